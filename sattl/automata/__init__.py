@@ -1,0 +1,1 @@
+"""The task automaton, the paper's symbolic module: progression and reward, compiled."""

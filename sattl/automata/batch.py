@@ -1,0 +1,78 @@
+"""The task automaton, many runs at a time."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sattl.automata.kernel import Runs
+from sattl.automata.outcomes import PAPER_REWARDS, Outcome, Rewards, results
+from sattl.automata.program import compile_program
+from sattl.errors import SattlError, require_whole
+from sattl.logic.parser import as_formula
+from sattl.logic.syntax import Formula, Task
+
+
+class Steps(NamedTuple):
+    """The fields of `Step`, with an entry per run."""
+
+    reward: NDArray[np.float64]
+    finished: NDArray[np.bool_]
+    completed: NDArray[np.bool_]
+    violation: NDArray[np.bool_]
+
+
+class BatchMonitor:
+    """`size` runs of the task automaton, stepped in one loop without the GIL."""
+
+    def __init__(self, formula: Formula | str, size: int, *, rewards: Rewards = PAPER_REWARDS) -> None:
+        formula = as_formula(formula)
+        self.size = require_whole("size", size, 1)
+        self._formulas = [formula] * self.size
+        self._runs = Runs([compile_program(formula).program] * self.size)
+        self._rewards = np.array([step.reward for step in results(rewards)])
+
+    def step(self, labels: NDArray[np.bool_] | Sequence[Iterable[str]], end: ArrayLike = False) -> Steps:
+        """Step every run.
+
+        `labels` is a collection of names per run or, faster, a Boolean array [size, atoms] whose columns
+        follow `formula.atoms`. `end` is one truth value, or one per run.
+        """
+        if isinstance(labels, np.ndarray) and labels.dtype != object:
+            if labels.dtype != bool or labels.shape != (self.size, self._runs.width):
+                wanted = f"a Boolean array of shape {(self.size, self._runs.width)}"
+                raise SattlError(f"labels must be {wanted}, not {labels.dtype} of shape {labels.shape}")
+            matrix = np.ascontiguousarray(labels).view(np.uint8)
+        elif isinstance(labels, Iterable):
+            matrix = self._runs.encode(list(labels))
+        else:
+            raise SattlError(f"labels must hold a collection of atom names per run, not {labels!r}")
+        outcomes = self._runs.step(matrix, self._flags("end", end))
+        goal, finish, violation = int(Outcome.GOAL), int(Outcome.FINISH), int(Outcome.VIOLATION)
+        completed = (outcomes == goal) | (outcomes == finish)
+        return Steps(self._rewards.take(outcomes), outcomes >= finish, completed, outcomes == violation)
+
+    def reset(self, which: ArrayLike = True) -> None:
+        """Restart every run, or those marked in a Boolean array."""
+        self._runs.restart(self._flags("which", which))
+
+    def assign(self, run: int, formula: Formula | str) -> None:
+        """Restart one run on another formula."""
+        formula = as_formula(formula)
+        self._runs.assign(run, compile_program(formula).program)
+        self._formulas[run] = formula
+
+    def task(self, run: int) -> Task | None:
+        """The atomic task to show in one run, or None once it has finished."""
+        return compile_program(self._formulas[run]).positions.shown(self._state(run)[1])
+
+    def _state(self, run: int) -> tuple[int, int]:
+        offered, safe = (int.from_bytes(row.astype("<u8").tobytes(), "little") for row in self._runs.sets[run])
+        return offered, safe
+
+    def _flags(self, name: str, values: ArrayLike) -> NDArray[np.uint8]:
+        given = np.asarray(values)
+        if given.dtype != bool or given.shape not in ((), (self.size,)):
+            raise SattlError(f"{name} must be one truth value or {self.size} of them, not {values!r}")
+        return (np.ascontiguousarray(given) if given.ndim else np.full(self.size, given)).view(np.uint8)

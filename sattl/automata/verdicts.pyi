@@ -1,0 +1,9 @@
+from collections.abc import Iterable
+
+from sattl.automata.kernel import Program
+
+class Verdicts:
+    satisfied_at: tuple[int, int, int]
+    lost_at: tuple[int, int, int]
+    def __init__(self, program: Program) -> None: ...
+    def step(self, label: Iterable[str], end: bool) -> None: ...

@@ -1,0 +1,79 @@
+"""Decides satisfaction under all three readings while a trace streams past.
+
+The task automaton commits to the first goal that it sees. These runs keep every possibility open.
+"""
+
+from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.string cimport memset
+
+import numpy as np
+
+from sattl.automata.kernel cimport Code, Program, TaskRow, add_followers, holds, lowest_bit
+
+
+cdef enum:  # as in semantics.READINGS
+    CHOP, NEXT_STEP, SAME_STEP
+
+
+cdef class Verdicts:
+    cdef Program program
+    cdef uint64_t[:, ::1] live  # per reading, the tasks that are under way
+    cdef uint64_t[:, ::1] opened  # per reading, the tasks that a goal has opened
+    cdef uint8_t[::1] label
+    cdef Py_ssize_t steps
+    cdef Py_ssize_t[3] satisfied
+    cdef Py_ssize_t[3] lost
+
+    def __init__(self, Program program not None):
+        self.program = program
+        self.live = np.zeros((3, program.code.words), np.uint64)
+        self.opened = np.zeros((3, program.code.words), np.uint64)
+        self.label = np.zeros(len(program.columns) + 1, np.uint8)
+        for reading in range(3):
+            for word in range(program.code.words):
+                self.live[reading, word] = program.code.sets[word]
+
+    @property
+    def satisfied_at(self):
+        """Per reading, the step (from 1) at which the formula was fulfilled, or 0."""
+        return tuple(self.satisfied)
+
+    @property
+    def lost_at(self):
+        """Per reading, the step after which no task was under way any more, or 0."""
+        return tuple(self.lost)
+
+    def step(self, label, bint end):
+        cdef int reading
+        self.program.encode(label, &self.label[0])
+        self.steps += 1
+        for reading in range(3):
+            if not self.satisfied[reading] and not self.lost[reading]:
+                self.advance(reading, end)
+
+    cdef void advance(self, int reading, bint end) noexcept:
+        cdef const Code* code = &self.program.code
+        cdef uint64_t* live = &self.live[reading, 0]
+        cdef uint64_t* opened = &self.opened[reading, 0]
+        cdef const TaskRow* task
+        cdef uint64_t bit, seen, alive = 0
+        cdef int32_t word
+        if reading == NEXT_STEP:  # under chop, an opened task may begin at any later step
+            memset(opened, 0, 8 * code.words)
+        for word in range(code.words):
+            seen = 0
+            while live[word] & ~seen:  # followers have higher numbers, so one pass finds them too
+                bit = live[word] & ~seen
+                task = &code.tasks[64 * word + lowest_bit(bit)]
+                bit &= -bit
+                seen |= bit
+                if holds(code, task.goal, &self.label[0], end):
+                    if not add_followers(code, task, live if reading == SAME_STEP else opened):
+                        self.satisfied[reading] = self.steps
+                        return
+                if not holds(code, task.safety, &self.label[0], end):
+                    live[word] ^= bit
+            live[word] |= opened[word]
+            alive |= live[word]
+        if not alive:
+            self.lost[reading] = self.steps

@@ -1,0 +1,56 @@
+"""Every error that a user's input can cause."""
+
+import difflib
+import numbers
+from collections.abc import Collection, Iterable
+
+
+class SattlError(ValueError):
+    """Root of every error that input can cause. Its message names the cause and the fix."""
+
+
+class ParseError(SattlError):
+    """Text that is no formula. `line` and `column` count from 1."""
+
+    def __init__(self, cause: str, text: str, offset: int) -> None:
+        super().__init__(cause, text, offset)
+        self.cause = cause
+        self.line = text.count("\n", 0, offset) + 1
+        self.column = offset - text.rfind("\n", 0, offset)
+        self._source = text.split("\n")[self.line - 1]
+
+    def __str__(self) -> str:
+        start = max(0, self.column - 61)
+        excerpt = "".join(c if c.isprintable() else " " for c in self._source[start : start + 100])
+        caret = " " * (self.column - 1 - start) + "^"
+        return f"line {self.line}, column {self.column}: {self.cause}\n  {excerpt}\n  {caret}"
+
+
+class TraceError(SattlError):
+    """A trace that cannot be read, or that could be read in two ways."""
+
+
+class LimitError(SattlError):
+    """A result that would be larger than its limit."""
+
+
+def suggestion(name: object, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or lists them if none is near."""
+    names = list(known)
+    if near := difflib.get_close_matches(str(name).lower(), names, n=1):
+        return f"Did you mean {near[0]!r}?"
+    return f"Choose from: {', '.join(names[:24])}{', ...' if len(names) > 24 else '.'}"
+
+
+def require_known(kind: str, name: object, known: Collection[str]) -> None:
+    if not isinstance(name, str) or name not in known:
+        raise SattlError(f"unknown {kind} {name!r}. {suggestion(name, known)}")
+
+
+def require_whole(name: str, value: object, least: int, most: int | None = None) -> int:
+    if isinstance(value, numbers.Integral) and not isinstance(value, bool):
+        number = int(value)
+        if number >= least and (most is None or number <= most):
+            return number
+    span = f"of at least {least}" if most is None else f"from {least} to {most}"
+    raise SattlError(f"{name} must be a whole number {span}, not {value!r}")

@@ -1,0 +1,1 @@
+"""SATTL and LTLf: trees, text, meaning and translation. Pure Python."""

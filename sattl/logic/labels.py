@@ -1,0 +1,37 @@
+"""A label is the set of atoms that hold at one step; a trace is a sequence of labels."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from sattl.errors import TraceError
+from sattl.logic.syntax import quote
+
+Label = frozenset[str]
+Trace = Iterable[Iterable[str]]
+
+
+def as_label(step: Any) -> Label:
+    """Check a step given as a collection of names, or as a mapping from name to truth value."""
+    if isinstance(step, str | bytes) or not isinstance(step, Iterable):
+        raise TraceError(f"a step is a collection of atom names, such as {{'key'}} or set(), not {step!r}")
+    names = list(step)
+    for name in names:
+        if not isinstance(name, str):
+            raise TraceError(f"atom names are strings, but a step holds {name!r}")
+    if isinstance(step, Mapping):
+        for name, value in step.items():
+            if getattr(value, "ndim", 0) or value not in (True, False):
+                raise TraceError(f"the atom {name!r} must be true or false, not {value!r}")
+        names = [name for name in names if step[name]]
+    return frozenset(names)
+
+
+def as_labels(trace: Trace) -> Iterator[Label]:
+    if isinstance(trace, str | bytes | Mapping) or not isinstance(trace, Iterable):
+        raise TraceError(f"a trace is a list of steps, such as [{{'key'}}, set()], not {trace!r}")
+    return map(as_label, trace)
+
+
+def format_trace(trace: Trace) -> str:
+    """A trace as `sattl check --trace` reads it."""
+    return " ".join("{" + ", ".join(map(quote, sorted(step))) + "}" for step in trace)

@@ -1,0 +1,95 @@
+"""LTLf trees. Their Boolean part, with `END`, is also the language of SATTL's conditions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Self
+
+from sattl.logic.tree import Node, postorder
+
+
+class Ltlf(Node):
+    """A formula of linear temporal logic over finite, non-empty traces. `str` gives Spot's dialect."""
+
+    __slots__ = ()
+    children: tuple[Ltlf, ...]
+
+    def __str__(self) -> str:
+        from sattl.logic.dialects import format_ltlf
+
+        return format_ltlf(self)
+
+
+class Atom(Ltlf):
+    def __new__(cls, name: str) -> Self:
+        return super().__new__(cls, name=name)
+
+    __slots__ = ()
+
+
+class Constant(Ltlf):
+    __slots__ = ()
+
+
+TRUE = Constant(name="true")
+FALSE = Constant(name="false")
+END = Constant(name="end")  # there is no next step
+
+
+class Not(Ltlf):
+    __slots__ = ()
+
+
+class And(Ltlf):
+    __slots__ = ()
+
+
+class Or(Ltlf):
+    __slots__ = ()
+
+
+class Implies(Ltlf):
+    __slots__ = ()
+
+
+class Iff(Ltlf):
+    __slots__ = ()
+
+
+class Next(Ltlf):
+    """There is a next step, and the operand holds there."""
+
+    __slots__ = ()
+
+
+class WeakNext(Ltlf):
+    """If there is a next step, the operand holds there."""
+
+    __slots__ = ()
+
+
+class Eventually(Ltlf):
+    __slots__ = ()
+
+
+class Always(Ltlf):
+    __slots__ = ()
+
+
+class Until(Ltlf):
+    __slots__ = ()
+
+
+class Release(Ltlf):
+    __slots__ = ()
+
+
+def any_of(options: Iterable[Ltlf]) -> Ltlf:
+    """The disjunction of any number of formulas, without repeats."""
+    distinct = list(dict.fromkeys(options)) or [FALSE]
+    return Or(*distinct) if len(distinct) > 1 else distinct[0]
+
+
+def atoms_of(root: Node) -> tuple[str, ...]:
+    """The names in a SATTL or LTLf tree, in order of first appearance."""
+    return tuple(node.name for node in postorder(root) if isinstance(node, Atom))

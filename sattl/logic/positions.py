@@ -1,0 +1,96 @@
+"""A formula's atomic tasks, numbered from the left, and which may follow which.
+
+Sets of tasks are integers: bit i stands for task i. A task's followers all have higher numbers.
+"""
+
+from collections.abc import Iterator
+
+from sattl.logic.ltlf import Ltlf, Or, any_of
+from sattl.logic.parser import as_formula
+from sattl.logic.syntax import Choice, Formula, Sequence, Task
+from sattl.logic.translation import translate_task
+from sattl.logic.tree import Node, Recursion, unwind
+
+
+def members(tasks: int) -> Iterator[int]:
+    while tasks:
+        lowest = tasks & -tasks
+        yield lowest.bit_length() - 1
+        tasks ^= lowest
+
+
+class Positions:
+    def __init__(self, formula: Formula) -> None:
+        self.tasks: list[Task] = []
+        self.follow: list[int] = []  # empty for a last task
+        self.first, _ = unwind(self._number(formula))
+
+    def _number(self, part: Node) -> Recursion[tuple[int, list[int]]]:
+        """Returns the first and the last tasks of `part`."""
+        if isinstance(part, Task):
+            self.tasks.append(part)
+            self.follow.append(0)
+            return 1 << (len(self.tasks) - 1), [len(self.tasks) - 1]
+        first, last = yield self._number(part.children[0])
+        for child in part.children[1:]:
+            child_first, child_last = yield self._number(child)
+            if isinstance(part, Choice):
+                first |= child_first
+                last += child_last
+            else:
+                for position in last:
+                    self.follow[position] = child_first
+                last = child_last
+        return first, last
+
+    def shown(self, safe: int) -> Task | None:
+        """The first task in `safe`, merged with the others there that have its safety condition."""
+        tasks = [self.tasks[position] for position in members(safe)]
+        if not tasks:
+            return None
+        goals = [task.goal for task in tasks if task.safety is tasks[0].safety]
+        parts = (part for goal in goals for part in (goal.children if isinstance(goal, Or) else [goal]))
+        return Task(tasks[0].safety, any_of(parts)) if len(goals) > 1 else tasks[0]
+
+    def owed(self, safe: int) -> Ltlf:
+        """What the coming steps must satisfy to carry on from one of the tasks in `safe`."""
+        owed: dict[int, Ltlf] = {}
+        rests: dict[int, Ltlf | None] = {0: None}
+        for position in reversed(range(len(self.tasks))):
+            follow = self.follow[position]
+            if follow not in rests:
+                rests[follow] = any_of(owed[later] for later in members(follow))
+            owed[position] = translate_task(self.tasks[position], rests[follow], "next-step")
+        return any_of(owed[position] for position in members(safe))
+
+
+def sequences(formula: Formula | str) -> Iterator[tuple[Task, ...]]:
+    """The paper's extractor: each sequence of atomic tasks that fulfils the formula, lazily."""
+    positions = Positions(as_formula(formula))
+    path: list[Task] = []
+    options = [members(positions.first)]
+    while options:
+        position = next(options[-1], None)
+        if position is None:
+            options.pop()
+            del path[-1:]
+        elif positions.follow[position]:
+            path.append(positions.tasks[position])
+            options.append(members(positions.follow[position]))
+        else:
+            yield (*path, positions.tasks[position])
+
+
+def count_sequences(formula: Formula | str) -> int:
+    """How many sequences `sequences` yields, without listing them."""
+
+    def count(part: Node) -> Recursion[int]:
+        if isinstance(part, Task):
+            return 1
+        total = int(isinstance(part, Sequence))
+        for child in part.children:
+            ways = yield count(child)
+            total = total * ways if isinstance(part, Sequence) else total + ways
+        return total
+
+    return unwind(count(as_formula(formula)))

@@ -1,0 +1,44 @@
+"""SATTL to LTLf. docs/semantics.md proves that it preserves each reading."""
+
+from collections.abc import Callable
+
+from sattl.errors import require_known
+from sattl.logic.ltlf import TRUE, And, Eventually, Ltlf, Next, Or, Until
+from sattl.logic.parser import as_formula
+from sattl.logic.semantics import Semantics
+from sattl.logic.syntax import Choice, Formula, Task
+from sattl.logic.tree import Node, Recursion, unwind
+
+# What must hold at the step where a goal is reached, given the translation of the tasks after it.
+HANDOVER: dict[str, Callable[[Ltlf], Ltlf]] = {
+    "chop": lambda rest: Next(Eventually(rest)),
+    "next-step": Next,
+    "same-step": lambda rest: rest,
+}
+
+
+def to_ltlf(formula: Formula | str, semantics: Semantics = "chop") -> Ltlf:
+    """An LTLf tree with the same traces as `formula`. It shares subtrees, so its size is linear."""
+    require_known("semantics", semantics, HANDOVER)
+
+    def translate(part: Node, rest: Ltlf | None) -> Recursion[Ltlf | None]:
+        if isinstance(part, Task):
+            return translate_task(part, rest, semantics)
+        if isinstance(part, Choice):
+            options = []
+            for option in part.children:
+                options.append((yield translate(option, rest)))
+            return Or(*options)
+        for child in reversed(part.children):
+            rest = yield translate(child, rest)
+        return rest
+
+    translation = unwind(translate(as_formula(formula), None))
+    assert translation is not None
+    return translation
+
+
+def translate_task(task: Task, rest: Ltlf | None, semantics: Semantics) -> Ltlf:
+    """One task, followed by whatever `rest` is the translation of."""
+    goal = task.goal if rest is None else And(task.goal, HANDOVER[semantics](rest))
+    return Eventually(goal) if task.safety is TRUE else Until(task.safety, goal)

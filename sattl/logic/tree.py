@@ -1,0 +1,129 @@
+"""Immutable trees, and ways to walk them at any depth without Python's call stack."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator
+from typing import Any, Self, TypeVar
+from weakref import WeakValueDictionary
+
+from sattl.errors import LimitError
+
+T = TypeVar("T")
+Recursion = Generator[Any, Any, T]
+Pieces = Iterable["str | Node"]
+
+_nodes: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
+_creating = threading.Lock()
+
+
+class Node:
+    """A node of a formula. Equal trees are one object, so comparing and hashing take constant time."""
+
+    __slots__ = ("__weakref__", "children", "name")
+    children: tuple[Node, ...]
+    name: str
+
+    def __new__(cls, *children: Node, name: str = "") -> Self:
+        key = (cls, name, children)
+        node = _nodes.get(key)
+        if node is None:
+            node = object.__new__(cls)
+            object.__setattr__(node, "children", children)
+            object.__setattr__(node, "name", name)
+            with _creating:
+                node = _nodes.setdefault(key, node)
+        return node
+
+    def __setattr__(self, *_: object) -> None:
+        raise AttributeError("formulas are immutable")
+
+    __delattr__ = __setattr__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        rows = {node: row for row, node in enumerate(postorder(self))}
+        return _from_rows, ([(type(n), n.name, [rows[child] for child in n.children]) for n in rows],)
+
+    def __repr__(self) -> str:
+        try:
+            return f"<{type(self).__name__} {self}>"
+        except LimitError:
+            return f"<{type(self).__name__}, too long to print>"
+
+    def with_children(self, children: Iterable[Node]) -> Self:
+        return Node.__new__(type(self), *children, name=self.name)
+
+
+def _from_rows(rows: list[tuple[type[Node], str, list[int]]]) -> Node:
+    nodes: list[Node] = []
+    for kind, name, children in rows:
+        nodes.append(Node.__new__(kind, *(nodes[row] for row in children), name=name))
+    return nodes[-1]
+
+
+def postorder(root: Node) -> Iterator[Node]:
+    """Each distinct node once, after its children, from left to right."""
+    seen = {root}
+    path = [(root, iter(root.children))]
+    while path:
+        for child in path[-1][1]:
+            if child not in seen:
+                seen.add(child)
+                path.append((child, iter(child.children)))
+                break
+        else:
+            yield path.pop()[0]
+
+
+def fold(root: Node, combine: Callable[[Any, list[T]], T]) -> T:
+    """The value of `root`, where `combine` makes a node's value from its children's."""
+    values: dict[Node, T] = {}
+    for node in postorder(root):
+        values[node] = combine(node, [values[child] for child in node.children])
+    return values[root]
+
+
+def unwind(call: Recursion[T]) -> T:
+    """Run a recursive function that is written with `result = yield f(...)` for its calls."""
+    calls, result = [call], None
+    while calls:
+        try:
+            calls.append(calls[-1].send(result))
+            result = None
+        except StopIteration as returned:
+            calls.pop()
+            result = returned.value
+    return result  # type: ignore[return-value]
+
+
+def render(root: Node, spell: Callable[[Any], Pieces], max_length: int | None = None) -> str:
+    """The text of a tree, where `spell` gives a node's own text with its children in place.
+
+    Shared subtrees can make the text exponential, so its length is checked before it is built.
+    """
+    pieces: dict[Node, list[str | Node]] = {}
+    lengths: dict[Node, int] = {}
+    for node in postorder(root):
+        pieces[node] = list(spell(node))
+        lengths[node] = sum(len(p) if isinstance(p, str) else lengths[p] for p in pieces[node])
+        if max_length is not None and lengths[node] > max_length:
+            raise LimitError(
+                f"the text would be longer than {max_length:,} characters. Raise the limit with --max-length."
+            )
+    text: list[str] = []
+    pending: list[str | Node] = [root]
+    while pending:
+        piece = pending.pop()
+        if isinstance(piece, str):
+            text.append(piece)
+        else:
+            pending.extend(reversed(pieces[piece]))
+    return "".join(text)
+
+
+def bracketed(node: Node, needed: bool) -> list[str | Node]:
+    return ["(", node, ")"] if needed else [node]
+
+
+def joined(separator: str, nodes: Iterable[Node], needs_brackets: Callable[[Node], bool]) -> list[str | Node]:
+    return [piece for node in nodes for piece in (separator, *bracketed(node, needs_brackets(node)))][1:]
