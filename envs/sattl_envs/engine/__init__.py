@@ -1,0 +1,1 @@
+"""The batched engine that runs every world, without the GIL."""

@@ -1,0 +1,164 @@
+"""Steps a range of environments: move, read the label, look up the automaton, reset, observe."""
+
+from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memcpy, memset
+
+from sattl_envs.engine.board cimport (
+    AGENT, COMPOSITE, FINISH, FIRST_OBJECT, FLOOR, GOAL, INSTRUCTION, MAX_LETTERS, MAX_TILES, OVER, PADDING,
+    VIEW, VIOLATION, Board, Episode, Pool, Shape, Size, State, below, moved, offset, random_bits,
+)
+from sattl_envs.engine.fair cimport lay_fair
+from sattl_envs.engine.layouts cimport lay_atomic
+
+
+cdef enum:  # as in simulator.py
+    NEXT_STEP, SAME_STEP, DISABLED
+
+
+cdef class Engine:
+    """Works in place on arrays that NumPy owns. Threads may work on different ranges at once."""
+
+    cdef const Size[::1] sizes
+    cdef const Shape[::1] shapes
+    cdef const State[::1] states
+    cdef const Pool[::1] pools
+    cdef const uint8_t[:, ::1] words  # per tile, the instruction entries that name it
+    cdef Episode[::1] episodes
+    cdef uint8_t[:, ::1] grids
+    cdef bint turns
+    cdef uint8_t beyond
+    cdef double[5] rewards
+    cdef int32_t attempts
+
+    def __init__(self, tables, episodes, grids, world, rewards, attempts):
+        self.sizes, self.shapes, self.states, self.pools, self.words = tables
+        self.episodes, self.grids = episodes, grids
+        self.turns, self.beyond = world.turns, world.beyond
+        self.rewards, self.attempts = rewards, attempts
+
+    def reset(self, const uint8_t[::1] which, int32_t[::1] scratch):
+        """Returns whether every map could be built."""
+        cdef Py_ssize_t env
+        cdef bint built = True
+        with nogil:
+            for env in range(self.episodes.shape[0]):
+                if which[env]:
+                    built &= self.begin(env, &scratch[0])
+        return built
+
+    def observe(self, uint8_t[:, ::1] observations):
+        cdef Py_ssize_t env
+        with nogil:
+            for env in range(self.episodes.shape[0]):
+                self.look(env, &observations[env, 0])
+
+    def step(
+        self, Py_ssize_t start, Py_ssize_t stop, int32_t[::1] scratch, const int64_t[::1] actions,
+        int autoreset, int32_t cut, uint8_t[:, :, ::1] observations, double[::1] rewards,
+        uint8_t[:, ::1] flags, int64_t[:, ::1] counts,
+    ):
+        """Fills the fields of `simulator.Transition`. Returns whether every map could be built."""
+        cdef Py_ssize_t env
+        cdef Episode* episode
+        cdef uint8_t outcome, tile
+        cdef bint built = True, finished, truncated
+        with nogil:
+            for env in range(start, stop):
+                episode = &self.episodes[env]
+                finished = truncated = False
+                rewards[env], tile, outcome = 0, FLOOR, OVER
+                if not episode.ended:
+                    outcome = self.act(env, <int32_t> actions[env], &tile)
+                    finished = outcome == FINISH
+                    truncated = (episode.steps >= episode.horizon and not finished) or episode.steps >= cut
+                    episode.ended = finished or truncated
+                    rewards[env] = self.rewards[outcome]
+                elif autoreset == NEXT_STEP:
+                    built &= self.begin(env, &scratch[0])
+                flags[0, env], flags[1, env], flags[2, env] = finished, truncated, outcome == GOAL
+                counts[0, env], counts[1, env] = episode.violations, episode.completed
+                counts[2, env] = tile - FIRST_OBJECT if tile >= FIRST_OBJECT else -1
+                if episode.ended and autoreset == SAME_STEP:
+                    self.look(env, &observations[1, env, 0])
+                    built &= self.begin(env, &scratch[0])
+                self.look(env, &observations[0, env, 0])
+        return built
+
+    cdef inline uint8_t act(self, Py_ssize_t env, int32_t action, uint8_t* tile) noexcept nogil:
+        cdef Episode* episode = &self.episodes[env]
+        cdef const uint8_t* grid = &self.grids[env, 0]
+        cdef const State* states = &self.states[self.shapes[episode.shape].first_state]
+        cdef int32_t pose = 4 * episode.cell + episode.heading
+        pose = moved(grid, episode.side + 2 * PADDING, self.turns, pose, action)
+        episode.cell, episode.heading = pose >> 2, pose & 3
+        episode.steps += 1
+        tile[0] = grid[episode.cell]
+        cdef int32_t column = episode.letter_of[tile[0]] + MAX_LETTERS * (episode.steps >= episode.horizon)
+        cdef uint8_t outcome = states[episode.state].outcome[column]
+        cdef int32_t successor = states[episode.state].successor[column]
+        episode.violations += outcome == VIOLATION
+        episode.completed += outcome >= GOAL
+        if successor != episode.state:
+            episode.state = successor
+            if outcome != FINISH:
+                self.instruct(episode, &states[successor])
+        return outcome
+
+    cdef inline void instruct(self, Episode* episode, const State* state) noexcept nogil:
+        cdef int32_t index, entry
+        for index in range(INSTRUCTION):
+            entry = state.template[index]
+            if entry < 0:
+                entry = self.words[episode.tile_of[1 + ((-1 - entry) >> 1)], (-1 - entry) & 1]
+            episode.instruction[index] = entry
+
+    cdef inline void look(self, Py_ssize_t env, uint8_t* observation) noexcept nogil:
+        """The instruction, then the view row by row."""
+        cdef const Episode* episode = &self.episodes[env]
+        cdef int32_t row, column, stride = episode.side + 2 * PADDING
+        cdef int32_t ahead = offset(episode.heading, stride), right = offset(episode.heading + 1, stride)
+        cdef int32_t agent_row = VIEW - 1 if self.turns else VIEW // 2
+        cdef const uint8_t* corner = &self.grids[env, episode.cell + agent_row * ahead - VIEW // 2 * right]
+        memcpy(observation, episode.instruction, INSTRUCTION)
+        observation += INSTRUCTION
+        for row in range(VIEW):
+            for column in range(VIEW):
+                observation[VIEW * row + column] = corner[column * right - row * ahead]
+        observation[VIEW * agent_row + VIEW // 2] = AGENT
+
+    cdef bint begin(self, Py_ssize_t env, int32_t* scratch) noexcept nogil:
+        """Draw a size, a shape, its objects and a map."""
+        cdef Episode* episode = &self.episodes[env]
+        cdef const Pool* pool
+        cdef Board board
+        cdef int32_t slot, size = 0, shape = 0
+        cdef uint8_t tile
+        cdef double draw = uniform(episode)
+        while draw >= self.sizes[size].threshold:
+            size += 1
+        draw = uniform(episode)
+        while draw >= self.shapes[shape].threshold:
+            shape += 1
+        board.episode, board.grid = episode, &self.grids[env, 0]
+        board.size, board.shape = &self.sizes[size], &self.shapes[shape]
+        board.states, board.distractors = &self.states[board.shape.first_state], &self.pools[board.shape.distractors]
+        board.stride, board.turns, board.beyond = board.size.side + 2 * PADDING, self.turns, self.beyond
+
+        episode.shape, episode.side, episode.horizon = shape, board.size.side, board.size.horizon
+        episode.state = episode.steps = episode.violations = episode.completed = episode.ended = 0
+        memset(episode.letter_of, 0, MAX_TILES)
+        for slot in range(board.shape.slots):
+            pool = &self.pools[board.shape.pools[slot]]
+            tile = pool.tiles[below(episode, pool.count)]
+            while episode.letter_of[tile]:
+                tile = pool.tiles[below(episode, pool.count)]
+            episode.letter_of[tile], episode.tile_of[slot + 1] = slot + 1, tile
+        self.instruct(episode, board.states)
+        if board.shape.family == COMPOSITE:
+            return lay_fair(&board, self.attempts, scratch)
+        lay_atomic(&board)
+        return True
+
+
+cdef inline double uniform(Episode* episode) noexcept nogil:
+    return (random_bits(episode) >> 11) / 9007199254740992.0

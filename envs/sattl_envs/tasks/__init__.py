@@ -1,0 +1,1 @@
+"""Tasks for the worlds: how they are shown, compiled over slots, and sampled."""

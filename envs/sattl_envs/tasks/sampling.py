@@ -1,0 +1,103 @@
+"""The shapes that an environment draws its episodes from."""
+
+import random
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from sattl.errors import SattlError, require_known, require_whole
+from sattl.logic.parser import as_formula, parse
+from sattl.logic.syntax import Formula, Task, rename
+from sattl_envs.tasks.shape import Shape, family_of
+from sattl_envs.worlds.world import Family, World
+
+FAMILIES = {  # each family's share, and its equally likely forms
+    "reach": (0.20, ["true U +a", "true U (+a | +b)"]),
+    "escape": (0.10, ["true U -a", "true U (-a & -b)"]),
+    "follow": (0.35, ["+a U +c", "+a U (+c | +d)", "(+a | +b) U +c", "(+a | +b) U (+c | +d)"]),
+    "avoid": (0.35, ["-a U +b", "-a U (+b | +c)"]),
+}
+CONTROLS = {"true": "-c U +p", "occluded": "true U +p", "deceptive": "+c U +p"}
+_COMPOSITE_SHAPES = 128
+
+
+@dataclass(frozen=True, kw_only=True)
+class Composite:
+    """Sampled formulas: `depth` stages in sequence, each a choice of `branching` atomic tasks."""
+
+    depth: int = 3
+    branching: int = 1
+
+    def __post_init__(self) -> None:
+        require_whole("depth", self.depth, 1, 12)
+        require_whole("branching", self.branching, 1, 4)
+
+
+@dataclass(frozen=True)
+class Control:
+    """The paper's Appendix E: rewards follow `-c U +p` while the agent is shown something else."""
+
+    shown: str
+
+    def __post_init__(self) -> None:
+        require_known("control", self.shown, CONTROLS)
+
+
+Tasks = Formula | str | Composite | Control | None
+
+
+def atomic_shapes(world: World, split: str, families: Sequence[str]) -> list[Shape]:
+    shapes = []
+    for name in families:
+        share, forms = FAMILIES[name]
+        pool = world.pool(split, Family[name.upper()])
+        for formula in map(parse, forms):
+            shapes.append(Shape(formula, (pool,) * len(formula.atoms), pool, weight=share / len(forms)))
+    return shapes
+
+
+def control_shape(world: World, split: str, control: Control) -> Shape:
+    pool, shown = world.pool(split, Family.AVOID), parse(CONTROLS[control.shown])
+    assert isinstance(shown, Task)
+    return Shape(parse(CONTROLS["true"]), (pool, pool), pool, shown=shown)
+
+
+def fixed_shape(world: World, split: str, formula: Formula | str) -> Shape:
+    formula = as_formula(formula)
+    for name in formula.atoms:
+        require_known(f"{world.name} object", name, world.objects)
+    return Shape(formula, tuple((name,) for name in formula.atoms), world.pool(split, family_of(formula)))
+
+
+def composite_shapes(
+    world: World, split: str, families: Sequence[str], composite: Composite, fits: Callable[[Shape], bool]
+) -> list[Shape]:
+    """A fixed pool of shapes, the same for every seed, of those that `fits` can lay out."""
+    kinds = [name for name in families if name != "escape"]  # off its own kind of map, any step escapes
+    if not kinds:
+        raise SattlError("composite formulas are made of reach, follow and avoid tasks. Allow one of those.")
+    drawn = _draw_composites(world, split, kinds, composite)
+    shapes = list(islice(filter(fits, islice(drawn, 3 * _COMPOSITE_SHAPES)), _COMPOSITE_SHAPES))
+    if len(shapes) < _COMPOSITE_SHAPES:
+        raise SattlError(f"most formulas of {composite} cannot be placed. Use larger maps, or fewer tasks.")
+    return shapes
+
+
+def _draw_composites(world: World, split: str, kinds: list[str], composite: Composite) -> Iterator[Shape]:
+    rng = random.Random(0)
+    while True:
+        slots: dict[tuple[str, ...], list[str]] = {}  # per pool, from the least recently used
+        pools: dict[str, tuple[str, ...]] = {}
+        tasks = []
+        for kind in rng.choices(kinds, [FAMILIES[k][0] for k in kinds], k=composite.depth * composite.branching):
+            form = parse(rng.choices(FAMILIES[kind][1])[0])
+            pool = world.pool(split, Family[kind.upper()])
+            used, names = slots.setdefault(pool, []), {}
+            for atom in form.atoms:  # small pools make tasks share objects; one is kept for distractors
+                names[atom] = f"s{len(pools)}" if len(used) < min(len(pool) - 1, 19) else used.pop(0)
+                used.append(names[atom])
+                pools[names[atom]] = pool
+            tasks.append(str(rename(form, names)))
+        stages = (tasks[start : start + composite.branching] for start in range(0, len(tasks), composite.branching))
+        formula = parse(" ; ".join(f"({' || '.join(stage)})" for stage in stages))
+        yield Shape(formula, tuple(pools[slot] for slot in formula.atoms), pool)

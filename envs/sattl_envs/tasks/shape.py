@@ -1,0 +1,107 @@
+"""A formula over slots, compiled once. A reset picks a shape and binds an object to each slot."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sattl.automata.outcomes import Outcome
+from sattl.automata.program import compile_program, require_playable
+from sattl.automata.table import Table, tabulate
+from sattl.errors import SattlError
+from sattl.logic.syntax import Formula, Task
+from sattl_envs.tasks.instruction import Instruction, fit_merged, to_instruction
+from sattl_envs.worlds.world import Family
+
+MAX_SLOTS = 63  # with the empty label, the letters fill one word
+MAX_STATES = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """The slots are the formula's atoms. Sets of letters are integers, with the bits of `Table`."""
+
+    formula: Formula
+    pools: tuple[tuple[str, ...], ...]  # per slot
+    distractors: tuple[str, ...]
+    weight: float = 1.0
+    shown: Task | None = None  # if set, the instruction is this whatever is rewarded
+
+    def __post_init__(self) -> None:
+        if len(self.pools) > MAX_SLOTS:
+            raise SattlError(f"a map holds at most {MAX_SLOTS} kinds of task object, not {len(self.pools)}")
+        require_playable(self.formula)
+        for task in self._tasks:
+            to_instruction(task)
+
+    @cached_property
+    def slots(self) -> tuple[str, ...]:
+        return self.formula.atoms
+
+    @cached_property
+    def table(self) -> Table:
+        return tabulate(self.formula, MAX_STATES)
+
+    @cached_property
+    def family(self) -> Family:
+        return family_of(self.formula)
+
+    @cached_property
+    def instructions(self) -> list[Instruction | None]:
+        """Per state; None once finished."""
+        return [task and fit_merged(self.shown or task) for task in self.table.shown]
+
+    @cached_property
+    def roles(self) -> tuple[int, int, int]:
+        """The letters to reach, to keep off, and to stay on."""
+        sides = [to_instruction(task) for task in self._tasks]
+        return (
+            self._letters(name for task in sides for name in task.goal.names(True)),
+            self._letters(name for task in sides for side in task for name in side.names(False)),
+            self._letters(name for task in sides for name in task.safety.names(True)),
+        )
+
+    @cached_property
+    def routes(self) -> list[tuple[int, int]]:
+        """Per state, the letters that a route along the shown task may cross, and those it may end on.
+
+        A task that is completed by holding out until the episode ends has none to end on.
+        """
+        routes = []
+        labels = list(enumerate((None, *self.slots)))
+        for task, (going_on, ending) in zip(self.table.shown, self.table.outcome, strict=True):
+            if task is None:
+                routes.append((0, 0))
+                continue
+            safety, goal = fit_merged(task)
+            crossed = [letter for letter, atom in labels if going_on[letter] == Outcome.STEP and safety.holds(atom)]
+            reached = [letter for letter, atom in labels if goal.holds(atom)]
+            if not reached and not (crossed and (ending[crossed] == Outcome.FINISH).all()):
+                raise SattlError(
+                    f"'{task}' cannot be placed: no cell completes it. "
+                    "A cell holds one object, and only a last task can wait for the end."
+                )
+            routes.append((sum(1 << letter for letter in crossed), sum(1 << letter for letter in reached)))
+        return routes
+
+    @cached_property
+    def goals_left(self) -> NDArray[np.int64]:
+        """Per state, the most goals that a run can still reach."""
+        pays = np.isin(self.table.outcome, (Outcome.GOAL, Outcome.FINISH))
+        left = np.zeros(len(pays), np.int64)
+        while not np.array_equal(left, more := (pays + left[self.table.successor]).max(axis=(1, 2))):
+            left = more
+        return left
+
+    @property
+    def _tasks(self) -> list[Task]:
+        return compile_program(self.formula).positions.tasks
+
+    def _letters(self, names: Iterable[str]) -> int:
+        return sum(2 << self.slots.index(name) for name in set(names))
+
+
+def family_of(formula: Formula) -> Family:
+    return to_instruction(formula).family() if isinstance(formula, Task) else Family.COMPOSITE

@@ -1,0 +1,75 @@
+"""The paper's MiniGrid benchmark: an agent that turns, coloured shapes, and instructions as text."""
+
+from sattl_envs.worlds.world import WALL, Bytes, Family, Layout, World
+
+COLOURS = {
+    "red": (255, 0, 0),
+    "green": (0, 255, 0),
+    "blue": (0, 0, 255),
+    "purple": (112, 39, 195),
+    "yellow": (255, 255, 0),
+    "grey": (100, 100, 100),
+    "cyan": (0, 255, 255),
+    "forest": (41, 147, 30),
+    "gold": (218, 178, 32),
+    "orange": (255, 112, 0),
+    "pink": (255, 0, 255),
+}
+SHAPES = ("ball", "ring", "lava", "tile", "key", "box", "star", "rhombus")
+
+# Appendix B's sets. Reach tasks hold out C2 and F2; the other families hold out C4 and F4.
+_C2, _F2 = {"purple", "cyan", "gold"}, {"ring", "star"}
+_C4, _F4 = {"grey", "forest", "orange"}, {"lava", "key"}
+_C1, _F1 = set(COLOURS) - _C2, set(SHAPES) - _F2
+_C3, _F3 = set(COLOURS) - _C4, set(SHAPES) - _F4
+_POOLS = {  # for reach tasks, and for the others
+    "train": ((_C1, _F1), (_C3, _F3)),
+    "validation": ((_C2, _F4), (_C2, _F4)),
+    "test": ((_C2, _F2), (_C4, _F4)),
+    "novel": ((_C4, _F2), (_C4, _F2)),
+    "pretrain": ((_C1, _F1), (_C3, _F3)),
+}
+
+
+class MiniGrid(World):
+    name = "minigrid"
+    env_id = "sattl/MiniGrid-v0"
+    actions = ("left", "right", "forward")
+    objects = tuple(f"{colour}_{shape}" for colour in COLOURS for shape in SHAPES)
+    splits = tuple(_POOLS)
+    turns = True
+    beyond = WALL
+    vocabulary = ("", "+", "-", "|", "&", "U", "true", "end", *COLOURS, *SHAPES)
+    early_sizes = {7: 0.7, 8: 0.1, 9: 0.1, 10: 0.1}  # noqa: RUF012
+    signs = (0, 4, 8, 12)
+    until = 7
+
+    def pool(self, split: str, family: Family) -> tuple[str, ...]:
+        colours, shapes = _POOLS[split][family != Family.REACH]
+        return tuple(f"{c}_{s}" for c in COLOURS if c in colours for s in SHAPES if s in shapes)
+
+    def horizon(self, size: int) -> int:
+        return (7 if size < 16 else 4) * size**2
+
+    def layout(self, size: int) -> Layout:
+        m = size - 2
+        hazards, distractors, exits = m * m // 3, 2 * m, max(m // 5, 2) - 1
+        return Layout(
+            goals=(1, 2),
+            hazards=(hazards, hazards),
+            distractors=(distractors, distractors),
+            exits=(exits, exits),
+            follow_distractors=(distractors, distractors),
+            paving=m * m // 2,
+        )
+
+    def symbol(self, name: str) -> int:
+        return self.vocabulary.index(name)
+
+    def spell(self, name: str) -> tuple[int, ...]:
+        return tuple(map(self.vocabulary.index, name.split("_")))
+
+    def draw_tiles(self) -> Bytes:
+        from sattl_envs.worlds.minigrid_tiles import draw_atlas  # importing minigrid loads pygame
+
+        return draw_atlas(list(COLOURS.values()), SHAPES)

@@ -1,0 +1,105 @@
+"""What a world must say about itself. The engine does the rest."""
+
+from abc import ABC, abstractmethod
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+FLOOR, WALL, AGENT, FIRST_OBJECT = range(4)  # tile indices, as in engine/board.pxd
+VIEW = 5
+INSTRUCTION_LENGTH = 15
+TRAINING_SIZES = {7: 0.5, 8: 0.1, 9: 0.1, 10: 0.3}
+
+Bytes = NDArray[np.uint8]
+
+
+class Family(IntEnum):
+    REACH = 0
+    ESCAPE = 1
+    FOLLOW = 2
+    AVOID = 3
+    COMPOSITE = 4  # any other formula
+
+
+class Layout(NamedTuple):
+    """How many of each thing a map gets. A pair is an inclusive range, drawn from uniformly."""
+
+    goals: tuple[int, int]
+    hazards: tuple[int, int]  # on avoid maps
+    distractors: tuple[int, int]
+    exits: tuple[int, int]  # on escape maps
+    follow_distractors: tuple[int, int]
+    paving: int = 0  # safety cells on a follow map, its route included
+    walk: tuple[int, int] = (0, 0)  # if set, a follow map is one self-avoiding walk of this many cells
+    palette: tuple[int, int] = (0, 0)  # if set, a follow map's distractors are of this many kinds
+    tries: bool = False  # whether a thing drawn onto a taken cell is lost
+
+
+class World(ABC):
+    name: str
+    env_id: str
+    actions: tuple[str, ...]
+    objects: tuple[str, ...]
+    splits: tuple[str, ...]
+    turns: bool  # whether the agent has a heading, or moves by the compass
+    beyond: int  # the tile seen past the wall
+    vocabulary: tuple[str, ...] = ()  # if there is one, instructions are token ids and not tiles
+    early_sizes: dict[int, float] = TRAINING_SIZES  # for the first 40% of training
+
+    # Where in an instruction each of the four literals (two of safety, two of the goal) has its sign.
+    # Its object follows the sign, and a connective precedes each second literal.
+    signs: tuple[int, int, int, int]
+    until: int
+
+    @abstractmethod
+    def pool(self, split: str, family: Family) -> tuple[str, ...]:
+        """The objects from which tasks of `family` are made in `split`."""
+
+    @abstractmethod
+    def horizon(self, size: int) -> int: ...
+
+    @abstractmethod
+    def layout(self, size: int) -> Layout: ...
+
+    @abstractmethod
+    def symbol(self, name: str) -> int:
+        """The instruction entry for one of `+ - | & U true end`."""
+
+    @abstractmethod
+    def spell(self, name: str) -> tuple[int, ...]:
+        """The instruction entries that name an object."""
+
+    @abstractmethod
+    def draw_tiles(self) -> Bytes: ...
+
+    @cached_property
+    def atlas(self) -> Bytes:
+        """The image of each tile index: [tiles, height, width, channels]."""
+        atlas = self.draw_tiles()
+        atlas.setflags(write=False)
+        return atlas
+
+    def tile(self, name: str) -> int:
+        return FIRST_OBJECT + self.objects.index(name)
+
+    def tiles_in(self, split: str) -> list[int]:
+        """Every tile that an observation of `split` can hold."""
+        shown = {name for family in Family for name in self.pool(split, family)}
+        hidden = {self.tile(name) for name in self.objects if name not in shown}
+        return [tile for tile in range(len(self.atlas)) if tile not in hidden]
+
+    def pixels(self, tiles: Bytes) -> Bytes:
+        """The picture of tile indices [..., rows, columns], as [..., height, width, channels]."""
+        *batch, rows, columns = tiles.shape
+        count, side, _, channels = self.atlas.shape
+        lines = tiles[..., :, None, :].astype(np.intp) * side + np.arange(side)[:, None]
+        picture = self.atlas.reshape(count * side, side * channels).take(lines, axis=0)
+        return picture.reshape(*batch, rows * side, columns * side, channels)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        from sattl_envs.worlds import find_world
+
+        return find_world, (self.name,)
