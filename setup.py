@@ -16,7 +16,9 @@ extensions = [
 ]
 
 setup(
-    packages=[name for package, root in ROOTS.items() for name in find_packages(root, include=[package + "*"])],
+    packages=[
+        name for package, root in ROOTS.items() for name in find_packages(root, include=[package + "*"])
+    ],
     ext_modules=cythonize(
         extensions,
         build_dir="build/checked" if CHECKED else "build/fast",

@@ -9,12 +9,49 @@ if TYPE_CHECKING:
     from sattl.automata.batch import BatchMonitor
     from sattl.automata.monitor import Monitor
     from sattl.automata.outcomes import Rewards
+    from sattl.dfa.compiler import compile_dfa
+    from sattl.dfa.dfa import Dfa
+    from sattl.dfa.storage import load_automaton
+    from sattl.logic.dialects import format_ltlf
     from sattl.logic.ltlf import Ltlf
+    from sattl.logic.ltlf_parser import parse_ltlf
     from sattl.logic.parser import parse
     from sattl.logic.positions import count_sequences, sequences
     from sattl.logic.semantics import satisfies
     from sattl.logic.syntax import Formula
     from sattl.logic.translation import to_ltlf
+    from sattl.proofs.languages import compare
+    from sattl.proofs.verification import verify
+    from sattl.wrappers.minigrid import minigrid_labeller
+    from sattl.wrappers.single import TaskWrapper
+    from sattl.wrappers.vector import VectorTaskWrapper
+
+__all__ = [
+    "BatchMonitor",
+    "Dfa",
+    "Formula",
+    "LimitError",
+    "Ltlf",
+    "Monitor",
+    "ParseError",
+    "Rewards",
+    "SattlError",
+    "TaskWrapper",
+    "TraceError",
+    "VectorTaskWrapper",
+    "compare",
+    "compile_dfa",
+    "count_sequences",
+    "format_ltlf",
+    "load_automaton",
+    "minigrid_labeller",
+    "parse",
+    "parse_ltlf",
+    "satisfies",
+    "sequences",
+    "to_ltlf",
+    "verify",
+]
 
 __getattr__ = lazy.exports(
     __name__,
@@ -22,11 +59,21 @@ __getattr__ = lazy.exports(
         "automata.batch": ["BatchMonitor"],
         "automata.monitor": ["Monitor"],
         "automata.outcomes": ["Rewards"],
+        "dfa.compiler": ["compile_dfa"],
+        "dfa.dfa": ["Dfa"],
+        "dfa.storage": ["load_automaton"],
+        "logic.dialects": ["format_ltlf"],
         "logic.ltlf": ["Ltlf"],
+        "logic.ltlf_parser": ["parse_ltlf"],
         "logic.parser": ["parse"],
         "logic.positions": ["count_sequences", "sequences"],
         "logic.semantics": ["satisfies"],
         "logic.syntax": ["Formula"],
         "logic.translation": ["to_ltlf"],
+        "proofs.languages": ["compare"],
+        "proofs.verification": ["verify"],
+        "wrappers.minigrid": ["minigrid_labeller"],
+        "wrappers.single": ["TaskWrapper"],
+        "wrappers.vector": ["VectorTaskWrapper"],
     },
 )

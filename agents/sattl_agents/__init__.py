@@ -1,0 +1,25 @@
+"""A2C agents that follow SATTL instructions. Needs the extra `train`."""
+
+from typing import TYPE_CHECKING
+
+from sattl import lazy
+
+if TYPE_CHECKING:
+    from sattl_agents.agent import Agent, load_agent
+    from sattl_agents.evaluation import evaluate
+    from sattl_agents.networks.catalogue import register_module
+    from sattl_agents.networks.entities import CentralModule
+    from sattl_agents.training.start import resume, train
+
+__all__ = ["Agent", "CentralModule", "evaluate", "load_agent", "register_module", "resume", "train"]
+
+__getattr__ = lazy.exports(
+    __name__,
+    {
+        "agent": ["Agent", "load_agent"],
+        "evaluation": ["evaluate"],
+        "networks.catalogue": ["register_module"],
+        "networks.entities": ["CentralModule"],
+        "training.start": ["resume", "train"],
+    },
+)

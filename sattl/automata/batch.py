@@ -68,7 +68,9 @@ class BatchMonitor:
         return compile_program(self._formulas[run]).positions.shown(self._state(run)[1])
 
     def _state(self, run: int) -> tuple[int, int]:
-        offered, safe = (int.from_bytes(row.astype("<u8").tobytes(), "little") for row in self._runs.sets[run])
+        offered, safe = (
+            int.from_bytes(row.astype("<u8").tobytes(), "little") for row in self._runs.sets[run]
+        )
         return offered, safe
 
     def _flags(self, name: str, values: ArrayLike) -> NDArray[np.uint8]:

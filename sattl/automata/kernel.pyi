@@ -9,12 +9,17 @@ class Program:
     columns: dict[str, int]
     words: int
     def __init__(
-        self, atoms: tuple[str, ...], tests: NDArray[np.int32], tasks: NDArray[np.int32], sets: NDArray[np.uint64]
+        self,
+        atoms: tuple[str, ...],
+        tests: NDArray[np.int32],
+        tasks: NDArray[np.int32],
+        sets: NDArray[np.uint64],
     ) -> None: ...
 
 class Run:
     violations: int
     _completed: int
+    _sets: memoryview
     def __init__(self, program: Program, results: tuple[Step, ...]) -> None: ...
     def reset(self) -> None: ...
     def step(self, label: Iterable[str], end: bool = False) -> Step: ...

@@ -93,38 +93,38 @@ cdef class Run:
 
     cdef Program program
     cdef tuple results
-    cdef uint64_t[:, ::1] sets
+    cdef readonly uint64_t[:, ::1] _sets
     cdef uint8_t[::1] label
     cdef readonly int32_t _completed
     cdef readonly Py_ssize_t violations
 
     def __init__(self, Program program not None, tuple results not None):
         self.program, self.results = program, results
-        self.sets = np.zeros((2, program.code.words), np.uint64)
+        self._sets = np.zeros((2, program.code.words), np.uint64)
         self.label = np.zeros(len(program.columns) + 1, np.uint8)
         self.reset()
 
     def reset(self):
         """Go back to the formula's first tasks."""
-        restart(&self.program.code, &self.sets[0, 0], &self.sets[1, 0])
+        restart(&self.program.code, &self._sets[0, 0], &self._sets[1, 0])
         self.violations = 0
 
     def step(self, label, bint end=False):
         """Read the atoms that hold at the next step. Pass `end=True` if it is the trace's last."""
         self.program.encode(label, &self.label[0])
         cdef uint8_t outcome = advance(
-            &self.program.code, &self.sets[0, 0], &self.sets[1, 0], &self.label[0], end, &self._completed
+            &self.program.code, &self._sets[0, 0], &self._sets[1, 0], &self.label[0], end, &self._completed
         )
         self.violations += outcome == VIOLATION
         return self.results[outcome]
 
     def _save(self):
-        offered, safe = [int.from_bytes(row.astype("<u8").tobytes(), "little") for row in self.sets.base]
+        offered, safe = [int.from_bytes(row.astype("<u8").tobytes(), "little") for row in self._sets.base]
         return offered, safe, self.violations
 
     def _load(self, offered, safe, violations):
         size = 8 * self.program.code.words
-        self.sets.base[:] = [np.frombuffer(tasks.to_bytes(size, "little"), "<u8") for tasks in (offered, safe)]
+        self._sets.base[:] = [np.frombuffer(tasks.to_bytes(size, "little"), "<u8") for tasks in (offered, safe)]
         self.violations = violations
 
 

@@ -43,6 +43,12 @@ cdef class Verdicts:
         """Per reading, the step after which no task was under way any more, or 0."""
         return tuple(self.lost)
 
+    def copy(self):
+        cdef Verdicts twin = Verdicts(self.program)
+        twin.live[:], twin.opened[:] = self.live, self.opened
+        twin.steps, twin.satisfied, twin.lost = self.steps, self.satisfied, self.lost
+        return twin
+
     def step(self, label, bint end):
         cdef int reading
         self.program.encode(label, &self.label[0])

@@ -59,7 +59,8 @@ def in_paper_fragment(formula: Formula) -> bool:
 
 def rename(formula: Formula, names: dict[str, str]) -> Formula:
     return fold(
-        formula, lambda node, kids: Atom(names[node.name]) if isinstance(node, Atom) else node.with_children(kids)
+        formula,
+        lambda node, kids: Atom(names[node.name]) if isinstance(node, Atom) else node.with_children(kids),
     )
 
 

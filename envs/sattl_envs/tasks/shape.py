@@ -76,7 +76,9 @@ class Shape:
                 routes.append((0, 0))
                 continue
             safety, goal = fit_merged(task)
-            crossed = [letter for letter, atom in labels if going_on[letter] == Outcome.STEP and safety.holds(atom)]
+            crossed = [
+                letter for letter, atom in labels if going_on[letter] == Outcome.STEP and safety.holds(atom)
+            ]
             reached = [letter for letter, atom in labels if goal.holds(atom)]
             if not reached and not (crossed and (ending[crossed] == Outcome.FINISH).all()):
                 raise SattlError(

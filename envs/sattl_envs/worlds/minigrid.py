@@ -1,5 +1,7 @@
 """The paper's MiniGrid benchmark: an agent that turns, coloured shapes, and instructions as text."""
 
+import numpy as np
+
 from sattl_envs.worlds.world import WALL, Bytes, Family, Layout, World
 
 COLOURS = {
@@ -68,6 +70,14 @@ class MiniGrid(World):
 
     def spell(self, name: str) -> tuple[int, ...]:
         return tuple(map(self.vocabulary.index, name.split("_")))
+
+    def icon(self, name: str) -> Bytes:
+        from sattl_envs.worlds.minigrid_tiles import paint
+
+        colour, shape = name.split("_")
+        image = np.zeros((48, 48, 3), np.uint8)
+        paint(image, shape, COLOURS[colour])
+        return image
 
     def draw_tiles(self) -> Bytes:
         from sattl_envs.worlds.minigrid_tiles import draw_atlas  # importing minigrid loads pygame

@@ -75,6 +75,10 @@ class World(ABC):
     @abstractmethod
     def draw_tiles(self) -> Bytes: ...
 
+    def icon(self, name: str) -> Bytes | None:
+        """A picture of an object that a person can recognise, if the world has one."""
+        return None
+
     @cached_property
     def atlas(self) -> Bytes:
         """The image of each tile index: [tiles, height, width, channels]."""

@@ -1,0 +1,127 @@
+"""`sattl train`."""
+
+import shlex
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+import click
+from click.core import ParameterSource
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
+
+from sattl.cli.arguments import Command, json_option
+from sattl.cli.output import note, print_json
+from sattl_agents.commands.evaluate import print_results
+from sattl_agents.settings import Settings, layered, read_toml
+
+
+def _setting_options(command: Callable[..., None]) -> Callable[..., None]:
+    """A flag for every field of `Settings`."""
+    for name, field in reversed(Settings.model_fields.items()):
+        flag, kind = name.replace("_", "-"), field.annotation
+        while get_origin(kind) not in (None, Literal):
+            kind = get_args(kind)[0]
+        command = click.option(
+            f"--{flag}/--no-{flag}" if kind is bool else f"--{flag}",
+            type=click.Choice(get_args(kind)) if get_args(kind) else _whole if kind is int else kind,
+            metavar="N" if kind is int else None,
+            default=field.default,
+            show_default=True,
+            help=field.description,
+        )(command)
+    return command
+
+
+def _whole(text: str | int) -> int:
+    """Also reads 3e6, 3M and 500k."""
+    try:
+        return int(text)
+    except ValueError:
+        number = float(str(text).replace("M", "e6").lower().replace("k", "e3"))
+    if not number.is_integer():
+        raise ValueError(f"{text} is no whole number")
+    return int(number)
+
+
+@click.command(cls=Command)
+@click.option(
+    "--out", type=click.Path(path_type=Path), help="The run's folder. By default a new one in runs/."
+)
+@click.option("--resume", type=click.Path(path_type=Path), help="Go on with the run in this folder.")
+@click.option("--config", type=click.Path(path_type=Path), help="A TOML file of settings. Flags override it.")
+@json_option
+@_setting_options
+@click.pass_context
+def train(
+    context: click.Context,
+    out: Path | None,
+    resume: Path | None,
+    config: Path | None,
+    as_json: bool,
+    **flags: Any,
+) -> None:
+    """Train an agent, then score it on objects that it has never seen.
+
+    \b
+    sattl train --minutes 10 --out runs/first
+    sattl train --world minigrid --net predinet-lg --preset paper
+    """
+    given = {
+        n: value
+        for n, value in flags.items()
+        if context.get_parameter_source(n) is not ParameterSource.DEFAULT
+    }
+    if resume and (out or config or given.keys() - {"device"}):
+        raise click.UsageError("--resume takes its settings from the run. Only --device may change.")
+    settings = Settings.of(**layered(read_toml(config) if config else {}, given))
+
+    from sattl_agents.runs.folder import RunFolder, read_json
+    from sattl_agents.training import start
+    from sattl_agents.training.loop import Stopped
+
+    folder = RunFolder(resume or start.create_run(out, settings))
+    settings = folder.settings()
+    if start.is_finished(folder):
+        note(f"{folder.path} is already finished.")
+    else:
+        budget = f"{settings.steps:,} steps" if settings.steps else f"{settings.minutes:g} min"
+        note(f"Training {settings.net} in {settings.world} for {budget}, into {folder.path}")
+        try:
+            with _progress() as show:
+                start.resume(folder.path, device=given.get("device"), on_progress=show)
+        except Stopped as stop:
+            note(f"{stop} Go on with: sattl train --resume {shlex.quote(str(folder.path))}")
+            sys.exit(stop.exit_code)
+    results = read_json(folder.results)["results"] if folder.results.exists() else []
+    if as_json:
+        print_json({"run": str(folder.path), "results": results})
+    else:
+        print_results(results)
+        note(f"Score it on the test objects with: sattl eval {shlex.quote(str(folder.path))} --split test")
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[dict[str, float]], None]]:
+    """A bar in a terminal; otherwise a line now and then."""
+    console, shown_at = Console(stderr=True), -float("inf")
+    columns = (BarColumn(16), TaskProgressColumn(), TimeRemainingColumn(), "{task.description}")
+    with Progress(
+        *columns, console=console, disable=not console.is_terminal, speed_estimate_period=600
+    ) as bar:
+        task = bar.add_task("starting", total=1)
+
+        def show(row: dict[str, float]) -> None:
+            nonlocal shown_at
+            text = f"{row['steps']:,} steps, {row['steps'] / row['seconds']:,.0f}/s"
+            if "clean_success" in row:
+                text += f", clean success {row['clean_success']:.0%}"
+            bar.update(task, completed=row["progress"], description=text)
+            if not console.is_terminal and (time.monotonic() - shown_at > 15 or row["progress"] == 1):
+                note(f"{row['progress']:4.0%}  {text}")
+                shown_at = time.monotonic()
+
+        yield show

@@ -1,0 +1,1 @@
+"""Encoder, central modules, recurrent core, policy and value."""

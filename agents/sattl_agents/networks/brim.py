@@ -1,0 +1,101 @@
+"""BRIM: two layers of sparsely active LSTM modules, after Mittal et al. (2020)."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from sattl_agents.networks.cores import Core
+from sattl_agents.networks.entities import CentralModule
+from sattl_agents.settings import Settings
+
+MODULES, ACTIVE = 6, 4
+_INPUT_KEYS, _EXCHANGE_HEADS, _EXCHANGE_KEYS = 64, 4, 32
+
+
+class PerModule(nn.Module):
+    """A linear map of its own for each module: [batch, modules, inputs] to [batch, modules, outputs]."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(
+            torch.empty(MODULES, inputs, outputs).uniform_(-(inputs**-0.5), inputs**-0.5)
+        )
+
+    def forward(self, values: Tensor) -> Tensor:
+        return torch.einsum("bmi,mio->bmo", values, self.weight)
+
+
+class BrimLayer(nn.Module):
+    def __init__(self, inputs: Sequence[int], units: int) -> None:
+        super().__init__()
+        self.queries = PerModule(units, _INPUT_KEYS)
+        self.keys = nn.ModuleList(nn.Linear(size, _INPUT_KEYS) for size in inputs)
+        self.values = nn.ModuleList(nn.Linear(size, 4 * units) for size in inputs)
+        self.gates = PerModule(4 * units + units, 4 * units)
+        self.gate_bias = nn.Parameter(torch.zeros(MODULES, 4 * units))
+        self.exchange_queries = PerModule(units, _EXCHANGE_HEADS * _EXCHANGE_KEYS)
+        self.exchange_keys = PerModule(units, _EXCHANGE_HEADS * _EXCHANGE_KEYS)
+        self.exchange_values = PerModule(units, _EXCHANGE_HEADS * units)
+        self.exchange_output = PerModule(_EXCHANGE_HEADS * units, units)
+
+    def forward(
+        self, inputs: Sequence[Tensor], hidden: Tensor, cell: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """States are [batch, modules, units]. Returns the new ones, and which modules were active."""
+        keys = torch.stack([layer(x) for layer, x in zip(self.keys, inputs, strict=True)], 1)
+        values = torch.stack([layer(x) for layer, x in zip(self.values, inputs, strict=True)], 1)
+        scores = self.queries(hidden) @ keys.mT / _INPUT_KEYS**0.5
+        attention = nn.functional.pad(scores, (1, 0)).softmax(2)  # the null input has key 0 and value 0
+        rank = attention[..., :1].argsort(dim=1, stable=True).argsort(dim=1)
+        active = rank < ACTIVE
+
+        gates = self.gates(torch.cat([attention[..., 1:] @ values, hidden], 2)) + self.gate_bias
+        enter, forget, candidate, leave = gates.chunk(4, 2)
+        new_cell = forget.sigmoid() * cell + enter.sigmoid() * candidate.tanh()
+        new_hidden = leave.sigmoid() * new_cell.tanh()
+        new_hidden = new_hidden + self._exchange(torch.where(active, new_hidden, hidden.detach()))
+        return torch.where(active, new_hidden, hidden), torch.where(active, new_cell, cell), active
+
+    def _exchange(self, states: Tensor) -> Tensor:
+        queries, keys, values = (
+            layer(states).unflatten(2, (_EXCHANGE_HEADS, -1)).transpose(1, 2)
+            for layer in (self.exchange_queries, self.exchange_keys, self.exchange_values)
+        )
+        read = (queries @ keys.mT / _EXCHANGE_KEYS**0.5).softmax(3) @ values
+        return self.exchange_output(read.transpose(1, 2).flatten(2))
+
+
+class Brim(Core):
+    """The upper layer reads the lower one; with `residual` the module too, and with `state` L_s too."""
+
+    def __init__(
+        self,
+        module: CentralModule,
+        state: CentralModule | None,
+        residual: bool,
+        actions: int,
+        settings: Settings,
+    ) -> None:
+        super().__init__()
+        self.module, self.state, self.residual = module, state, residual
+        self.state_sees_task = settings.state_sees_task
+        self.outputs = MODULES * settings.brim_units
+        self.memory_size = 5 * self.outputs  # each layer's two states, and the message from above
+        extra = [state.outputs] if state else [module.outputs] if residual else []
+        self.lower = BrimLayer([module.outputs + actions, self.outputs], settings.brim_units)
+        self.upper = BrimLayer([self.outputs, *extra], settings.brim_units)
+
+    def forward(self, whole: Tensor, view: Tensor, action: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        low, low_cell, high, high_cell, message = memory.unflatten(1, (5, MODULES, -1)).unbind(1)
+        features = self.module(whole)
+        extra = [features] if self.residual else []
+        if self.state:
+            extra = [self.state(whole if self.state_sees_task else view)]
+        low, low_cell, active = self.lower(
+            [torch.cat([features, action], 1), message.flatten(1)], low, low_cell
+        )
+        high, high_cell, high_active = self.upper([(low * active).flatten(1), *extra], high, high_cell)
+        return high.flatten(1), torch.stack([low, low_cell, high, high_cell, high * high_active], 1).flatten(
+            1
+        )

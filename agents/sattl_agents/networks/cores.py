@@ -1,0 +1,50 @@
+"""The standard and the latent-goal configuration, over any central modules."""
+
+import torch
+from torch import Tensor, nn
+
+from sattl_agents.networks.entities import CentralModule
+from sattl_agents.settings import Settings
+
+
+class Core(nn.Module):
+    """All between the encoder and the output layers. Its memory is one tensor [batch, memory_size]."""
+
+    outputs: int
+    memory_size: int
+
+    def forward(self, whole: Tensor, view: Tensor, action: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        """The features to act on and the new memory. `action` is the previous one, one-hot."""
+        raise NotImplementedError
+
+
+class Standard(Core):
+    def __init__(self, module: CentralModule, actions: int, settings: Settings) -> None:
+        super().__init__()
+        self.module = module
+        self.lstm = nn.LSTMCell(module.outputs + actions, settings.memory)
+        self.outputs, self.memory_size = settings.memory, 2 * settings.memory
+
+    def forward(self, whole: Tensor, view: Tensor, action: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        hidden, cell = self.lstm(torch.cat([self.module(whole), action], 1), memory.chunk(2, 1))
+        return hidden, torch.cat([hidden, cell], 1)
+
+
+class LatentGoal(Core):
+    """The instruction reaches the policy only through a bottleneck, L_g. The rest comes from L_s."""
+
+    def __init__(self, goal: CentralModule, state: CentralModule, actions: int, settings: Settings) -> None:
+        super().__init__()
+        self.goal = Standard(goal, actions, settings)
+        self.bottleneck = nn.Linear(settings.memory, settings.bottleneck)
+        self.state, self.state_sees_task = state, settings.state_sees_task
+        self.lstm = nn.LSTMCell(state.outputs + settings.bottleneck + actions, settings.memory)
+        self.outputs, self.memory_size = settings.memory, 4 * settings.memory
+
+    def forward(self, whole: Tensor, view: Tensor, action: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        goal_memory, own_memory = memory.chunk(2, 1)
+        features, goal_memory = self.goal(whole, view, action, goal_memory)
+        latent_goal = self.bottleneck(features)
+        latent_state = self.state(whole if self.state_sees_task else view)
+        hidden, cell = self.lstm(torch.cat([latent_state, latent_goal, action], 1), own_memory.chunk(2, 1))
+        return hidden, torch.cat([goal_memory, hidden, cell], 1)

@@ -1,0 +1,120 @@
+"""From tile images and instructions to entities.
+
+A CNN whose kernels equal its strides maps each tile to its features regardless of its neighbours. So
+it runs over the atlas once per update, and a step only looks features up.
+"""
+
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from sattl_agents.networks.entities import Entities
+from sattl_agents.settings import Settings
+from sattl_envs.worlds.world import INSTRUCTION_LENGTH, VIEW, World
+
+CELLS = VIEW * VIEW
+_CONVOLUTIONS = {
+    9: ((3, 3, 1), (8, 16, 1)),
+    8: ((2, 2, 2), (16, 32, 32)),
+}  # kernels and channels, by tile side
+_TEXT_UNITS = 32
+
+
+class TileCnn(nn.Module):
+    """Maps images [batch, height, width, channels] of bytes to features [batch, rows, columns, features]."""
+
+    reference: Tensor
+
+    def __init__(self, world: World, settings: Settings, features: int | None = None) -> None:
+        super().__init__()
+        kernels, channels = _CONVOLUTIONS[world.atlas.shape[1]]
+        self.features = features or channels[-1]
+        layers: list[nn.Module] = []
+        for kernel, sizes in zip(
+            kernels, pairwise((world.atlas.shape[3], *channels[:-1], self.features)), strict=True
+        ):
+            layers += [nn.Conv2d(*sizes, kernel_size=kernel, stride=kernel), nn.ReLU()]
+        self.layers = nn.Sequential(*layers[:-1])  # a last ReLU would map many objects to the same zero
+        self.standardize = settings.standardize
+        self.register_buffer("reference", torch.tensor(world.atlas[world.tiles_in(settings.split)]))
+
+    def forward(self, images: Tensor) -> Tensor:
+        features = self._convolve(images)
+        if not self.standardize:
+            return features
+        variance, mean = torch.var_mean(self._convolve(self.reference), dim=(0, 1, 2))
+        return (features - mean) * torch.rsqrt(variance + 1e-8)
+
+    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *rest: Any) -> None:
+        """An encoder keeps the reference tiles that it was trained with, however many they are."""
+        self.reference = torch.empty_like(
+            state.get(prefix + "reference", self.reference), device=self.reference.device
+        )
+        super()._load_from_state_dict(state, prefix, *rest)
+
+    def _convolve(self, images: Tensor) -> Tensor:
+        pixels = self._scale(images.to(next(self.parameters()).dtype))
+        return self.layers(pixels.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+
+    def _scale(self, pixels: Tensor) -> Tensor:
+        return pixels / 127.5 - 1
+
+
+class Encoder(nn.Module):
+    """Works at three rates: `tabulate` per update, `read` per instruction, and `forward` per step."""
+
+    cnn: TileCnn
+    whole: Entities  # the view with the instruction
+    view: Entities  # the view alone
+
+    def tabulate(self, atlas: Tensor) -> Tensor:
+        """All that depends on one tile's image alone: [tiles, ...]."""
+        return self.cnn(atlas).flatten(1)
+
+    def read(self, instruction: Tensor) -> Tensor:
+        """Whatever is costly and depends on the instruction [batch, 15] alone."""
+        return instruction
+
+    def forward(self, table: Tensor, task: Tensor, view: Tensor) -> tuple[Tensor, Tensor]:
+        """The `whole` and the `view` entities, given the results above and tile indices [batch, 25]."""
+        raise NotImplementedError
+
+
+class PictureEncoder(Encoder):
+    """The paper's encoder for instructions that are tiles."""
+
+    def __init__(self, world: World, settings: Settings) -> None:
+        super().__init__()
+        self.cnn = TileCnn(world, settings)
+        self.whole = Entities(INSTRUCTION_LENGTH + CELLS, self.cnn.features)
+        self.view = Entities(CELLS, self.cnn.features)
+
+    def forward(self, table: Tensor, task: Tensor, view: Tensor) -> tuple[Tensor, Tensor]:
+        whole = look_up(table, torch.cat([task, view], 1))
+        return whole, whole[:, INSTRUCTION_LENGTH:]
+
+
+class TextEncoder(Encoder):
+    """The paper's encoder for text: each direction of an LSTM gives one more entity."""
+
+    def __init__(self, world: World, settings: Settings) -> None:
+        super().__init__()
+        self.cnn = TileCnn(world, settings, features=_TEXT_UNITS)
+        self.words = nn.Embedding(len(world.vocabulary), _TEXT_UNITS)
+        self.lstm = nn.LSTM(_TEXT_UNITS, _TEXT_UNITS, batch_first=True, bidirectional=True)
+        self.whole, self.view = Entities(CELLS + 2, _TEXT_UNITS), Entities(CELLS, _TEXT_UNITS)
+
+    def read(self, instruction: Tensor) -> Tensor:
+        _, (last, _) = self.lstm(self.words(instruction))
+        return last.transpose(0, 1)
+
+    def forward(self, table: Tensor, task: Tensor, view: Tensor) -> tuple[Tensor, Tensor]:
+        cells = look_up(table, view)
+        return torch.cat([cells, task], 1), cells
+
+
+def look_up(table: Tensor, indices: Tensor) -> Tensor:
+    """`table[indices]`, by the operation whose gradient is the fastest to compute."""
+    return table.index_select(0, indices.flatten()).unflatten(0, indices.shape)

@@ -1,0 +1,34 @@
+"""What a central module reads, and what it must provide."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from sattl_agents.settings import Settings
+from sattl_envs.worlds.world import VIEW
+
+
+class Entities(NamedTuple):
+    """The shape of a central module's input. The entities lie in rows of five."""
+
+    number: int
+    features: int
+
+
+class CentralModule(nn.Module):
+    """Maps entities [batch, number, features] to a vector [batch, outputs]. A subclass sets `outputs`."""
+
+    outputs: int
+    coordinates: Tensor
+
+    def __init__(self, entities: Entities, settings: Settings) -> None:
+        super().__init__()
+        index = torch.arange(entities.number)
+        self.register_buffer(
+            "coordinates", torch.stack([index % VIEW, index // VIEW], 1) / VIEW, persistent=False
+        )
+
+    def located(self, entities: Tensor) -> Tensor:
+        """Append each entity's column / 5 and row / 5: [batch, number, features + 2]."""
+        return torch.cat([entities, self.coordinates.expand(len(entities), -1, -1)], 2)

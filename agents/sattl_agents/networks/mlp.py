@@ -1,0 +1,16 @@
+"""`mlp`: one ReLU layer on the flattened entities."""
+
+from torch import Tensor, nn
+
+from sattl_agents.networks.entities import CentralModule, Entities
+from sattl_agents.settings import Settings
+
+
+class Mlp(CentralModule):
+    def __init__(self, entities: Entities, settings: Settings) -> None:
+        super().__init__(entities, settings)
+        self.outputs = settings.outputs
+        self.layer = nn.Linear(entities.number * entities.features, self.outputs)
+
+    def forward(self, entities: Tensor) -> Tensor:
+        return self.layer(entities.flatten(1)).relu()

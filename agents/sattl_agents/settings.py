@@ -1,0 +1,194 @@
+"""Everything that decides a run, typed and checked on creation."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from sattl.errors import SattlError, require_known, suggestion
+from sattl.files import read_text
+from sattl_envs.tasks.sampling import Composite, Tasks
+from sattl_envs.worlds import WORLDS
+
+Count = Annotated[int, Field(ge=1)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Weight = Annotated[float, Field(ge=0)]
+DEFAULT_MINUTES = 5.0
+
+
+class Settings(BaseModel):
+    """Make one with `Settings.of(...)`, which also applies the preset."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", strict=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+    world: str = "minecraft"
+    """minecraft or minigrid."""
+    net: str = "match-lg"
+    """mlp, rn, mha, predinet, match or brim, with -lg for latent goals; or resbrim."""
+    steps: Count | None = None
+    """Train for this many environment steps."""
+    minutes: Annotated[float, Field(gt=0)] | None = None
+    """Train for this long. With no budget given, 5 minutes."""
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    """Seeds the weights, the maps and the actions."""
+    preset: Literal["default", "paper"] = "default"
+    """The defaults of the other settings: ours, or the paper's protocol."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """auto takes a GPU if there is one."""
+    threads: Count | None = None
+    """CPU threads. By default, one per core, up to 4."""
+    eval_episodes: Annotated[int, Field(ge=0)] = 500
+    """Validation maps per size at the end. 0 skips them."""
+
+    split: Literal["train", "pretrain"] = "train"
+    """The objects to train on. pretrain has reach tasks only."""
+    formula: str | None = None
+    """Train on this formula alone."""
+    depth: Count | None = None
+    """Train on sampled formulas with this many tasks in sequence."""
+    branching: Count = 1
+    """With depth: the options at each stage."""
+    size: int | None = None
+    """Train on maps of this size alone, in place of the world's curriculum."""
+    cut: Annotated[int, Field(ge=0, le=10**6)] = 40
+    """End training episodes after this many steps per task. 0 keeps the world's horizon."""
+    final_cut: Annotated[int, Field(ge=0, le=10**6)] = 120
+    """What the cut grows to by the end, unless this is smaller."""
+
+    envs: Count | None = None
+    """Environments stepped together. By default 256 on a CPU and 2,048 on a GPU."""
+    rollout: Count = 6
+    """Steps per environment between updates."""
+    learning_rate: Annotated[float, Field(gt=0)] = 2e-3
+    """Adam's learning rate at the start."""
+    schedule: Literal["linear", "constant", "paper"] = "linear"
+    """linear falls to 0. paper keeps 3/4 from 30M steps, and 1/2 from 55M."""
+    discount: Share = 0.9
+    """The discount factor."""
+    gae_lambda: Share = 0.5
+    """Lambda of generalised advantage estimation."""
+    entropy: Weight = 0.04
+    """The weight of the entropy bonus at the start."""
+    final_entropy: Weight = 0.02
+    """What that weight falls to by the end, unless this is larger."""
+    value_weight: Weight = 0.5
+    """The weight of the value loss."""
+    grounding_weight: Weight = 1.0
+    """The weight of the loss by which match learns objects' names in MiniGrid."""
+    max_grad_norm: Weight = 1.0
+    """Clip gradients to this norm. 0 does not clip."""
+    normalize_advantages: bool = True
+    """Give each batch's advantages mean 0 and variance 1."""
+
+    encoder: str | None = None
+    """Take the tile encoder from this run's folder, and freeze it."""
+    pretrain: Weight = 0.0
+    """Without encoder: first pretrain one on reach tasks, for this share of the budget on top."""
+    standardize: bool = True
+    """Give tile features mean 0 and variance 1 over the training tiles."""
+
+    memory: Count = 128
+    """Units in each LSTM."""
+    bottleneck: Count = 16
+    """The size of the latent goal."""
+    state_module: str | None = None
+    """The central module that makes L_s, if not the one that net names."""
+    state_sees_task: bool = False
+    """Show the instruction to the module that makes L_s too."""
+    subtract: bool = True
+    """PrediNet subtracts its two entities. Otherwise a dense layer joins them (noSub)."""
+    positions: bool = True
+    """PrediNet outputs its entities' coordinates. Otherwise it does not (noPos)."""
+    outputs: Count = 640
+    """Outputs of mlp and rn."""
+    hidden: Count = 256
+    """Hidden units of rn."""
+    heads: Count = 32
+    """Heads of mha and predinet."""
+    key_size: Count = 16
+    """Key size of mha and predinet."""
+    value_size: Count = 20
+    """Value size of mha."""
+    relations: Count = 16
+    """Relations per head of predinet."""
+    brim_units: Count = 50
+    """Units in each of BRIM's modules."""
+
+    @classmethod
+    def of(cls, **given: Any) -> Self:
+        for name in given:
+            if name not in cls.model_fields:
+                raise SattlError(f"unknown setting {name!r}. {suggestion(name, cls.model_fields)}")
+        values = {**(_paper(given) if given.get("preset") == "paper" else {}), **given}
+        if values.get("steps") is None and values.get("minutes") is None:
+            values["minutes"] = DEFAULT_MINUTES
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            raise SattlError("; ".join(map(_explain, error.errors()))) from None
+
+    def changed(self, **changes: Any) -> Self:
+        return self.of(**{**self.model_dump(), **changes})
+
+    @property
+    def tasks(self) -> Tasks:
+        return Composite(depth=self.depth, branching=self.branching) if self.depth else self.formula
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        require_known("world", self.world, WORLDS)
+        for one, other in (("steps", "minutes"), ("formula", "depth")):
+            if getattr(self, one) is not None and getattr(self, other) is not None:
+                raise SattlError(f"give {one} or {other}, not both")
+        if self.branching > 1 and self.depth is None:
+            raise SattlError("branching needs depth as well")
+        return self
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise SattlError(f"{path} is not valid TOML: {error}") from None
+
+
+def layered(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Merge settings, the later winning. A later budget replaces an earlier one of either kind."""
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        given = {name.replace("-", "_"): value for name, value in layer.items()}
+        if given.keys() & {"steps", "minutes"}:
+            merged = {name: value for name, value in merged.items() if name not in ("steps", "minutes")}
+        merged |= given
+    return merged
+
+
+def _paper(given: Mapping[str, Any]) -> dict[str, Any]:
+    brim = "brim" in str(given.get("net"))
+    budget = 50_000_000 if given.get("world") == "minigrid" else 70_000_000
+    return {
+        "net": "predinet-lg",
+        "steps": None if given.get("minutes") else budget,
+        "envs": 32,
+        "rollout": 16,
+        "learning_rate": 3e-5 if brim else 8e-5,
+        "schedule": "constant" if brim else "paper",
+        "discount": 0.99,
+        "gae_lambda": 0.97,
+        "entropy": 0.001,
+        "max_grad_norm": 0.0,
+        "normalize_advantages": False,
+        "cut": 0,
+        "standardize": False,
+        "pretrain": 0.1,
+    }
+
+
+def _explain(error: Any) -> str:
+    if not error["loc"]:
+        return str(error["ctx"]["error"])
+    return f"{error['loc'][0]} cannot be {error['input']!r}: {error['msg'].replace('Input', 'it', 1)}"

@@ -1,0 +1,1 @@
+"""Recurrent A2C, its schedules, and the loop that runs it."""

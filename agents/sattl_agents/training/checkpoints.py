@@ -1,0 +1,52 @@
+"""All that a learner needs to go on exactly as if it had never stopped, as named tensors."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sattl.errors import SattlError
+from sattl_agents.runs.folder import NETWORK, section
+from sattl_agents.training.a2c import A2C
+
+
+def weights_of(learner: A2C) -> dict[str, Tensor]:
+    return {NETWORK + name: tensor for name, tensor in learner.network.state_dict().items()}
+
+
+def capture(learner: A2C) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    tensors = weights_of(learner) | {"state": learner.state}
+    for name, parameter in learner.network.named_parameters():
+        tensors |= {
+            f"adam/{name}/{key}": value for key, value in learner.optimizer.state.get(parameter, {}).items()
+        }
+    tensors |= {name: torch.from_numpy(array.copy()) for name, array in _arrays(learner).items()}
+    return tensors, {"steps": learner.steps, "totals": dict(learner.totals)}
+
+
+def restore(learner: A2C, tensors: dict[str, Tensor], record: dict[str, Any]) -> None:
+    moments = (section(tensors, f"adam/{name}/") for name, _ in learner.network.named_parameters())
+    state = {index: saved for index, saved in enumerate(moments) if saved}
+    try:
+        learner.network.load_state_dict(section(tensors, NETWORK))
+        learner.optimizer.load_state_dict(learner.optimizer.state_dict() | {"state": state})
+        learner.state = learner.state.clone().copy_(tensors["state"])
+        for name, array in _arrays(learner).items():
+            array[...] = tensors[name].numpy()
+    except (RuntimeError, KeyError, ValueError):
+        raise SattlError(
+            "the checkpoint does not fit the settings in run.json. Undo any edits to them."
+        ) from None
+    if learner.simulator.episodes["shape"].max() >= len(learner.simulator.shapes):
+        raise SattlError(
+            "the checkpoint was made with other tasks than run.json names. Undo any edits to it."
+        )
+    learner.steps = record["steps"]
+    learner.totals.update(record["totals"])
+
+
+def _arrays(learner: A2C) -> dict[str, np.ndarray]:
+    episodes = learner.simulator.episodes
+    fields = {f"episodes/{name}": episodes[name] for name in episodes.dtype.names or ()}
+    return fields | {"grids": learner.simulator.grids, "returns": learner.returns}

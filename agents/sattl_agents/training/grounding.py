@@ -1,0 +1,31 @@
+"""Names for tiles, overheard from the labelling function in training episodes."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sattl_envs.engine.simulator import Transition
+from sattl_envs.worlds.world import INSTRUCTION_LENGTH, VIEW, Bytes, World
+
+_AHEAD = INSTRUCTION_LENGTH + VIEW * (VIEW - 2) + VIEW // 2
+
+
+class Grounding:
+    """After a step forward, the label names the tile that was ahead. No label pairs it with the padding."""
+
+    def __init__(self, world: World) -> None:
+        self.forward = world.actions.index("forward")
+        self.shape = (len(world.atlas), 2 * len(world.vocabulary))
+        self.words = np.array([*map(world.spell, world.objects), (0, 0)]) + np.array(
+            [0, len(world.vocabulary)]
+        )
+
+    def counts(self, before: Bytes, actions: NDArray[np.int64], step: Transition) -> NDArray[np.int64]:
+        """How often each tile was heard with each colour word and each shape word."""
+        after = np.where(
+            (step.finished | step.truncated)[:, None], step.final_observations, step.observations
+        )
+        moved = (actions == self.forward) & (after != before)[:, INSTRUCTION_LENGTH:].any(
+            1
+        )  # a bump changes no view
+        pairs = before[moved, _AHEAD, None].astype(np.intp) * self.shape[1] + self.words[step.objects[moved]]
+        return np.bincount(pairs.ravel(), minlength=self.shape[0] * self.shape[1]).reshape(self.shape)

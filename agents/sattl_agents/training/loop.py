@@ -1,0 +1,118 @@
+"""Runs a learner to the end of its budget, with checkpoints, curves and a clean stop on a signal."""
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from sattl.errors import SattlError
+from sattl_agents.runs.files import save_tensors
+from sattl_agents.runs.folder import RunFolder
+from sattl_agents.runs.metrics import MetricsLog, Row
+from sattl_agents.training import checkpoints
+from sattl_agents.training.a2c import A2C, Diverged
+from sattl_agents.training.schedules import phase_at
+
+CHECKPOINT_SECONDS = 20.0
+_REPORTS, _REPORT_SECONDS = 100, 60.0  # a report per hundredth of the budget, and one a minute at least
+
+Progress = Callable[[Row], None]
+
+
+class Stopped(KeyboardInterrupt):
+    """Ctrl-C or SIGTERM arrived, and the run was saved."""
+
+    def __init__(self, message: str, signal_number: int) -> None:
+        super().__init__(message)
+        self.exit_code = 128 + signal_number
+
+
+class Loop:
+    def __init__(self, learner: A2C, folder: RunFolder, on_progress: Progress | None) -> None:
+        self.learner, self.folder, self.on_progress = learner, folder, on_progress
+        self.seconds = 0.0  # spent training, in this process and in those before it
+        if saved := folder.load_checkpoint():
+            checkpoints.restore(learner, *saved)
+            self.seconds = saved[1]["seconds"]
+        else:
+            self._checkpoint()
+        self.log = MetricsLog(folder, learner.steps)
+
+    @property
+    def progress(self) -> float:
+        settings = self.learner.settings
+        if settings.minutes:
+            return min(self.seconds / (60 * settings.minutes), 1.0)
+        return min(self.learner.steps / (settings.steps or 1), 1.0)
+
+    def run(self) -> None:
+        learner = self.learner
+        saved_at = reported_at = self.seconds
+        origin = time.monotonic() - self.seconds
+        with _noting_signals() as signals:
+            while self.progress < 1 and not signals:
+                before, began = self.progress, self.seconds
+                try:
+                    learner.update(phase_at(learner.settings, learner.steps, before))
+                except Diverged as error:
+                    raise SattlError(
+                        f"{error}. {self.folder.path} keeps the last good checkpoint. Try a lower --learning-rate."
+                    ) from None
+                self.seconds = time.monotonic() - origin
+                if (
+                    int(self.progress * _REPORTS) > int(before * _REPORTS)
+                    or self.seconds - reported_at > _REPORT_SECONDS
+                ):
+                    self._report()
+                    reported_at = self.seconds
+                if self.seconds - saved_at + (self.seconds - began) > CHECKPOINT_SECONDS:
+                    self._checkpoint()
+                    saved_at = self.seconds
+            self._checkpoint()
+            if self.progress == 1:
+                record = {"steps": learner.steps, "seconds": self.seconds}
+                save_tensors(self.folder.weights, checkpoints.weights_of(learner), record)
+        if signals:
+            raise Stopped(f"Stopped and saved at step {learner.steps:,}.", signals[0])
+
+    def _checkpoint(self) -> None:
+        tensors, record = checkpoints.capture(self.learner)
+        if self.learner.steps and not self.learner.is_sound():
+            raise SattlError(
+                f"the network's outputs stopped being finite. {self.folder.path} keeps the last good checkpoint."
+            )
+        self.folder.save_checkpoint(tensors, record | {"seconds": self.seconds})
+
+    def _report(self) -> None:
+        totals = self.learner.totals
+        row = {"steps": self.learner.steps, "seconds": self.seconds, "progress": self.progress}
+        row |= {name: totals[name] / totals["updates"] for name in ("loss", "entropy")}
+        if totals["episodes"]:
+            row |= {
+                name: totals[name] / totals["episodes"]
+                for name in ("success", "clean_success", "mean_return")
+            }
+        totals.clear()
+        self.log.add(row)
+        if self.on_progress:
+            self.on_progress(row)
+
+
+@contextmanager
+def _noting_signals() -> Iterator[list[int]]:
+    """Lets the update under way end, so that the state saved is a whole one. A second Ctrl-C stops at once."""
+    noted: list[int] = []
+
+    def note(number: int, _: object) -> None:
+        if number == signal.SIGINT and number in noted:
+            raise KeyboardInterrupt
+        noted.append(number)
+
+    watched = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    handlers = {number: signal.signal(number, note) for number in watched}
+    try:
+        yield noted
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)

@@ -1,0 +1,131 @@
+"""Starts and resumes runs."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from sattl.errors import SattlError
+from sattl_agents.agent import Agent, load_agent
+from sattl_agents.devices import pick_device, usable_cores
+from sattl_agents.evaluation import evaluate
+from sattl_agents.networks.rn import RelationNet
+from sattl_agents.runs.folder import RunFolder, write_json
+from sattl_agents.settings import Settings
+from sattl_agents.training.a2c import A2C
+from sattl_agents.training.loop import Loop, Progress
+
+log = logging.getLogger("sattl")
+
+
+def train(out: Path | str | None = None, *, on_progress: Progress | None = None, **settings: Any) -> Agent:
+    """Train an agent into the new folder `out`. The keywords are the settings of `sattl train`."""
+    return resume(create_run(out, Settings.of(**settings)), on_progress=on_progress)
+
+
+def resume(run: Path | str, *, device: str | None = None, on_progress: Progress | None = None) -> Agent:
+    """Go on with a run until its budget is spent. A finished one is only loaded."""
+    folder = RunFolder(run)
+    settings = folder.settings()
+    device = device or settings.device
+    if not is_finished(folder):
+        with folder.locked(), _threads(settings.threads or 1):
+            if not folder.weights.exists():
+                learner = A2C(settings, pick_device(device))
+                _warn_if_slow(learner)
+                if settings.encoder or settings.pretrain:
+                    _freeze_encoder(learner, folder, device, on_progress)
+                Loop(learner, folder, on_progress).run()
+            if settings.eval_episodes:
+                agent = load_agent(folder.path, device=device)
+                write_json(folder.results, {"results": evaluate(agent, episodes=settings.eval_episodes)})
+    return load_agent(folder.path, device=device)
+
+
+def create_run(out: Path | str | None, settings: Settings) -> Path:
+    """Check all that can be checked, settle what depends on the machine, and make the run's folder."""
+    on_gpu = pick_device(settings.device).type == "cuda"
+    settings = settings.changed(
+        envs=settings.envs or (2048 if on_gpu else 256),
+        threads=settings.threads or min(usable_cores(), 4),
+        encoder=settings.encoder and str(Path(settings.encoder).resolve()),
+    )
+    learner = A2C(settings, torch.device("cpu"))
+    if settings.encoder:
+        _load_encoder(learner, RunFolder(settings.encoder))
+    folder = RunFolder(
+        out or Path("runs") / f"{settings.world}-{settings.net}-{time.strftime('%Y%m%d-%H%M%S')}"
+    )
+    folder.create(settings)
+    return folder.path
+
+
+def is_finished(folder: RunFolder) -> bool:
+    return folder.weights.exists() and (folder.results.exists() or not folder.settings().eval_episodes)
+
+
+def pretraining_for(settings: Settings) -> Settings:
+    """Reach tasks, by the default recipe, with the cheapest network that has the same encoder."""
+    return Settings.of(
+        net=_encoder_kin(settings),
+        split="pretrain",
+        steps=settings.steps and max(round(settings.steps * settings.pretrain), 1),
+        minutes=settings.minutes and settings.minutes * settings.pretrain,
+        eval_episodes=0,
+        **settings.model_dump(include={"world", "seed", "device", "threads", "standardize"}),
+    )
+
+
+def _encoder_kin(settings: Settings) -> str:
+    return "match" if settings.net in ("match", "match-lg") else "mlp"
+
+
+def _freeze_encoder(learner: A2C, folder: RunFolder, device: str, on_progress: Progress | None) -> None:
+    learner.network.encoder.cnn.requires_grad_(False)
+    if folder.checkpoint.exists() or folder.previous.exists():
+        return  # a checkpoint has the encoder, so the run it came from may be gone
+    source = RunFolder(learner.settings.encoder or folder.pretraining)
+    if not learner.settings.encoder:
+        log.info("Pretraining the encoder on reach tasks, in %s", source.path)
+        if not source.description.exists():
+            create_run(source.path, pretraining_for(learner.settings.changed(device=device)))
+        resume(source.path, device=device, on_progress=on_progress)
+        log.info("Training with the encoder frozen")
+    _load_encoder(learner, source)
+
+
+def _load_encoder(learner: A2C, source: RunFolder) -> None:
+    theirs, ours = source.settings(), learner.settings
+    for name in ("world", "standardize"):
+        if getattr(theirs, name) != getattr(ours, name):
+            raise SattlError(
+                f"the encoder in {source.path} has {name} = {getattr(theirs, name)}, and this run does not"
+            )
+    if _encoder_kin(theirs) != _encoder_kin(ours):
+        raise SattlError(f"{theirs.net} and {ours.net} have different encoders: match has its own")
+    source.load_weights(learner.network.encoder.cnn, "encoder.cnn.")
+
+
+def _warn_if_slow(learner: A2C) -> None:
+    cost = sum(
+        module.multiply_adds for module in learner.network.modules() if isinstance(module, RelationNet)
+    )
+    if cost > 10**7 and learner.device.type == "cpu":
+        log.warning(
+            "rn costs %dM multiply-adds a step, so it is meant for a GPU. On a CPU expect tens of steps a second.",
+            cost // 10**6,
+        )
+
+
+@contextmanager
+def _threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

@@ -1,0 +1,104 @@
+"""One world as a Gymnasium environment."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode
+
+from sattl.automata.outcomes import PAPER_REWARDS, Rewards
+from sattl.errors import SattlError, require_whole
+from sattl.logic.syntax import Formula
+from sattl_envs import rendering
+from sattl_envs.observations import Observations
+from sattl_envs.planner import Plan, best_plan
+from sattl_envs.scenario import Sizes, build_simulator
+from sattl_envs.tasks.sampling import Tasks
+from sattl_envs.worlds.world import Bytes
+
+
+class WorldEnv(gymnasium.Env):
+    """Follow a SATTL formula on a fresh map. docs/worlds.md has the details.
+
+    Actions: up, right, down, left in Minecraft; left, right, forward in MiniGrid.
+    Observations: the current task and a 5x5 view, as `observation="tiles"` (indices into `atlas`) or "pixels".
+    Rewards: +1 for completing a task, -1 for a violation, otherwise -0.05; or as `rewards` says.
+    End: terminated when the formula is finished, truncated at the horizon.
+    Info: `finished`, `violations`, `completed` (tasks), `object` (under the agent, an index into `objects`,
+    or -1) and `instruction` (text).
+
+    Arguments:
+        split: the objects that tasks and distractors are drawn from.
+        size: the side of the map, wall included, or a mapping from side to weight. By default 7 to 10.
+        formula: SATTL over the world's objects, or a `Composite` or `Control`. By default, atomic tasks.
+        families: which of reach, escape, follow and avoid to sample.
+    """
+
+    metadata = {"render_modes": list(rendering.MODES), "render_fps": 4}  # noqa: RUF012
+
+    def __init__(
+        self,
+        world: str,
+        *,
+        split: str = "train",
+        size: Sizes = None,
+        formula: Tasks = None,
+        families: Sequence[str] | None = None,
+        observation: str = "tiles",
+        rewards: Rewards = PAPER_REWARDS,
+        render_mode: str | None = None,
+    ) -> None:
+        self._simulator = build_simulator(
+            world, 1, split=split, size=size, formula=formula, families=families, rewards=rewards
+        )
+        self._observations = Observations(self._simulator.world, observation)
+        self.observation_space = self._observations.space()
+        self.action_space = gymnasium.spaces.Discrete(len(self._simulator.world.actions))
+        self.objects = self._simulator.world.objects
+        self.render_mode = rendering.checked_mode(render_mode)
+
+    @property
+    def atlas(self) -> Bytes:
+        """The image of each tile index."""
+        return self._simulator.world.atlas
+
+    @property
+    def formula(self) -> Formula:
+        """This episode's whole formula."""
+        return self._simulator.snapshot(0).formula
+
+    def plan(self) -> Plan:
+        """The best rest of this episode, found by seeing the whole map."""
+        return best_plan(self._simulator.snapshot(0))
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=None if seed is None else require_whole("seed", seed, 0))
+        return self._observations.from_rows(self._simulator.reset([seed])[0]), self._info(False, 0, 0, -1)
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if self._simulator.episodes["ended"][0]:
+            raise SattlError("the episode has ended. Call reset() first.")
+        step = self._simulator.step(np.ravel(action), AutoresetMode.DISABLED)
+        reward, finished, truncated, _, *counts = (column.item() for column in step[2:])
+        return (
+            self._observations.from_rows(step.observations[0]),
+            reward,
+            finished,
+            truncated,
+            self._info(finished, *counts),
+        )
+
+    def render(self) -> Any:
+        return rendering.render(self._simulator, 0, self.render_mode)
+
+    def _info(self, finished: bool, violations: int, completed: int, under: int) -> dict[str, Any]:
+        return {
+            "finished": finished,
+            "violations": violations,
+            "completed": completed,
+            "object": under,
+            "instruction": self._simulator.snapshot(0).instruction,
+        }

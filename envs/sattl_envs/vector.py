@@ -1,0 +1,114 @@
+"""Many copies of a world as one native Gymnasium vector environment."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import NDArray
+
+from sattl.errors import SattlError, require_known, require_whole
+from sattl_envs import rendering
+from sattl_envs.engine.simulator import NO_CUT, Seed, Transition
+from sattl_envs.observations import Observations
+from sattl_envs.scenario import build_simulator, size_weights
+from sattl_envs.worlds.world import Bytes
+
+_AT_RESET = {"finished": False, "violations": 0, "completed": 0, "object": -1}
+
+
+class WorldVectorEnv(VectorEnv):
+    """`WorldEnv` in a batch, with the same arguments, in any of Gymnasium's autoreset modes.
+
+    Results do not depend on `threads`, which pays from about 4,000 environments.
+    """
+
+    def __init__(
+        self,
+        world: str,
+        num_envs: int = 1,
+        *,
+        observation: str = "tiles",
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
+        render_mode: str | None = None,
+        **scenario: Any,
+    ) -> None:
+        if not isinstance(autoreset_mode, AutoresetMode):
+            require_known("autoreset mode", autoreset_mode, [mode.value for mode in AutoresetMode])
+        self._mode = AutoresetMode(autoreset_mode)
+        self._cut = (
+            NO_CUT
+            if max_episode_steps is None
+            else require_whole("max_episode_steps", max_episode_steps, 1, NO_CUT)
+        )
+        self._simulator = build_simulator(world, num_envs, **scenario)
+        self._observations = Observations(self._simulator.world, observation)
+        self.metadata = {"autoreset_mode": self._mode, "render_modes": list(rendering.MODES), "render_fps": 4}
+        self.num_envs, self.objects = num_envs, self._simulator.world.objects
+        self.single_observation_space = self._observations.space()
+        self.single_action_space = spaces.Discrete(len(self._simulator.world.actions))
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self.render_mode = rendering.checked_mode(render_mode)
+
+    @property
+    def atlas(self) -> Bytes:
+        """The image of each tile index."""
+        return self._simulator.world.atlas
+
+    def instructions(self) -> list[str]:
+        """The task that each environment shows, as text."""
+        return [self._simulator.snapshot(env).instruction for env in range(self.num_envs)]
+
+    def weigh_sizes(self, weights: Mapping[int, float]) -> None:
+        """Change how often later resets draw each of the sizes given at construction."""
+        self._simulator.weigh_sizes(size_weights(weights))
+
+    def reset(
+        self, *, seed: Seed = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        """An integer seed gives every environment an unrelated stream; a list gives each its own seed."""
+        which = (options or {}).get("reset_mask")
+        rows = self._simulator.reset(seed, which)
+        values = {key: np.full(self.num_envs, value) for key, value in _AT_RESET.items()}
+        return self._observations.from_rows(rows), self._info(values, which)
+
+    def step(self, actions: Any) -> tuple[Any, NDArray, NDArray, NDArray, dict[str, Any]]:
+        if self._mode is AutoresetMode.DISABLED and self._simulator.episodes["ended"].any():
+            raise SattlError("an episode has ended. Call reset(options={'reset_mask': ...}) first.")
+        step = self._simulator.step(actions, self._mode, self._cut)
+        values = dict(
+            zip(_AT_RESET, (step.finished.copy(), step.violations, step.completed, step.objects), strict=True)
+        )
+        if self._mode is AutoresetMode.SAME_STEP and (ended := step.finished | step.truncated).any():
+            info = self._info({key: np.where(ended, value, values[key]) for key, value in _AT_RESET.items()})
+            info |= {"final_obs": self._final(step, ended), "_final_obs": ended}
+            info |= {"final_info": self._info(values, ended), "_final_info": ended.copy()}
+        else:
+            info = self._info(values)
+        return (
+            self._observations.from_rows(step.observations),
+            step.rewards,
+            step.finished,
+            step.truncated,
+            info,
+        )
+
+    def render(self) -> tuple[Any, ...]:
+        return tuple(rendering.render(self._simulator, env, self.render_mode) for env in range(self.num_envs))
+
+    def _info(self, values: dict[str, NDArray], which: NDArray[np.bool_] | None = None) -> dict[str, Any]:
+        if which is None:
+            which = np.ones(self.num_envs, bool)
+        else:
+            values = {key: column * which for key, column in values.items()}
+        return values | {f"_{key}": which.copy() for key in values}
+
+    def _final(self, step: Transition, ended: NDArray[np.bool_]) -> NDArray[np.object_]:
+        final = np.full(self.num_envs, None)
+        for env in np.flatnonzero(ended):
+            final[env] = self._observations.from_rows(step.final_observations[env])
+        return final

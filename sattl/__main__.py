@@ -1,0 +1,3 @@
+from sattl.cli import main
+
+main(prog_name="sattl")

@@ -1,0 +1,95 @@
+"""Arguments and options that commands share."""
+
+import difflib
+import logging
+import re
+from typing import Any
+
+import click
+
+from sattl.errors import SattlError
+from sattl.files import read_text
+from sattl.limits import MAX_LENGTH, MAX_STATES
+from sattl.logic.dialects import DIALECTS
+from sattl.logic.ltlf import Ltlf
+from sattl.logic.ltlf_parser import parse_ltlf
+from sattl.logic.parser import parse
+from sattl.logic.semantics import READINGS
+from sattl.logic.syntax import Formula
+
+
+class Command(click.Command):
+    """Takes `-lava U key` for an argument, not for options, and still catches a misspelt `--option`."""
+
+    ignore_unknown_options = True
+
+    def get_help_option_names(self, ctx: click.Context) -> list[str]:
+        return ["--help"]  # as an option, -h would swallow the start of `-hazard U goal`
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        known = [name for param in self.get_params(ctx) for name in param.opts + param.secondary_opts]
+        for argument in args[: args.index("--") if "--" in args else None]:
+            if (
+                re.fullmatch(r"--\w[\w-]*(=.*)?", argument)
+                and (name := argument.partition("=")[0]) not in known
+            ):
+                raise click.NoSuchOption(
+                    name, possibilities=difflib.get_close_matches(name, known, n=1), ctx=ctx
+                )
+        return super().parse_args(ctx, ["--help" if argument == "-h" else argument for argument in args])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        log = logging.getLogger("sattl")
+        log.handlers, log.level = [logging.StreamHandler()], logging.INFO
+        ctx.call_on_close(log.handlers.clear)
+        return super().invoke(ctx)
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+ltlf_option = click.option(
+    "--ltlf", type=click.Choice(DIALECTS), help="The text is LTLf in this dialect, not SATTL."
+)
+semantics_option = click.option(
+    "--semantics", type=click.Choice(READINGS), default="chop", show_default=True, help="The reading of ';'."
+)
+exclusive_option = click.option(
+    "--exclusive", is_flag=True, help="Assume that at most one atom holds per step, as in a gridworld."
+)
+max_states_option = click.option(
+    "--max-states",
+    type=click.IntRange(1),
+    default=MAX_STATES,
+    show_default=True,
+    help="Refuse a larger automaton.",
+)
+max_length_option = click.option(
+    "--max-length",
+    type=click.IntRange(1),
+    default=MAX_LENGTH,
+    show_default=True,
+    help="Refuse a longer text.",
+)
+
+
+def load_formula(argument: str) -> Formula:
+    return parse(_text(argument))
+
+
+def load_either(argument: str, dialect: str | None) -> Formula | Ltlf:
+    return parse_ltlf(_text(argument), dialect) if dialect else load_formula(argument)
+
+
+def _text(argument: str) -> str:
+    """The argument itself, the file that `@FILE` names, or standard input for `-`."""
+    if argument == "-" or argument.startswith("@"):
+        return read_text(argument.removeprefix("@"))
+    if re.search("[\ud800-\udfff]", argument):
+        raise SattlError(
+            "the formula is not valid text in this terminal's encoding. Pass it as @FILE, in UTF-8."
+        )
+    return argument
+
+
+def require_one_stdin(*inputs: str) -> None:
+    if inputs.count("-") > 1:
+        raise click.UsageError("Standard input can be read only once. Put one of the inputs in a file.")

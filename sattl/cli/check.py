@@ -1,0 +1,138 @@
+"""`sattl check`."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+
+import click
+
+from sattl.cli import arguments
+from sattl.cli.explanation import disagreement, explain, verdict
+from sattl.cli.output import count, note, print_json
+from sattl.dfa.budget import Budget
+from sattl.errors import SattlError, TraceError
+from sattl.logic.ltlf import Ltlf, atoms_of
+from sattl.logic.semantics import Semantics
+from sattl.traces.cells import Item, Names
+from sattl.traces.checking import Check, Result, check_traces
+from sattl.traces.formula_check import FormulaCheck
+from sattl.traces.ltlf_check import LtlfCheck
+from sattl.traces.reading import FORMATS, read_file
+from sattl.traces.text import read_text_trace
+
+Reader = Callable[[Names], Iterable[Item]]
+
+
+@click.command("check", cls=arguments.Command)
+@click.argument("formula")
+@click.argument("files", nargs=-1, metavar="[FILE]...")
+@click.option("--trace", "inline", multiple=True, help='A trace such as "{a} {} {b, c}". Repeatable.')
+@arguments.semantics_option
+@click.option(
+    "--format", "kind", type=click.Choice(FORMATS), help="By default, by each file's suffix or content."
+)
+@click.option("--column", help="The column or key that names each step's events.")
+@click.option("--summary", is_flag=True, help="Print the verdicts without explanations.")
+@click.option(
+    "--max-events", type=click.IntRange(0), default=20, show_default=True, help="Events explained per trace."
+)
+@arguments.ltlf_option
+@arguments.max_states_option
+@arguments.json_option
+def command(
+    formula: str,
+    files: tuple[str, ...],
+    inline: tuple[str, ...],
+    semantics: Semantics,
+    kind: str | None,
+    column: str | None,
+    summary: bool,
+    max_events: int,
+    ltlf: str | None,
+    max_states: int,
+    as_json: bool,
+) -> None:
+    """Say whether traces satisfy a formula, and why.
+
+    A FILE is text, JSON, JSON Lines, CSV or TSV, or - for standard input. Exits 0 if every trace satisfies
+    the formula, 1 if one does not, and 2 if a file cannot be read.
+
+    \b
+    sattl check "-lava U +key ; F door" --trace "{} {key} {door}"
+    """
+    if not files and not inline:
+        raise click.UsageError('There is no trace to check. Name a file, or pass --trace "{a} {} {b}".')
+    arguments.require_one_stdin(formula, *files)
+    tree = arguments.load_either(formula, ltlf)
+    new_check: Callable[[], Check] = (
+        LtlfCheck(tree, Budget(max_states)).fork
+        if isinstance(tree, Ltlf)
+        else partial(FormulaCheck, tree, semantics, max_events)
+    )
+    sources: list[tuple[str, Reader]] = [
+        *(
+            (f"trace {n}" if len(inline) > 1 else "trace", partial(_read_inline, t))
+            for n, t in enumerate(inline, 1)
+        ),
+        *((path, partial(read_file, path, kind=kind, column=column)) for path in files),
+    ]
+    results, errors = [], []
+    totals = dict.fromkeys(
+        ["traces", "satisfied", *([] if ltlf else ["finished", "finished_without_violation"])], 0
+    )
+    for source, reader in sources:
+        try:
+            for result in _check_source(source, reader, Names(atoms_of(tree)), new_check):
+                totals = {key: total + result.get(key, 1) for key, total in totals.items()}
+                if as_json:
+                    results.append(result)
+                else:
+                    click.echo("\n".join([verdict(result, semantics), *([] if summary else explain(result))]))
+                if difference := disagreement(result):
+                    note(difference)
+        except SattlError as error:
+            errors.append(f"{source}: {error}" if isinstance(error, TraceError) else str(error))
+            note(f"Error: {errors[-1]}")
+
+    satisfied = not errors and totals["satisfied"] == totals["traces"]
+    if as_json:
+        reading = None if ltlf else semantics
+        print_json(
+            {
+                "satisfied": satisfied,
+                "semantics": reading,
+                "summary": totals,
+                "traces": results,
+                "errors": errors,
+            }
+        )
+    elif totals["traces"] > 1:
+        counts = (f"{number:,} {key.replace('_', ' ')}" for key, number in totals.items() if key != "traces")
+        click.echo(f"{count(totals['traces'], 'trace')}: {', '.join(counts)}")
+    sys.exit(2 if errors else not satisfied)
+
+
+def _read_inline(text: str, names: Names) -> Iterator[Item]:
+    items = list(read_text_trace(text.splitlines(), names))
+    if "{" not in text and len(items) == 1 and isinstance(items[0], frozenset) and len(items[0]) > 1:
+        raise TraceError(
+            f"{text!r} could be one step or several. Put each step in braces, as in {{a}} {{b, c}}."
+        )
+    return iter(items)
+
+
+def _check_source(
+    source: str, reader: Reader, names: Names, new_check: Callable[[], Check]
+) -> Iterator[Result]:
+    for result in check_traces(reader(names), new_check):
+        result["name"] = f"{source}, {result['name']}" if result["name"] else source
+        if not result["steps"]:
+            note(f"Warning: {result['name']} has no steps, and the empty trace satisfies nothing.")
+        if blanks := result["skipped_blanks"]:
+            note(
+                f"Warning: {result['name']}: skipped {count(blanks, 'blank line')}, which leaves the verdict "
+                "as it is. Write {} for a step with no atoms."
+            )
+        yield result
+    for warning in names.warnings():
+        note(f"Warning: {source}: {warning}")

@@ -1,0 +1,107 @@
+"""`sattl compile`."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import click
+
+from sattl.cli import arguments
+from sattl.cli.output import count, note, note_renaming
+from sattl.dfa import export, storage
+from sattl.dfa.budget import Budget
+from sattl.dfa.compiler import compile_dfa
+from sattl.errors import SattlError
+from sattl.files import write_atomically
+from sattl.logic.dialects import renaming
+from sattl.logic.ltlf import Ltlf
+from sattl.logic.semantics import Semantics
+
+_PICTURES = ("svg", "png", "pdf")
+_FORMATS = ("json", "dot", "hoa", *_PICTURES)
+_LAYOUT_SECONDS = 60
+
+
+@click.command("compile", cls=arguments.Command)
+@click.argument("formula")
+@arguments.semantics_option
+@click.option(
+    "--format",
+    "kind",
+    type=click.Choice(_FORMATS),
+    help="By default the suffix of --out, or json. Pictures need Graphviz.",
+)
+@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
+@click.option(
+    "--task-automaton", is_flag=True, help="The automaton that pays the rewards, in place of the DFA."
+)
+@arguments.ltlf_option
+@arguments.max_states_option
+@arguments.max_length_option
+@arguments.json_option
+def command(
+    formula: str,
+    semantics: Semantics,
+    kind: str | None,
+    out: Path | None,
+    task_automaton: bool,
+    ltlf: str | None,
+    max_states: int,
+    max_length: int,
+    as_json: bool,
+) -> None:
+    """Compile a formula to its minimal DFA.
+
+    \b
+    sattl compile "-lava U +key ; F door" --format hoa
+    sattl compile --ltlf spot "G(a -> F b)" --out dfa.svg
+    """
+    if as_json and kind not in (None, "json"):
+        raise click.UsageError(f"Give --json or --format {kind}, not both.")
+    kind = "json" if as_json else kind or (out and out.suffix[1:].lower()) or "json"
+    if kind not in _FORMATS:
+        raise click.UsageError(f"The suffix of {out} names no format. Add --format.")
+    if kind in _PICTURES and not out:
+        raise click.UsageError(f"A picture needs a file. Add --out FILE.{kind}.")
+
+    tree = arguments.load_either(formula, ltlf)
+    if task_automaton:
+        if isinstance(tree, Ltlf) or kind == "hoa":
+            raise click.UsageError(
+                "--task-automaton needs SATTL, and a format that holds rewards: json, dot or a picture."
+            )
+        states = export.list_task_states(tree, Budget(max_states), max_length)
+        text = (
+            json.dumps(storage.task_record(tree, states))
+            if kind == "json"
+            else export.task_states_to_dot(states)
+        )
+        size = len(states)
+    else:
+        dfa = compile_dfa(tree, semantics, max_states=max_states)
+        write = export.to_hoa if kind == "hoa" else export.to_dot
+        text = json.dumps(storage.dfa_record(dfa)) if kind == "json" else write(dfa, max_length)
+        size = dfa.num_states
+        note_renaming(renaming(dfa.atoms, "spot") if kind == "hoa" else {})
+    if out:
+        write_atomically(out, _draw(text, kind) if kind in _PICTURES else f"{text}\n".encode())
+        note(f"Wrote {count(size, 'state')} to {out}")
+    else:
+        click.echo(text.encode())
+
+
+def _draw(dot: str, kind: str) -> bytes:
+    if not (program := shutil.which("dot")):
+        raise SattlError(
+            "a picture needs Graphviz's `dot` on the PATH. Install Graphviz, or use --format dot."
+        )
+    try:
+        done = subprocess.run(
+            [program, f"-T{kind}"], input=dot.encode(), capture_output=True, timeout=_LAYOUT_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        raise SattlError(f"Graphviz found no layout within {_LAYOUT_SECONDS} s. Use --format dot.") from None
+    if done.returncode:
+        raise SattlError(f"Graphviz failed: {done.stderr.decode(errors='replace').strip()}")
+    return done.stdout

@@ -1,0 +1,51 @@
+"""`sattl lint`."""
+
+import sys
+
+import click
+
+from sattl.cli import arguments
+from sattl.cli.output import clip, note, print_json, steps_of
+from sattl.logic.labels import format_trace
+from sattl.logic.semantics import Semantics
+from sattl.proofs.lint import lint
+
+
+@click.command("lint", cls=arguments.Command)
+@click.argument("formula")
+@arguments.semantics_option
+@arguments.exclusive_option
+@arguments.ltlf_option
+@arguments.max_states_option
+@click.option(
+    "--max-parts", type=click.IntRange(0), default=200, show_default=True, help="Parts to try taking out."
+)
+@arguments.json_option
+def command(
+    formula: str,
+    semantics: Semantics,
+    exclusive: bool,
+    ltlf: str | None,
+    max_states: int,
+    max_parts: int,
+    as_json: bool,
+) -> None:
+    """Look for mistakes in a formula. Exits 1 if it finds any.
+
+    \b
+    sattl lint "F a || -b U a" --exclusive
+    """
+    report = lint(arguments.load_either(formula, ltlf), semantics, exclusive, max_states, max_parts)
+    if as_json:
+        findings = [finding._asdict() for finding in report.findings]
+        print_json({"findings": findings, "witness": steps_of(report.witness), "complete": report.complete})
+    else:
+        click.echo(
+            "\n".join(f"{kind}: {clip(message, 400)}" for kind, message in report.findings)
+            or "No problems found."
+        )
+        if report.witness:
+            click.echo(f"A shortest trace that satisfies it: {format_trace(report.witness)}")
+    if not report.complete:
+        note(f"Only the last {max_parts:,} parts were tried. Raise the limit with --max-parts.")
+    sys.exit(bool(report.findings))

@@ -1,0 +1,53 @@
+"""Results go to standard output, never wrapped; notes go to standard error."""
+
+import json
+from collections.abc import Iterable, Sequence
+
+import click
+
+
+def note(text: str) -> None:
+    click.echo(text, err=True)
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value))
+
+
+def print_fields(fields: dict[str, object]) -> None:
+    width = max(map(len, fields)) + 1
+    for name, value in fields.items():
+        click.echo(f"{click.style(f'{name}:'.ljust(width), bold=True)} {value}")
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) -> None:
+    """The first `left` columns are aligned left, and the rest right."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False)
+    for index, title in enumerate(header):
+        table.add_column(Text(title), justify="left" if index < left else "right")
+    for row in rows:
+        table.add_row(*map(Text, row))
+    Console(width=1000).print(table)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def clip(text: str, length: int = 200) -> str:
+    return text if len(text) <= length else text[: length - 3] + "..."
+
+
+def note_renaming(renamed: dict[str, str]) -> None:
+    if renamed:
+        note(f"Renamed the atoms that this format cannot hold: {json.dumps(renamed, ensure_ascii=False)}")
+
+
+def steps_of(trace: Iterable[Iterable[str]] | None) -> list[list[str]] | None:
+    """A trace as JSON holds it."""
+    return None if trace is None else [sorted(step) for step in trace]

@@ -1,0 +1,107 @@
+"""`sattl parse`."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from itertools import islice
+from typing import Any
+
+import click
+
+from sattl.cli.arguments import Command, json_option, load_either, ltlf_option, max_length_option
+from sattl.cli.output import note, print_fields, print_json
+from sattl.errors import LimitError
+from sattl.limits import MAX_SEQUENCES
+from sattl.logic.dialects import format_ltlf
+from sattl.logic.english import to_english
+from sattl.logic.ltlf import Ltlf, atoms_of
+from sattl.logic.positions import count_sequences, sequences
+from sattl.logic.syntax import Task, in_paper_fragment, quote
+from sattl.logic.tree import Node, postorder
+
+_TREE_LINES = 200
+
+
+@click.command("parse", cls=Command)
+@click.argument("formula")
+@click.option(
+    "--sequences", "listed", is_flag=True, help="Also list every sequence of tasks that fulfils it."
+)
+@click.option(
+    "--max-sequences",
+    type=click.IntRange(1),
+    default=MAX_SEQUENCES,
+    show_default=True,
+    help="Refuse a longer list.",
+)
+@ltlf_option
+@max_length_option
+@json_option
+def command(
+    formula: str, listed: bool, max_sequences: int, ltlf: str | None, max_length: int, as_json: bool
+) -> None:
+    """Show how a formula is read.
+
+    \b
+    sattl parse "-lava U +key ; F door"
+    """
+    tree = load_either(formula, ltlf)
+    result: dict[str, Any] = {"atoms": list(atoms_of(tree))}
+    if isinstance(tree, Ltlf):
+        if listed:
+            raise click.UsageError("LTLf has no sequences of tasks. Leave out --sequences.")
+        result = {"formula": format_ltlf(tree, ltlf or "spot", max_length=max_length), **result}
+    else:
+        number = count_sequences(tree)
+        result = {
+            "formula": str(tree),
+            "english": to_english(tree),
+            **result,
+            "paper_fragment": in_paper_fragment(tree),
+        }
+        result["sequences"] = number if number < 10**100 else f"{Decimal(number):.3e}"
+        if listed and number > max_sequences:
+            raise LimitError(
+                f"there are {result['sequences']} sequences. Raise the limit with --max-sequences."
+            )
+        if listed:
+            result["sequence_list"] = [" ; ".join(map(str, tasks)) for tasks in sequences(tree)]
+    if as_json:
+        print_json(result | {"tree": _rows(tree)})
+        return
+
+    fields = {"Formula": result["formula"], "Atoms": ", ".join(map(quote, result["atoms"])) or "none"}
+    if not isinstance(tree, Ltlf):
+        fields |= {"In English": result["english"], "Sequences": result["sequences"]}
+        fields["In the paper's fragment"] = (
+            "yes" if result["paper_fragment"] else "no: it has & or a negated bracket"
+        )
+    print_fields(fields)
+    lines = list(islice(_draw(tree), _TREE_LINES + 1))
+    click.echo("\n".join(["", *lines[:_TREE_LINES]]))
+    if len(lines) > _TREE_LINES:
+        note("The tree is cut short here. --json has all of it.")
+    if listed:
+        click.echo("\n".join(["", *result["sequence_list"]]))
+
+
+def _rows(root: Node) -> list[dict[str, Any]]:
+    """A flat list, the root last, since JSON readers refuse deep nesting."""
+    rows = {node: row for row, node in enumerate(postorder(root))}
+    return [
+        {"type": type(node).__name__.lower()}
+        | ({"children": [rows[child] for child in node.children]} if node.children else {"name": node.name})
+        for node in rows
+    ]
+
+
+def _draw(root: Node) -> Iterator[str]:
+    pending = [(root, "", "")]
+    while pending:
+        node, lead, indent = pending.pop()
+        if isinstance(node, Task) or not node.children:
+            yield lead + str(node)
+            continue
+        yield lead + type(node).__name__.lower()
+        *others, last = node.children
+        pending.append((last, indent + "└─ ", indent + "   "))
+        pending += [(child, indent + "├─ ", indent + "│  ") for child in reversed(others)]

@@ -1,0 +1,1 @@
+"""Minimal DFAs with symbolic transitions: a decision diagram per state, all sharing their nodes."""

@@ -1,0 +1,154 @@
+"""Minimisation and products of DFAs."""
+
+cimport cython
+from cpython.exc cimport PyErr_CheckSignals
+from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint64_t
+
+from sattl.dfa.triples cimport Triple, Triples, address, scramble
+
+import numpy as np
+
+from sattl.dfa.graph import Graph
+
+
+@cython.final
+cdef class View:
+    cdef object graph
+    cdef const Triple* nodes
+    cdef const int32_t* roots
+    cdef const uint8_t* accepting
+    cdef int32_t node_count, state_count
+
+    def __init__(self, graph):
+        self.graph, self.node_count, self.state_count = graph, len(graph.nodes), len(graph.roots)
+        self.nodes, self.roots = <Triple*> address(graph.nodes), <int32_t*> address(graph.roots)
+        self.accepting = <uint8_t*> address(graph.accepting)
+
+
+def minimise(graph, budget):
+    """The minimal DFA with the language of `graph`, all of whose states must be reachable.
+
+    Moore's refinement runs on 64-bit hashes of what each state does, which costs a few instructions
+    per node and round. A collision could only merge too much; the exact merge then notices, and the
+    refinement runs again with other hashes.
+    """
+    cdef View view = View(graph)
+    cdef uint64_t salt = 1
+    cdef Triples classes = Triples(budget, view.state_count)
+    cdef int32_t[::1] class_of = np.empty(view.state_count, np.int32)
+    while True:
+        refine(view, salt, classes, &class_of[0])
+        if classes.count == view.state_count:
+            return graph
+        merged = merge(view, &class_of[0], classes.count, budget)
+        if merged is not None:
+            return merged
+        salt += 1
+
+
+cdef int refine(View view, uint64_t salt, Triples classes, int32_t* class_of) except -1:
+    memory = np.empty(2 * view.state_count + view.node_count, np.uint64)
+    cdef uint64_t* hashes = <uint64_t*> address(memory) + view.state_count  # by reference
+    cdef uint64_t* later = hashes + view.node_count
+    cdef uint64_t low, high
+    cdef int32_t index, rounds = 0, known = 0
+    for index in range(view.state_count):
+        hashes[~index] = scramble(2 * salt + view.accepting[index])
+    while True:
+        classes.clear()
+        for index in range(view.state_count):
+            class_of[index] = classes.number(<int32_t> hashes[~index], <int32_t> (hashes[~index] >> 32), 0)
+        if classes.count <= known or classes.count == view.state_count:
+            return 0
+        known = classes.count
+        PyErr_CheckSignals()
+        for _ in range(1 + rounds // 16):  # counting the classes costs more than a round
+            rounds += 1
+            for index in range(view.node_count):
+                low, high = hashes[view.nodes[index].b], hashes[view.nodes[index].c]
+                hashes[index] = low if low == high else scramble(scramble(low + view.nodes[index].a) + 3 * high)
+            for index in range(view.state_count):
+                later[index] = scramble(scramble(hashes[~index]) + 5 * hashes[view.roots[index]])
+            for index in range(view.state_count):
+                hashes[~index] = later[index]
+
+
+cdef object merge(View view, const int32_t* class_of, int32_t count, object budget):
+    """One state per class, or None if two states of a class turn out to differ."""
+    cdef Triples nodes = Triples(budget, view.node_count)
+    memory = np.empty(view.state_count + view.node_count + 1, np.int32)
+    cdef int32_t* images = <int32_t*> address(memory) + view.state_count  # by reference
+    cdef int32_t index, low, high, made = 0
+    for index in range(view.state_count):
+        images[~index] = ~class_of[index]
+    for index in range(view.node_count):
+        low, high = images[view.nodes[index].b], images[view.nodes[index].c]
+        images[index] = low if low == high else nodes.number(view.nodes[index].a, low, high)
+    root_memory, accepting_memory = np.empty(count, np.int32), np.empty(count, bool)
+    cdef int32_t* roots = <int32_t*> address(root_memory)
+    cdef uint8_t* accepting = <uint8_t*> address(accepting_memory)
+    for index in range(view.state_count):
+        if class_of[index] == made:
+            roots[made], accepting[made] = images[view.roots[index]], view.accepting[index]
+            made += 1
+        elif roots[class_of[index]] != images[view.roots[index]] or accepting[class_of[index]] != view.accepting[index]:
+            return None
+    return Graph(nodes.array(), root_memory, accepting_memory)
+
+
+def product(left, right, int table, budget):
+    """Run two DFAs over the same atoms side by side. Bit 2x + y of `table` is the verdict for theirs, x and y."""
+    return Product(View(left), View(right), table, budget).build()
+
+
+@cython.final
+cdef class Product:
+    cdef View left, right
+    cdef int table
+    cdef Triples states  # (left state, right state, 0), or (-1, -1, verdict) once that is settled
+    cdef Triples nodes, pairs
+    cdef list results  # per pair of references
+
+    def __init__(self, View left, View right, int table, budget):
+        self.left, self.right, self.table, self.results = left, right, table, []
+        self.states = Triples(budget, budget.states)
+        self.nodes, self.pairs = Triples(budget, budget.nodes), Triples(budget, budget.nodes)
+
+    cdef object build(self):
+        cdef list roots = [], accepting = []
+        cdef Triple state
+        self.combine(~0, ~0)
+        while len(roots) < self.states.count:
+            state = self.states.rows[len(roots)]
+            if state.a < 0:
+                accepting.append(state.c)
+                roots.append(~len(roots))
+            else:
+                accepting.append(self.table >> (2 * self.left.accepting[state.a] + self.right.accepting[state.b]) & 1)
+                roots.append(self.combine(self.left.roots[state.a], self.right.roots[state.b]))
+        return Graph(self.nodes.array(), np.array(roots, np.int32), np.array(accepting, bool))
+
+    cdef int32_t combine(self, int32_t x, int32_t y) except? -1:
+        cdef int verdicts
+        if x < 0 and self.left.roots[~x] == x:  # a sink may settle the verdict alone
+            verdicts = self.table >> 2 * self.left.accepting[~x] & 0b11
+            if verdicts == 0 or verdicts == 0b11:
+                return ~self.states.number(-1, -1, verdicts & 1)
+        if y < 0 and self.right.roots[~y] == y:
+            verdicts = self.table >> self.right.accepting[~y] & 0b101
+            if verdicts == 0 or verdicts == 0b101:
+                return ~self.states.number(-1, -1, verdicts & 1)
+        if x < 0 and y < 0:
+            return ~self.states.number(~x, ~y, 0)
+        cdef int32_t pair = self.pairs.number(x, y, 0)
+        if pair < len(self.results):
+            return self.results[pair]
+        self.results.append(None)
+        cdef Triple a = self.left.nodes[x] if x >= 0 else Triple(INT32_MAX, x, x)
+        cdef Triple b = self.right.nodes[y] if y >= 0 else Triple(INT32_MAX, y, y)
+        cdef int32_t top = min(a.a, b.a)
+        cdef int32_t low = self.combine(a.b if a.a == top else x, b.b if b.a == top else y)
+        cdef int32_t high = self.combine(a.c if a.a == top else x, b.c if b.a == top else y)
+        cdef int32_t result = low if low == high else self.nodes.number(top, low, high)
+        self.results[pair] = result
+        return result

@@ -1,0 +1,16 @@
+"""How large an automaton may grow before it is refused."""
+
+from sattl.errors import LimitError, require_whole
+from sattl.limits import MAX_STATES, NODES_PER_STATE
+
+
+class Budget:
+    def __init__(self, max_states: int = MAX_STATES) -> None:
+        self.states = min(require_whole("max_states", max_states, 1), 2**29)
+        self.nodes = NODES_PER_STATE * max(self.states, 1000)
+
+    def exceeded(self) -> LimitError:
+        return LimitError(
+            f"the automaton needs more than {self.states:,} states or {self.nodes:,} diagram nodes. "
+            "Raise the limit with --max-states (max_states in Python). Checking a trace needs no automaton."
+        )

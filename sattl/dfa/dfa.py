@@ -1,0 +1,74 @@
+"""A deterministic finite automaton over sets of atoms."""
+
+from collections.abc import Iterable, Sequence
+
+from sattl.dfa.graph import Graph
+from sattl.errors import require_whole
+from sattl.logic.labels import Label, Trace, as_label, as_labels
+
+
+class Dfa:
+    """Complete, so `num_states` counts the sinks. States are numbers, and 0 is the start."""
+
+    def __init__(self, atoms: Sequence[str], graph: Graph) -> None:
+        self.atoms, self._graph = tuple(atoms), graph
+
+    @property
+    def num_states(self) -> int:
+        return len(self._graph.roots)
+
+    def is_accepting(self, state: int) -> bool:
+        return bool(self._graph.accepting[self._checked(state)])
+
+    def successor(self, state: int, label: Iterable[str]) -> int:
+        return self._follow(self._checked(state), as_label(label))
+
+    def accepts(self, trace: Trace) -> bool:
+        state = 0
+        for label in as_labels(trace):
+            state = self._follow(state, label)
+        return self.is_accepting(state)
+
+    def shortest_trace(self) -> list[Label] | None:
+        """A shortest accepted trace, or None if there is none. It leaves atoms out where it can."""
+        nodes, roots, accepting = self._graph
+        arrivals: dict[int, tuple[int, int | None]] = {
+            ~0: (0, None)
+        }  # by reference: from where, and by which atom
+        queue = [0]
+        for state in queue:
+            if accepting[state]:
+                return self._retrace(~state, arrivals)
+            pending: list[tuple[int, int, int | None]] = [(int(roots[state]), ~state, None)]
+            while pending:
+                reference, source, atom = pending.pop()
+                if reference not in arrivals:
+                    arrivals[reference] = (source, atom)
+                    if reference < 0:
+                        queue.append(~reference)
+                    else:
+                        tested, low, high = nodes[reference].tolist()
+                        pending += [(high, reference, tested), (low, reference, None)]
+        return None
+
+    def __repr__(self) -> str:
+        return f"<Dfa of {self.num_states} states over {len(self.atoms)} atoms>"
+
+    def _retrace(self, reference: int, arrivals: dict[int, tuple[int, int | None]]) -> list[Label]:
+        steps: list[list[str]] = []
+        while reference != ~0:
+            if reference < 0:
+                steps.append([])
+            reference, atom = arrivals[reference]
+            if atom is not None:
+                steps[-1].append(self.atoms[atom])
+        return [frozenset(step) for step in reversed(steps)]
+
+    def _follow(self, state: int, label: Label) -> int:
+        nodes, reference = self._graph.nodes, self._graph.roots.item(state)
+        while reference >= 0:
+            reference = nodes.item(reference, 1 + (self.atoms[nodes.item(reference, 0)] in label))
+        return ~reference
+
+    def _checked(self, state: int) -> int:
+        return require_whole("a state", state, 0, self.num_states - 1)

@@ -1,0 +1,75 @@
+"""An automaton given by rules, in decision diagrams, before its states are listed."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+
+from sattl.dfa.algebra import minimise
+from sattl.dfa.budget import Budget
+from sattl.dfa.diagrams import Diagrams, Explorer
+from sattl.dfa.graph import Graph
+from sattl.logic import ltlf
+from sattl.logic.ltlf import Ltlf
+from sattl.logic.tree import fold
+
+
+class System:
+    """The variables are the atoms, then `more` (there is a next step), then obligations on that next step.
+
+    An obligation's rule says what it asks of one step's atoms, and which obligations it leaves. A state
+    is a diagram over `more` and the obligations, and accepts if it is true without `more`.
+    """
+
+    def __init__(self, atoms: Sequence[str], budget: Budget) -> None:
+        self.atoms, self.diagrams = atoms, Diagrams(budget)
+        self.variables = {name: index for index, name in enumerate(atoms)}
+        self.more = self.diagrams.variable(len(atoms))
+        self.rules: list[int] = []
+
+    def oblige(self) -> tuple[int, int]:
+        """A new obligation: its place in `rules`, and the diagram "there is a next step, and it holds there"."""
+        self.rules.append(0)
+        return len(self.rules) - 1, self.diagrams.both(
+            self.more, self.diagrams.variable(len(self.atoms) + len(self.rules))
+        )
+
+    def all_of(self, parts: Sequence[int]) -> int:
+        return self._join(self.diagrams.both, parts, 1)
+
+    def any_of(self, parts: Sequence[int]) -> int:
+        return self._join(self.diagrams.either, parts, 0)
+
+    def condition(self, condition: Ltlf) -> int:
+        return fold(condition, self.connect)
+
+    def connect(self, node: Ltlf, operands: list[int]) -> int:
+        """The diagram of a node that is not temporal, given its operands'."""
+        kind, diagrams = type(node), self.diagrams
+        if kind is ltlf.Atom:
+            return diagrams.variable(self.variables[node.name])
+        if kind is ltlf.Not:
+            return diagrams.negate(operands[0])
+        if kind is ltlf.And:
+            return self.all_of(operands)
+        if kind is ltlf.Or:
+            return self.any_of(operands)
+        if kind is ltlf.Constant:
+            return diagrams.negate(self.more) if node is ltlf.END else int(node is ltlf.TRUE)
+        return diagrams.ite(
+            operands[0], operands[1], 1 if kind is ltlf.Implies else diagrams.negate(operands[1])
+        )
+
+    def determinise(self, start: int) -> Graph:
+        """The minimal DFA from the state `start`."""
+        return minimise(
+            Explorer(self.diagrams, len(self.atoms), self.rules).explore(start), self.diagrams.budget
+        )
+
+    @staticmethod
+    def _join(operator: Callable[[int, int], int], parts: Sequence[int], neutral: int) -> int:
+        """In halves, which is near to linear whatever the order of the parts' variables."""
+        if len(parts) <= 4:
+            return reduce(operator, parts, neutral)
+        middle = len(parts) // 2
+        return operator(
+            System._join(operator, parts[:middle], neutral), System._join(operator, parts[middle:], neutral)
+        )

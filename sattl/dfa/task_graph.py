@@ -1,0 +1,77 @@
+"""The task automaton's states and edges, with symbolic guards."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sattl.automata.monitor import Monitor
+from sattl.automata.outcomes import Outcome, outcome_of
+from sattl.dfa.system import System
+from sattl.logic.positions import members
+from sattl.logic.syntax import Formula
+
+
+class Edge(NamedTuple):
+    guard: int  # over the atoms and `more`
+    outcome: Outcome
+    target: int
+
+
+class TaskGraph:
+    """Splits the labels into the classes that a state's conditions can tell apart, and asks the kernel
+    what it does with one label of each. State 0 is the start.
+    """
+
+    def __init__(self, formula: Formula, system: System) -> None:
+        self.system, self.monitor = system, Monitor(formula)
+        self.positions = self.monitor._positions
+        self.states = [self.monitor._save()[:2]]  # the offered and the safe tasks
+        self.edges: list[list[Edge]] = []
+        numbers, budget, classes = {self.states[0]: 0}, system.diagrams.budget, 0
+        for state in self.states:
+            guards: dict[tuple[Outcome, int], int] = {}
+            for labels in self._classes(state[1]):
+                outcome, after = self._ask(state, labels)
+                key = (outcome, numbers.setdefault(after, len(numbers)))
+                guards[key] = system.diagrams.either(guards.get(key, 0), labels)
+                if len(numbers) > len(self.states):
+                    self.states.append(after)
+                if (classes := classes + 1) > budget.states:
+                    raise budget.exceeded()
+            self.edges.append([Edge(guard, *key) for key, guard in guards.items()])
+
+    def _classes(self, safe: int) -> Iterator[int]:
+        system, tasks = self.system, self.positions.tasks
+        by_followers: dict[int, list[int]] = {}
+        for position in members(safe):
+            by_followers.setdefault(self.positions.follow[position], []).append(
+                system.condition(tasks[position].goal)
+            )
+        finish = system.any_of(by_followers.pop(0, []))
+        goals = [system.any_of(group) for group in by_followers.values()]
+        safeties = list({system.condition(tasks[position].safety): None for position in members(safe)})
+        reached = system.any_of(goals)
+        yield from self._split(finish, [])
+        yield from self._split(system.diagrams.ite(finish, 0, reached), goals)
+        yield from self._split(system.diagrams.ite(finish, 0, system.diagrams.negate(reached)), safeties)
+
+    def _split(self, labels: int, tests: list[int]) -> Iterator[int]:
+        diagrams, pending = self.system.diagrams, [(labels, 0)]
+        while pending:
+            part, done = pending.pop()
+            if part and done == len(tests):
+                yield part
+            elif part:
+                pending += [
+                    (diagrams.ite(tests[done], 0, part), done + 1),
+                    (diagrams.both(tests[done], part), done + 1),
+                ]
+
+    def _ask(self, state: tuple[int, int], labels: int) -> tuple[Outcome, tuple[int, int]]:
+        atoms, true = self.system.atoms, []
+        while labels > 1:
+            variable, low, high = self.system.diagrams.split(labels)
+            labels = low or high
+            true += [] if low else [variable]
+        self.monitor._load(*state, 0)
+        step = self.monitor.step([atoms[v] for v in true if v < len(atoms)], end=len(atoms) not in true)
+        return outcome_of(step), self.monitor._save()[:2]

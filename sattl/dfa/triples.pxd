@@ -1,0 +1,35 @@
+from libc.stdint cimport int32_t, uint32_t, uint64_t
+
+
+cdef struct Triple:
+    int32_t a
+    int32_t b
+    int32_t c
+
+
+cdef class Triples:
+    cdef object row_memory, slot_memory, budget
+    cdef Triple* rows  # moves when the table grows
+    cdef int32_t* slots  # 1 + a row's number, or 0
+    cdef int32_t count
+    cdef uint32_t mask
+    cdef Py_ssize_t limit
+    cdef int32_t number(self, int32_t a, int32_t b, int32_t c) except -1
+    cdef int grow(self) except -1
+    cdef void clear(self) noexcept
+    cdef object array(self)
+
+
+cdef void* address(object array) except? NULL
+
+
+cdef inline uint64_t scramble(uint64_t bits) noexcept nogil:
+    bits = (bits ^ (bits >> 32)) * 0x9E3779B97F4A7C15ULL
+    return bits ^ (bits >> 29)
+
+
+cdef inline uint32_t spread(int32_t a, int32_t b, int32_t c) noexcept nogil:
+    return (
+        <uint64_t> a * 0x9E3779B97F4A7C15ULL + <uint64_t> b * 0xC2B2AE3D27D4EB4FULL
+        + <uint64_t> c * 0xD6E8FEB86659FD93ULL
+    ) >> 32

@@ -1,0 +1,6 @@
+"""The defaults for the three things that can be exponential in a formula."""
+
+MAX_LENGTH = 10_000_000  # characters of a printed translation or automaton
+MAX_SEQUENCES = 1000  # sequences of tasks listed
+MAX_STATES = 100_000  # states of an automaton, before it is minimised
+NODES_PER_STATE = 50  # decision-diagram nodes allowed for each of those states

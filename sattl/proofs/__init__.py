@@ -1,0 +1,1 @@
+"""Questions about formulas that automata decide for traces of every length."""

@@ -1,0 +1,60 @@
+"""Automata built straight from SATTL, with no LTLf: for its semantics, and for the task automaton's runs."""
+
+from collections.abc import Sequence
+
+from sattl.automata.outcomes import Outcome
+from sattl.dfa.budget import Budget
+from sattl.dfa.graph import Graph
+from sattl.dfa.system import System
+from sattl.dfa.task_graph import TaskGraph
+from sattl.logic.positions import Positions, members
+from sattl.logic.semantics import Semantics
+from sattl.logic.syntax import Formula
+
+
+def satisfying_traces(formula: Formula, semantics: Semantics, atoms: Sequence[str], budget: Budget) -> Graph:
+    """Determinises the automaton that guesses which task each step belongs to.
+
+    Its states are "inside a task" and, under chop, "between a goal and the cut after it".
+    """
+    positions, system = Positions(formula), System(atoms, budget)
+    diagrams = system.diagrams
+    inside: dict[int, int] = {}  # by position: the next step is in that task
+    reading: dict[int, int] = {}  # by position: this step is in that task
+    after_goal = {0: 1}  # by set of followers
+
+    def hand_over(followers: list[int]) -> int:
+        if semantics == "same-step":
+            return system.any_of([reading[position] for position in followers])
+        cut_here = system.any_of([inside[position] for position in followers])
+        if semantics == "next-step":
+            return cut_here
+        rule, cut_later = system.oblige()
+        system.rules[rule] = diagrams.either(cut_here, cut_later)
+        return system.rules[rule]
+
+    for position, task in reversed(list(enumerate(positions.tasks))):
+        follow = positions.follow[position]
+        if follow not in after_goal:
+            after_goal[follow] = hand_over(list(members(follow)))
+        rule, inside[position] = system.oblige()
+        reached = diagrams.both(system.condition(task.goal), after_goal[follow])
+        waiting = diagrams.both(system.condition(task.safety), inside[position])
+        system.rules[rule] = reading[position] = diagrams.either(reached, waiting)
+    return system.determinise(system.any_of([inside[position] for position in members(positions.first)]))
+
+
+def clean_runs(formula: Formula, atoms: Sequence[str], budget: Budget) -> Graph:
+    """The traces on which the task automaton finishes without a violation."""
+    system = System(atoms, budget)
+    graph = TaskGraph(formula, system)
+    states = [system.oblige() for _ in graph.states]
+    for (rule, _), edges in zip(states, graph.edges, strict=True):
+        system.rules[rule] = system.any_of(
+            [
+                guard if outcome == Outcome.FINISH else system.diagrams.both(guard, states[target][1])
+                for guard, outcome, target in edges
+                if outcome != Outcome.VIOLATION
+            ]
+        )
+    return system.determinise(states[0][1])

@@ -1,0 +1,1 @@
+"""Trace files: reading them, and checking them against a formula."""

@@ -1,0 +1,21 @@
+"""Traces as text: a step per line."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from sattl.errors import TraceError
+from sattl.logic.labels import Label
+from sattl.traces.cells import Item, Mark, Names
+
+
+def read_text_trace(lines: Iterable[str], names: Names) -> Iterator[Item]:
+    @lru_cache(maxsize=4096)
+    def items(line: str) -> list[Label] | list[Mark]:
+        return names.steps(line) if line.replace(",", "").replace(";", "").strip() else [Mark.BLANK]
+
+    number = 0
+    try:
+        for number, line in enumerate(lines, 1):  # noqa: B007
+            yield from items(line)
+    except TraceError as error:
+        raise TraceError(f"line {number}: {error}") from None

@@ -1,0 +1,1 @@
+"""SATTL tasks on any Gymnasium environment."""

@@ -1,0 +1,32 @@
+"""Merges a base observation with the task's state into one flat dictionary without strings."""
+
+from collections.abc import Iterator
+from functools import reduce
+from operator import getitem
+from typing import Any
+
+from gymnasium import spaces
+
+from sattl.errors import SattlError
+
+
+class Flattening:
+    def __init__(self, base: spaces.Space, added: dict[str, spaces.Space]) -> None:
+        leaves = dict(_leaves(base, ()))
+        self._paths = {"/".join(map(str, path)) or "observation": path for path in leaves}
+        if taken := self._paths.keys() & added.keys():
+            raise SattlError(
+                f"the environment's observation has a key {min(taken)!r}, which the task needs. Rename it."
+            )
+        self.space = spaces.Dict({key: leaves[path] for key, path in self._paths.items()} | added)
+
+    def __call__(self, observation: Any) -> dict[str, Any]:
+        return {key: reduce(getitem, path, observation) for key, path in self._paths.items()}
+
+
+def _leaves(space: spaces.Space, path: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], spaces.Space]]:
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
+            yield from _leaves(part, (*path, key))
+    elif space.dtype is None or space.dtype.kind not in "US":
+        yield path, space

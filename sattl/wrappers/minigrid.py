@@ -1,0 +1,33 @@
+"""A labelling function for stock MiniGrid environments."""
+
+from typing import Any
+
+from gymnasium.vector import VectorEnv
+
+_NEEDED = ("grid", "agent_pos", "front_pos", "carrying")
+
+
+def minigrid_labeller(env: Any, observation: Any, info: Any) -> Any:
+    """The atoms that hold in a stock MiniGrid environment, or a list of them for a vector of such.
+
+    For a yellow key: `key` and `yellow_key` name what the agent stands on, `facing_key` and
+    `facing_yellow_key` what is ahead, and `carrying_key` and `carrying_yellow_key` what it holds.
+    `open_door` and `open_yellow_door` hold while such a door is open anywhere.
+    """
+    if isinstance(env, VectorEnv):
+        vector: Any = env.unwrapped
+        return [_atoms(*state) for state in zip(*map(vector.get_attr, _NEEDED), strict=True)]
+    return _atoms(*(getattr(env.unwrapped, name) for name in _NEEDED))
+
+
+def _atoms(grid: Any, position: Any, ahead: Any, carrying: Any) -> set[str]:
+    things = [("", grid.get(*position)), ("facing_", grid.get(*ahead)), ("carrying_", carrying)]
+    things += [
+        ("open_", cell) for cell in grid.grid if cell is not None and cell.type == "door" and cell.is_open
+    ]
+    return {
+        prefix + name
+        for prefix, thing in things
+        if thing is not None
+        for name in (thing.type, f"{thing.color}_{thing.type}")
+    }
