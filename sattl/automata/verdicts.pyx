@@ -23,6 +23,8 @@ cdef class Verdicts:
     cdef Py_ssize_t steps
     cdef Py_ssize_t[3] satisfied
     cdef Py_ssize_t[3] lost
+    cdef Py_ssize_t[3] setback
+    cdef Py_ssize_t[3] furthest
 
     def __init__(self, Program program not None):
         self.program = program
@@ -43,10 +45,16 @@ cdef class Verdicts:
         """Per reading, the step after which no task was under way any more, or 0."""
         return tuple(self.lost)
 
+    @property
+    def setback_at(self):
+        """Per reading, the step that broke the safety condition of the furthest task begun, or 0."""
+        return tuple(self.setback)
+
     def copy(self):
         cdef Verdicts twin = Verdicts(self.program)
         twin.live[:], twin.opened[:] = self.live, self.opened
         twin.steps, twin.satisfied, twin.lost = self.steps, self.satisfied, self.lost
+        twin.setback, twin.furthest = self.setback, self.furthest
         return twin
 
     def step(self, label, bint end):
@@ -63,14 +71,15 @@ cdef class Verdicts:
         cdef uint64_t* opened = &self.opened[reading, 0]
         cdef const TaskRow* task
         cdef uint64_t bit, seen, alive = 0
-        cdef int32_t word
+        cdef int32_t word, number
         if reading == NEXT_STEP:  # under chop, an opened task may begin at any later step
             memset(opened, 0, 8 * code.words)
         for word in range(code.words):
             seen = 0
             while live[word] & ~seen:  # followers have higher numbers, so one pass finds them too
                 bit = live[word] & ~seen
-                task = &code.tasks[64 * word + lowest_bit(bit)]
+                number = 64 * word + lowest_bit(bit)
+                task = &code.tasks[number]
                 bit &= -bit
                 seen |= bit
                 if holds(code, task.goal, &self.label[0], end):
@@ -79,6 +88,8 @@ cdef class Verdicts:
                         return
                 if not holds(code, task.safety, &self.label[0], end):
                     live[word] ^= bit
+                if number >= self.furthest[reading]:
+                    self.furthest[reading], self.setback[reading] = number, 0 if live[word] & bit else self.steps
             live[word] |= opened[word]
             alive |= live[word]
         if not alive:

@@ -69,8 +69,7 @@ class _Builder(Transformer):
         return ltlf.Until(sides[1], And(*sides))
 
     def prefixed(self, items: list[Any]) -> Ltlf:
-        operator, operand = self._prefixes[items[0]], items[1]
-        return END if operator is WeakNext and operand is FALSE else operator(operand)
+        return _apply(self._prefixes[items[0]], items[1])
 
     def bounded(self, items: list[Any]) -> Ltlf:
         """X[n], F[i:j] and G[i:j], which count in strong steps if they end in `!`."""
@@ -80,9 +79,9 @@ class _Builder(Transformer):
             raise Misplaced(f"bounds must ascend, and be at most {_MAX_BOUND:,}.", token)
         step, result = Next if "!" in token else WeakNext, operand
         for _ in range(int(bounds[-1] - bounds[0])):
-            result = (Or if token[0] == "F" else And)(operand, step(result))
+            result = (Or if token[0] == "F" else And)(operand, _apply(step, result))
         for _ in range(int(bounds[0])):
-            result = step(result)
+            result = _apply(step, result)
         return result
 
     def constant(self, items: list[Token]) -> Ltlf:
@@ -95,6 +94,10 @@ class _Builder(Transformer):
         if items[0] == '""':
             raise Misplaced("an atom's name cannot be empty.", items[0])
         return Atom(re.sub(r"\\(.)", r"\1", items[0][1:-1]))
+
+
+def _apply(operator: type[Ltlf], operand: Ltlf) -> Ltlf:
+    return END if operator is WeakNext and operand is FALSE else operator(operand)
 
 
 @cache

@@ -125,7 +125,7 @@ def _conditions(items: list[Any], fix: str) -> list[Node]:
 def _hint(previous: Token | None, found: str, operand_due: bool) -> str:
     if found in ("F", "G", "<>", "[]", "◇", "□") and previous is not None:
         return _USE_CHOICE if previous in ("|", "∨", "or") else _USE_SEQUENCE
-    if found in (">", "<", "[", "=") or previous in ("X", "WX"):
+    if found in ("->", "=", "<", "[") or previous in ("X", "WX"):
         return _FOR_LTLF
     if operand_due:
         fix = f'As an atom, write "{found}".' if found in RESERVED else ""

@@ -53,9 +53,10 @@ def _diagnose(
         elif previous == ")":
             open_brackets.pop()
     if not at_end:
+        found = "->" if text.startswith("->", offset) else error.token.value
         if error.token == ")" and not open_brackets:
             return "this bracket closes nothing. Remove it, or add its '('.", offset
-        return f"unexpected {error.token.value!r}. {hint(previous, error.token.value, operand_due)}", offset
+        return f"unexpected {found!r}. {hint(previous, found, operand_due)}", offset
     if previous is None:
         return "the formula is empty. Write one such as: F key", 0
     if operand_due or not open_brackets:

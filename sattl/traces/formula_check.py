@@ -55,14 +55,16 @@ class FormulaCheck:
     def result(self) -> Result:
         monitor, pay = self.monitor, self.monitor.rewards
         quiet = (self.finished_at or self.steps) - self.completed - monitor.violations
-        decided = zip(READINGS, self.verdicts.satisfied_at, self.verdicts.lost_at, strict=True)
+        won, lost, setback = self.verdicts.satisfied_at, self.verdicts.lost_at, self.verdicts.setback_at
         readings = {
-            name: {"satisfied": bool(won), "step": won or lost or None} for name, won, lost in decided
+            name: {"satisfied": bool(won[i]), "step": won[i] or setback[i] or lost[i] or None}
+            for i, name in enumerate(READINGS)
         }
+        own = READINGS.index(self.semantics)
         return {
             "steps": self.steps,
             "satisfied": readings[self.semantics]["satisfied"],
-            "decided_at": readings[self.semantics]["step"],
+            "decided_at": won[own] or lost[own] or None,
             "readings": readings,
             "finished": monitor.finished,
             "finished_at": self.finished_at or None,

@@ -76,7 +76,7 @@ class VectorTaskWrapper(VectorWrapper):
             raise SattlError("an episode has ended. Call reset(options={'reset_mask': ...}) first.")
         observations, base_rewards, terminated, truncated, infos = self.env.step(actions)
         labels = self._labeller(self.env, observations, infos)
-        if not self._source.fixed and getattr(labels, "dtype", None) == bool:
+        if not self._source.fixed and isinstance(labels, np.ndarray) and labels.dtype.kind == "b":
             raise SattlError(
                 "with sampled formulas, the labeller must return a collection of names per environment"
             )

@@ -1,0 +1,73 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+
+def test_parse_loads_nothing_heavy():
+    done = subprocess.run([sys.executable, "-X", "importtime", "-m", "sattl", "parse", "-a U b"], capture_output=True, text=True)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert (done.returncode, "lark" in loaded, loaded & {"torch", "gymnasium", "numpy", "rich"}) == (0, True, set())
+
+
+def test_a_missing_extra_is_named():
+    hide = "import sys; sys.modules.update(torch=None, pydantic=None); from sattl.cli import main; main()"
+    run = lambda *args: subprocess.run([sys.executable, "-c", hide, *args], capture_output=True, text=True)  # noqa: E731
+    for refused in (run("train"), run("eval", "somewhere")):
+        assert refused.returncode == 2
+        assert 'pip install ".[train]"' in refused.stderr
+    assert "needs the extra 'train'" in run("--help").stdout
+    assert run("run", "planner", "F axe").returncode == 0
+
+
+@pytest.mark.parametrize("text", ["-lava U +key", "-hazard U +key", "-(+a | +b) U +c"])
+def test_a_formula_may_start_with_a_dash_or_come_from_elsewhere(cli, tmp_path, text):
+    (tmp_path / "f").write_text(f"# comment\r\n{text}\r\n", encoding="utf-16")
+    results = [cli("parse", text, "--json"), cli("parse", "--json", f"@{tmp_path}/f"), cli("parse", "-", "--json", input=text)]
+    assert [json.loads(result.stdout)["formula"] for result in results] == [text] * 3
+
+
+def test_translate_prints_one_line_and_reports_renaming(cli):
+    assert cli("translate", "-lava U +key ; G door").stdout == "!lava U (key & X[!] F(door U X(0)))\n"
+    result = cli("translate", 'F Gold ; F "a b"', "--dialect", "ltlf2dfa", "--semantics", "next-step")
+    assert result.stdout == "F(gold & X F a_b)\n"
+    assert '{"Gold": "gold", "a b": "a_b"}' in result.stderr
+    assert cli("translate", "X a", "--ltlf", "spot", "--dialect", "ltlf2dfa").stdout == "WX a\n"
+
+
+def test_check_explains_and_names_the_step_where_readings_part(cli):
+    result = cli("check", "-lava U +key ; -water U +door", "--trace", "{key} {water} {} {} {door}")
+    assert result.exit_code == 0
+    assert result.stdout.splitlines()[2:4] == ["  step 2       -1.00  {water} violates -water U +door", "  steps 3-4    -0.10  safe"]
+    assert "next-step fails at step 2" in result.stderr
+
+
+def test_finished_and_satisfied_are_different_things(cli):
+    formula = "(F a ; F b) || (F c ; F d)"
+    result = cli("check", formula, "--trace", "{a} {c} {d}", "--trace", "{a} {b}", "--summary")
+    assert result.stdout.splitlines()[-1] == "2 traces: 2 satisfied, 1 finished, 1 finished without violation"
+    assert "Still owed: true U +b" in cli("check", formula, "-", input="a\nc\nd\n").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["parse", "a U"], "line 1, column 4"),
+        (["parse", "@missing"], "cannot read missing"),
+        (["prase"], "Did you mean 'parse'"),
+        (["translate", "F a", "--sematics", "chop"], "--semantics"),
+        (["check", "F a"], "no trace"),
+        (["check", "F a", "missing.txt"], "cannot read missing.txt"),
+        (["check", "F a", "--trace", "a b"], "one step or several"),
+        (["check", "-", "-"], "only once"),
+        (["compile", "F a", "--out", "missing/a.json"], "cannot write"),
+        (["compile", "F a", "--format", "png"], "--out"),
+        (["compile", "F a", "--task-automaton", "--format", "hoa"], "rewards"),
+        (["lint", "Fa", "--ltlf", "ltlf2dfa"], "a space follows"),
+    ],
+)
+def test_bad_input_exits_2_with_the_cause(cli, arguments, cause):
+    result = cli(*arguments)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert cause in result.stderr

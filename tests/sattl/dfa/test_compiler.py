@@ -1,0 +1,103 @@
+import json
+import shutil
+from pathlib import Path
+from random import Random
+from xml.etree import ElementTree
+
+import pytest
+
+import sattl
+from sattl.logic.generation import random_formula, random_ltlf
+from sattl.logic.semantics import READINGS
+from sattl.logic.syntax import quote
+from tests.support import reference
+from tests.support.strategies import AWKWARD_NAMES
+
+DATA = Path(__file__).parents[2] / "data"
+
+
+def distinguishable_states(dfa, letters):
+    """Moore's algorithm over explicit letters, on the reachable states."""
+    states = [0]
+    for state in states:
+        states += {dfa.successor(state, letter) for letter in letters} - set(states)
+    classes = {state: dfa.is_accepting(state) for state in states}
+    for _ in states:
+        classes = {s: hash((classes[s], *(classes[dfa.successor(s, letter)] for letter in letters))) for s in states}
+    return len(set(classes.values()))
+
+
+def test_dfas_are_right_and_minimal():
+    rng, traces = Random(0), reference.all_traces("ab", 3)
+    for index in range(300):
+        formula = random_ltlf(rng, 12, "ab") if index % 2 else random_formula(rng, 4, "ab")
+        semantics = READINGS[index % 3]
+        dfa = sattl.compile_dfa(formula, semantics)
+        accepted = [trace for trace in traces if sattl.satisfies(formula, trace, semantics)]
+        assert [trace for trace in traces if dfa.accepts(trace)] == accepted
+        assert dfa.num_states == distinguishable_states(dfa, reference.letters("ab"))
+        if accepted:
+            assert len(dfa.shortest_trace()) == len(accepted[0])
+            assert dfa.accepts(dfa.shortest_trace())
+
+
+@pytest.mark.parametrize(
+    ("text", "semantics", "states"),
+    [
+        ("F a", "chop", 2),
+        ("-a U b", "chop", 3),
+        ("G a ; F b", "chop", 1),
+        (" ; ".join(f"-h{i} U g{i}" for i in range(300)), "chop", 302),
+        (" ; ".join(f"-h{i} U g{i}" for i in range(8)), "next-step", 2**8 + 1),
+        ("F " + " | ".join(f"a{i}" for i in range(3000)), "chop", 2),
+    ],
+    ids=range(6),
+)
+def test_sinks_are_counted_and_letters_never_listed(text, semantics, states):
+    assert sattl.compile_dfa(text, semantics).num_states == states
+
+
+def test_json_loads_back(cli, tmp_path):
+    text = " ; ".join(f"F {quote(name)}" for name in AWKWARD_NAMES)
+    trace = [{name} for name in AWKWARD_NAMES]
+    cli("compile", text, "--out", tmp_path / "dfa.json")
+    dfa = sattl.load_automaton(tmp_path / "dfa.json")
+    assert (dfa.atoms, dfa.accepts(trace), dfa.accepts(trace[:-1])) == (tuple(AWKWARD_NAMES), True, False)
+    cli("compile", text, "--task-automaton", "--out", tmp_path / "tasks.json")
+    assert sattl.load_automaton(tmp_path / "tasks.json").formula == sattl.parse(text)
+
+
+def test_version_1_files_open():
+    dfa = sattl.load_automaton(DATA / "dfa-v1.json")
+    assert dfa.accepts([{"key"}, {"door"}])
+    assert not dfa.accepts([{"lava"}, {"key"}, {"door"}])
+    assert sattl.load_automaton(DATA / "task-automaton-v1.json").step({"lava"}).reward == -1
+
+
+@pytest.mark.parametrize(
+    "damage", [{"version": 2}, {"format": "x"}, {"roots": [99]}, {"nodes": [[0, 0, 0]] * 9}, {"atoms": []}, {"accepting": 1}]
+)
+def test_a_damaged_file_is_refused(tmp_path, damage):
+    (tmp_path / "dfa.json").write_text(json.dumps(json.loads((DATA / "dfa-v1.json").read_text()) | damage))
+    with pytest.raises(sattl.SattlError, match=r"dfa\.json"):
+        sattl.load_automaton(tmp_path / "dfa.json")
+
+
+def test_the_exported_task_automaton_pays_what_the_kernel_pays(cli):
+    rng = Random(2)
+    for _ in range(40):
+        formula, trace = random_formula(rng, 4), rng.choices(reference.letters("abcd"), k=6)
+        states, state = json.loads(cli("compile", formula, "--task-automaton").stdout)["states"], 0
+        for step, (reward, _) in enumerate(reference.run(formula, trace)):
+            edges = states[state]["edges"]
+            (edge,) = (e for e in edges if reference.holds(sattl.parse(f"F {e['guard']}").goal, trace, step))
+            assert edge["reward"] == reward
+            state = edge["target"]
+
+
+@pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")
+@pytest.mark.parametrize("options", [[], ["--task-automaton"]])
+def test_names_stay_text_in_pictures(cli, tmp_path, options):
+    cli("compile", " ; ".join(f"F {quote(name)}" for name in AWKWARD_NAMES), "--out", tmp_path / "a.svg", *options)
+    drawn = " ".join(ElementTree.parse(tmp_path / "a.svg").getroot().itertext())
+    assert [name for name in AWKWARD_NAMES if "+" + quote(name) not in drawn.replace("\u2212", "-")] == []

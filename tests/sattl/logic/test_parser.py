@@ -1,0 +1,123 @@
+import copy
+import pickle
+from random import Random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import sattl
+from sattl.logic.english import to_english
+from sattl.logic.generation import random_ltlf
+from sattl.logic.syntax import in_paper_fragment
+from tests.support.strategies import formulas_over
+
+
+@pytest.mark.parametrize(
+    ("canonical", "spellings"),
+    [
+        ("-lava U +axe", ["!lava U axe", "~lava until axe", "¬lava U +axe", "−lava U axe", "–lava U(axe) # c"]),
+        ("true U (+a | +b)", ["F a | b", "<> a ∨ b", "◇(a or b)", "True U a|b"]),
+        ("(+a & -b) U +end", ["G a & -b", "[] a & !b", "□(a&~b)", "a & -b U end"]),
+        ("(true U +a ; true U +b) || false U +c", ["F a then F b ∪ False U c"]),
+        ("(+a | (+b & -c)) U -end", ["a | b & -c U -end"]),
+        ("-(+lava | +water) U +key", ["!(lava | water) U key"]),
+        ('+"orange lava" U +"end"', ['"orange\\u0020lava" U "end"']),
+        ("(+endzone | +true_goal) U (+Up | +Gold | +order | +चाबी)", ['endzone|true_goal U Up|"Gold"|order|चाबी']),
+    ],
+)
+def test_spellings(canonical, spellings):
+    assert [str(sattl.parse(text)) for text in spellings] == [canonical] * len(spellings)
+
+
+@given(formulas_over(st.text(min_size=1) | st.sampled_from(["U", "F", "end", "or", "a"])))
+def test_printing_and_pickling_give_the_same_tree(formula):
+    assert sattl.parse(str(formula)) == pickle.loads(pickle.dumps(formula)) == copy.deepcopy(formula) == formula
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "column", "hint"),
+    [
+        ("F a ;\n  key", 2, 3, "F +key"),
+        ("a U b U c", 1, 7, "nested"),
+        ("a U (b U c)", 1, 3, "nested"),
+        ("(a U b) U (c U d)", 1, 9, "||"),
+        ("a U b | c U d", 1, 11, "||"),
+        ("F a | F b", 1, 7, "||"),
+        ("F (a || b)", 1, 4, "single '|'"),
+        ("F a ; (F b || (F c)", 1, 7, "never closed"),
+        ("F a)", 1, 4, "closes nothing"),
+        ('F "a', 1, 3, "quotation"),
+        ('F "\\q"', 1, 3, "escapes"),
+        ('F "\\ud800"', 1, 3, "escapes"),
+        ("F 2nd", 1, 3, '"2nd"'),
+        ("F orange lava", 1, 10, "quotes"),
+        ("G(a -> F b)", 1, 5, "--ltlf"),
+        ("a U # nothing", 1, 4, "stops after"),
+        (" # only a comment", 1, 1, "empty"),
+    ],
+)
+def test_errors_point_at_the_cause(text, line, column, hint):
+    with pytest.raises(sattl.ParseError) as caught:
+        sattl.parse(text)
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert (error.line, error.column) == (line, column)
+    assert hint in error.cause
+    assert str(error).endswith("\n  " + " " * (column - 1) + "^")
+
+
+def test_formulas_are_immutable():
+    with pytest.raises(AttributeError):
+        sattl.parse("F a").children = ()
+
+
+def test_fragment_and_english():
+    assert in_paper_fragment(sattl.parse("(-a | b) U -end ; F c"))
+    assert not in_paper_fragment(sattl.parse("F a & b"))
+    assert not in_paper_fragment(sattl.parse("F -(a | b)"))
+    english = to_english(sattl.parse("-lava & -water U key ; soil U axe | sword"))
+    assert english == "Avoid lava and water until you reach key, then stay on soil until you reach axe or sword."
+
+
+@pytest.mark.parametrize(
+    ("dialect", "text", "in_spot"),
+    [
+        ("spot", "X a & X[!] b", "X a & X[!] b"),
+        ("ltlf2dfa", "WX a & X b", "X a & X[!] b"),
+        ("ltlf2dfa", "F last", "F X(0)"),
+        ("spot", "Gold", "G old"),
+        ("spot", "FALSE | F1", 'false | "F1"'),
+        ("spot", "a -> b -> c", "a -> (b -> c)"),
+        ("ltlf2dfa", "a -> b -> c", "(a -> b) -> c"),
+        ("spot", "a R b U c", "a R (b U c)"),
+        ("ltlf2dfa", "a R b U c", "(a R b) U c"),
+        ("spot", "a U b | c", "(a U b) | c"),
+        ("spot", "F[1:2!] a", "X[!](a | X[!] a)"),
+    ],
+)
+def test_each_dialect_keeps_its_own_meaning(dialect, text, in_spot):
+    assert str(sattl.parse_ltlf(text, dialect)) == in_spot
+
+
+@pytest.mark.parametrize("dialect", ["spot", "ltlf2dfa"])
+def test_ltlf_text_reads_back(dialect):
+    for seed in range(200):
+        formula = random_ltlf(Random(seed), 12)
+        assert sattl.compare(formula, sattl.parse_ltlf(sattl.format_ltlf(formula, dialect), dialect)).equivalent
+
+
+@pytest.mark.parametrize("dialect", [None, "spot", "ltlf2dfa"])
+def test_fuzzed_text_parses_or_is_refused(dialect):
+    pieces = [*'abFGUXRW()()|&;!-+"\\#[]01 \n', "||", "->", "<->", "X[!]", "X[2]", "true", "end", "∪", "\0", "é", "/*", "a", "F a"]
+    rng, parsed = Random(0), 0
+    for _ in range(4000):
+        text = rng.choice(["", " "]).join(rng.choices(pieces, k=rng.randint(0, 6)))
+        try:
+            tree = sattl.parse_ltlf(text, dialect) if dialect else sattl.parse(text)
+        except sattl.ParseError as error:
+            assert 1 <= error.line <= text.count("\n") + 1
+            assert "^" in str(error)
+        else:
+            parsed += 1
+            assert (sattl.parse_ltlf if dialect else sattl.parse)(str(tree)) == tree
+    assert parsed > 10

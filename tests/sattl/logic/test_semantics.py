@@ -1,0 +1,105 @@
+import json
+from pathlib import Path
+from random import Random
+
+import pytest
+from hypothesis import Phase, given, settings
+
+import sattl
+from sattl.logic import ltlf, translation
+from sattl.logic.generation import random_ltlf
+from sattl.logic.semantics import READINGS
+from tests.support import reference
+from tests.support.strategies import formulas, traces
+
+CASES = [json.loads(line) for line in (Path(__file__).parents[2] / "data/semantics.jsonl").read_text().splitlines()]
+
+
+def agree(formula, trace, semantics):
+    verdict = sattl.satisfies(formula, trace, semantics)
+    assert verdict == reference.satisfies(formula, trace, semantics)
+    assert verdict == (bool(trace) and reference.holds(sattl.to_ltlf(formula, semantics), trace, 0))
+
+
+@pytest.mark.parametrize("semantics", READINGS)
+@settings(max_examples=300)
+@given(formulas, traces)
+def test_semantics_definition_and_translation_agree(semantics, formula, trace):
+    agree(formula, trace, semantics)
+
+
+@pytest.mark.parametrize(
+    ("semantics", "bug"),
+    [("chop", ltlf.Eventually), ("chop", ltlf.Next), ("next-step", ltlf.WeakNext), ("same-step", ltlf.Next)],
+)
+def test_a_planted_bug_is_caught(monkeypatch, semantics, bug):
+    monkeypatch.setitem(translation.HANDOVER, semantics, bug)
+
+    @settings(max_examples=3000, phases=[Phase.generate])
+    @given(formulas, traces)
+    def search(formula, trace):
+        agree(formula, trace, semantics)
+
+    with pytest.raises(AssertionError):
+        search()
+    assert sattl.verify("-lava U +key ; -water U +door", semantics).translation is not None
+
+
+@pytest.mark.parametrize(
+    ("formula", "trace", "verdicts"),
+    [
+        ("F a ; F a", [{"a"}], [False, False, True]),
+        ("-lava U +key ; -water U +door", [{"key"}, {"water"}, {"door"}], [True, False, False]),
+    ],
+)
+def test_definition_3_does_not_preserve_definition_2(formula, trace, verdicts):
+    assert [sattl.satisfies(formula, trace, reading) for reading in READINGS] == verdicts
+    assert sattl.satisfies(sattl.to_ltlf(formula, "same-step"), trace) != sattl.satisfies(formula, trace, "chop")
+
+
+def test_recorded_cases():
+    assert len(CASES) == 400
+    for case in CASES:
+        formula, trace = case["formula"], case["trace"]
+        for semantics, verdict in case["satisfied"].items():
+            assert sattl.satisfies(formula, trace, semantics) == verdict
+            assert sattl.satisfies(sattl.to_ltlf(formula, semantics), trace) == verdict
+            assert sattl.compile_dfa(formula, semantics).accepts(trace) == verdict
+        monitor = sattl.Monitor(formula)
+        rewards = [monitor.step(s, end=i == len(trace)).reward for i, s in enumerate(trace, 1) if not monitor.finished]
+        assert (rewards, monitor.finished) == (case["rewards"], case["finished"])
+
+
+def test_ltlf_on_traces():
+    rng = Random(0)
+    for _ in range(1500):
+        formula, trace = random_ltlf(rng, 8, "ab"), rng.choices(reference.letters("ab"), k=rng.randint(1, 9))
+        assert sattl.satisfies(formula, trace) == reference.holds(formula, trace, 0)
+
+
+@given(formulas)
+def test_the_extractor_lists_every_sequence(formula):
+    assert list(sattl.sequences(formula)) == reference.sequences(formula)
+    assert sattl.count_sequences(formula) == len(reference.sequences(formula))
+
+
+def test_the_extractor_is_lazy():
+    formula = " ; ".join(["(F a || F b)"] * 200)
+    assert sattl.count_sequences(formula) == 2**200
+    assert len(next(sattl.sequences(formula))) == 200
+
+
+@pytest.mark.parametrize("trace", ["{a}", ["a"], [[1]], [None], [{"a": "no"}], 3])
+def test_a_wrong_trace_is_refused(trace):
+    with pytest.raises(sattl.TraceError):
+        sattl.satisfies("F a", trace)
+
+
+def test_a_mapping_step_holds_only_its_true_atoms():
+    assert not sattl.satisfies("F a", [{"a": False}])
+    assert not sattl.Monitor("F a").step({"a": 0}).finished
+
+
+def test_a_misspelt_reading_gets_a_suggestion():
+    with pytest.raises(sattl.SattlError, match="Did you mean 'next-step'"):
+        sattl.to_ltlf("F a", "next_step")

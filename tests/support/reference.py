@@ -1,0 +1,104 @@
+"""Slow definitions that share no code with the product but its tree classes."""
+
+from functools import cache
+from itertools import chain, combinations, product
+
+from sattl.logic import ltlf, syntax
+
+
+def holds(formula, trace, i):
+    """LTLf, and so conditions too, at step i."""
+    at = lambda child, j: holds(formula.children[child], trace, j)  # noqa: E731
+    rest = range(i, len(trace))
+    match type(formula):
+        case ltlf.Atom:
+            return formula.name in trace[i]
+        case ltlf.Constant:
+            return {"true": True, "false": False, "end": i == len(trace) - 1}[formula.name]
+        case ltlf.Not:
+            return not at(0, i)
+        case ltlf.And:
+            return all(holds(child, trace, i) for child in formula.children)
+        case ltlf.Or:
+            return any(holds(child, trace, i) for child in formula.children)
+        case ltlf.Implies:
+            return not at(0, i) or at(1, i)
+        case ltlf.Iff:
+            return at(0, i) == at(1, i)
+        case ltlf.Next:
+            return i + 1 < len(trace) and at(0, i + 1)
+        case ltlf.WeakNext:
+            return i + 1 == len(trace) or at(0, i + 1)
+        case ltlf.Eventually:
+            return any(at(0, j) for j in rest)
+        case ltlf.Always:
+            return all(at(0, j) for j in rest)
+        case ltlf.Until:
+            return any(at(1, j) and all(at(0, k) for k in range(i, j)) for j in rest)
+        case ltlf.Release:
+            return all(at(1, j) or any(at(0, k) for k in range(i, j)) for j in rest)
+
+
+def goal_steps(task, trace, first, last):
+    return [
+        j
+        for j in range(first, last + 1)
+        if holds(task.goal, trace, j) and all(holds(task.safety, trace, k) for k in range(first, j))
+    ]
+
+
+def satisfies(formula, trace, semantics):
+    if semantics == "chop":
+        return definition_2(formula, trace)
+
+    def completes(tasks, start):
+        gap = semantics == "next-step"
+        return not tasks or any(completes(tasks[1:], j + gap) for j in goal_steps(tasks[0], trace, start, len(trace) - 1))
+
+    return any(completes(tasks, 0) for tasks in sequences(formula))
+
+
+def definition_2(formula, trace):
+    @cache
+    def piece(part, first, last):
+        if isinstance(part, syntax.Task):
+            return bool(goal_steps(part, trace, first, last))
+        if isinstance(part, syntax.Choice):
+            return any(piece(option, first, last) for option in part.children)
+        head, *tail = part.children
+        rest = syntax.Sequence(*tail) if len(tail) > 1 else tail[0]
+        return any(piece(head, first, cut) and piece(rest, cut + 1, last) for cut in range(first, last))
+
+    return piece(formula, 0, len(trace) - 1)
+
+
+def sequences(formula):
+    if isinstance(formula, syntax.Task):
+        return [(formula,)]
+    parts = [sequences(child) for child in formula.children]
+    return list(chain(*parts)) if isinstance(formula, syntax.Choice) else [sum(ways, ()) for ways in product(*parts)]
+
+
+def run(formula, trace):
+    """The paper's symbolic module over a list of sequences: (reward, finished) per step."""
+    offered = safe = sequences(formula)
+    for i in range(len(trace)):
+        if not safe:
+            yield 0.0, True
+        elif rests := [tasks[1:] for tasks in safe if holds(tasks[0].goal, trace, i)]:
+            offered = safe = rests if all(rests) else []
+            yield 1.0, not safe
+        elif kept := [tasks for tasks in safe if holds(tasks[0].safety, trace, i)]:
+            safe = kept
+            yield -0.05, False
+        else:
+            safe = offered
+            yield -1.0, False
+
+
+def letters(atoms):
+    return [frozenset(chosen) for size in range(len(atoms) + 1) for chosen in combinations(atoms, size)]
+
+
+def all_traces(atoms, longest):
+    return [list(trace) for length in range(longest + 1) for trace in product(letters(atoms), repeat=length)]
