@@ -8,9 +8,17 @@ from setuptools import Extension, find_packages, setup
 
 ROOTS = {"sattl": Path(), "sattl_envs": Path("envs"), "sattl_agents": Path("agents")}
 CHECKED = os.environ.get("SATTL_BOUNDS_CHECKS") == "1"
+FLAGS = (
+    [] if os.name == "nt" else ["-O3", "-fno-trapping-math", "-fopenmp-simd", "-g0"]
+)  # so that loops vectorise
 
 extensions = [
-    Extension(".".join(source.relative_to(root).with_suffix("").parts), [source.as_posix()])
+    Extension(
+        ".".join(source.relative_to(root).with_suffix("").parts),
+        [source.as_posix()],
+        include_dirs=[source.parent.as_posix()],
+        extra_compile_args=FLAGS,
+    )
     for package, root in ROOTS.items()
     for source in sorted((root / package).rglob("*.pyx"))
 ]

@@ -1,7 +1,5 @@
 """Chooses the device, and carries arrays to and from it."""
 
-import os
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -14,10 +12,6 @@ def pick_device(name: str) -> torch.device:
     if name == "cuda" and not torch.cuda.is_available():
         raise SattlError("PyTorch sees no CUDA device. Use --device cpu, or install a CUDA build of torch.")
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def send(array: np.ndarray, device: torch.device) -> Tensor:

@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from sattl_agents.devices import send
+from sattl_agents.fast.folding import fold_core
 from sattl_agents.networks.network import Network
 from sattl_envs.worlds.world import INSTRUCTION_LENGTH, Bytes
 
@@ -14,7 +15,7 @@ class Policy:
 
     def __init__(self, network: Network, atlas: Tensor) -> None:
         self.network, self.device = network, atlas.device
-        self.table = network.encoder.tabulate(atlas)
+        self.table, self.core = network.encoder.tabulate(atlas), fold_core(network.core)
         self._instructions = np.zeros(0, np.uint8)
         self._task = torch.empty(0)
 
@@ -22,7 +23,7 @@ class Policy:
         """Logits, values and memory for the simulator's observations [batch, 40]."""
         instruction, view = send(observations, self.device).long().tensor_split([INSTRUCTION_LENGTH], 1)
         task = self._read(observations[:, :INSTRUCTION_LENGTH], instruction)
-        return self.network(*self.network.encoder(self.table, task, view), state)
+        return self.network(*self.network.encoder(self.table, task, view), state, self.core)
 
     def _read(self, instructions: Bytes, on_device: Tensor) -> Tensor:
         """Read only the instructions that differ from the last step's."""

@@ -1,6 +1,7 @@
 """`sattl objects` and `sattl run`."""
 
 import io
+from difflib import get_close_matches
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
@@ -115,7 +116,14 @@ def run(
 
 
 def _likeliest_world(formula: Formula) -> str:
-    return max(WORLDS, key=lambda name: len(set(formula.atoms) & set(WORLDS[name].objects)))
+    def matches(name: str) -> list[int]:
+        objects = WORLDS[name].objects
+        return [
+            sum(bool(get_close_matches(atom, objects, 1, cutoff)) for atom in formula.atoms)
+            for cutoff in (1, 0.7)
+        ]
+
+    return max(WORLDS, key=matches)
 
 
 def _record(

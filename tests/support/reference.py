@@ -53,7 +53,9 @@ def satisfies(formula, trace, semantics):
 
     def completes(tasks, start):
         gap = semantics == "next-step"
-        return not tasks or any(completes(tasks[1:], j + gap) for j in goal_steps(tasks[0], trace, start, len(trace) - 1))
+        return not tasks or any(
+            completes(tasks[1:], j + gap) for j in goal_steps(tasks[0], trace, start, len(trace) - 1)
+        )
 
     return any(completes(tasks, 0) for tasks in sequences(formula))
 
@@ -76,7 +78,11 @@ def sequences(formula):
     if isinstance(formula, syntax.Task):
         return [(formula,)]
     parts = [sequences(child) for child in formula.children]
-    return list(chain(*parts)) if isinstance(formula, syntax.Choice) else [sum(ways, ()) for ways in product(*parts)]
+    return (
+        list(chain(*parts))
+        if isinstance(formula, syntax.Choice)
+        else [sum(ways, ()) for ways in product(*parts)]
+    )
 
 
 def run(formula, trace):

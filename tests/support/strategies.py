@@ -13,9 +13,24 @@ def formulas_over(names, max_leaves=6):
 
 
 def nary(parts, *kinds):
-    return st.builds(lambda kind, items: kind(*items), st.sampled_from(kinds), st.lists(parts, min_size=2, max_size=3))
+    return st.builds(
+        lambda kind, items: kind(*items), st.sampled_from(kinds), st.lists(parts, min_size=2, max_size=3)
+    )
 
 
 formulas = formulas_over(st.sampled_from(ATOMS))
 traces = st.lists(st.frozensets(st.sampled_from(ATOMS)), max_size=7)
-AWKWARD_NAMES = ["orange lava", 'say "hi"', "back\\slash\\", "ключ", "Gold", "true", "last_one", "end", "a&amp;<b>", "x\ny", "p1", "orange_lava"]
+AWKWARD_NAMES = [
+    "orange lava",
+    'say "hi"',
+    "back\\slash\\",
+    "ключ",
+    "Gold",
+    "true",
+    "last_one",
+    "end",
+    "a&amp;<b>",
+    "x\ny",
+    "p1",
+    "orange_lava",
+]

@@ -18,9 +18,7 @@ class PerModule(nn.Module):
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.weight = nn.Parameter(
-            torch.empty(MODULES, inputs, outputs).uniform_(-(inputs**-0.5), inputs**-0.5)
-        )
+        self.weight = nn.Parameter(torch.empty(MODULES, inputs, outputs).normal_(std=inputs**-0.5))
 
     def forward(self, values: Tensor) -> Tensor:
         return torch.einsum("bmi,mio->bmo", values, self.weight)
@@ -32,6 +30,9 @@ class BrimLayer(nn.Module):
         self.queries = PerModule(units, _INPUT_KEYS)
         self.keys = nn.ModuleList(nn.Linear(size, _INPUT_KEYS) for size in inputs)
         self.values = nn.ModuleList(nn.Linear(size, 4 * units) for size in inputs)
+        for layer in self.values:  # the null input takes a share of the attention, which would fade the rest
+            assert isinstance(layer, nn.Linear)
+            nn.init.normal_(layer.weight, std=3 / layer.in_features**0.5)
         self.gates = PerModule(4 * units + units, 4 * units)
         self.gate_bias = nn.Parameter(torch.zeros(MODULES, 4 * units))
         self.exchange_queries = PerModule(units, _EXCHANGE_HEADS * _EXCHANGE_KEYS)

@@ -22,7 +22,7 @@ class Standard(Core):
     def __init__(self, module: CentralModule, actions: int, settings: Settings) -> None:
         super().__init__()
         self.module = module
-        self.lstm = nn.LSTMCell(module.outputs + actions, settings.memory)
+        self.lstm = _amplified(nn.LSTMCell(module.outputs + actions, settings.memory))
         self.outputs, self.memory_size = settings.memory, 2 * settings.memory
 
     def forward(self, whole: Tensor, view: Tensor, action: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
@@ -37,8 +37,9 @@ class LatentGoal(Core):
         super().__init__()
         self.goal = Standard(goal, actions, settings)
         self.bottleneck = nn.Linear(settings.memory, settings.bottleneck)
+        nn.init.normal_(self.bottleneck.weight, std=2.3 / settings.memory**0.5)
         self.state, self.state_sees_task = state, settings.state_sees_task
-        self.lstm = nn.LSTMCell(state.outputs + settings.bottleneck + actions, settings.memory)
+        self.lstm = _amplified(nn.LSTMCell(state.outputs + settings.bottleneck + actions, settings.memory))
         self.outputs, self.memory_size = settings.memory, 4 * settings.memory
 
     def forward(self, whole: Tensor, view: Tensor, action: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
@@ -48,3 +49,11 @@ class LatentGoal(Core):
         latent_state = self.state(whole if self.state_sees_task else view)
         hidden, cell = self.lstm(torch.cat([latent_state, latent_goal, action], 1), own_memory.chunk(2, 1))
         return hidden, torch.cat([goal_memory, hidden, cell], 1)
+
+
+def _amplified(lstm: nn.LSTMCell) -> nn.LSTMCell:
+    """With PyTorch's initial weights an input fades to a few percent through two LSTMs and the
+    bottleneck, and the policy settles on ignoring the instruction before it learns to read it.
+    """
+    nn.init.normal_(lstm.weight_ih, std=1.7 / lstm.input_size**0.5)
+    return lstm

@@ -38,6 +38,13 @@ class TileCnn(nn.Module):
             layers += [nn.Conv2d(*sizes, kernel_size=kernel, stride=kernel), nn.ReLU()]
         self.layers = nn.Sequential(*layers[:-1])  # a last ReLU would map many objects to the same zero
         self.standardize = settings.standardize
+        # Standardising cancels the weights' scale. Large ones then change slowly, so tiles stay distinct.
+        for layer in layers[::2]:
+            assert isinstance(layer, nn.Conv2d) and layer.bias is not None
+            nn.init.normal_(
+                layer.weight, std=(4.6 if self.standardize else 2**0.5) / layer.weight[0].numel() ** 0.5
+            )
+            nn.init.zeros_(layer.bias)
         self.register_buffer("reference", torch.tensor(world.atlas[world.tiles_in(settings.split)]))
 
     def forward(self, images: Tensor) -> Tensor:

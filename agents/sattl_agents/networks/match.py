@@ -30,6 +30,7 @@ class _MatchEncoder(Encoder):
         super().__init__()
         self.cnn = cnn
         self.kind = nn.Linear(_FEATURES, _KINDS)
+        nn.init.normal_(self.kind.weight, std=0.01)  # so that objects start out alike
         self.whole, self.view = Entities(CELLS, _MEANING), Entities(CELLS, _KINDS)
         operators = [*world.signs, world.signs[1] - 1, world.signs[3] - 1]
         self.register_buffer("signs", torch.tensor(world.signs), persistent=False)

@@ -1,5 +1,7 @@
 """An encoder, a core, and the policy and value layers."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
@@ -16,9 +18,16 @@ class Network(nn.Module):
         self.policy, self.value = nn.Linear(core.outputs, actions), nn.Linear(core.outputs, 1)
         self.state_size = actions + core.memory_size
 
-    def forward(self, whole: Tensor, view: Tensor, state: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """From the encoder's entities to logits [batch, actions], values [batch] and the core's memory."""
-        features, memory = self.core(whole, view, *state.split([self.actions, self.core.memory_size], 1))
+    def forward(
+        self, whole: Tensor, view: Tensor, state: Tensor, core: Callable | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """From the encoder's entities to logits [batch, actions], values [batch] and the core's memory.
+
+        `core` stands in for the network's own, to run a faster form of it.
+        """
+        features, memory = (core or self.core)(
+            whole, view, *state.split([self.actions, self.core.memory_size], 1)
+        )
         return self.policy(features), self.value(features)[:, 0], memory
 
     def next_state(self, actions: Tensor, memory: Tensor) -> Tensor:

@@ -16,7 +16,9 @@ def weights_of(learner: A2C) -> dict[str, Tensor]:
 
 
 def capture(learner: A2C) -> tuple[dict[str, Tensor], dict[str, Any]]:
-    tensors = weights_of(learner) | {"state": learner.state}
+    tensors = weights_of(learner) | {
+        f"workers/{i}/state": worker.state for i, worker in enumerate(learner.workers)
+    }
     for name, parameter in learner.network.named_parameters():
         tensors |= {
             f"adam/{name}/{key}": value for key, value in learner.optimizer.state.get(parameter, {}).items()
@@ -31,14 +33,15 @@ def restore(learner: A2C, tensors: dict[str, Tensor], record: dict[str, Any]) ->
     try:
         learner.network.load_state_dict(section(tensors, NETWORK))
         learner.optimizer.load_state_dict(learner.optimizer.state_dict() | {"state": state})
-        learner.state = learner.state.clone().copy_(tensors["state"])
+        for index, worker in enumerate(learner.workers):
+            worker.state = worker.state.clone().copy_(tensors[f"workers/{index}/state"])
         for name, array in _arrays(learner).items():
             array[...] = tensors[name].numpy()
     except (RuntimeError, KeyError, ValueError):
         raise SattlError(
             "the checkpoint does not fit the settings in run.json. Undo any edits to them."
         ) from None
-    if learner.simulator.episodes["shape"].max() >= len(learner.simulator.shapes):
+    if any(w.simulator.episodes["shape"].max() >= len(w.simulator.shapes) for w in learner.workers):
         raise SattlError(
             "the checkpoint was made with other tasks than run.json names. Undo any edits to it."
         )
@@ -47,6 +50,10 @@ def restore(learner: A2C, tensors: dict[str, Tensor], record: dict[str, Any]) ->
 
 
 def _arrays(learner: A2C) -> dict[str, np.ndarray]:
-    episodes = learner.simulator.episodes
-    fields = {f"episodes/{name}": episodes[name] for name in episodes.dtype.names or ()}
-    return fields | {"grids": learner.simulator.grids, "returns": learner.returns}
+    arrays = {}
+    for index, worker in enumerate(learner.workers):
+        episodes = worker.simulator.episodes
+        own = {f"episodes/{name}": episodes[name] for name in episodes.dtype.names or ()}
+        own |= {"grids": worker.simulator.grids, "returns": worker.returns}
+        arrays |= {f"workers/{index}/{name}": array for name, array in own.items()}
+    return arrays

@@ -19,13 +19,16 @@ class Grounding:
             [0, len(world.vocabulary)]
         )
 
-    def counts(self, before: Bytes, actions: NDArray[np.int64], step: Transition) -> NDArray[np.int64]:
-        """How often each tile was heard with each colour word and each shape word."""
+    def counts(self, before: Bytes, actions: NDArray[np.int64], steps: Transition) -> NDArray[np.float32]:
+        """How often each tile was heard with each colour word and each shape word, over a rollout."""
         after = np.where(
-            (step.finished | step.truncated)[:, None], step.final_observations, step.observations
+            (steps.finished | steps.truncated)[..., None], steps.final_observations, steps.observations
         )
-        moved = (actions == self.forward) & (after != before)[:, INSTRUCTION_LENGTH:].any(
-            1
+        moved = (actions == self.forward) & (after != before)[..., INSTRUCTION_LENGTH:].any(
+            -1
         )  # a bump changes no view
-        pairs = before[moved, _AHEAD, None].astype(np.intp) * self.shape[1] + self.words[step.objects[moved]]
-        return np.bincount(pairs.ravel(), minlength=self.shape[0] * self.shape[1]).reshape(self.shape)
+        pairs = (
+            before[moved][:, _AHEAD, None].astype(np.intp) * self.shape[1] + self.words[steps.objects[moved]]
+        )
+        counts = np.bincount(pairs.ravel(), minlength=self.shape[0] * self.shape[1])
+        return counts.reshape(self.shape).astype(np.float32)

@@ -9,14 +9,15 @@ from typing import Any
 
 import torch
 
+from sattl.bench.timing import usable_cores
 from sattl.errors import SattlError
 from sattl_agents.agent import Agent, load_agent
-from sattl_agents.devices import pick_device, usable_cores
+from sattl_agents.devices import pick_device
 from sattl_agents.evaluation import evaluate
 from sattl_agents.networks.rn import RelationNet
 from sattl_agents.runs.folder import RunFolder, write_json
 from sattl_agents.settings import Settings
-from sattl_agents.training.a2c import A2C
+from sattl_agents.training.a2c import A2C, count_workers
 from sattl_agents.training.loop import Loop, Progress
 
 log = logging.getLogger("sattl")
@@ -33,7 +34,7 @@ def resume(run: Path | str, *, device: str | None = None, on_progress: Progress 
     settings = folder.settings()
     device = device or settings.device
     if not is_finished(folder):
-        with folder.locked(), _threads(settings.threads or 1):
+        with folder.locked(), _threads((settings.threads or 1) // count_workers(settings)):
             if not folder.weights.exists():
                 learner = A2C(settings, pick_device(device))
                 _warn_if_slow(learner)
@@ -50,8 +51,8 @@ def create_run(out: Path | str | None, settings: Settings) -> Path:
     """Check all that can be checked, settle what depends on the machine, and make the run's folder."""
     on_gpu = pick_device(settings.device).type == "cuda"
     settings = settings.changed(
-        envs=settings.envs or (2048 if on_gpu else 256),
-        threads=settings.threads or min(usable_cores(), 4),
+        envs=settings.envs or (2048 if on_gpu else 512),
+        threads=settings.threads or (1 if on_gpu else min(usable_cores(), 4)),
         encoder=settings.encoder and str(Path(settings.encoder).resolve()),
     )
     learner = A2C(settings, torch.device("cpu"))

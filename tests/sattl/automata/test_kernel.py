@@ -49,7 +49,9 @@ def test_sets_of_several_words():
 
 def test_a_batch_of_different_formulas():
     rng = Random(1)
-    chosen = [random_formula(rng, rng.randint(1, 5)) for _ in range(40)] + [sattl.parse(" ; ".join(["F a"] * 70))]
+    chosen = [random_formula(rng, rng.randint(1, 5)) for _ in range(40)] + [
+        sattl.parse(" ; ".join(["F a"] * 70))
+    ]
     histories = [rng.choices(reference.letters("abcd"), k=9) for _ in chosen]
     batch, steps = sattl.BatchMonitor("F a", len(chosen)), []
     for index, formula in enumerate(chosen):
@@ -70,7 +72,9 @@ def test_a_batch_reads_a_matrix_and_resets_in_part():
     assert batch.step(labels).completed.tolist() == [False, False, True]
 
 
-@pytest.mark.parametrize("labels", [np.zeros((3, 1), bool), np.zeros((2, 2), bool), np.zeros((3, 2)), [set()], ["a"] * 3, None])
+@pytest.mark.parametrize(
+    "labels", [np.zeros((3, 1), bool), np.zeros((2, 2), bool), np.zeros((3, 2)), [set()], ["a"] * 3, None]
+)
 def test_a_batch_refuses_wrong_labels(labels):
     with pytest.raises(sattl.SattlError):
         sattl.BatchMonitor("-lava U key", 3).step(labels)

@@ -6,9 +6,15 @@ import pytest
 
 
 def test_parse_loads_nothing_heavy():
-    done = subprocess.run([sys.executable, "-X", "importtime", "-m", "sattl", "parse", "-a U b"], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "sattl", "parse", "-a U b"], capture_output=True, text=True
+    )
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert (done.returncode, "lark" in loaded, loaded & {"torch", "gymnasium", "numpy", "rich"}) == (0, True, set())
+    assert (done.returncode, "lark" in loaded, loaded & {"torch", "gymnasium", "numpy", "rich"}) == (
+        0,
+        True,
+        set(),
+    )
 
 
 def test_a_missing_extra_is_named():
@@ -24,7 +30,11 @@ def test_a_missing_extra_is_named():
 @pytest.mark.parametrize("text", ["-lava U +key", "-hazard U +key", "-(+a | +b) U +c"])
 def test_a_formula_may_start_with_a_dash_or_come_from_elsewhere(cli, tmp_path, text):
     (tmp_path / "f").write_text(f"# comment\r\n{text}\r\n", encoding="utf-16")
-    results = [cli("parse", text, "--json"), cli("parse", "--json", f"@{tmp_path}/f"), cli("parse", "-", "--json", input=text)]
+    results = [
+        cli("parse", text, "--json"),
+        cli("parse", "--json", f"@{tmp_path}/f"),
+        cli("parse", "-", "--json", input=text),
+    ]
     assert [json.loads(result.stdout)["formula"] for result in results] == [text] * 3
 
 
@@ -39,7 +49,10 @@ def test_translate_prints_one_line_and_reports_renaming(cli):
 def test_check_explains_and_names_the_step_where_readings_part(cli):
     result = cli("check", "-lava U +key ; -water U +door", "--trace", "{key} {water} {} {} {door}")
     assert result.exit_code == 0
-    assert result.stdout.splitlines()[2:4] == ["  step 2       -1.00  {water} violates -water U +door", "  steps 3-4    -0.10  safe"]
+    assert result.stdout.splitlines()[2:4] == [
+        "  step 2       -1.00  {water} violates -water U +door",
+        "  steps 3-4    -0.10  safe",
+    ]
     assert "next-step fails at step 2" in result.stderr
 
 

@@ -48,7 +48,12 @@ def check(cli, tmp_path):
 
 @pytest.mark.parametrize("name", CLEAN)
 def test_every_format_however_it_is_encoded(check, name):
-    for encoding, newline in [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-16-be", "\r")]:
+    for encoding, newline in [
+        ("utf-8", "\n"),
+        ("utf-8-sig", "\r\n"),
+        ("utf-16", "\r\n"),
+        ("utf-16-be", "\r"),
+    ]:
         result = check(name, CLEAN[name].replace("\n", newline).encode(encoding))
         assert (result.exit_code, result.stderr) == (1, "")
         assert [trace["rewards"] for trace in result.traces] == [REWARDS]
@@ -65,7 +70,10 @@ def test_every_format_however_it_is_encoded(check, name):
     ],
 )
 def test_many_traces_in_a_file(check, name, content):
-    assert [(trace["steps"], trace["satisfied"]) for trace in check(name, content).traces] == [(2, True), (1, False)]
+    assert [(trace["steps"], trace["satisfied"]) for trace in check(name, content).traces] == [
+        (2, True),
+        (1, False),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -106,7 +114,9 @@ def test_what_could_be_misread_is_refused(check, name, content, cause):
     assert name in result.stderr
 
 
-@pytest.mark.parametrize(("name", "content"), [("a.txt", "soil\n\nkey\n"), ("a.csv", 'event\nsoil\n""\nkey\n')])
+@pytest.mark.parametrize(
+    ("name", "content"), [("a.txt", "soil\n\nkey\n"), ("a.csv", 'event\nsoil\n""\nkey\n')]
+)
 def test_a_blank_line_is_an_error_only_if_it_matters(check, name, content):
     matters, harmless = check(name, content, formula="soil U key"), check(name, content, formula="F key")
     assert (matters.exit_code, harmless.exit_code) == (2, 0)
@@ -121,7 +131,10 @@ def test_a_misspelt_hazard_is_noticed(check, content):
 
 def test_a_named_column_and_names_with_spaces(check):
     table = "seen,heard\norange lava,key\nkey,key\n"
-    assert check("a.csv", table, "--column", "seen", formula='-"orange lava" U key').traces[0]["rewards"] == [-1, 1]
+    assert check("a.csv", table, "--column", "seen", formula='-"orange lava" U key').traces[0]["rewards"] == [
+        -1,
+        1,
+    ]
 
 
 def test_printed_traces_read_back(cli):
@@ -136,10 +149,18 @@ def test_ltlf_is_checked_without_its_dfa(cli):
         result = cli("check", "--ltlf", "spot", formula, "--trace", format_trace(trace))
         assert result.exit_code == (not reference.holds(formula, trace, 0))
     huge = sattl.to_ltlf(" ; ".join(f"-h{i} U g{i}" for i in range(40)), "next-step")
-    assert cli("check", "--ltlf", "spot", huge, "--trace", format_trace([{f"g{i}"} for i in range(40)])).exit_code == 0
+    assert (
+        cli(
+            "check", "--ltlf", "spot", huge, "--trace", format_trace([{f"g{i}"} for i in range(40)])
+        ).exit_code
+        == 0
+    )
 
 
-@pytest.mark.parametrize(("name", "head", "line"), [("a.txt", "", "lava\n"), ("a.csv", "event\n", "lava\n"), ("a.jsonl", "", '["lava"]\n')])
+@pytest.mark.parametrize(
+    ("name", "head", "line"),
+    [("a.txt", "", "lava\n"), ("a.csv", "event\n", "lava\n"), ("a.jsonl", "", '["lava"]\n')],
+)
 def test_memory_does_not_grow_with_the_trace(cli, tmp_path, name, head, line):
     peaks = []
     for steps in (15_000, 15_000, 60_000):
@@ -158,7 +179,9 @@ def test_fuzzed_files_are_read_or_refused(check):
         content = bytearray(CLEAN[name].encode())
         for _ in range(rng.randint(1, 4)):
             at = rng.randrange(len(content) + 1)
-            content[at : at + rng.choice([0, 1, 3, 40])] = rng.choices(b'{}[]",;\t\n\r\\#\'01: a\0\xff', k=rng.randint(0, 2))
+            content[at : at + rng.choice([0, 1, 3, 40])] = rng.choices(
+                b"{}[]\",;\t\n\r\\#'01: a\0\xff", k=rng.randint(0, 2)
+            )
         result = check(name, bytes(content))
         assert (result.exit_code == 2) == ("Error: " in result.stderr)
         codes.add(result.exit_code)

@@ -1,0 +1,160 @@
+import copy
+import pickle
+
+import gymnasium as gym
+import minigrid  # noqa: F401
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env, data_equivalence
+from gymnasium.vector import AutoresetMode, SyncVectorEnv
+
+import sattl
+
+
+class Corridor(gym.Env):
+    """Cells 0 to 4, from the middle. Each step pays 10, and cell 4 ends the episode."""
+
+    observation_space, action_space = gym.spaces.Discrete(5), gym.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cell = 2
+        return self.cell, {"fresh": True}
+
+    def step(self, action):
+        self.cell = max(self.cell + 2 * int(action) - 1, 0)
+        return self.cell, 10.0, self.cell == 4, False, {"cell": self.cell}
+
+
+def label(env, observation, info):
+    return {"abcde"[observation]}
+
+
+def labels(envs, observations, infos):
+    return [{"abcde"[observation]} for observation in observations]
+
+
+def sampler(rng):
+    return " ; ".join(f"-d U {atom}" for atom in rng.choice(list("abc"), rng.integers(1, 4)))
+
+
+SOURCES = [
+    {"formula": "-d U a ; F c"},
+    {"formula": ["F a", "-d U b ; (F a || G true)"]},
+    {"formula": sampler, "atoms": list("abcd")},
+]
+
+
+def test_rewards_state_and_info():
+    env = sattl.TaskWrapper(Corridor(), "-d U b ; F a", label)
+    observation, info = env.reset()
+    assert (observation["observation"], observation["task"].tolist(), info["task"]) == (
+        2,
+        [1, 0, 1, 0],
+        "-d U +b",
+    )
+    steps = [env.step(action) for action in (1, 0, 0, 0)]
+    assert [step[1:3] for step in steps] == [(-1, False), (-0.05, False), (1, False), (1, True)]
+    assert steps[2][0]["task"].tolist() == [0, 1, 0, 1]
+    assert steps[3][4] == {"cell": 0, "finished": True, "violations": 1, "task": ""}
+
+
+def test_end_is_the_base_environments_ending_and_rewards_can_be_summed():
+    env = sattl.TaskWrapper(Corridor(), "G -a", label, add_base_reward=True)
+    env.reset()
+    assert [(reward, info["finished"]) for _, reward, _, _, info in map(env.step, (1, 1))] == [
+        (9.95, False),
+        (11, True),
+    ]
+
+
+@pytest.mark.parametrize("source", SOURCES, ids=range(3))
+def test_the_observation_makes_reward_markov(source):
+    env, rewards, rng = sattl.TaskWrapper(Corridor(), labeller=label, **source), {}, np.random.default_rng(0)
+    observation, _ = env.reset(seed=0)
+    for action in rng.integers(2, size=2000):
+        key = (action, *(np.asarray(part).tobytes() for part in observation.values()))
+        observation, reward, terminated, _, _ = env.step(action)
+        assert rewards.setdefault(key, reward) == reward
+        if terminated:
+            observation, _ = env.reset()
+
+
+@pytest.mark.parametrize("formula", ["F carrying_key ; F open_door", ["F goal", "F facing_key"]], ids=str)
+@pytest.mark.filterwarnings("ignore:.*different from the unwrapped")
+def test_check_env_spec_and_copies_on_stock_minigrid(formula, monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    env = sattl.TaskWrapper(gym.make("MiniGrid-DoorKey-5x5-v0"), formula, sattl.minigrid_labeller)
+    check_env(env)
+    assert set(env.observation_space.keys()) - {"formula"} == {"image", "direction", "task"}
+    assert data_equivalence(env.reset(seed=1), gym.make(env.spec).reset(seed=1))
+    env.step(2)
+    for twin in [copy.deepcopy(env), pickle.loads(pickle.dumps(env))]:
+        original = copy.deepcopy(env)
+        assert data_equivalence((twin.step(1), twin.reset()), (original.step(1), original.reset()))
+
+
+def test_the_minigrid_labeller():
+    envs = gym.make_vec("MiniGrid-Empty-5x5-v0", 2, vectorization_mode="sync")
+    envs.reset(seed=0)
+    for actions in ([2, 2], [2, 2], [1, 1], [2, 2], [2, 6]):
+        envs.step(actions)
+    assert sattl.minigrid_labeller(envs, None, None) == [
+        {"goal", "green_goal", "facing_wall", "facing_grey_wall"},
+        {"facing_goal", "facing_green_goal"},
+    ]
+
+
+@pytest.mark.parametrize("source", SOURCES, ids=range(3))
+@pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.DISABLED])
+def test_the_vector_wrapper_matches_single_ones(source, mode):
+    base = lambda: gym.wrappers.TimeLimit(Corridor(), 9)  # noqa: E731
+    ours = sattl.VectorTaskWrapper(SyncVectorEnv([base] * 4, autoreset_mode=mode), labeller=labels, **source)
+    plain = SyncVectorEnv(
+        [lambda: sattl.TaskWrapper(base(), labeller=label, **source)] * 4, autoreset_mode=mode
+    )
+    assert data_equivalence(ours.reset(seed=[5, 6, 7, 8]), plain.reset(seed=[5, 6, 7, 8]))
+    finishes = 0
+    for actions in np.random.default_rng(0).integers(2, size=(300, 4)):
+        got, expected = ours.step(actions), plain.step(actions)
+        assert data_equivalence(got[:4], expected[:4], exact=True)
+        assert all((got[4][key] == expected[4][key]).all() for key in expected[4])
+        finishes += got[4]["finished"].sum()
+        if mode is AutoresetMode.DISABLED and (ended := got[2] | got[3]).any():
+            assert data_equivalence(*(envs.reset(options={"reset_mask": ended})[0] for envs in (ours, plain)))
+    assert finishes > 20
+
+
+def test_a_vector_environment_that_cannot_reset_in_part_is_refused():
+    envs = sattl.VectorTaskWrapper(
+        gym.make_vec("CartPole-v1", 2), "F a", lambda *_: np.array([[True], [False]])
+    )
+    envs.reset(seed=0)
+    envs.step(np.array([0, 0]))
+    with pytest.raises(sattl.SattlError, match="reset_mask"):
+        envs.step(np.array([0, 0]))
+
+
+@pytest.mark.parametrize("result", ["a", None, 3, [1], {"a": "yes"}, np.zeros(3)], ids=repr)
+def test_a_wrong_labeller_result_is_refused(result):
+    single = sattl.TaskWrapper(Corridor(), "F a", lambda *_: result)
+    vector = sattl.VectorTaskWrapper(SyncVectorEnv([Corridor] * 2), "F a", lambda *_: result)
+    for env, action in ((single, 0), (vector, [0, 0])):
+        env.reset()
+        with pytest.raises(sattl.SattlError, match="labeller"):
+            env.step(action)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"formula": "F -end"}, "-end"),
+        ({"formula": []}, "empty"),
+        ({"formula": sampler}, "atoms="),
+        ({"formula": sampler, "atoms": ["a"]}, "unknown atom"),
+        ({"formula": lambda rng: "F a ; F a", "atoms": ["a"], "max_tasks": 1}, "max_tasks"),
+    ],
+)
+def test_wrong_tasks_are_refused(arguments, cause):
+    with pytest.raises(sattl.SattlError, match=cause):
+        sattl.TaskWrapper(Corridor(), labeller=label, **arguments).reset()

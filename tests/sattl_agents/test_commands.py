@@ -1,0 +1,156 @@
+import json
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from PIL import Image
+
+import sattl
+import sattl_agents
+from sattl_agents.evaluation import interval
+from sattl_agents.runs.folder import RunFolder
+from sattl_envs.worlds import WORLDS
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    root = tmp_path_factory.mktemp("runs")
+    for world in WORLDS:
+        sattl_agents.train(root / world, world=world, steps=1000, envs=16, memory=16, eval_episodes=0)
+    return root
+
+
+def test_train_takes_flags_over_a_file_and_ends_with_validation(cli, tmp_path):
+    (tmp_path / "a.toml").write_text(
+        'net = "mlp"\nminutes = 9\nlearning-rate = 0.01\nenvs = 4\n', encoding="utf-8-sig"
+    )
+    result = cli(
+        "train",
+        "--config",
+        tmp_path / "a.toml",
+        "--steps",
+        "0.2k",
+        "--eval-episodes",
+        3,
+        "--out",
+        tmp_path / "run",
+    )
+    settings = RunFolder(tmp_path / "run").settings()
+    assert (settings.net, settings.steps, settings.minutes, settings.learning_rate) == (
+        "mlp",
+        200,
+        None,
+        0.01,
+    )
+    assert all(word in result.stdout for word in ("validation 22", "random", "planner"))
+    assert "100%" in result.stderr
+
+
+def test_eval_is_fixed_by_its_seed(cli, runs):
+    arguments = (
+        "eval",
+        runs / "minigrid",
+        "--split",
+        "test",
+        "--split",
+        "novel",
+        "--size",
+        7,
+        "--episodes",
+        30,
+        "--json",
+    )
+    first, again, other = (
+        json.loads(cli(*arguments, "--seed", seed).stdout)["results"] for seed in (0, 0, 1)
+    )
+    assert first == again != other
+    assert [(result["split"], result["size"], result["episodes"]) for result in first] == [
+        ("test", 7, 30),
+        ("novel", 7, 30),
+    ]
+    for result in first:
+        assert result["clean_success"] <= result["success"] <= result["optimal_success"] == 1
+        assert max(result["mean_return"], result["random_return"]) < result["optimal_return"]
+        assert sum(family["episodes"] for family in result["families"].values()) == 30
+
+
+def test_the_control_uses_the_same_maps_for_each_instruction(cli, runs):
+    results = json.loads(
+        cli("eval", runs / "minecraft", "--control", "--size", 7, "--episodes", 20, "--json").stdout
+    )["results"]
+    assert [result["control"] for result in results] == ["true", "occluded", "deceptive"]
+    assert len({(result["random_return"], result["optimal_return"]) for result in results}) == 1
+
+
+def test_composite_formulas_are_evaluated_and_run(cli, runs):
+    assert (
+        "composite"
+        in cli("eval", runs / "minecraft", "--depth", 2, "--size", 7, "--episodes", 3, "--by-family").stdout
+    )
+    assert json.loads(cli("run", runs / "minecraft", "-lava U axe ; F key", "--json").stdout)["steps"]
+
+
+def test_intervals():
+    assert interval(np.arange(100) < 90) == pytest.approx([0.8256, 0.9448], abs=1e-4)
+    assert interval(np.array([1.0, 2, 3])) == pytest.approx([2 - 1.96 / 3**0.5, 2 + 1.96 / 3**0.5])
+
+
+@pytest.mark.parametrize("world", WORLDS)
+def test_an_agent_acts_alike_on_tiles_and_pixels(runs, world):
+    agent, played = sattl_agents.load_agent(runs / world), []
+    for kind in ("tiles", "pixels"):
+        envs = gym.make_vec(WORLDS[world].env_id, 3, observation=kind)
+        observations, _ = envs.reset(seed=0)
+        agent.reset(seed=1)
+        for _ in range(20):
+            played.append(agent.act(observations).tolist())
+            observations, _, terminated, truncated, _ = envs.step(played[-1])
+            agent.reset(terminated | truncated)
+    assert played[:20] == played[20:]
+    agent.reset()
+    env = gym.make(WORLDS[world].env_id)
+    assert env.action_space.contains(agent.act(env.reset()[0]))
+    with pytest.raises(sattl.SattlError, match="no observation of"):
+        agent.act(np.full((8, 5), 200))
+
+
+def test_plot(cli, runs, tmp_path):
+    assert cli("plot", runs / "minecraft", runs / "minigrid", "--out", tmp_path / "a.png").exit_code == 0
+    with Image.open(tmp_path / "a.png") as image:
+        assert {(31, 119, 180), (255, 127, 14)} <= {colour[:3] for _, colour in image.getcolors(10**6)}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["train", "--net", "predinet_lg"], "Did you mean 'predinet-lg'"),
+        (["train", "--world", "mindcraft"], "Did you mean 'minecraft'"),
+        (["train", "--learnig-rate", "1"], "--learning-rate"),
+        (["train", "--config", "misspelt.toml"], "Did you mean 'learning_rate'"),
+        (["train", "--config", "mistyped.toml"], "envs cannot be 'many'"),
+        (["train", "--config", "broken.toml"], "not valid TOML"),
+        (["train", "--steps", "5", "--minutes", "5"], "not both"),
+        (["train", "--steps", "1.5"], "whole number"),
+        (["train", "--minutes", "nan"], "finite"),
+        (["train", "--discount", "2"], "discount cannot be 2.0"),
+        (["train", "--formula", "F sord"], "Did you mean 'sword'"),
+        (["train", "--net", "mlp", "--no-subtract"], "no effect"),
+        (["train", "--encoder", "nowhere"], "no run's folder"),
+        (["train", "--resume", "nowhere"], "no run's folder"),
+        (["train", "--resume", "nowhere", "--seed", "1"], "Only --device"),
+        (["eval", "nowhere"], "no run's folder"),
+        (["plot", "nowhere"], "no run's folder"),
+    ],
+)
+def test_bad_input_exits_2_and_leaves_no_folder(cli, tmp_path, monkeypatch, arguments, cause):
+    monkeypatch.chdir(tmp_path)
+    for name, text in {
+        "misspelt": "learning_rat = 1",
+        "mistyped": 'envs = "many"',
+        "broken": "net = mlp",
+    }.items():
+        (tmp_path / f"{name}.toml").write_text(text)
+    result = cli(*arguments)
+    assert result.exit_code == 2
+    assert cause in result.stderr
+    assert not (tmp_path / "runs").exists()

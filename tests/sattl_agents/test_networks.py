@@ -1,0 +1,123 @@
+import numpy as np
+import pytest
+import torch
+from torch.testing import assert_close
+
+import sattl
+import sattl_agents
+from sattl_agents.networks import catalogue
+from sattl_agents.policy import Policy
+from sattl_envs.worlds import WORLDS
+from tests.support.learners import NETS, entities, learner, observations, same_weights, update
+
+worlds = pytest.mark.parametrize("world", WORLDS)
+ABLATIONS = [
+    {"net": "predinet-lg", **options}
+    for options in (
+        {"subtract": False},
+        {"positions": False},
+        {"state_module": "mha"},
+        {"bottleneck": 4},
+        {"state_sees_task": True},
+    )
+] + [{"net": "mha-lg", "state_module": "predinet"}]
+
+
+def gradients(network, *outputs):
+    loss = sum((output * torch.linspace(-1, 1, output.numel()).view_as(output)).sum() for output in outputs)
+    return torch.autograd.grad(loss, list(network.parameters()), materialize_grads=True)
+
+
+@worlds
+@pytest.mark.parametrize("settings", [{"net": net} for net in NETS] + ABLATIONS, ids=str)
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 3e-4), (torch.float64, 1e-9)])
+def test_the_fast_path_equals_the_definition(world, settings, dtype, tolerance):
+    a2c = learner(world=world, **settings)
+    network, first = a2c.network.to(dtype), observations(world)
+    second = np.concatenate([first[:3], observations(world, 2, seed=1)])
+    policy, results = Policy(network, a2c.atlas), []
+    start = torch.randn(5, network.state_size, dtype=dtype)
+    for step in (policy, lambda rows, state: network(*entities(network, a2c.atlas, rows), state)):
+        memory = step(first, start)[2]
+        outputs = step(second, network.next_state(torch.arange(5) % 3, memory))
+        results.append((outputs, gradients(network, *outputs)))
+    assert_close(*results, atol=tolerance, rtol=tolerance)
+
+
+@pytest.mark.parametrize(
+    ("world", "net"), [("minecraft", "mlp"), ("minigrid", "mlp"), ("minecraft", "match")]
+)
+def test_pixels_and_tiles_give_equal_outputs_and_gradients(world, net):
+    a2c, rows = learner(world=world, net=net), observations(world)
+    cnn = a2c.network.encoder.cnn.double()
+    tiles = rows[:, 15 * (world == "minigrid") :].reshape(5, -1, 5)
+    by_pixels = cnn(torch.from_numpy(WORLDS[world].pixels(tiles)))
+    by_tiles = cnn(a2c.atlas).flatten(1)[torch.from_numpy(tiles).long()]
+    assert_close((by_pixels, gradients(cnn, by_pixels)), (by_tiles, gradients(cnn, by_tiles)))
+
+
+@worlds
+@pytest.mark.parametrize("net", ["match-lg", "predinet-lg"])
+def test_an_index_is_used_only_to_find_its_image(world, net):
+    a2c, rows = update(learner(world=world, net=net)), observations(world)
+    order = np.random.default_rng(0).permutation(len(a2c.atlas))
+    shuffled, first = rows.copy(), 15 * (world == "minigrid")
+    shuffled[:, first:] = np.argsort(order)[rows[:, first:]]
+    state = torch.zeros(5, a2c.network.state_size)
+    assert_close(
+        Policy(a2c.network, a2c.atlas)(rows, state), Policy(a2c.network, a2c.atlas[order])(shuffled, state)
+    )
+
+
+@worlds
+def test_held_out_tiles_never_touch_training(world, monkeypatch):
+    expected = update(learner(world=world), 5).network.state_dict()
+    atlas, rng = WORLDS[world].atlas.copy(), np.random.default_rng(0)
+    held_out = sorted(set(range(len(atlas))) - set(WORLDS[world].tiles_in("train")))
+    atlas[held_out] = rng.integers(256, size=atlas[held_out].shape)
+    monkeypatch.setattr(WORLDS[world], "atlas", atlas)
+    assert len(held_out) == {"minecraft": 35, "minigrid": 12}[world]
+    assert same_weights(update(learner(world=world), 5).network.state_dict(), expected)
+
+
+@worlds
+@pytest.mark.parametrize("net", [net for net in NETS if net.endswith("-lg")])
+@pytest.mark.parametrize("sees_task", [False, True])
+def test_the_instruction_reaches_the_policy_through_the_latent_goal_alone(world, net, sees_task):
+    a2c, rows = learner(world=world, net=net, state_sees_task=sees_task), observations(world, 8)
+    rows[:, 15:] = rows[0, 15:]
+    network, states = a2c.network, []
+    network.core.state.register_forward_hook(lambda module, inputs, output: states.append(output))
+    act = lambda: network(*entities(network, a2c.atlas, rows), torch.zeros(8, network.state_size))[0]  # noqa: E731
+    varies = lambda output: not torch.allclose(output, output[0], atol=1e-7, rtol=1e-6)  # noqa: E731
+    assert varies(act()) or net in ("rn-lg", "brim-lg")
+    assert varies(states[0]) == sees_task
+    if net != "brim-lg" and not sees_task:
+        network.core.bottleneck.weight.data.zero_()
+        assert not varies(act())
+
+
+@pytest.mark.parametrize("net", NETS)
+def test_every_network_learns_a_trivial_task(net):
+    """Find the ball on a map of nine cells, within eight steps."""
+    a2c = learner(net=net, world="minigrid", formula="F red_ball", size=5, envs=32, cut=8, learning_rate=0.01)
+    before = update(a2c, 6).totals["success"] / a2c.totals["episodes"]
+    update(a2c, 70).totals.clear()
+    assert update(a2c, 15).totals["success"] / a2c.totals["episodes"] > before + 0.15
+
+
+def test_a_module_can_be_plugged_in(tmp_path, monkeypatch):
+    class Mean(sattl_agents.CentralModule):
+        def __init__(self, entities, settings):
+            super().__init__(entities, settings)
+            self.outputs = entities.features + 2
+
+        def forward(self, entities):
+            return self.located(entities).mean(1)
+
+    monkeypatch.setattr(catalogue, "MODULES", dict(catalogue.MODULES))
+    sattl_agents.register_module("mean", Mean)
+    sattl_agents.train(tmp_path / "run", net="mean-lg", steps=50, envs=4, eval_episodes=0)
+    assert isinstance(sattl_agents.load_agent(tmp_path / "run").network.core.state, Mean)
+    with pytest.raises(sattl.SattlError, match="taken"):
+        sattl_agents.register_module("mlp", Mean)
