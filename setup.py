@@ -8,9 +8,7 @@ from setuptools import Extension, find_packages, setup
 
 ROOTS = {"sattl": Path(), "sattl_envs": Path("envs"), "sattl_agents": Path("agents")}
 CHECKED = os.environ.get("SATTL_BOUNDS_CHECKS") == "1"
-FLAGS = (
-    [] if os.name == "nt" else ["-O3", "-fno-trapping-math", "-fopenmp-simd", "-g0"]
-)  # so that loops vectorise
+FLAGS = [] if os.name == "nt" else ["-O3", "-fno-trapping-math", "-fopenmp-simd", "-g0"]  # so that loops vectorise
 
 extensions = [
     Extension(
@@ -24,9 +22,7 @@ extensions = [
 ]
 
 setup(
-    packages=[
-        name for package, root in ROOTS.items() for name in find_packages(root, include=[package + "*"])
-    ],
+    packages=[name for package, root in ROOTS.items() for name in find_packages(root, include=[package + "*"])],
     ext_modules=cythonize(
         extensions,
         build_dir="build/checked" if CHECKED else "build/fast",

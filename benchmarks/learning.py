@@ -46,9 +46,7 @@ def three_task_formulas(agent: sattl_agents.Agent) -> dict[str, int]:
             under = [step.objects[env] for step in steps[: episode["steps"]]]
             trace = [{simulator.world.objects[index]} if index >= 0 else set() for index in under]
             clean += 1
-            satisfied += all(
-                sattl.satisfies(simulator.snapshot(env).formula, trace, s) for s in ("chop", "next-step")
-            )
+            satisfied += all(sattl.satisfies(simulator.snapshot(env).formula, trace, s) for s in ("chop", "next-step"))
     return {"episodes": simulator.count, "clean": clean, "clean_and_satisfied": satisfied}
 
 

@@ -47,10 +47,7 @@ def _encoding(start: bytes, path: Path | str) -> str:
             return name
     if b"\0" not in start:
         return "utf-8-sig"
-    for zeros, letters, name in (
-        (start[1::2], start[::2], "utf-16-le"),
-        (start[::2], start[1::2], "utf-16-be"),
-    ):
+    for zeros, letters, name in ((start[1::2], start[::2], "utf-16-le"), (start[::2], start[1::2], "utf-16-be")):
         if zeros.count(0) > len(zeros) / 2 and 0 not in letters:
             return name
     raise SattlError(f"{path} is not a text file. Save it as CSV, JSON or plain text, in UTF-8.")

@@ -13,6 +13,4 @@ settings.load_profile("seeded")
 @pytest.fixture
 def cli():
     """Runs a command in this process. An exception, which a user would see as a traceback, fails the test."""
-    return lambda *args, **kwargs: CliRunner().invoke(
-        main, list(map(str, args)), catch_exceptions=False, **kwargs
-    )
+    return lambda *args, **kwargs: CliRunner().invoke(main, list(map(str, args)), catch_exceptions=False, **kwargs)

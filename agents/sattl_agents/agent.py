@@ -40,33 +40,25 @@ class Agent:
         if which is None:
             self._state: torch.Tensor | None = None
             with torch.no_grad():
-                self._policy = Policy(
-                    self.network, torch.tensor(find_world(self.world).atlas, device=self._device)
-                )
+                self._policy = Policy(self.network, torch.tensor(find_world(self.world).atlas, device=self._device))
         elif self._state is not None:
             forget = np.asarray(which, bool).reshape(-1, 1)
             if len(forget) != len(self._state):
-                raise SattlError(
-                    f"the agent is in {len(self._state)} environments, but {len(forget)} were marked"
-                )
+                raise SattlError(f"the agent is in {len(self._state)} environments, but {len(forget)} were marked")
             self._state = self._state * send(~forget, self._device)
 
     def act(self, observation: NDArray | Mapping[str, NDArray]) -> Any:
         """Sample an action for an observation in tiles or pixels, or an array of actions for a batch."""
         rows, single = Observations(find_world(self.world), "tiles").to_rows(observation)
         if self._state is not None and len(self._state) != len(rows):
-            raise SattlError(
-                f"the batch went from {len(self._state)} to {len(rows)} observations. Call reset() first."
-            )
+            raise SattlError(f"the batch went from {len(self._state)} to {len(rows)} observations. Call reset() first.")
         actions = self._choose(rows, np.arange(len(rows)))
         return int(actions[0]) if single else actions
 
     def begin(self, simulator: Simulator, seed: int) -> None:
         self.reset(seed=seed)
 
-    def play(
-        self, observations: Bytes, playing: NDArray[np.intp], progressed: NDArray[np.bool_]
-    ) -> NDArray[np.int64]:
+    def play(self, observations: Bytes, playing: NDArray[np.intp], progressed: NDArray[np.bool_]) -> NDArray[np.int64]:
         """As `sattl_envs.players.Player` asks."""
         self.reset(progressed)
         return self._choose(observations, playing)

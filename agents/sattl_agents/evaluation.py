@@ -59,13 +59,7 @@ def evaluate(
         by_family = {Family(f).name.lower(): _summarise(played, families == f) for f in np.unique(families)}
         shown = {"control": formula.shown} if isinstance(formula, Control) else {}
         results.append(
-            {
-                "split": split,
-                "size": size,
-                **shown,
-                **_summarise(played, families >= 0),
-                "families": by_family,
-            }
+            {"split": split, "size": size, **shown, **_summarise(played, families >= 0), "families": by_family}
         )
     return results
 
@@ -80,7 +74,7 @@ def play_episodes(player: Player, simulator: Simulator, seed: int) -> Episodes:
 
 
 def _summarise(played: list[Episodes], which: NDArray[np.bool_]) -> Result:
-    agent, random, optimal = (Episodes(*(column[which] for column in episodes)) for episodes in played)
+    agent, random, optimal = (Episodes._make(column[which] for column in episodes) for episodes in played)
     result: Result = {"episodes": int(which.sum())}
     for name, values in {
         "success": agent.finished,

@@ -16,6 +16,10 @@ CURVES = {"success": "Success", "clean_success": "Clean success", "mean_return":
 STYLE = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
 
 
+class NothingToPlot(SattlError):
+    """No run has a point on its curves yet."""
+
+
 def learning_curves(groups: Mapping[str, Sequence[list[Row]]]) -> Figure:
     """A line per group of runs: their median, and a band between their quartiles."""
     with rc_context(STYLE):  # type: ignore[arg-type]
@@ -26,16 +30,14 @@ def learning_curves(groups: Mapping[str, Sequence[list[Row]]]) -> Figure:
                 curves = [np.array([(r["steps"], r[metric]) for r in rows if metric in r]).T for rows in runs]
                 if curves := [curve for curve in curves if curve.size]:
                     steps = min(curves, key=lambda curve: curve[0, -1])[0]
-                    low, middle, high = np.percentile(
-                        [np.interp(steps, *c) for c in curves], (25, 50, 75), axis=0
-                    )
+                    low, middle, high = np.percentile([np.interp(steps, *c) for c in curves], (25, 50, 75), axis=0)
                     style = {"linestyle": ("-", "--", ":")[index // 10 % 3], "marker": "." * (len(steps) < 3)}
                     (lines[name],) = axes.plot(steps, middle, color=f"C{index}", **style)
                     axes.fill_between(steps, low, high, color=f"C{index}", alpha=0.2, linewidth=0)
             axes.set(title=title, xlabel="Training steps")
             axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         if not lines:
-            raise SattlError("no training episode has ended yet, so there is nothing to plot")
+            raise NothingToPlot("no training episode has ended yet, so there is nothing to plot")
         figure.legend(lines.values(), lines.keys(), loc="outside lower center", ncols=4, frameon=False)
     return figure
 

@@ -129,7 +129,7 @@ class Settings(BaseModel):
         try:
             return cls(**values)
         except ValidationError as error:
-            raise SattlError("; ".join(map(_explain, error.errors()))) from None
+            raise SattlError("; ".join(map(explain, error.errors()))) from None
 
     def changed(self, **changes: Any) -> Self:
         return self.of(**{**self.model_dump(), **changes})
@@ -188,7 +188,7 @@ def _paper(given: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _explain(error: Any) -> str:
+def explain(error: Any) -> str:
     if not error["loc"]:
         return str(error["ctx"]["error"])
     return f"{error['loc'][0]} cannot be {error['input']!r}: {error['msg'].replace('Input', 'it', 1)}"

@@ -54,27 +54,14 @@ def objects(world: str | None, as_json: bool) -> None:
 @click.command(cls=Command)
 @click.argument("agent")
 @click.argument("formula")
-@click.option(
-    "--world", type=click.Choice(list(WORLDS)), help="By default the agent's, or the one with those objects."
-)
+@click.option("--world", type=click.Choice(list(WORLDS)), help="By default the agent's, or the one with those objects.")
 @click.option("--size", default=10, show_default=True, help="The side of the map.")
 @click.option("--split", default="train", show_default=True, help="Where distractors come from.")
-@click.option(
-    "--seed", type=click.IntRange(0, 2**63 - 1), default=0, show_default=True, help="Chooses the map."
-)
-@click.option(
-    "--gif", type=click.Path(dir_okay=False, path_type=Path), help="Draw the episode into this file."
-)
+@click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0, show_default=True, help="Chooses the map.")
+@click.option("--gif", type=click.Path(dir_okay=False, path_type=Path), help="Draw the episode into this file.")
 @json_option
 def run(
-    agent: str,
-    formula: str,
-    world: str | None,
-    size: int,
-    split: str,
-    seed: int,
-    gif: Path | None,
-    as_json: bool,
+    agent: str, formula: str, world: str | None, size: int, split: str, seed: int, gif: Path | None, as_json: bool
 ) -> None:
     """Play one episode of a formula.
 
@@ -85,9 +72,7 @@ def run(
     """
     parsed = load_formula(formula)
     player = (
-        YARDSTICKS[agent]()
-        if agent in YARDSTICKS
-        else entry_points(group="sattl.players")["trained"].load()(agent)
+        YARDSTICKS[agent]() if agent in YARDSTICKS else entry_points(group="sattl.players")["trained"].load()(agent)
     )
     if world and world != getattr(player, "world", world):
         raise click.UsageError(f"{agent} was not trained in {world}. Leave out --world.")
@@ -118,10 +103,7 @@ def run(
 def _likeliest_world(formula: Formula) -> str:
     def matches(name: str) -> list[int]:
         objects = WORLDS[name].objects
-        return [
-            sum(bool(get_close_matches(atom, objects, 1, cutoff)) for atom in formula.atoms)
-            for cutoff in (1, 0.7)
-        ]
+        return [sum(bool(get_close_matches(atom, objects, 1, cutoff)) for atom in formula.atoms) for cutoff in (1, 0.7)]
 
     return max(WORLDS, key=matches)
 

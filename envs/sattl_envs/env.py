@@ -72,9 +72,7 @@ class WorldEnv(gymnasium.Env):
         """The best rest of this episode, found by seeing the whole map."""
         return best_plan(self._simulator.snapshot(0))
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=None if seed is None else require_whole("seed", seed, 0))
         return self._observations.from_rows(self._simulator.reset([seed])[0]), self._info(False, 0, 0, -1)
 
@@ -82,7 +80,8 @@ class WorldEnv(gymnasium.Env):
         if self._simulator.episodes["ended"][0]:
             raise SattlError("the episode has ended. Call reset() first.")
         step = self._simulator.step(np.ravel(action), AutoresetMode.DISABLED)
-        reward, finished, truncated, _, *counts = (column.item() for column in step[2:])
+        values: list[Any] = [column.item() for column in step[2:]]
+        reward, finished, truncated, _, *counts = values
         return (
             self._observations.from_rows(step.observations[0]),
             reward,

@@ -38,9 +38,7 @@ class Observations:
     def to_rows(self, observation: Any) -> tuple[Bytes, bool]:
         """Rows [batch, 40] for observations of either kind, and whether it was one and not a batch."""
         wrong = SattlError(f"this is no observation of {self.world.env_id}, whose space is {self.space()}")
-        if bool(self._text) != (
-            isinstance(observation, Mapping) and {"image", "instruction"} <= observation.keys()
-        ):
+        if bool(self._text) != (isinstance(observation, Mapping) and {"image", "instruction"} <= observation.keys()):
             raise wrong
         image = np.asarray(observation["image"] if self._text else observation)
         if image.dtype.kind not in "iu":
@@ -73,6 +71,4 @@ class Observations:
         atlas, batch = self.world.atlas, pixels.shape[:-3]
         index = {tile.tobytes(): number for number, tile in enumerate(atlas)}
         tiles = pixels.astype(np.uint8).reshape(-1, atlas.shape[1], VIEW, *atlas.shape[2:]).swapaxes(1, 2)
-        return np.array([index.get(tile.tobytes(), -1) for row in tiles for tile in row]).reshape(
-            *batch, *self._tiles
-        )
+        return np.array([index.get(tile.tobytes(), -1) for row in tiles for tile in row]).reshape(*batch, *self._tiles)

@@ -73,7 +73,5 @@ def _moves(size: int, turns: bool) -> NDArray[np.intp]:
         return 4 * ((row + down).clip(1, size - 2) * size + (column + right).clip(1, size - 2)) + heading
 
     here = 4 * (row * size + column)
-    options = (
-        [here + (heading - 1) % 4, here + (heading + 1) % 4, go(heading)] if turns else map(go, range(4))
-    )
+    options = [here + (heading - 1) % 4, here + (heading + 1) % 4, go(heading)] if turns else map(go, range(4))
     return np.stack(list(options), axis=1)

@@ -16,9 +16,7 @@ class Player(Protocol):
     def begin(self, simulator: Simulator, seed: int) -> None:
         """Get ready for the episodes that have just been reset."""
 
-    def play(
-        self, observations: Bytes, playing: NDArray[np.intp], progressed: NDArray[np.bool_]
-    ) -> NDArray[np.int64]:
+    def play(self, observations: Bytes, playing: NDArray[np.intp], progressed: NDArray[np.bool_]) -> NDArray[np.int64]:
         """Actions for the environments listed in `playing`. `progressed` marks those on a new task."""
 
 
@@ -26,9 +24,7 @@ class RandomWalker:
     def begin(self, simulator: Simulator, seed: int) -> None:
         self._rng, self._actions = np.random.default_rng(seed), len(simulator.world.actions)
 
-    def play(
-        self, observations: Bytes, playing: NDArray[np.intp], progressed: NDArray[np.bool_]
-    ) -> NDArray[np.int64]:
+    def play(self, observations: Bytes, playing: NDArray[np.intp], progressed: NDArray[np.bool_]) -> NDArray[np.int64]:
         return self._rng.integers(self._actions, size=len(playing))
 
 
@@ -36,18 +32,14 @@ class Planner:
     def begin(self, simulator: Simulator, seed: int) -> None:
         self._routes = [iter(best_plan(simulator.snapshot(env)).actions) for env in range(simulator.count)]
 
-    def play(
-        self, observations: Bytes, playing: NDArray[np.intp], progressed: NDArray[np.bool_]
-    ) -> NDArray[np.int64]:
+    def play(self, observations: Bytes, playing: NDArray[np.intp], progressed: NDArray[np.bool_]) -> NDArray[np.int64]:
         return np.array([next(self._routes[env]) for env in playing])
 
 
-YARDSTICKS = {"planner": Planner, "random": RandomWalker}
+YARDSTICKS: dict[str, type[Player]] = {"planner": Planner, "random": RandomWalker}
 
 
-def play_out(
-    player: Player, simulator: Simulator, seed: int
-) -> Iterator[tuple[NDArray[np.int64], Transition]]:
+def play_out(player: Player, simulator: Simulator, seed: int) -> Iterator[tuple[NDArray[np.int64], Transition]]:
     """Play the episode that each environment has just begun. Yields each step's actions and result."""
     player.begin(simulator, seed)
     observations, progressed = simulator.observe(), np.zeros(simulator.count, bool)

@@ -49,25 +49,19 @@ def build_simulator(
 def size_weights(size: Sizes) -> dict[int, float]:
     if not isinstance(size, Mapping):
         return dict(TRAINING_SIZES) if size is None else {require_whole("size", size, 5, MAX_SIDE): 1.0}
-    if not all(isinstance(w, Real) and 0 <= float(w) < math.inf for w in size.values()) or not any(
-        size.values()
-    ):
+    if not all(isinstance(w, Real) and 0 <= float(w) < math.inf for w in size.values()) or not any(size.values()):
         raise SattlError(f"the weights of sizes must be finite, at least 0 and not all 0, unlike {size!r}")
     return {require_whole("size", side, 5, MAX_SIDE): float(weight) for side, weight in size.items()}
 
 
 @lru_cache(maxsize=32)
-def _shapes(
-    world: World, split: str, tasks: Tasks, families: tuple[str, ...], sizes: tuple[int, ...]
-) -> list[Shape]:
+def _shapes(world: World, split: str, tasks: Tasks, families: tuple[str, ...], sizes: tuple[int, ...]) -> list[Shape]:
     if tasks is None:
         return sampling.atomic_shapes(world, split, families)
     if isinstance(tasks, Control):
         return [sampling.control_shape(world, split, tasks)]
     if isinstance(tasks, Composite):
-        return sampling.composite_shapes(
-            world, split, families, tasks, lambda shape: _fits(world, shape, sizes)
-        )
+        return sampling.composite_shapes(world, split, families, tasks, lambda shape: _fits(world, shape, sizes))
     shape = sampling.fixed_shape(world, split, tasks)
     try:
         if _fits(world, shape, sizes):

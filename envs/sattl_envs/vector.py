@@ -40,9 +40,7 @@ class WorldVectorEnv(VectorEnv):
             require_known("autoreset mode", autoreset_mode, [mode.value for mode in AutoresetMode])
         self._mode = AutoresetMode(autoreset_mode)
         self._cut = (
-            NO_CUT
-            if max_episode_steps is None
-            else require_whole("max_episode_steps", max_episode_steps, 1, NO_CUT)
+            NO_CUT if max_episode_steps is None else require_whole("max_episode_steps", max_episode_steps, 1, NO_CUT)
         )
         self._simulator = build_simulator(world, num_envs, **scenario)
         self._observations = Observations(self._simulator.world, observation)
@@ -67,9 +65,7 @@ class WorldVectorEnv(VectorEnv):
         """Change how often later resets draw each of the sizes given at construction."""
         self._simulator.weigh_sizes(size_weights(weights))
 
-    def reset(
-        self, *, seed: Seed = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
+    def reset(self, *, seed: Seed = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         """An integer seed gives every environment an unrelated stream; a list gives each its own seed."""
         which = (options or {}).get("reset_mask")
         rows = self._simulator.reset(seed, which)
@@ -89,13 +85,7 @@ class WorldVectorEnv(VectorEnv):
             info |= {"final_info": self._info(values, ended), "_final_info": ended.copy()}
         else:
             info = self._info(values)
-        return (
-            self._observations.from_rows(step.observations),
-            step.rewards,
-            step.finished,
-            step.truncated,
-            info,
-        )
+        return (self._observations.from_rows(step.observations), step.rewards, step.finished, step.truncated, info)
 
     def render(self) -> tuple[Any, ...]:
         return tuple(rendering.render(self._simulator, env, self.render_mode) for env in range(self.num_envs))

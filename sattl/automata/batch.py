@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sattl.automata.kernel import Runs
-from sattl.automata.outcomes import PAPER_REWARDS, Outcome, Rewards, results
+from sattl.automata.outcomes import PAPER_REWARDS, Rewards, results
 from sattl.automata.program import compile_program
+from sattl.automata.runs import Runs, spell_out
 from sattl.errors import SattlError, require_whole
 from sattl.logic.parser import as_formula
 from sattl.logic.syntax import Formula, Task
@@ -33,25 +33,29 @@ class BatchMonitor:
         self._runs = Runs([compile_program(formula).program] * self.size)
         self._rewards = np.array([step.reward for step in results(rewards)])
 
-    def step(self, labels: NDArray[np.bool_] | Sequence[Iterable[str]], end: ArrayLike = False) -> Steps:
+    def step(self, labels: NDArray | Sequence[Iterable[str]], end: ArrayLike = False) -> Steps:
         """Step every run.
 
-        `labels` is a collection of names per run or, faster, a Boolean array [size, atoms] whose columns
-        follow `formula.atoms`. `end` is one truth value, or one per run.
+        `labels` is one of these, from the slowest to the fastest. Atoms are numbered as in `formula.atoms`.
+        - a collection of names per run;
+        - a Boolean array [size, atoms];
+        - where at most one atom holds at a time, an integer array [size] of its number, or -1 for none.
+
+        `end` is one truth value, or one per run.
         """
-        if isinstance(labels, np.ndarray) and labels.dtype != object:
-            if labels.dtype != bool or labels.shape != (self.size, self._runs.width):
-                wanted = f"a Boolean array of shape {(self.size, self._runs.width)}"
-                raise SattlError(f"labels must be {wanted}, not {labels.dtype} of shape {labels.shape}")
-            matrix = np.ascontiguousarray(labels).view(np.uint8)
-        elif isinstance(labels, Iterable):
-            matrix = self._runs.encode(list(labels))
-        else:
+        runs, ends = self._runs, self._flags("end", end)
+        if not isinstance(labels, Iterable):
             raise SattlError(f"labels must hold a collection of atom names per run, not {labels!r}")
-        outcomes = self._runs.step(matrix, self._flags("end", end))
-        goal, finish, violation = int(Outcome.GOAL), int(Outcome.FINISH), int(Outcome.VIOLATION)
-        completed = (outcomes == goal) | (outcomes == finish)
-        return Steps(self._rewards.take(outcomes), outcomes >= finish, completed, outcomes == violation)
+        if not isinstance(labels, np.ndarray) or (labels.dtype == object and labels.ndim):
+            outcomes = runs.step(runs.encode(list(labels)), ends)
+        elif labels.dtype.kind == "i" and labels.ndim == 1:
+            outcomes = runs.step_events(np.ascontiguousarray(labels, np.int64), ends)
+        elif labels.dtype == bool and labels.shape == (self.size, runs.width):
+            outcomes = runs.step(np.ascontiguousarray(labels).view(np.uint8), ends)
+        else:
+            wanted = f"a Boolean array of shape {(self.size, runs.width)}, or {self.size} signed integers"
+            raise SattlError(f"labels must be {wanted}, not {labels.dtype} of shape {labels.shape}")
+        return Steps(*spell_out(outcomes, self._rewards))
 
     def reset(self, which: ArrayLike = True) -> None:
         """Restart every run, or those marked in a Boolean array."""
@@ -68,9 +72,7 @@ class BatchMonitor:
         return compile_program(self._formulas[run]).positions.shown(self._state(run)[1])
 
     def _state(self, run: int) -> tuple[int, int]:
-        offered, safe = (
-            int.from_bytes(row.astype("<u8").tobytes(), "little") for row in self._runs.sets[run]
-        )
+        offered, safe = (int.from_bytes(row.astype("<u8").tobytes(), "little") for row in self._runs.sets[run])
         return offered, safe
 
     def _flags(self, name: str, values: ArrayLike) -> NDArray[np.uint8]:

@@ -1,4 +1,5 @@
 from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.string cimport memset
 
 
 cdef extern from *:
@@ -38,6 +39,7 @@ cdef struct TaskRow:
 
 
 cdef struct Code:
+    int32_t count  # of tasks
     int32_t words
     const Test* tests
     const TaskRow* tasks
@@ -65,3 +67,48 @@ cdef inline bint add_followers(const Code* code, const TaskRow* task, uint64_t* 
     for word in range(task.first_word, task.past_word):
         tasks[word] |= code.sets[task.follow + word - task.first_word]
     return task.past_word > 0
+
+
+cdef enum:  # as in outcomes.Outcome
+    STEP, VIOLATION, GOAL, FINISH, OVER
+
+
+cdef inline void restart(const Code* code, uint64_t* offered, uint64_t* safe) noexcept nogil:
+    cdef int32_t word
+    for word in range(code.words):
+        offered[word] = safe[word] = code.sets[word]
+
+
+cdef inline uint8_t advance(
+    const Code* code, uint64_t* offered, uint64_t* safe, const uint8_t* label, bint end, int32_t* completed
+) noexcept nogil:
+    """Take one step. If a goal is reached, `completed` gets the task's number."""
+    cdef int32_t word, task
+    cdef uint64_t rest, alive = 0, remaining = 0
+    cdef bint reached = False
+    for word in range(code.words):
+        rest = safe[word]
+        alive |= rest
+        while rest:
+            task = 64 * word + lowest_bit(rest)
+            if holds(code, code.tasks[task].goal, label, end):
+                if not reached:
+                    memset(offered, 0, 8 * code.words)
+                    completed[0] = task
+                    reached = True
+                if not add_followers(code, &code.tasks[task], offered):
+                    memset(offered, 0, 8 * code.words)
+                    memset(safe, 0, 8 * code.words)
+                    completed[0] = task
+                    return FINISH
+            elif not holds(code, code.tasks[task].safety, label, end):
+                safe[word] ^= rest & -rest
+            rest &= rest - 1
+        remaining |= safe[word]
+    if not alive:
+        return OVER
+    if remaining and not reached:
+        return STEP
+    for word in range(code.words):
+        safe[word] = offered[word]
+    return GOAL if reached else VIOLATION

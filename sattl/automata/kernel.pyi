@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,13 +7,8 @@ from sattl.automata.outcomes import Step
 
 class Program:
     columns: dict[str, int]
-    words: int
     def __init__(
-        self,
-        atoms: tuple[str, ...],
-        tests: NDArray[np.int32],
-        tasks: NDArray[np.int32],
-        sets: NDArray[np.uint64],
+        self, atoms: tuple[str, ...], tests: NDArray[np.int32], tasks: NDArray[np.int32], sets: NDArray[np.uint64]
     ) -> None: ...
 
 class Run:
@@ -25,12 +20,3 @@ class Run:
     def step(self, label: Iterable[str], end: bool = False) -> Step: ...
     def _save(self) -> tuple[int, int, int]: ...
     def _load(self, offered: int, safe: int, violations: int) -> None: ...
-
-class Runs:
-    sets: NDArray[np.uint64]
-    width: int
-    def __init__(self, programs: list[Program], sets: NDArray[np.uint64] | None = None) -> None: ...
-    def assign(self, run: int, program: Program) -> None: ...
-    def restart(self, which: NDArray[np.uint8]) -> None: ...
-    def encode(self, steps: Sequence[Iterable[str]]) -> NDArray[np.uint8]: ...
-    def step(self, labels: NDArray[np.uint8], ends: NDArray[np.uint8]) -> NDArray[np.uint8]: ...

@@ -45,9 +45,7 @@ PAPER_REWARDS = Rewards()
 def results(rewards: Rewards) -> tuple[Step, ...]:
     """The `Step` for each `Outcome`."""
     if not isinstance(rewards, Rewards):
-        raise SattlError(
-            f"rewards must be a sattl.Rewards(goal=..., step=..., violation=...), not {rewards!r}"
-        )
+        raise SattlError(f"rewards must be a sattl.Rewards(goal=..., step=..., violation=...), not {rewards!r}")
     return (
         Step(float(rewards.step), False, False, False),
         Step(float(rewards.violation), False, False, True),

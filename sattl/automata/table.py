@@ -28,9 +28,7 @@ def tabulate(formula: Formula, max_states: int) -> Table:
     successors, outcomes, shown = [], [], []
     for state in states:
         if len(states) > max_states:
-            raise LimitError(
-                f"its task automaton has more than {max_states:,} states. Offer fewer choices at once."
-            )
+            raise LimitError(f"its task automaton has more than {max_states:,} states. Offer fewer choices at once.")
         monitor._load(*state, 0)
         shown.append(monitor.task)
         for end in (False, True):
@@ -42,6 +40,4 @@ def tabulate(formula: Formula, max_states: int) -> Table:
                 if len(numbers) > len(states):
                     states.append(after)
     shape = (len(states), 2, len(letters))
-    return Table(
-        np.array(successors, np.int32).reshape(shape), np.array(outcomes, np.uint8).reshape(shape), shown
-    )
+    return Table(np.array(successors, np.int32).reshape(shape), np.array(outcomes, np.uint8).reshape(shape), shown)

@@ -44,9 +44,7 @@ def machine() -> dict[str, Any]:
     }
     with suppress(OSError, StopIteration):
         lines = Path("/proc/cpuinfo").read_text().splitlines()
-        described["cpu"] = next(
-            line.partition(":")[2].strip() for line in lines if line.startswith("model name")
-        )
+        described["cpu"] = next(line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
     for package in ("sattl", "numpy", "torch"):
         with suppress(PackageNotFoundError):
             described[package] = version(package)

@@ -9,7 +9,7 @@ import click
 
 from sattl.errors import SattlError, suggestion
 
-_OWN = ("parse", "translate", "check", "compile", "verify", "equiv", "lint")
+_OWN = ("parse", "translate", "check", "compile", "verify", "equiv", "lint", "bench")
 _EXTRAS = {
     "train": ("torch", "pydantic", "safetensors", "filelock", "tensorboard", "matplotlib"),
     "study": ("submitit", "statsmodels", "scipy", "pandas", "jinja2"),
@@ -60,9 +60,7 @@ class _Commands(click.Group):
         sys.exit(2)
 
 
-@click.group(
-    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
-)
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="sattl")
 def main() -> None:
     """Temporal-logic instructions for reinforcement-learning agents.

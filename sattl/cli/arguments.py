@@ -29,13 +29,8 @@ class Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         known = [name for param in self.get_params(ctx) for name in param.opts + param.secondary_opts]
         for argument in args[: args.index("--") if "--" in args else None]:
-            if (
-                re.fullmatch(r"--\w[\w-]*(=.*)?", argument)
-                and (name := argument.partition("=")[0]) not in known
-            ):
-                raise click.NoSuchOption(
-                    name, possibilities=difflib.get_close_matches(name, known, n=1), ctx=ctx
-                )
+            if re.fullmatch(r"--\w[\w-]*(=.*)?", argument) and (name := argument.partition("=")[0]) not in known:
+                raise click.NoSuchOption(name, possibilities=difflib.get_close_matches(name, known, n=1), ctx=ctx)
         return super().parse_args(ctx, ["--help" if argument == "-h" else argument for argument in args])
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -46,9 +41,7 @@ class Command(click.Command):
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-ltlf_option = click.option(
-    "--ltlf", type=click.Choice(DIALECTS), help="The text is LTLf in this dialect, not SATTL."
-)
+ltlf_option = click.option("--ltlf", type=click.Choice(DIALECTS), help="The text is LTLf in this dialect, not SATTL.")
 semantics_option = click.option(
     "--semantics", type=click.Choice(READINGS), default="chop", show_default=True, help="The reading of ';'."
 )
@@ -56,18 +49,10 @@ exclusive_option = click.option(
     "--exclusive", is_flag=True, help="Assume that at most one atom holds per step, as in a gridworld."
 )
 max_states_option = click.option(
-    "--max-states",
-    type=click.IntRange(1),
-    default=MAX_STATES,
-    show_default=True,
-    help="Refuse a larger automaton.",
+    "--max-states", type=click.IntRange(1), default=MAX_STATES, show_default=True, help="Refuse a larger automaton."
 )
 max_length_option = click.option(
-    "--max-length",
-    type=click.IntRange(1),
-    default=MAX_LENGTH,
-    show_default=True,
-    help="Refuse a longer text.",
+    "--max-length", type=click.IntRange(1), default=MAX_LENGTH, show_default=True, help="Refuse a longer text."
 )
 
 
@@ -84,9 +69,7 @@ def _text(argument: str) -> str:
     if argument == "-" or argument.startswith("@"):
         return read_text(argument.removeprefix("@"))
     if re.search("[\ud800-\udfff]", argument):
-        raise SattlError(
-            "the formula is not valid text in this terminal's encoding. Pass it as @FILE, in UTF-8."
-        )
+        raise SattlError("the formula is not valid text in this terminal's encoding. Pass it as @FILE, in UTF-8.")
     return argument
 
 

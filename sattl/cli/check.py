@@ -28,14 +28,10 @@ Reader = Callable[[Names], Iterable[Item]]
 @click.argument("files", nargs=-1, metavar="[FILE]...")
 @click.option("--trace", "inline", multiple=True, help='A trace such as "{a} {} {b, c}". Repeatable.')
 @arguments.semantics_option
-@click.option(
-    "--format", "kind", type=click.Choice(FORMATS), help="By default, by each file's suffix or content."
-)
+@click.option("--format", "kind", type=click.Choice(FORMATS), help="By default, by each file's suffix or content.")
 @click.option("--column", help="The column or key that names each step's events.")
 @click.option("--summary", is_flag=True, help="Print the verdicts without explanations.")
-@click.option(
-    "--max-events", type=click.IntRange(0), default=20, show_default=True, help="Events explained per trace."
-)
+@click.option("--max-events", type=click.IntRange(0), default=20, show_default=True, help="Events explained per trace.")
 @arguments.ltlf_option
 @arguments.max_states_option
 @arguments.json_option
@@ -70,16 +66,11 @@ def command(
         else partial(FormulaCheck, tree, semantics, max_events)
     )
     sources: list[tuple[str, Reader]] = [
-        *(
-            (f"trace {n}" if len(inline) > 1 else "trace", partial(_read_inline, t))
-            for n, t in enumerate(inline, 1)
-        ),
+        *((f"trace {n}" if len(inline) > 1 else "trace", partial(_read_inline, t)) for n, t in enumerate(inline, 1)),
         *((path, partial(read_file, path, kind=kind, column=column)) for path in files),
     ]
     results, errors = [], []
-    totals = dict.fromkeys(
-        ["traces", "satisfied", *([] if ltlf else ["finished", "finished_without_violation"])], 0
-    )
+    totals = dict.fromkeys(["traces", "satisfied", *([] if ltlf else ["finished", "finished_without_violation"])], 0)
     for source, reader in sources:
         try:
             for result in _check_source(source, reader, Names(atoms_of(tree)), new_check):
@@ -98,13 +89,7 @@ def command(
     if as_json:
         reading = None if ltlf else semantics
         print_json(
-            {
-                "satisfied": satisfied,
-                "semantics": reading,
-                "summary": totals,
-                "traces": results,
-                "errors": errors,
-            }
+            {"satisfied": satisfied, "semantics": reading, "summary": totals, "traces": results, "errors": errors}
         )
     elif totals["traces"] > 1:
         counts = (f"{number:,} {key.replace('_', ' ')}" for key, number in totals.items() if key != "traces")
@@ -115,15 +100,11 @@ def command(
 def _read_inline(text: str, names: Names) -> Iterator[Item]:
     items = list(read_text_trace(text.splitlines(), names))
     if "{" not in text and len(items) == 1 and isinstance(items[0], frozenset) and len(items[0]) > 1:
-        raise TraceError(
-            f"{text!r} could be one step or several. Put each step in braces, as in {{a}} {{b, c}}."
-        )
+        raise TraceError(f"{text!r} could be one step or several. Put each step in braces, as in {{a}} {{b, c}}.")
     return iter(items)
 
 
-def _check_source(
-    source: str, reader: Reader, names: Names, new_check: Callable[[], Check]
-) -> Iterator[Result]:
+def _check_source(source: str, reader: Reader, names: Names, new_check: Callable[[], Check]) -> Iterator[Result]:
     for result in check_traces(reader(names), new_check):
         result["name"] = f"{source}, {result['name']}" if result["name"] else source
         if not result["steps"]:

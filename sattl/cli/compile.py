@@ -33,9 +33,7 @@ _LAYOUT_SECONDS = 60
     help="By default the suffix of --out, or json. Pictures need Graphviz.",
 )
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
-@click.option(
-    "--task-automaton", is_flag=True, help="The automaton that pays the rewards, in place of the DFA."
-)
+@click.option("--task-automaton", is_flag=True, help="The automaton that pays the rewards, in place of the DFA.")
 @arguments.ltlf_option
 @arguments.max_states_option
 @arguments.max_length_option
@@ -72,11 +70,7 @@ def command(
                 "--task-automaton needs SATTL, and a format that holds rewards: json, dot or a picture."
             )
         states = export.list_task_states(tree, Budget(max_states), max_length)
-        text = (
-            json.dumps(storage.task_record(tree, states))
-            if kind == "json"
-            else export.task_states_to_dot(states)
-        )
+        text = json.dumps(storage.task_record(tree, states)) if kind == "json" else export.task_states_to_dot(states)
         size = len(states)
     else:
         dfa = compile_dfa(tree, semantics, max_states=max_states)
@@ -93,13 +87,9 @@ def command(
 
 def _draw(dot: str, kind: str) -> bytes:
     if not (program := shutil.which("dot")):
-        raise SattlError(
-            "a picture needs Graphviz's `dot` on the PATH. Install Graphviz, or use --format dot."
-        )
+        raise SattlError("a picture needs Graphviz's `dot` on the PATH. Install Graphviz, or use --format dot.")
     try:
-        done = subprocess.run(
-            [program, f"-T{kind}"], input=dot.encode(), capture_output=True, timeout=_LAYOUT_SECONDS
-        )
+        done = subprocess.run([program, f"-T{kind}"], input=dot.encode(), capture_output=True, timeout=_LAYOUT_SECONDS)
     except subprocess.TimeoutExpired:
         raise SattlError(f"Graphviz found no layout within {_LAYOUT_SECONDS} s. Use --format dot.") from None
     if done.returncode:

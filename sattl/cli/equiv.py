@@ -26,9 +26,7 @@ _RELATIONS = {
 @arguments.semantics_option
 @arguments.exclusive_option
 @arguments.ltlf_option
-@click.option(
-    "--second-ltlf", type=click.Choice(DIALECTS), help="The second formula is LTLf in this dialect."
-)
+@click.option("--second-ltlf", type=click.Choice(DIALECTS), help="The second formula is LTLf in this dialect.")
 @arguments.max_states_option
 @arguments.json_option
 def command(
@@ -52,11 +50,7 @@ def command(
     found = compare(*trees, semantics, exclusive=exclusive, max_states=max_states)
     forward, backward = found.only_first is None, found.only_second is None
     if as_json:
-        relation = {
-            "equivalent": found.equivalent,
-            "first_implies_second": forward,
-            "second_implies_first": backward,
-        }
+        relation = {"equivalent": found.equivalent, "first_implies_second": forward, "second_implies_first": backward}
         print_json(relation | {name: steps_of(trace) for name, trace in found._asdict().items()})
     else:
         click.echo(_RELATIONS[forward, backward])

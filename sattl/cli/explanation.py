@@ -33,9 +33,7 @@ def explain(result: Result) -> Iterator[str]:
     else:
         yield from _quiet(done, result["finished_at"] or result["steps"])
     run = f"finished at step {result['finished_at']:,}" if result["finished"] else "did not finish"
-    violations = (
-        f"with {count(result['violations'], 'violation')}" if result["violations"] else "with no violation"
-    )
+    violations = f"with {count(result['violations'], 'violation')}" if result["violations"] else "with no violation"
     yield f"  The task automaton {run}, {violations}; return {result['return']:+.2f}."
     if not result["finished"]:
         yield f"  Still owed: {clip(result['task'])}" + (

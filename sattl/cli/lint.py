@@ -17,9 +17,7 @@ from sattl.proofs.lint import lint
 @arguments.exclusive_option
 @arguments.ltlf_option
 @arguments.max_states_option
-@click.option(
-    "--max-parts", type=click.IntRange(0), default=200, show_default=True, help="Parts to try taking out."
-)
+@click.option("--max-parts", type=click.IntRange(0), default=200, show_default=True, help="Parts to try taking out.")
 @arguments.json_option
 def command(
     formula: str,
@@ -41,8 +39,7 @@ def command(
         print_json({"findings": findings, "witness": steps_of(report.witness), "complete": report.complete})
     else:
         click.echo(
-            "\n".join(f"{kind}: {clip(message, 400)}" for kind, message in report.findings)
-            or "No problems found."
+            "\n".join(f"{kind}: {clip(message, 400)}" for kind, message in report.findings) or "No problems found."
         )
         if report.witness:
             click.echo(f"A shortest trace that satisfies it: {format_trace(report.witness)}")

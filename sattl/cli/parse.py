@@ -23,22 +23,14 @@ _TREE_LINES = 200
 
 @click.command("parse", cls=Command)
 @click.argument("formula")
+@click.option("--sequences", "listed", is_flag=True, help="Also list every sequence of tasks that fulfils it.")
 @click.option(
-    "--sequences", "listed", is_flag=True, help="Also list every sequence of tasks that fulfils it."
-)
-@click.option(
-    "--max-sequences",
-    type=click.IntRange(1),
-    default=MAX_SEQUENCES,
-    show_default=True,
-    help="Refuse a longer list.",
+    "--max-sequences", type=click.IntRange(1), default=MAX_SEQUENCES, show_default=True, help="Refuse a longer list."
 )
 @ltlf_option
 @max_length_option
 @json_option
-def command(
-    formula: str, listed: bool, max_sequences: int, ltlf: str | None, max_length: int, as_json: bool
-) -> None:
+def command(formula: str, listed: bool, max_sequences: int, ltlf: str | None, max_length: int, as_json: bool) -> None:
     """Show how a formula is read.
 
     \b
@@ -60,9 +52,7 @@ def command(
         }
         result["sequences"] = number if number < 10**100 else f"{Decimal(number):.3e}"
         if listed and number > max_sequences:
-            raise LimitError(
-                f"there are {result['sequences']} sequences. Raise the limit with --max-sequences."
-            )
+            raise LimitError(f"there are {result['sequences']} sequences. Raise the limit with --max-sequences.")
         if listed:
             result["sequence_list"] = [" ; ".join(map(str, tasks)) for tasks in sequences(tree)]
     if as_json:
@@ -72,9 +62,7 @@ def command(
     fields = {"Formula": result["formula"], "Atoms": ", ".join(map(quote, result["atoms"])) or "none"}
     if not isinstance(tree, Ltlf):
         fields |= {"In English": result["english"], "Sequences": result["sequences"]}
-        fields["In the paper's fragment"] = (
-            "yes" if result["paper_fragment"] else "no: it has & or a negated bracket"
-        )
+        fields["In the paper's fragment"] = "yes" if result["paper_fragment"] else "no: it has & or a negated bracket"
     print_fields(fields)
     lines = list(islice(_draw(tree), _TREE_LINES + 1))
     click.echo("\n".join(["", *lines[:_TREE_LINES]]))

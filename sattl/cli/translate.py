@@ -19,9 +19,7 @@ from sattl.logic.translation import to_ltlf
 @arguments.ltlf_option
 @arguments.max_length_option
 @arguments.json_option
-def command(
-    formula: str, semantics: Semantics, dialect: str, ltlf: str | None, max_length: int, as_json: bool
-) -> None:
+def command(formula: str, semantics: Semantics, dialect: str, ltlf: str | None, max_length: int, as_json: bool) -> None:
     """Print a formula as LTLf, for Spot or LTLf2DFA.
 
     \b
@@ -31,9 +29,7 @@ def command(
     tree = tree if isinstance(tree, Ltlf) else to_ltlf(tree, semantics)
     text, renamed = format_ltlf(tree, dialect, max_length=max_length), renaming(atoms_of(tree), dialect)
     if as_json:
-        print_json(
-            {"ltlf": text, "dialect": dialect, "semantics": None if ltlf else semantics, "renamed": renamed}
-        )
+        print_json({"ltlf": text, "dialect": dialect, "semantics": None if ltlf else semantics, "renamed": renamed})
     else:
         note_renaming(renamed)
         click.echo(text)

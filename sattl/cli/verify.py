@@ -19,16 +19,9 @@ from sattl.proofs.verification import run_reading, verify
 @click.command("verify", cls=arguments.Command)
 @click.argument("formula", required=False)
 @arguments.semantics_option
+@click.option("--translation", type=click.Choice(READINGS), help="Translate by this reading. By default, --semantics.")
 @click.option(
-    "--translation", type=click.Choice(READINGS), help="Translate by this reading. By default, --semantics."
-)
-@click.option(
-    "--count",
-    "extra",
-    type=click.IntRange(0),
-    default=500,
-    show_default=True,
-    help="Without FORMULA: random formulas.",
+    "--count", "extra", type=click.IntRange(0), default=500, show_default=True, help="Without FORMULA: random formulas."
 )
 @click.option("--seed", default=0, show_default=True, help="Seeds those formulas.")
 @arguments.max_states_option
@@ -55,18 +48,13 @@ def command(
     translation, rng = translation or semantics, Random(seed)
     if formula is None:
         small = list(small_formulas())
-        formulas: Iterable[Formula] = chain(
-            small, (random_formula(rng, rng.randint(3, 8)) for _ in range(extra))
-        )
+        formulas: Iterable[Formula] = chain(small, (random_formula(rng, rng.randint(3, 8)) for _ in range(extra)))
         scope = f"all {len(small):,} small formulas and {count(extra, 'random one')} (seed {seed})"
     else:
         formulas, scope = [arguments.load_formula(formula)], "this formula"
     checked = 0
     for current in formulas:
-        found, checked = (
-            verify(current, semantics, translation=translation, max_states=max_states),
-            checked + 1,
-        )
+        found, checked = (verify(current, semantics, translation=translation, max_states=max_states), checked + 1)
         if not found.holds:
             break
 
@@ -79,19 +67,13 @@ def command(
     elif trace is None:
         click.echo(f"Proved for {scope}, on traces of every length:")
         click.echo(f"  the {translation} translation has exactly the traces of the {semantics} semantics;")
-        click.echo(
-            f"  a run that finishes without a violation satisfies the formula under {run_reading(semantics)}."
-        )
+        click.echo(f"  a run that finishes without a violation satisfies the formula under {run_reading(semantics)}.")
     else:
-        click.echo(
-            f"Counterexample, after {count(checked, 'formula')}:\n  formula: {clip(str(current), 1000)}"
-        )
+        click.echo(f"Counterexample, after {count(checked, 'formula')}:\n  formula: {clip(str(current), 1000)}")
         click.echo(f"  trace:   {format_trace(trace)}")
         if found.translation:
             says, other = ("yes", "no") if satisfies(current, trace, semantics) else ("no", "yes")
-            click.echo(
-                f"  The {semantics} semantics says {says}, and the {translation} translation says {other}."
-            )
+            click.echo(f"  The {semantics} semantics says {says}, and the {translation} translation says {other}.")
         else:
             click.echo("  The task automaton finishes without a violation, but the formula is not satisfied.")
     sys.exit(not found.holds)

@@ -17,9 +17,7 @@ from sattl.logic.translation import to_ltlf
 from sattl.logic.tree import Recursion, unwind
 
 
-def compile_dfa(
-    formula: Formula | Ltlf | str, semantics: Semantics = "chop", *, max_states: int = MAX_STATES
-) -> Dfa:
+def compile_dfa(formula: Formula | Ltlf | str, semantics: Semantics = "chop", *, max_states: int = MAX_STATES) -> Dfa:
     """The minimal DFA of a SATTL formula, under a reading of `;`, or of an LTLf tree."""
     tree = as_ltlf(formula, semantics)
     atoms = atoms_of(tree)
@@ -61,9 +59,7 @@ def compile_graph(formula: Ltlf, atoms: Sequence[str], budget: Budget) -> Graph:
 def combine(graphs: Sequence[Graph], table: int, budget: Budget) -> Graph:
     if len(graphs) == 1:
         return graphs[0]
-    left, right = (
-        combine(half, table, budget) for half in (graphs[: len(graphs) // 2], graphs[len(graphs) // 2 :])
-    )
+    left, right = (combine(half, table, budget) for half in (graphs[: len(graphs) // 2], graphs[len(graphs) // 2 :]))
     return minimise(product(left, right, table, budget), budget)
 
 

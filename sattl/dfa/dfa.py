@@ -32,9 +32,7 @@ class Dfa:
     def shortest_trace(self) -> list[Label] | None:
         """A shortest accepted trace, or None if there is none. It leaves atoms out where it can."""
         nodes, roots, accepting = self._graph
-        arrivals: dict[int, tuple[int, int | None]] = {
-            ~0: (0, None)
-        }  # by reference: from where, and by which atom
+        arrivals: dict[int, tuple[int, int | None]] = {~0: (0, None)}  # by reference: from where, and by which atom
         queue = [0]
         for state in queue:
             if accepting[state]:

@@ -40,8 +40,7 @@ def to_dot(dfa: Dfa, max_length: int) -> str:
     for state, edges in enumerate(guards.of_states(dfa._graph)):
         lines.append(f"{state} [shape={'doublecircle' if dfa.is_accepting(state) else 'circle'}]")
         lines += [
-            f"{state} -> {to} [label={_label(guards.text(guard, *literals, 'true'))}]"
-            for to, guard in edges.items()
+            f"{state} -> {to} [label={_label(guards.text(guard, *literals, 'true'))}]" for to, guard in edges.items()
         ]
     return _digraph(lines)
 
@@ -49,11 +48,7 @@ def to_dot(dfa: Dfa, max_length: int) -> str:
 def list_task_states(formula: Formula, budget: Budget, max_length: int) -> list[dict[str, Any]]:
     """The task automaton's states, each with its edges. Guards are SATTL conditions."""
     system = System(formula.atoms, budget)
-    graph, guards, pay = (
-        TaskGraph(formula, system),
-        Guards(system.diagrams, max_length),
-        results(PAPER_REWARDS),
-    )
+    graph, guards, pay = (TaskGraph(formula, system), Guards(system.diagrams, max_length), results(PAPER_REWARDS))
     true, false = _literals(formula.atoms)
     literals = ([*true, "-end"], [*false, "+end"])
     return [
@@ -62,11 +57,7 @@ def list_task_states(formula: Formula, budget: Budget, max_length: int) -> list[
             "offered": list(members(offered)),
             "safe": list(members(safe)),
             "edges": [
-                {
-                    "guard": guards.text(guard, *literals, "true"),
-                    "reward": pay[outcome].reward,
-                    "target": target,
-                }
+                {"guard": guards.text(guard, *literals, "true"), "reward": pay[outcome].reward, "target": target}
                 for guard, outcome, target in edges
             ],
         }
@@ -77,9 +68,8 @@ def list_task_states(formula: Formula, budget: Budget, max_length: int) -> list[
 def task_states_to_dot(states: list[dict[str, Any]]) -> str:
     lines = []
     for number, state in enumerate(states):
-        lines.append(
-            f"{number} [shape=box, peripheries={1 if state['task'] else 2}, label={_label(state['task'] or 'finished')}]"
-        )
+        label = _label(state["task"] or "finished")
+        lines.append(f"{number} [shape=box, peripheries={1 if state['task'] else 2}, label={label}]")
         for edge in state["edges"] if state["task"] else ():
             label = _label(f"{edge['guard']} / {edge['reward']:+g}")
             lines.append(f"{number} -> {edge['target']} [label={label}]")

@@ -19,9 +19,7 @@ class Guards:
     def text(self, guard: int, true: Sequence[str], false: Sequence[str], always: str) -> str:
         """`true` and `false` spell each variable's two literals."""
         cubes, _ = unwind(self._cover(guard, guard))
-        text = " | ".join(
-            " & ".join(true[v] if value else false[v] for v, value in cube) or always for cube in cubes
-        )
+        text = " | ".join(" & ".join(true[v] if value else false[v] for v, value in cube) or always for cube in cubes)
         self._length += len(text) + 20  # and the rest of the edge's line
         self._require(self._length)
         return text
@@ -41,9 +39,7 @@ class Guards:
                     self.diagrams.variable(atom),
                 )
                 self._require(20 * len(low | high))
-                known[reference] = {
-                    t: self.diagrams.ite(test, high.get(t, 0), low.get(t, 0)) for t in low | high
-                }
+                known[reference] = {t: self.diagrams.ite(test, high.get(t, 0), low.get(t, 0)) for t in low | high}
             return known[reference]
 
         return (unwind(targets(root)) for root in graph.roots.tolist())

@@ -48,13 +48,10 @@ def load_automaton(path: Path | str) -> Dfa | Monitor:
         )
     if record["format"] == _TASKS:
         return Monitor(record.get("formula", ""))
-    atoms, accepting, roots, nodes = parts = [
-        record.get(key) for key in ("atoms", "accepting", "roots", "nodes")
-    ]
+    parts: list[Any] = [record.get(key) for key in ("atoms", "accepting", "roots", "nodes")]
+    atoms, accepting, roots, nodes = parts
     if not all(isinstance(part, list) for part in parts) or not _is_sound(*parts):
-        raise SattlError(
-            f"{path} is damaged: its states, nodes and atoms do not fit together. Compile it again."
-        )
+        raise SattlError(f"{path} is damaged: its states, nodes and atoms do not fit together. Compile it again.")
     flags = np.isin(np.arange(len(roots)), accepting)
     return Dfa(atoms, Graph(np.array(nodes, np.int32).reshape(-1, 3), np.array(roots, np.int32), flags))
 

@@ -54,15 +54,11 @@ class System:
             return self.any_of(operands)
         if kind is ltlf.Constant:
             return diagrams.negate(self.more) if node is ltlf.END else int(node is ltlf.TRUE)
-        return diagrams.ite(
-            operands[0], operands[1], 1 if kind is ltlf.Implies else diagrams.negate(operands[1])
-        )
+        return diagrams.ite(operands[0], operands[1], 1 if kind is ltlf.Implies else diagrams.negate(operands[1]))
 
     def determinise(self, start: int) -> Graph:
         """The minimal DFA from the state `start`."""
-        return minimise(
-            Explorer(self.diagrams, len(self.atoms), self.rules).explore(start), self.diagrams.budget
-        )
+        return minimise(Explorer(self.diagrams, len(self.atoms), self.rules).explore(start), self.diagrams.budget)
 
     @staticmethod
     def _join(operator: Callable[[int, int], int], parts: Sequence[int], neutral: int) -> int:

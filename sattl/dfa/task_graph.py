@@ -43,9 +43,7 @@ class TaskGraph:
         system, tasks = self.system, self.positions.tasks
         by_followers: dict[int, list[int]] = {}
         for position in members(safe):
-            by_followers.setdefault(self.positions.follow[position], []).append(
-                system.condition(tasks[position].goal)
-            )
+            by_followers.setdefault(self.positions.follow[position], []).append(system.condition(tasks[position].goal))
         finish = system.any_of(by_followers.pop(0, []))
         goals = [system.any_of(group) for group in by_followers.values()]
         safeties = list({system.condition(tasks[position].safety): None for position in members(safe)})

@@ -10,14 +10,7 @@ from sattl.logic.ltlf import END, FALSE, TRUE, Ltlf
 from sattl.logic.tree import Pieces, bracketed, joined, render
 
 DIALECTS = ("spot", "ltlf2dfa")
-_INFIX = {
-    ltlf.And: "&",
-    ltlf.Or: "|",
-    ltlf.Implies: "->",
-    ltlf.Iff: "<->",
-    ltlf.Until: "U",
-    ltlf.Release: "R",
-}
+_INFIX = {ltlf.And: "&", ltlf.Or: "|", ltlf.Implies: "->", ltlf.Iff: "<->", ltlf.Until: "U", ltlf.Release: "R"}
 _PREFIX = {ltlf.Not: "!", ltlf.Eventually: "F ", ltlf.Always: "G "}
 _WORDS: dict[str, dict[object, str]] = {
     "spot": {ltlf.Next: "X[!] ", ltlf.WeakNext: "X ", TRUE: "true", FALSE: "false", END: "X(0)"},
@@ -47,10 +40,7 @@ def format_ltlf(formula: Ltlf, dialect: str = "spot", *, max_length: int = MAX_L
         if type(node) in _INFIX:
             return joined(f" {_INFIX[type(node)]} ", node.children, lambda child: type(child) in _INFIX)
         binary = type(node.children[0]) in _INFIX
-        return [
-            words[type(node)].strip() if binary else words[type(node)],
-            *bracketed(node.children[0], binary),
-        ]
+        return [words[type(node)].strip() if binary else words[type(node)], *bracketed(node.children[0], binary)]
 
     return render(formula, spell, max_length)
 

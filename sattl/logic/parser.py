@@ -83,9 +83,7 @@ class _Builder(Transformer):
     def name(self, items: list[Token]) -> _Part:
         (token,) = items
         if not token.isidentifier():
-            raise Misplaced(
-                f"{token.value!r} is no identifier. As an atom, write {quote(token.value)}.", token
-            )
+            raise Misplaced(f"{token.value!r} is no identifier. As an atom, write {quote(token.value)}.", token)
         return _Part(Atom(token.value), token)
 
     def string(self, items: list[Token]) -> _Part:
@@ -105,16 +103,12 @@ def _task(part: _Part, hint: str = "") -> Formula:
         return part.node
     text = to_text(part.node)
     text = text if len(text) <= 40 else "..."
-    raise Misplaced(
-        f"a condition stands where a task belongs. To reach it, write 'F {text}'.{hint}", part.start
-    )
+    raise Misplaced(f"a condition stands where a task belongs. To reach it, write 'F {text}'.{hint}", part.start)
 
 
 def _condition(part: _Part, operator: Token, fix: str) -> Node:
     if isinstance(part.node, Formula):
-        raise Misplaced(
-            f"{operator.value!r} takes conditions; a task cannot be nested in it. {fix}", operator
-        )
+        raise Misplaced(f"{operator.value!r} takes conditions; a task cannot be nested in it. {fix}", operator)
     return part.node
 
 

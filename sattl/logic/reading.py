@@ -30,10 +30,7 @@ def read(parser: Lark, text: str, hint: Callable[[Token | None, str, bool], str]
     except Misplaced as error:
         cause, offset = error.cause, error.offset
     except UnexpectedCharacters as error:
-        cause, offset = (
-            f"unexpected {error.char!r}. {hint(None, error.char, False)}",
-            error.pos_in_stream or 0,
-        )
+        cause, offset = (f"unexpected {error.char!r}. {hint(None, error.char, False)}", error.pos_in_stream or 0)
         if error.char == '"':
             cause = 'this quotation mark is never closed. Add a closing ".'
     except UnexpectedToken as error:

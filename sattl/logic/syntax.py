@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from typing import Any
 
 from sattl.logic.ltlf import END, And, Atom, Constant, Ltlf, Not, Or, atoms_of
 from sattl.logic.tree import Node, Pieces, bracketed, fold, joined, postorder, render
@@ -52,16 +53,15 @@ class Choice(Formula):
 def in_paper_fragment(formula: Formula) -> bool:
     """Whether every condition is a disjunction of literals, as in the paper's Definition 1."""
     return not any(
-        isinstance(node, And) or (isinstance(node, Not) and node.children[0].children)
-        for node in postorder(formula)
+        isinstance(node, And) or (isinstance(node, Not) and node.children[0].children) for node in postorder(formula)
     )
 
 
 def rename(formula: Formula, names: dict[str, str]) -> Formula:
-    return fold(
-        formula,
-        lambda node, kids: Atom(names[node.name]) if isinstance(node, Atom) else node.with_children(kids),
+    renamed: Any = fold(
+        formula, lambda node, kids: Atom(names[node.name]) if isinstance(node, Atom) else node.with_children(kids)
     )
+    return renamed
 
 
 def to_text(node: Node) -> str:

@@ -31,9 +31,7 @@ class _Place(NamedTuple):
     slot: int  # among the parent's children
 
 
-def lint(
-    formula: Formula | Ltlf, semantics: Semantics, exclusive: bool, max_states: int, max_parts: int
-) -> Report:
+def lint(formula: Formula | Ltlf, semantics: Semantics, exclusive: bool, max_states: int, max_parts: int) -> Report:
     languages = Languages(formula, exclusive=exclusive, max_states=max_states)
     language = languages.of(formula, semantics)
     witness = languages.shortest(language)
@@ -54,11 +52,7 @@ def lint(
         pending += [_Place(child, place, slot) for slot, child in enumerate(place.node.children)]
     tested = {languages.atoms[index] for index in set(language.nodes[:, 0].tolist())}
     idle = [node.name for node in postorder(current) if isinstance(node, Atom) and node.name not in tested]
-    atoms = [
-        Finding("irrelevant-atom", f"the atom {quote(name)} changes no verdict")
-        for name in idle
-        if not pending
-    ]
+    atoms = [Finding("irrelevant-atom", f"the atom {quote(name)} changes no verdict") for name in idle if not pending]
     return Report(findings[::-1] + atoms, witness, not pending)
 
 
@@ -84,9 +78,7 @@ def _describe(place: _Place, sattl: bool, semantics: Semantics) -> Finding:
     assert place.parent is not None
     parent, show = place.parent.node, to_text if sattl else str
     if isinstance(parent, Choice) or (isinstance(parent, Or) and not sattl):
-        return Finding(
-            "dead-branch", f"option {place.slot + 1}, '{show(place.node)}', adds no trace to the others"
-        )
+        return Finding("dead-branch", f"option {place.slot + 1}, '{show(place.node)}', adds no trace to the others")
     why = _CHOP if isinstance(parent, Task) and semantics == "chop" and _follows_another(place.parent) else ""
     rewards = " It can still change rewards." if isinstance(parent, Task) else ""
     return Finding(

@@ -11,9 +11,7 @@ from itertools import pairwise
 from sattl.errors import TraceError
 from sattl.logic.labels import Label
 
-EPISODE_COLUMNS = frozenset(
-    {"episode", "episode_id", "trace", "trace_id", "run", "run_id", "case", "case_id"}
-)
+EPISODE_COLUMNS = frozenset({"episode", "episode_id", "trace", "trace_id", "run", "run_id", "case", "case_id"})
 CLOCK_COLUMNS = frozenset({"step", "steps", "time", "t", "timestep", "time_step", "timestamp"})
 EVENT_COLUMNS = frozenset(
     {"event", "events", "event_name", "label", "labels", "atom", "atoms", "propositions", "activity"}
@@ -74,9 +72,7 @@ class Names:
                 key = near[0] if near else key
             if key in by_key:
                 absent = "" if atom in self._seen else f", and never {atom!r}"
-                found.append(
-                    f"the trace has {by_key[key]!r}{absent}. If that means the atom {atom!r}, spell it so."
-                )
+                found.append(f"the trace has {by_key[key]!r}{absent}. If that means the atom {atom!r}, spell it so.")
         return found
 
     def steps(self, text: str) -> list[Label]:
@@ -90,9 +86,7 @@ class Names:
         for token in _TOKEN.finditer(text.strip()):
             kind = token.lastgroup
             if kind == "stray" or (kind in ("open", "empty") and inside) or (kind == "close" and not inside):
-                raise TraceError(
-                    f"unexpected {token[kind]!r}. Write a step as {{a, b}}, and an empty one as {{}}."
-                )
+                raise TraceError(f"unexpected {token[kind]!r}. Write a step as {{a, b}}, and an empty one as {{}}.")
             if kind in ("open", "close", "empty"):
                 groups += [[]] * (kind != "close")
                 inside = kind == "open"
@@ -120,9 +114,7 @@ class Names:
                 )
         for pair in map(" ".join, pairwise(words)):
             if pair in self.atoms:
-                raise TraceError(
-                    f"{pair!r} could be one atom or two. Put it in double quotes, or use commas."
-                )
+                raise TraceError(f"{pair!r} could be one atom or two. Put it in double quotes, or use commas.")
         return words
 
     def _quoted(self, text: str) -> list[str]:
@@ -131,7 +123,5 @@ class Names:
         except ValueError:
             raise TraceError(f"{text} is not a valid quoted name. Write a backslash as \\\\.") from None
         if name not in self.atoms and self.atoms.intersection(re.split(r"\s*[,;{}]\s*", name.strip())):
-            raise TraceError(
-                f"{text} could be one name or a list of them. Remove the quotes, or pass --format csv."
-            )
+            raise TraceError(f"{text} could be one name or a list of them. Remove the quotes, or pass --format csv.")
         return [name]

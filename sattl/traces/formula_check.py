@@ -37,11 +37,7 @@ class FormulaCheck:
             self.completed += step.completed
             self.finished_at = self.steps * step.finished
             if len(self.events) < self.max_events:
-                task = (
-                    self.monitor._positions.tasks[self.monitor._completed]
-                    if step.completed
-                    else self.monitor.task
-                )
+                task = self.monitor._positions.tasks[self.monitor._completed] if step.completed else self.monitor.task
                 kind = "completed" if step.completed else "violation"
                 event = {"step": self.steps, "event": kind, "label": sorted(label), "task": str(task)}
                 self.events.append(event | {"reward": step.reward})
@@ -71,9 +67,7 @@ class FormulaCheck:
             "finished_without_violation": monitor.finished and not monitor.violations,
             "completed": self.completed,
             "violations": monitor.violations,
-            "return": round(
-                self.completed * pay.goal + monitor.violations * pay.violation + quiet * pay.step, 8
-            ),
+            "return": round(self.completed * pay.goal + monitor.violations * pay.violation + quiet * pay.step, 8),
             "rewards": self.rewards,
             "events": self.events,
             "task": None if monitor.finished else str(monitor.task),

@@ -32,9 +32,7 @@ def find_header(sample: list[str], atoms: frozenset[str], column: str | None) ->
 
 def split(line: str, separator: str) -> list[str]:
     try:
-        return [
-            cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-        ]
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
     except csv.Error:
         return [line]
 
@@ -46,9 +44,7 @@ def _candidates(sample: list[str], separator: str, atoms: frozenset[str], column
     headers = []
     for (line, cells), (_, below) in zip(rows, [*rows[1:], (0, [])], strict=False):
         keys = list(map(column_key, cells))
-        if any(
-            key in atom_keys and truth(value) is not None for key, value in zip(keys, below, strict=False)
-        ):
+        if any(key in atom_keys and truth(value) is not None for key, value in zip(keys, below, strict=False)):
             certainty = 2
         elif _is_title(cells, below, known):
             continue

@@ -94,9 +94,7 @@ class _Steps:
         if self.column and self.column not in record:
             raise TraceError(f"the object has no key {self.column!r}")
         if self.column or atoms.isdisjoint(record):
-            keys = (
-                [self.column] if self.column else [key for key in record if column_key(key) in EVENT_COLUMNS]
-            )
+            keys = [self.column] if self.column else [key for key in record if column_key(key) in EVENT_COLUMNS]
             if len(keys) == 1 and not isinstance(record[keys[0]], bool):
                 return self._events(record[keys[0]])
             for key, value in record.items():
@@ -107,9 +105,7 @@ class _Steps:
         for atom in atoms.intersection(record):
             if truth(str(record[atom])) is None:
                 pandas = " From pandas, save with orient='records'." * isinstance(record[atom], dict)
-                raise TraceError(
-                    f"the atom {atom!r} must be true or false, not {str(record[atom])[:40]}.{pandas}"
-                )
+                raise TraceError(f"the atom {atom!r} must be true or false, not {str(record[atom])[:40]}.{pandas}")
         self.names.notice(record)
         return frozenset(atom for atom in atoms.intersection(record) if truth(str(record[atom])))
 
@@ -118,9 +114,7 @@ class _Steps:
             self.names.notice(value)
             return frozenset(value)
         if value is not None and not isinstance(value, str):
-            raise TraceError(
-                "events must be a name or a list of names. From pandas, save with orient='records'."
-            )
+            raise TraceError("events must be a name or a list of names. From pandas, save with orient='records'.")
         return event_label(value or "", self.names)
 
 

@@ -44,9 +44,7 @@ def read_stream(file: TextIO, names: Names, kind: str | None, column: str | None
         if kind == "csv":
             headerless = len(header.columns) == 1 and not header.certainty and _is_step(sample[first], names)
         else:
-            events = any(
-                column_key(name) in EVENT_COLUMNS and name not in names.atoms for name in header.columns
-            )
+            events = any(column_key(name) in EVENT_COLUMNS and name not in names.atoms for name in header.columns)
             headerless = header.certainty < 2 and not (header.certainty and (events or column))
         if not headerless or column:
             yield from read_table(lines, header, sample, names, column)

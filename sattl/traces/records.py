@@ -23,9 +23,7 @@ class Timeline:
         """The name of the trace that a row with these values in the episode columns begins, if it does."""
         if episode == self._episode:
             return None
-        name = ", ".join(
-            f"{column} {value}" for column, value in zip(self.episode_columns, episode, strict=True)
-        )
+        name = ", ".join(f"{column} {value}" for column, value in zip(self.episode_columns, episode, strict=True))
         if not all(episode):
             raise TraceError(
                 f"the column {self.episode_columns[episode.index('')]!r} is empty. Fill it in on every row."

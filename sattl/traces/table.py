@@ -62,9 +62,7 @@ def _event_column(
         if chosen not in columns:
             raise TraceError(f"there is no column {chosen!r}. {suggestion(chosen, filter(None, columns))}")
         return columns.index(chosen)
-    named = [
-        index for index, name in enumerate(columns) if column_key(name) in EVENT_COLUMNS and name not in atoms
-    ]
+    named = [index for index, name in enumerate(columns) if column_key(name) in EVENT_COLUMNS and name not in atoms]
     if header.certainty == 2 or (
         atoms.issubset(columns) and (header.certainty or not atoms or not any(map(any, below)))
     ):
@@ -72,9 +70,7 @@ def _event_column(
     aside = ("", *timeline.episode_columns, *timeline.clock_columns)
     rest = named or [index for index, name in enumerate(columns) if name not in aside]
     truths = [
-        index
-        for index in rest
-        if any(truth(cell) is not None for row in below for cell in row[index : index + 1])
+        index for index in rest if any(truth(cell) is not None for row in below for cell in row[index : index + 1])
     ]
     if len(rest) == 1 and header.certainty and not truths:
         return rest[0]
@@ -92,13 +88,7 @@ def _truth_reader(columns: Row, names: Names) -> Callable[[Row], Label]:
         if atom not in columns:
             others = [name for name in columns if name and name not in names.atoms]
             near = [f"Did you mean {name!r}?" for name in others if column_key(name) == column_key(atom)]
-            hint = (
-                near[0]
-                if near
-                else suggestion(atom, others)
-                if others
-                else "Add one, with 0 where it is false."
-            )
+            hint = near[0] if near else suggestion(atom, others) if others else "Add one, with 0 where it is false."
             raise TraceError(f"the table has no column for the atom {atom!r}. {hint}")
         if columns.count(atom) > 1:
             raise TraceError(f"the table has two columns named {atom!r}. Remove one.")
@@ -120,9 +110,7 @@ def _event_reader(index: int, columns: Row, names: Names) -> Callable[[Row], Lab
     @lru_cache(maxsize=4096)
     def label(cell: str) -> Label:
         if cell.strip() == columns[index]:
-            raise TraceError(
-                "the header appears again. Give each trace a file, or add a column named episode."
-            )
+            raise TraceError("the header appears again. Give each trace a file, or add a column named episode.")
         return event_label(cell, names)
 
     return lambda row: label(row[index])

@@ -22,9 +22,7 @@ def minigrid_labeller(env: Any, observation: Any, info: Any) -> Any:
 
 def _atoms(grid: Any, position: Any, ahead: Any, carrying: Any) -> set[str]:
     things = [("", grid.get(*position)), ("facing_", grid.get(*ahead)), ("carrying_", carrying)]
-    things += [
-        ("open_", cell) for cell in grid.grid if cell is not None and cell.type == "door" and cell.is_open
-    ]
+    things += [("open_", cell) for cell in grid.grid if cell is not None and cell.type == "door" and cell.is_open]
     return {
         prefix + name
         for prefix, thing in things

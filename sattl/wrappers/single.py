@@ -48,9 +48,7 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
             _disable_deepcopy=True,
         )
         if not isinstance(env, gymnasium.Env):
-            raise SattlError(
-                "TaskWrapper takes one Gymnasium environment. For a batch, use VectorTaskWrapper."
-            )
+            raise SattlError("TaskWrapper takes one Gymnasium environment. For a batch, use VectorTaskWrapper.")
         gymnasium.Wrapper.__init__(self, env)
         require_labeller(labeller)
         results(rewards)
@@ -61,9 +59,7 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         self.observation_space = self._flatten.space
         self.monitor: Monitor | None = None
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
         if seed is not None:
             self._rng = task_stream(seed)
@@ -89,8 +85,4 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         if not self._source.fixed:
             flat["formula"] = self._tokens.copy()
         task = monitor.task
-        return flat, info | {
-            "finished": task is None,
-            "violations": monitor.violations,
-            "task": task_text(task),
-        }
+        return flat, info | {"finished": task is None, "violations": monitor.violations, "task": task_text(task)}

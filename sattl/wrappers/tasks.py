@@ -20,17 +20,7 @@ Sampler = Callable[[np.random.Generator], Formula | str]
 Formulas = Formula | str | Sequence[Formula | str] | Sampler
 
 # Token ids: 0 is padding, then these, then the atoms.
-_SYMBOLS = (
-    syntax.Choice,
-    syntax.Sequence,
-    syntax.Task,
-    ltlf.Or,
-    ltlf.And,
-    ltlf.Not,
-    ltlf.TRUE,
-    ltlf.FALSE,
-    ltlf.END,
-)
+_SYMBOLS = (syntax.Choice, syntax.Sequence, syntax.Task, ltlf.Or, ltlf.And, ltlf.Not, ltlf.TRUE, ltlf.FALSE, ltlf.END)
 _TOKENS_PER_TASK = 16
 
 
@@ -43,9 +33,7 @@ class TaskSource:
         if self.sampler:
             if atoms is None:
                 raise SattlError("with a sampler, pass atoms=[...]: the names that its formulas may use")
-            self.atoms = (
-                sorted(as_label(atoms)) if isinstance(atoms, set | str) else list(dict.fromkeys(atoms))
-            )
+            self.atoms = sorted(as_label(atoms)) if isinstance(atoms, set | str) else list(dict.fromkeys(atoms))
             self.tasks = require_whole("max_tasks", max_tasks, 1)
             self.length = _TOKENS_PER_TASK * self.tasks
             return
@@ -72,13 +60,8 @@ class TaskSource:
         require_playable(formula)
         for atom in formula.atoms:
             require_known("atom", atom, self.atoms)
-        if (
-            len(compile_program(formula).positions.tasks) > self.tasks
-            or len(self._prefix(formula)) > self.length
-        ):
-            raise SattlError(
-                f"the sampled formula '{formula}' does not fit the observation. Raise max_tasks."
-            )
+        if len(compile_program(formula).positions.tasks) > self.tasks or len(self._prefix(formula)) > self.length:
+            raise SattlError(f"the sampled formula '{formula}' does not fit the observation. Raise max_tasks.")
         return formula
 
     def tokens(self, formula: Formula) -> NDArray[np.int64]:

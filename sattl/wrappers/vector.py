@@ -37,16 +37,12 @@ class VectorTaskWrapper(VectorWrapper):
         max_tasks: int = 8,
     ) -> None:
         if not isinstance(env, VectorEnv):
-            raise SattlError(
-                "VectorTaskWrapper takes a vector environment. For a single one, use TaskWrapper."
-            )
+            raise SattlError("VectorTaskWrapper takes a vector environment. For a single one, use TaskWrapper.")
         super().__init__(env)
         require_labeller(labeller)
         self._mode = env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
         if self._mode is AutoresetMode.SAME_STEP:
-            raise SattlError(
-                "same-step autoreset hides an episode's last state from the labeller. Use next-step mode."
-            )
+            raise SattlError("same-step autoreset hides an episode's last state from the labeller. Use next-step mode.")
         self._source = TaskSource(formula, atoms, max_tasks)
         self._labeller, self._add_base_reward = labeller, add_base_reward
         self._flatten = Flattening(env.single_observation_space, self._source.spaces())
@@ -76,10 +72,8 @@ class VectorTaskWrapper(VectorWrapper):
             raise SattlError("an episode has ended. Call reset(options={'reset_mask': ...}) first.")
         observations, base_rewards, terminated, truncated, infos = self.env.step(actions)
         labels = self._labeller(self.env, observations, infos)
-        if not self._source.fixed and isinstance(labels, np.ndarray) and labels.dtype.kind == "b":
-            raise SattlError(
-                "with sampled formulas, the labeller must return a collection of names per environment"
-            )
+        if not self._source.fixed and isinstance(labels, np.ndarray) and labels.dtype.kind in "bi":
+            raise SattlError("with sampled formulas, the labeller must return a collection of names per environment")
         self._base_ended = np.logical_or(terminated, truncated)
         before = self._monitors._runs.sets.copy()
         try:
@@ -94,13 +88,7 @@ class VectorTaskWrapper(VectorWrapper):
         changed = restarting | (before != self._monitors._runs.sets[:, :, : before.shape[2]]).any((1, 2))
         rewards = np.where(restarting, 0.0, steps.reward + (base_rewards if self._add_base_reward else 0))
         observations, infos = self._report(observations, infos, changed)
-        return (
-            observations,
-            rewards,
-            (terminated | self._finished) & ~restarting,
-            truncated & ~restarting,
-            infos,
-        )
+        return (observations, rewards, (terminated | self._finished) & ~restarting, truncated & ~restarting, infos)
 
     def _begin(self, which: Mask) -> None:
         self._monitors.reset(which)
@@ -111,16 +99,12 @@ class VectorTaskWrapper(VectorWrapper):
         self._violations[which] = 0
         self._finished, self._base_ended = self._finished & ~which, self._base_ended & ~which
 
-    def _reset_base(
-        self, which: Mask, observations: Any, infos: dict[str, Any]
-    ) -> tuple[Any, dict[str, Any]]:
+    def _reset_base(self, which: Mask, observations: Any, infos: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         others = {key: np.asarray(value)[~which] for key, value in self._flatten(observations).items()}
         observations, fresh = self.env.reset(options={"reset_mask": which.copy()})
         for key, value in self._flatten(observations).items():
             if np.asarray(value)[~which].tobytes() != others[key].tobytes():
-                raise SattlError(
-                    "this vector environment ignores reset_mask. Make it with vectorization_mode='sync'."
-                )
+                raise SattlError("this vector environment ignores reset_mask. Make it with vectorization_mode='sync'.")
         return observations, _overlay(infos, fresh, which)
 
     def _report(self, observations: Any, infos: dict[str, Any], changed: Mask) -> tuple[Any, dict[str, Any]]:
@@ -130,18 +114,14 @@ class VectorTaskWrapper(VectorWrapper):
         for run in np.flatnonzero(changed).tolist():
             self._tasks[run] = task_text(self._monitors.task(run))
         infos = dict(infos)
-        for key, values in (
-            ("finished", self._finished),
-            ("violations", self._violations),
-            ("task", self._tasks),
-        ):
+        for key, values in (("finished", self._finished), ("violations", self._violations), ("task", self._tasks)):
             infos |= {key: values.copy(), f"_{key}": np.ones(self.num_envs, bool)}
         return flat, infos
 
 
 def _overlay(infos: dict[str, Any], fresh: dict[str, Any], which: Mask) -> dict[str, Any]:
     """Batched infos with the rows in `which` taken from `fresh`, and blank where it has none."""
-    merged = {}
+    merged: dict[str, Any] = {}
     for key in infos | fresh:
         old, new = infos.get(key), fresh.get(key)
         if isinstance(old, dict) or isinstance(new, dict):

@@ -20,15 +20,11 @@ cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUD
 
 def collect(a2c, length, policy=None):
     policy = policy or Policy(a2c.network, a2c.atlas)
-    return a2c.workers[0].collect(
-        policy, length, phase_at(a2c.settings, 0, 0), torch.Generator().manual_seed(0)
-    )
+    return a2c.workers[0].collect(policy, length, phase_at(a2c.settings, 0, 0), torch.Generator().manual_seed(0))
 
 
 def test_advantages_by_hand():
-    rewards, values, next_values, going_on = torch.tensor([[0.0, 1, -1], [1, 2, 3], [2, 0, 4], [1, 0, 1]])[
-        ..., None
-    ]
+    rewards, values, next_values, going_on = torch.tensor([[0.0, 1, -1], [1, 2, 3], [2, 0, 4], [1, 0, 1]])[..., None]
     rollout = Rollout(None, None, values, rewards, next_values, going_on, None, {})
     # The errors are 0 + 0.5 * 2 - 1 = 0, then 1 - 2 = -1, then -1 + 0.5 * 4 - 3 = -2.
     assert estimate_advantages(rollout, discount=0.5, gae_lambda=0.5).flatten().tolist() == [-0.25, -1, -2]
@@ -106,9 +102,7 @@ def test_on_another_device_only_small_arrays_cross_and_a_step_waits_once(world, 
 
     for module in (rollouts, a2c_module):
         monkeypatch.setattr(module, "fetch", fetch)
-    monkeypatch.setattr(
-        policy_module, "send", lambda array, device: sent.append(array.nbytes) or send(array, device)
-    )
+    monkeypatch.setattr(policy_module, "send", lambda array, device: sent.append(array.nbytes) or send(array, device))
     a2c = update(learner("meta", world=world, net=net, rollout=2, cut=1))
     assert fetched == [("meta", (8,))] * 2 + [("meta", (3,))]
     assert max(sent) <= 3 * 8 * 40
@@ -136,9 +130,5 @@ def test_a_checkpoint_moves_between_devices(tmp_path):
 
     for first, second in (("cuda", "cpu"), ("cpu", "cuda")):
         with pytest.raises(KeyboardInterrupt):
-            sattl_agents.train(
-                tmp_path / first, steps=2000, envs=16, device=first, eval_episodes=4, on_progress=stop
-            )
-        assert (
-            sattl_agents.resume(tmp_path / first, device=second).network.policy.weight.device.type == second
-        )
+            sattl_agents.train(tmp_path / first, steps=2000, envs=16, device=first, eval_episodes=4, on_progress=stop)
+        assert sattl_agents.resume(tmp_path / first, device=second).network.policy.weight.device.type == second

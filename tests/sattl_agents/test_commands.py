@@ -21,27 +21,12 @@ def runs(tmp_path_factory):
 
 
 def test_train_takes_flags_over_a_file_and_ends_with_validation(cli, tmp_path):
-    (tmp_path / "a.toml").write_text(
-        'net = "mlp"\nminutes = 9\nlearning-rate = 0.01\nenvs = 4\n', encoding="utf-8-sig"
-    )
+    (tmp_path / "a.toml").write_text('net = "mlp"\nminutes = 9\nlearning-rate = 0.01\nenvs = 4\n', encoding="utf-8-sig")
     result = cli(
-        "train",
-        "--config",
-        tmp_path / "a.toml",
-        "--steps",
-        "0.2k",
-        "--eval-episodes",
-        3,
-        "--out",
-        tmp_path / "run",
+        "train", "--config", tmp_path / "a.toml", "--steps", "0.2k", "--eval-episodes", 3, "--out", tmp_path / "run"
     )
     settings = RunFolder(tmp_path / "run").settings()
-    assert (settings.net, settings.steps, settings.minutes, settings.learning_rate) == (
-        "mlp",
-        200,
-        None,
-        0.01,
-    )
+    assert (settings.net, settings.steps, settings.minutes, settings.learning_rate) == ("mlp", 200, None, 0.01)
     assert all(word in result.stdout for word in ("validation 22", "random", "planner"))
     assert "100%" in result.stderr
 
@@ -60,9 +45,7 @@ def test_eval_is_fixed_by_its_seed(cli, runs):
         30,
         "--json",
     )
-    first, again, other = (
-        json.loads(cli(*arguments, "--seed", seed).stdout)["results"] for seed in (0, 0, 1)
-    )
+    first, again, other = (json.loads(cli(*arguments, "--seed", seed).stdout)["results"] for seed in (0, 0, 1))
     assert first == again != other
     assert [(result["split"], result["size"], result["episodes"]) for result in first] == [
         ("test", 7, 30),
@@ -75,17 +58,16 @@ def test_eval_is_fixed_by_its_seed(cli, runs):
 
 
 def test_the_control_uses_the_same_maps_for_each_instruction(cli, runs):
-    results = json.loads(
-        cli("eval", runs / "minecraft", "--control", "--size", 7, "--episodes", 20, "--json").stdout
-    )["results"]
+    results = json.loads(cli("eval", runs / "minecraft", "--control", "--size", 7, "--episodes", 20, "--json").stdout)[
+        "results"
+    ]
     assert [result["control"] for result in results] == ["true", "occluded", "deceptive"]
     assert len({(result["random_return"], result["optimal_return"]) for result in results}) == 1
 
 
 def test_composite_formulas_are_evaluated_and_run(cli, runs):
     assert (
-        "composite"
-        in cli("eval", runs / "minecraft", "--depth", 2, "--size", 7, "--episodes", 3, "--by-family").stdout
+        "composite" in cli("eval", runs / "minecraft", "--depth", 2, "--size", 7, "--episodes", 3, "--by-family").stdout
     )
     assert json.loads(cli("run", runs / "minecraft", "-lava U axe ; F key", "--json").stdout)["steps"]
 
@@ -144,11 +126,7 @@ def test_plot(cli, runs, tmp_path):
 )
 def test_bad_input_exits_2_and_leaves_no_folder(cli, tmp_path, monkeypatch, arguments, cause):
     monkeypatch.chdir(tmp_path)
-    for name, text in {
-        "misspelt": "learning_rat = 1",
-        "mistyped": 'envs = "many"',
-        "broken": "net = mlp",
-    }.items():
+    for name, text in {"misspelt": "learning_rat = 1", "mistyped": 'envs = "many"', "broken": "net = mlp"}.items():
         (tmp_path / f"{name}.toml").write_text(text)
     result = cli(*arguments)
     assert result.exit_code == 2

@@ -44,9 +44,7 @@ def mha(module, items):
             for layer in (module.queries, module.keys, module.values)
         )
         results = [attend(query, keys, values, NARROW["key_size"] ** -0.5) for query in queries]
-        output.append(
-            sum(weight * result for weight, result in zip(module.pooling[head, 0], results, strict=True))
-        )
+        output.append(sum(weight * result for weight, result in zip(module.pooling[head, 0], results, strict=True)))
     return torch.cat(output)
 
 
@@ -54,9 +52,7 @@ def predinet(module, items):
     items, output = located(items), []
     queries = module.queries(torch.cat(items)).chunk(2 * HEADS)
     for head in range(HEADS):
-        a, b = (
-            attend(query, list(map(module.keys, items)), items) for query in queries[2 * head : 2 * head + 2]
-        )
+        a, b = (attend(query, list(map(module.keys, items)), items) for query in queries[2 * head : 2 * head + 2])
         embedded = module.embed(a), module.embed(b)
         output.append(module.join(torch.cat(embedded)) if module.join else embedded[0] - embedded[1])
         output += [a[-2:], b[-2:]] if module.positions else []
@@ -97,8 +93,7 @@ def test_the_match_encoder(world):
 
         def similarity(tile, at):
             return torch.exp(
-                encoder.log_sharpness.exp()
-                * (torch.cosine_similarity(features[tile], features[row[at + 1]], 0) - 1)
+                encoder.log_sharpness.exp() * (torch.cosine_similarity(features[tile], features[row[at + 1]], 0) - 1)
             )
     else:
         operator = lambda at: encoder.operator.weight[row[at]]  # noqa: E731
@@ -111,10 +106,7 @@ def test_the_match_encoder(world):
     expected = [
         task
         + encoder.kind_meaning(encoder.kind(features[tile]))
-        + sum(
-            2 * similarity(tile, at) * operator(at) @ encoder.literal_meaning[i // 2]
-            for i, at in enumerate(signs)
-        )
+        + sum(2 * similarity(tile, at) * operator(at) @ encoder.literal_meaning[i // 2] for i, at in enumerate(signs))
         for tile in row[15:]
     ]
     assert_close(entities(a2c.network, a2c.atlas, [row])[0][0], torch.stack(expected), atol=1e-4, rtol=1e-4)
@@ -130,8 +122,7 @@ def test_a_brim_layer():
     states, cells = list(hidden[0]), list(cell[0])
     for m in active:
         gates = (
-            torch.cat([attend(queries[m], keys, values, 1 / 8), states[m]]) @ layer.gates.weight[m]
-            + layer.gate_bias[m]
+            torch.cat([attend(queries[m], keys, values, 1 / 8), states[m]]) @ layer.gates.weight[m] + layer.gate_bias[m]
         )
         enter, forget, candidate, leave = gates.chunk(4)
         cells[m] = forget.sigmoid() * cells[m] + enter.sigmoid() * candidate.tanh()

@@ -44,9 +44,7 @@ def test_the_fast_path_equals_the_definition(world, settings, dtype, tolerance):
     assert_close(*results, atol=tolerance, rtol=tolerance)
 
 
-@pytest.mark.parametrize(
-    ("world", "net"), [("minecraft", "mlp"), ("minigrid", "mlp"), ("minecraft", "match")]
-)
+@pytest.mark.parametrize(("world", "net"), [("minecraft", "mlp"), ("minigrid", "mlp"), ("minecraft", "match")])
 def test_pixels_and_tiles_give_equal_outputs_and_gradients(world, net):
     a2c, rows = learner(world=world, net=net), observations(world)
     cnn = a2c.network.encoder.cnn.double()
@@ -64,9 +62,7 @@ def test_an_index_is_used_only_to_find_its_image(world, net):
     shuffled, first = rows.copy(), 15 * (world == "minigrid")
     shuffled[:, first:] = np.argsort(order)[rows[:, first:]]
     state = torch.zeros(5, a2c.network.state_size)
-    assert_close(
-        Policy(a2c.network, a2c.atlas)(rows, state), Policy(a2c.network, a2c.atlas[order])(shuffled, state)
-    )
+    assert_close(Policy(a2c.network, a2c.atlas)(rows, state), Policy(a2c.network, a2c.atlas[order])(shuffled, state))
 
 
 @worlds
@@ -100,7 +96,7 @@ def test_the_instruction_reaches_the_policy_through_the_latent_goal_alone(world,
 @pytest.mark.parametrize("net", NETS)
 def test_every_network_learns_a_trivial_task(net):
     """Find the ball on a map of nine cells, within eight steps."""
-    a2c = learner(net=net, world="minigrid", formula="F red_ball", size=5, envs=32, cut=8, learning_rate=0.01)
+    a2c = learner(net=net, world="minigrid", formula="F red_ball", size=5, envs=32, cut=8, learning_rate=0.003)
     before = update(a2c, 6).totals["success"] / a2c.totals["episodes"]
     update(a2c, 70).totals.clear()
     assert update(a2c, 15).totals["success"] / a2c.totals["episodes"] > before + 0.15

@@ -96,12 +96,8 @@ def test_other_runs_resume_exactly_too(tmp_path, settings):
 
 def test_minutes_resume_with_the_time_left_and_checkpoints_come_often(tmp_path, monkeypatch):
     ticks, saves, save = iter(range(10**6)), [], RunFolder.save_checkpoint
-    monkeypatch.setattr(
-        loop, "time", type("Clock", (), {"monotonic": staticmethod(lambda: 3.0 * next(ticks))})
-    )
-    monkeypatch.setattr(
-        RunFolder, "save_checkpoint", lambda self, t, r: (saves.append(r["seconds"]), save(self, t, r))
-    )
+    monkeypatch.setattr(loop, "time", type("Clock", (), {"monotonic": staticmethod(lambda: 3.0 * next(ticks))}))
+    monkeypatch.setattr(RunFolder, "save_checkpoint", lambda self, t, r: (saves.append(r["seconds"]), save(self, t, r)))
     folder = stopped_run(tmp_path / "run", minutes=2)
     sattl_agents.resume(folder.path)
     assert [row["seconds"] for row in read_metrics(folder)] == list(range(3, 121, 3))
@@ -126,8 +122,7 @@ def test_two_processes_cannot_share_a_run(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "damage",
-    [lambda data: data[: len(data) // 2], lambda data: b"", lambda data: data[:-9000] + b"x" + data[-8999:]],
+    "damage", [lambda data: data[: len(data) // 2], lambda data: b"", lambda data: data[:-9000] + b"x" + data[-8999:]]
 )
 def test_a_damaged_checkpoint_is_an_error_and_the_one_before_it_still_works(cli, tmp_path, damage):
     sattl_agents.train(tmp_path / "alone", steps=500, **SMALL)

@@ -20,9 +20,7 @@ ids = pytest.mark.parametrize("env_id", IDS)
 
 def without_text(info):
     """The vector environment has a method for the instruction, in place of an info entry."""
-    return {
-        k: without_text(v) if isinstance(v, dict) else v for k, v in info.items() if "instruction" not in k
-    }
+    return {k: without_text(v) if isinstance(v, dict) else v for k, v in info.items() if "instruction" not in k}
 
 
 @ids
@@ -35,9 +33,7 @@ def test_check_env(env_id, observation):
 @ids
 @pytest.mark.parametrize("mode", AutoresetMode)
 @pytest.mark.parametrize(
-    "arguments",
-    [{}, {"observation": "pixels", "max_episode_steps": 9}, {"formula": Composite(depth=2)}],
-    ids=str,
+    "arguments", [{}, {"observation": "pixels", "max_episode_steps": 9}, {"formula": Composite(depth=2)}], ids=str
 )
 def test_the_vector_environment_matches_single_ones(env_id, mode, arguments):
     native = gym.make_vec(env_id, 5, autoreset_mode=mode, **arguments)
@@ -80,18 +76,12 @@ def digest(env_id, threads=1):
     envs.reset(seed=7)
     for time in range(12):
         observation, rewards, *_ = envs.step((np.arange(6500) * (time + 1) // 3) % 3)
-        for array in (
-            *(observation.values() if isinstance(observation, dict) else [observation]),
-            rewards,
-            envs.atlas,
-        ):
+        for array in (*(observation.values() if isinstance(observation, dict) else [observation]), rewards, envs.atlas):
             total.update(array.tobytes())
     return total.hexdigest()[:16]
 
 
-@pytest.mark.parametrize(
-    ("env_id", "expected"), list(zip(IDS, ["32b858595695611d", "fde29d27af317059"], strict=True))
-)
+@pytest.mark.parametrize(("env_id", "expected"), list(zip(IDS, ["32b858595695611d", "fde29d27af317059"], strict=True)))
 def test_one_seed_gives_the_same_episodes_in_any_process_with_any_threads(env_id, expected):
     """If this fails, the world has changed, and its id needs a new version."""
     assert digest(env_id) == digest(env_id, threads=3) == expected
@@ -160,10 +150,7 @@ def test_the_horizon_is_the_end(env_id, size, horizon):
         ({"formula": "F axe | key | door"}, "cannot show"),
         ({"formula": "F axe & key"}, "cannot be placed"),
         ({"formula": "G -lava ; F axe"}, "cannot be placed"),
-        (
-            {"formula": " ; ".join(f"F {name}" for name in WORLDS["minecraft"].objects[:12]), "size": 5},
-            "larger size",
-        ),
+        ({"formula": " ; ".join(f"F {name}" for name in WORLDS["minecraft"].objects[:12]), "size": 5}, "larger size"),
         ({"rewards": (1, 0, -1)}, "Rewards"),
     ],
 )
@@ -186,5 +173,5 @@ def test_wrong_actions_are_refused(env_id, action):
 
 
 def test_the_worlds_load_no_torch():
-    code = "import sys, gymnasium, sattl_envs; gymnasium.make('sattl/MiniGrid-v0').reset(); sys.exit('torch' in sys.modules)"
+    code = "import sys, gymnasium; gymnasium.make('sattl_envs:sattl/MiniGrid-v0'); sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -41,9 +41,7 @@ def test_every_atomic_map_has_a_clean_route(world, size):
 
 
 @worlds
-@pytest.mark.parametrize(
-    "formula", [*COMPOSITES, Composite(depth=3), Composite(depth=2, branching=2)], ids=str
-)
+@pytest.mark.parametrize("formula", [*COMPOSITES, Composite(depth=3), Composite(depth=2, branching=2)], ids=str)
 def test_composite_maps_are_fair_from_every_entry(world, formula):
     formula = with_objects(world, formula) if isinstance(formula, str) else formula
     for found in map(Map, snapshots(world, 15, size={7: 1, 9: 1}, formula=formula, split="test")):
@@ -95,9 +93,7 @@ def test_families_and_sizes_have_their_shares(world):
     simulator = build_simulator(world, 20_000)
     simulator.reset(0)
     assert np.bincount(simulator.families()) / 20_000 == pytest.approx([0.2, 0.1, 0.35, 0.35], abs=0.012)
-    assert np.bincount(simulator.episodes["side"])[7:] / 20_000 == pytest.approx(
-        [0.5, 0.1, 0.1, 0.3], abs=0.012
-    )
+    assert np.bincount(simulator.episodes["side"])[7:] / 20_000 == pytest.approx([0.5, 0.1, 0.1, 0.3], abs=0.012)
     simulator.weigh_sizes({9: 1})
     simulator.reset()
     assert set(simulator.episodes["side"]) == {9}
@@ -135,18 +131,13 @@ def objects_by_role(world, **arguments):
 
 @pytest.mark.parametrize("arguments", [{}, {"split": "pretrain"}, {"formula": Composite(depth=3)}], ids=str)
 def test_no_minecraft_test_object_is_trained(arguments):
-    trained, tested = (
-        set().union(*objects_by_role("minecraft", **a).values()) for a in (arguments, {"split": "test"})
-    )
+    trained, tested = (set().union(*objects_by_role("minecraft", **a).values()) for a in (arguments, {"split": "test"}))
     assert (len(trained), len(tested), trained & tested) == (35 if "split" in arguments else 20, 20, set())
 
 
 @pytest.mark.parametrize("arguments", [{}, {"formula": Composite(depth=3)}], ids=str)
 def test_no_minigrid_object_is_trained_in_the_role_that_tests_it(arguments):
-    trained, tested = (
-        objects_by_role("minigrid", **arguments),
-        objects_by_role("minigrid", split="test", **arguments),
-    )
+    trained, tested = (objects_by_role("minigrid", **arguments), objects_by_role("minigrid", split="test", **arguments))
     for role, other in (("reach", "other"), ("other", "reach")):
         assert (len(trained[role]), len(tested[role]), trained[role] & tested[role]) == (48, 6, set())
         assert tested[role] <= trained[other]

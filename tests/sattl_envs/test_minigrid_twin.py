@@ -41,9 +41,7 @@ class Thing(WorldObj):
 class Twin(MiniGridEnv):
     def __init__(self, snapshot):
         mission = MissionSpace(mission_func=lambda: "")
-        super().__init__(
-            mission, grid_size=snapshot.size, max_steps=10**6, see_through_walls=True, agent_view_size=5
-        )
+        super().__init__(mission, grid_size=snapshot.size, max_steps=10**6, see_through_walls=True, agent_view_size=5)
         self.snapshot = snapshot
 
     def _gen_grid(self, width, height):

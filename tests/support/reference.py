@@ -78,11 +78,7 @@ def sequences(formula):
     if isinstance(formula, syntax.Task):
         return [(formula,)]
     parts = [sequences(child) for child in formula.children]
-    return (
-        list(chain(*parts))
-        if isinstance(formula, syntax.Choice)
-        else [sum(ways, ()) for ways in product(*parts)]
-    )
+    return list(chain(*parts)) if isinstance(formula, syntax.Choice) else [sum(ways, ()) for ways in product(*parts)]
 
 
 def run(formula, trace):

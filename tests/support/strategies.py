@@ -13,9 +13,7 @@ def formulas_over(names, max_leaves=6):
 
 
 def nary(parts, *kinds):
-    return st.builds(
-        lambda kind, items: kind(*items), st.sampled_from(kinds), st.lists(parts, min_size=2, max_size=3)
-    )
+    return st.builds(lambda kind, items: kind(*items), st.sampled_from(kinds), st.lists(parts, min_size=2, max_size=3))
 
 
 formulas = formulas_over(st.sampled_from(ATOMS))

@@ -11,18 +11,14 @@ from sattl_envs.tasks.sampling import CONTROLS, Composite, Control, Tasks
 
 @click.command("eval", cls=Command)
 @click.argument("agent")
-@click.option(
-    "--split", "splits", multiple=True, default=["validation"], show_default=True, help="Repeatable."
-)
+@click.option("--split", "splits", multiple=True, default=["validation"], show_default=True, help="Repeatable.")
 @click.option("--size", "sizes", multiple=True, default=[7, 14, 22], show_default=True, help="Repeatable.")
 @click.option("--episodes", default=500, show_default=True, help="Maps per split and size.")
 @click.option("--seed", default=0, show_default=True, help="Fixes the maps and the sampled actions.")
 @click.option("--formula", help="Score this formula, in place of sampled atomic tasks.")
 @click.option("--depth", type=int, help="Score sampled formulas with this many tasks in sequence.")
 @click.option("--branching", type=int, help="With --depth: the options at each stage.")
-@click.option(
-    "--control", is_flag=True, help="Reward -c U +p, but show the true, occluded and deceptive task."
-)
+@click.option("--control", is_flag=True, help="Reward -c U +p, but show the true, occluded and deceptive task.")
 @click.option("--by-family", is_flag=True, help="Add a row for each family of tasks.")
 @click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True)
 @json_option
@@ -55,9 +51,7 @@ def evaluate(
     import sattl_agents
 
     loaded = sattl_agents.load_agent(agent, device=device)
-    results = [
-        result for tasks in variants for result in sattl_agents.evaluate(loaded, formula=tasks, **maps)
-    ]
+    results = [result for tasks in variants for result in sattl_agents.evaluate(loaded, formula=tasks, **maps)]
     if as_json:
         print_json({"results": results})
     else:

@@ -48,21 +48,14 @@ def _whole(text: str | int) -> int:
 
 
 @click.command(cls=Command)
-@click.option(
-    "--out", type=click.Path(path_type=Path), help="The run's folder. By default a new one in runs/."
-)
+@click.option("--out", type=click.Path(path_type=Path), help="The run's folder. By default a new one in runs/.")
 @click.option("--resume", type=click.Path(path_type=Path), help="Go on with the run in this folder.")
 @click.option("--config", type=click.Path(path_type=Path), help="A TOML file of settings. Flags override it.")
 @json_option
 @_setting_options
 @click.pass_context
 def train(
-    context: click.Context,
-    out: Path | None,
-    resume: Path | None,
-    config: Path | None,
-    as_json: bool,
-    **flags: Any,
+    context: click.Context, out: Path | None, resume: Path | None, config: Path | None, as_json: bool, **flags: Any
 ) -> None:
     """Train an agent, then score it on objects that it has never seen.
 
@@ -70,16 +63,13 @@ def train(
     sattl train --minutes 10 --out runs/first
     sattl train --world minigrid --net predinet-lg --preset paper
     """
-    given = {
-        n: value
-        for n, value in flags.items()
-        if context.get_parameter_source(n) is not ParameterSource.DEFAULT
-    }
+    given = {n: value for n, value in flags.items() if context.get_parameter_source(n) is not ParameterSource.DEFAULT}
     if resume and (out or config or given.keys() - {"device"}):
         raise click.UsageError("--resume takes its settings from the run. Only --device may change.")
     settings = Settings.of(**layered(read_toml(config) if config else {}, given))
 
-    from sattl_agents.runs.folder import RunFolder, read_json
+    from sattl_agents.runs.folder import RunFolder
+    from sattl_agents.runs.records import read_json
     from sattl_agents.training import start
     from sattl_agents.training.loop import Stopped
 
@@ -109,9 +99,7 @@ def _progress() -> Iterator[Callable[[dict[str, float]], None]]:
     """A bar in a terminal; otherwise a line now and then."""
     console, shown_at = Console(stderr=True), -float("inf")
     columns = (BarColumn(16), TaskProgressColumn(), TimeRemainingColumn(), "{task.description}")
-    with Progress(
-        *columns, console=console, disable=not console.is_terminal, speed_estimate_period=600
-    ) as bar:
+    with Progress(*columns, console=console, disable=not console.is_terminal, speed_estimate_period=600) as bar:
         task = bar.add_task("starting", total=1)
 
         def show(row: dict[str, float]) -> None:

@@ -30,9 +30,7 @@ def fold_core(core: Core) -> Step:
         def latent_goal(whole: Tensor, view: Tensor, action: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
             parts = memory.chunk(4, 1)
             goal = first(whole, [action], *parts[:2])
-            state = second(
-                whole if core.state_sees_task else view, [core.bottleneck(goal[0]), action], *parts[2:]
-            )
+            state = second(whole if core.state_sees_task else view, [core.bottleneck(goal[0]), action], *parts[2:])
             return state[0], torch.cat([*goal, *state], 1)
 
         return latent_goal
@@ -50,9 +48,7 @@ class _Stage:
         self.weight = torch.cat([from_module, from_rest, lstm.weight_hh], 1)
         self.bias = lstm.bias_ih + lstm.bias_hh
 
-    def __call__(
-        self, entities: Tensor, rest: list[Tensor], hidden: Tensor, cell: Tensor
-    ) -> tuple[Tensor, Tensor]:
+    def __call__(self, entities: Tensor, rest: list[Tensor], hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
         gates = F.linear(torch.cat([self.module(entities), *rest, hidden], 1), self.weight, self.bias)
         if suits_kernels(gates):
             return LstmGates.apply(gates, cell)
@@ -71,12 +67,8 @@ def _fold_predinet(module: PrediNet, reader: Tensor) -> tuple[Callable[[Tensor],
     queries = module.keys.weight.T @ module.queries.weight.unflatten(0, (2 * heads, -1))
     queries = queries.transpose(0, 1).flatten(0, 1).unflatten(1, (-1, width))
     weight, bias = queries[..., :-2].flatten(1), (queries[..., -2:] * module.coordinates).sum((1, 2))
-    relate = module.relate(
-        torch.eye(2 * width, dtype=reader.dtype, device=reader.device).view(-1, 1, 2, width)
-    )
-    reader = (
-        (reader.unflatten(1, (heads, -1)) @ relate.T).reshape(len(reader), 2 * heads, width).mT.flatten(1)
-    )
+    relate = module.relate(torch.eye(2 * width, dtype=reader.dtype, device=reader.device).view(-1, 1, 2, width))
+    reader = (reader.unflatten(1, (heads, -1)) @ relate.T).reshape(len(reader), 2 * heads, width).mT.flatten(1)
 
     def attend(entities: Tensor) -> Tensor:
         asked = F.linear(entities.flatten(1), weight, bias)

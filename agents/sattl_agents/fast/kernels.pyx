@@ -39,7 +39,9 @@ def attend(Given entities, Given queries, Made kept, Made found):
             attend_row(count, asked, &entities[row, 0], &queries[row, 0], &kept[row, 0], &found[row, 0])
 
 
-def attend_gradient(Given entities, Given queries, Given kept, Given found, Given d_found, Made d_features, Made d_queries):
+def attend_gradient(
+    Given entities, Given queries, Given kept, Given found, Given d_found, Made d_features, Made d_queries
+):
     cdef Py_ssize_t row
     with nogil:
         for row in range(entities.shape[0]):

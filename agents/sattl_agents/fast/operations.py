@@ -24,9 +24,7 @@ class LstmGates(torch.autograd.Function):
     def backward(ctx: Any, d_hidden: Tensor, d_new_cell: Tensor) -> tuple[Tensor, Tensor]:
         batch, units = d_hidden.shape
         d_gates, d_cell = d_hidden.new_empty(batch, 4 * units), d_hidden.new_empty(batch, units)
-        kernels.lstm_gradient(
-            ctx.kept, ctx.cell, _rows(d_hidden), _rows(d_new_cell), d_gates.numpy(), d_cell.numpy()
-        )
+        kernels.lstm_gradient(ctx.kept, ctx.cell, _rows(d_hidden), _rows(d_new_cell), d_gates.numpy(), d_cell.numpy())
         return d_gates, d_cell
 
 
@@ -38,12 +36,7 @@ class Attention(torch.autograd.Function):
         entities = np.empty((*features.shape, 3), np.float32)
         entities[..., 0], entities[..., 1:] = features.detach().numpy(), coordinates.numpy()
         kept = np.empty((len(queries), queries.shape[1] // 3 * 2), np.float32)
-        ctx.arrays = (
-            entities.reshape(len(entities), -1),
-            _rows(queries),
-            kept,
-            np.empty(queries.shape, np.float32),
-        )
+        ctx.arrays = (entities.reshape(len(entities), -1), _rows(queries), kept, np.empty(queries.shape, np.float32))
         kernels.attend(*ctx.arrays)
         return torch.from_numpy(ctx.arrays[-1])
 

@@ -40,9 +40,7 @@ class BrimLayer(nn.Module):
         self.exchange_values = PerModule(units, _EXCHANGE_HEADS * units)
         self.exchange_output = PerModule(_EXCHANGE_HEADS * units, units)
 
-    def forward(
-        self, inputs: Sequence[Tensor], hidden: Tensor, cell: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, inputs: Sequence[Tensor], hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """States are [batch, modules, units]. Returns the new ones, and which modules were active."""
         keys = torch.stack([layer(x) for layer, x in zip(self.keys, inputs, strict=True)], 1)
         values = torch.stack([layer(x) for layer, x in zip(self.values, inputs, strict=True)], 1)
@@ -71,12 +69,7 @@ class Brim(Core):
     """The upper layer reads the lower one; with `residual` the module too, and with `state` L_s too."""
 
     def __init__(
-        self,
-        module: CentralModule,
-        state: CentralModule | None,
-        residual: bool,
-        actions: int,
-        settings: Settings,
+        self, module: CentralModule, state: CentralModule | None, residual: bool, actions: int, settings: Settings
     ) -> None:
         super().__init__()
         self.module, self.state, self.residual = module, state, residual
@@ -93,10 +86,6 @@ class Brim(Core):
         extra = [features] if self.residual else []
         if self.state:
             extra = [self.state(whole if self.state_sees_task else view)]
-        low, low_cell, active = self.lower(
-            [torch.cat([features, action], 1), message.flatten(1)], low, low_cell
-        )
+        low, low_cell, active = self.lower([torch.cat([features, action], 1), message.flatten(1)], low, low_cell)
         high, high_cell, high_active = self.upper([(low * active).flatten(1), *extra], high, high_cell)
-        return high.flatten(1), torch.stack([low, low_cell, high, high_cell, high * high_active], 1).flatten(
-            1
-        )
+        return high.flatten(1), torch.stack([low, low_cell, high, high_cell, high * high_active], 1).flatten(1)

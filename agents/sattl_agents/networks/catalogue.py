@@ -2,6 +2,8 @@
 
 from importlib.metadata import entry_points
 
+import torch
+
 from sattl.errors import SattlError, require_known
 from sattl_agents.networks.brim import Brim
 from sattl_agents.networks.cores import Core, LatentGoal, Standard
@@ -41,6 +43,13 @@ def network_names() -> list[str]:
 
 
 def build_network(settings: Settings) -> Network:
+    """Its weights follow from the seed, and the caller's random numbers are left alone."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(settings.seed)
+        return _assemble(settings)
+
+
+def _assemble(settings: Settings) -> Network:
     require_known("network", settings.net, network_names())
     world, latent = find_world(settings.world), settings.net.endswith("-lg")
     name = "predinet" if settings.net in BRIMS else settings.net.removesuffix("-lg")
@@ -73,6 +82,4 @@ def _refuse_idle_ablations(settings: Settings, latent: bool, modules: set[str]) 
     }
     for setting, applied in applies.items():
         if not applied and getattr(settings, setting) != Settings.model_fields[setting].default:
-            raise SattlError(
-                f"the setting {setting} has no effect on {settings.net}. Remove it, or change the net."
-            )
+            raise SattlError(f"the setting {setting} has no effect on {settings.net}. Remove it, or change the net.")

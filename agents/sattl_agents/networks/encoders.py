@@ -15,10 +15,7 @@ from sattl_agents.settings import Settings
 from sattl_envs.worlds.world import INSTRUCTION_LENGTH, VIEW, World
 
 CELLS = VIEW * VIEW
-_CONVOLUTIONS = {
-    9: ((3, 3, 1), (8, 16, 1)),
-    8: ((2, 2, 2), (16, 32, 32)),
-}  # kernels and channels, by tile side
+_CONVOLUTIONS = {9: ((3, 3, 1), (8, 16, 1)), 8: ((2, 2, 2), (16, 32, 32))}  # kernels and channels, by tile side
 _TEXT_UNITS = 32
 
 
@@ -32,18 +29,14 @@ class TileCnn(nn.Module):
         kernels, channels = _CONVOLUTIONS[world.atlas.shape[1]]
         self.features = features or channels[-1]
         layers: list[nn.Module] = []
-        for kernel, sizes in zip(
-            kernels, pairwise((world.atlas.shape[3], *channels[:-1], self.features)), strict=True
-        ):
+        for kernel, sizes in zip(kernels, pairwise((world.atlas.shape[3], *channels[:-1], self.features)), strict=True):
             layers += [nn.Conv2d(*sizes, kernel_size=kernel, stride=kernel), nn.ReLU()]
         self.layers = nn.Sequential(*layers[:-1])  # a last ReLU would map many objects to the same zero
         self.standardize = settings.standardize
         # Standardising cancels the weights' scale. Large ones then change slowly, so tiles stay distinct.
         for layer in layers[::2]:
             assert isinstance(layer, nn.Conv2d) and layer.bias is not None
-            nn.init.normal_(
-                layer.weight, std=(4.6 if self.standardize else 2**0.5) / layer.weight[0].numel() ** 0.5
-            )
+            nn.init.normal_(layer.weight, std=(4.6 if self.standardize else 2**0.5) / layer.weight[0].numel() ** 0.5)
             nn.init.zeros_(layer.bias)
         self.register_buffer("reference", torch.tensor(world.atlas[world.tiles_in(settings.split)]))
 
@@ -56,9 +49,7 @@ class TileCnn(nn.Module):
 
     def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *rest: Any) -> None:
         """An encoder keeps the reference tiles that it was trained with, however many they are."""
-        self.reference = torch.empty_like(
-            state.get(prefix + "reference", self.reference), device=self.reference.device
-        )
+        self.reference = torch.empty_like(state.get(prefix + "reference", self.reference), device=self.reference.device)
         super()._load_from_state_dict(state, prefix, *rest)
 
     def _convolve(self, images: Tensor) -> Tensor:

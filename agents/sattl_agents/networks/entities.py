@@ -25,9 +25,7 @@ class CentralModule(nn.Module):
     def __init__(self, entities: Entities, settings: Settings) -> None:
         super().__init__()
         index = torch.arange(entities.number)
-        self.register_buffer(
-            "coordinates", torch.stack([index % VIEW, index // VIEW], 1) / VIEW, persistent=False
-        )
+        self.register_buffer("coordinates", torch.stack([index % VIEW, index // VIEW], 1) / VIEW, persistent=False)
 
     def located(self, entities: Tensor) -> Tensor:
         """Append each entity's column / 5 and row / 5: [batch, number, features + 2]."""

@@ -93,18 +93,14 @@ class TextMatcher(_MatchEncoder):
 
     def __init__(self, world: World, settings: Settings) -> None:
         super().__init__(world, _SilhouetteCnn(world, settings, _FEATURES))
-        self.colour = nn.Sequential(
-            nn.Linear(3, _FEATURES), nn.ReLU(), nn.Linear(_FEATURES, len(world.vocabulary))
-        )
+        self.colour = nn.Sequential(nn.Linear(3, _FEATURES), nn.ReLU(), nn.Linear(_FEATURES, len(world.vocabulary)))
         self.shape = nn.Linear(_FEATURES, len(world.vocabulary))
         self.operator = nn.Embedding(len(world.vocabulary), _MEANING)
 
     def tabulate(self, atlas: Tensor) -> Tensor:
         features = super().tabulate(atlas)
         peaks = (atlas.amax((1, 2)).to(features.dtype) - 160) / 16  # large steps: gold is near yellow
-        return torch.cat(
-            [self.kind(features), self.colour(peaks).softmax(1), self.shape(features).softmax(1)], 1
-        )
+        return torch.cat([self.kind(features), self.colour(peaks).softmax(1), self.shape(features).softmax(1)], 1)
 
     def compare(self, table: Tensor, task: Tensor) -> tuple[Tensor, Tensor]:
         colours, shapes = table.T.chunk(2)

@@ -25,12 +25,8 @@ class Network(nn.Module):
 
         `core` stands in for the network's own, to run a faster form of it.
         """
-        features, memory = (core or self.core)(
-            whole, view, *state.split([self.actions, self.core.memory_size], 1)
-        )
+        features, memory = (core or self.core)(whole, view, *state.split([self.actions, self.core.memory_size], 1))
         return self.policy(features), self.value(features)[:, 0], memory
 
     def next_state(self, actions: Tensor, memory: Tensor) -> Tensor:
-        return torch.cat(
-            [memory.new_zeros(len(memory), self.actions).scatter_(1, actions[:, None], 1), memory], 1
-        )
+        return torch.cat([memory.new_zeros(len(memory), self.actions).scatter_(1, actions[:, None], 1), memory], 1)

@@ -17,9 +17,7 @@ class PrediNet(CentralModule):
         self.queries = nn.Linear(entities.number * width, self.heads * 2 * settings.key_size, bias=False)
         self.keys = nn.Linear(width, settings.key_size, bias=False)
         self.embed = nn.Linear(width, settings.relations, bias=False)
-        self.join = (
-            None if settings.subtract else nn.Linear(2 * settings.relations, settings.relations, bias=False)
-        )
+        self.join = None if settings.subtract else nn.Linear(2 * settings.relations, settings.relations, bias=False)
 
     def forward(self, entities: Tensor) -> Tensor:
         located = self.located(entities)
@@ -31,6 +29,4 @@ class PrediNet(CentralModule):
         """From the entities attended to, [batch, heads, 2, features + 2], to the output. It is linear."""
         embedded = self.embed(pairs)
         relations = self.join(embedded.flatten(2)) if self.join else embedded[:, :, 0] - embedded[:, :, 1]
-        return torch.cat(
-            [relations, pairs[..., -2:].flatten(2)] if self.positions else [relations], 2
-        ).flatten(1)
+        return torch.cat([relations, pairs[..., -2:].flatten(2)] if self.positions else [relations], 2).flatten(1)

@@ -24,9 +24,7 @@ class RelationNet(CentralModule):
     def forward(self, entities: Tensor) -> Tensor:
         """At full size the pairs take 6 MB per observation, so the backward pass recomputes them."""
         chunks = self.located(entities).split(self.chunk)
-        return torch.cat(
-            [checkpoint(self._relate, c, use_reentrant=False, preserve_rng_state=False) for c in chunks]
-        )
+        return torch.cat([checkpoint(self._relate, c, use_reentrant=False, preserve_rng_state=False) for c in chunks])
 
     def _relate(self, located: Tensor) -> Tensor:
         left, right = self.first.weight.chunk(2, dim=1)

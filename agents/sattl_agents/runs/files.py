@@ -19,9 +19,7 @@ class DamagedFile(SattlError):
     """A file that was cut short or altered."""
 
 
-def save_tensors(
-    path: Path, tensors: dict[str, Tensor], record: dict[str, Any], previous: Path | None = None
-) -> None:
+def save_tensors(path: Path, tensors: dict[str, Tensor], record: dict[str, Any], previous: Path | None = None) -> None:
     """`record` is stored as JSON. The file that `path` held is kept as `previous`, if that is given."""
     stored = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
     stored[_RECORD] = _as_tensor(json.dumps(record).encode())

@@ -1,26 +1,22 @@
 """A run's folder. docs/training.md describes its format."""
 
-import json
 import platform
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from torch import Tensor, nn
 
 from sattl.errors import SattlError
-from sattl.files import read_text, write_atomically
 from sattl_agents.runs.files import DamagedFile, load_tensors, save_tensors
+from sattl_agents.runs.records import Folder, make_empty_folder, read_versioned, write_json
 from sattl_agents.settings import Settings
 
 FORMAT = 1
 NETWORK = "network/"
 
 
-class RunFolder:
+class RunFolder(Folder):
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)
         self.description = self.path / "run.json"
@@ -34,52 +30,17 @@ class RunFolder:
 
     def create(self, settings: Settings) -> None:
         if self.description.exists():
-            raise SattlError(
-                f"{self.path} already holds a run. Continue it with --resume, or choose another --out."
-            )
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            if any(not entry.name.startswith(".") for entry in self.path.iterdir()):
-                raise SattlError(f"{self.path} is not empty. Choose another --out.")
-        except OSError as error:
-            raise SattlError(f"cannot create {self.path}: {error.strerror}") from None
+            raise SattlError(f"{self.path} already holds a run. Continue it with --resume, or choose another --out.")
+        make_empty_folder(self.path)
         versions = {name: version(name) for name in ("sattl", "torch", "numpy", "gymnasium")}
         versions["python"] = platform.python_version()
         with self.locked():
-            write_json(
-                self.description, {"format": FORMAT, "settings": settings.model_dump(), "versions": versions}
-            )
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        lock = FileLock(self.path / ".lock", timeout=0)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise SattlError(
-                f"another process is training in {self.path}. Wait for it, or stop it."
-            ) from None
-        except OSError as error:
-            raise SattlError(f"cannot write in {self.path}: {error.strerror}") from None
-        try:
-            yield
-        finally:
-            lock.release()
+            write_json(self.description, {"format": FORMAT, "settings": settings.model_dump(), "versions": versions})
 
     def settings(self) -> Settings:
         if not self.description.is_file():
-            raise SattlError(
-                f"{self.path} is no run's folder: it has no run.json. `sattl train --out DIR` makes one."
-            )
-        description = read_json(self.description)
-        if not isinstance(description, dict) or not isinstance(description.get("settings"), dict):
-            raise SattlError(f"{self.description} does not describe a run. Restore it from a copy.")
-        if description.get("format") != FORMAT:
-            found = description.get("format")
-            raise SattlError(
-                f"{self.path} has format {found!r}, but this sattl reads format {FORMAT}. Upgrade sattl."
-            )
-        return Settings.of(**description["settings"])
+            raise SattlError(f"{self.path} is no run's folder: it has no run.json. `sattl train --out DIR` makes one.")
+        return Settings.of(**read_versioned(self.description, FORMAT, "settings"))
 
     def save_checkpoint(self, tensors: dict[str, Tensor], record: dict[str, Any]) -> None:
         save_tensors(self.checkpoint, tensors, record, self.previous)
@@ -102,21 +63,8 @@ class RunFolder:
         try:
             module.load_state_dict(section(saved[0], NETWORK + prefix))
         except RuntimeError:
-            raise SattlError(
-                f"the weights in {self.path} do not fit this network: its settings differ"
-            ) from None
+            raise SattlError(f"the weights in {self.path} do not fit this network: its settings differ") from None
 
 
 def section(tensors: dict[str, Tensor], prefix: str) -> dict[str, Tensor]:
     return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
-
-
-def write_json(path: Path, value: object) -> None:
-    write_atomically(path, (json.dumps(value, indent=1) + "\n").encode())
-
-
-def read_json(path: Path) -> Any:
-    try:
-        return json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        raise SattlError(f"{path} is damaged: {error}") from None

@@ -24,9 +24,7 @@ def read_metrics(folder: RunFolder) -> list[Row]:
         rows = [json.loads(line) for line in lines if line.strip()]
         if all(isinstance(row, dict) and "steps" in row for row in rows):
             return rows
-    raise SattlError(
-        f"{folder.metrics} is damaged. Mend it, or delete it to go on without the earlier curves."
-    )
+    raise SattlError(f"{folder.metrics} is damaged. Mend it, or delete it to go on without the earlier curves.")
 
 
 class MetricsLog:

@@ -57,9 +57,7 @@ class A2C:
     def __init__(self, settings: Settings, device: torch.device) -> None:
         assert settings.envs is not None
         self.settings, self.device = settings, device
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(settings.seed)
-            self.network = build_network(settings).to(device)
+        self.network = build_network(settings).to(device)
         self.optimizer = torch.optim.Adam(self.network.parameters(), fused=device.type != "meta")
         self.atlas = torch.tensor(find_world(settings.world).atlas, device=device)
         self.workers = []
@@ -97,9 +95,7 @@ class A2C:
         """Whether the weights, as the last update left them, are finite and give finite outputs."""
         worker = self.workers[0]
         logits, values, _ = Policy(self.network, self.atlas)(worker.simulator.observe(), worker.state)
-        return all(
-            tensor.isfinite().all() for tensor in (logits, values.square(), *self.network.parameters())
-        )
+        return all(tensor.isfinite().all() for tensor in (logits, values.square(), *self.network.parameters()))
 
     def _share(
         self, parameters: list[torch.nn.Parameter], phase: Phase, index: int
@@ -116,7 +112,5 @@ class A2C:
         """Seeded by the step count, so that a checkpoint needs no device's random state."""
         if self.device.type == "meta":
             return None
-        seed = np.random.SeedSequence(
-            self.settings.seed, spawn_key=(_ACTIONS, index, self.steps)
-        ).generate_state(1)
+        seed = np.random.SeedSequence(self.settings.seed, spawn_key=(_ACTIONS, index, self.steps)).generate_state(1)
         return torch.Generator(self.device).manual_seed(int(seed[0]))

@@ -16,13 +16,9 @@ def weights_of(learner: A2C) -> dict[str, Tensor]:
 
 
 def capture(learner: A2C) -> tuple[dict[str, Tensor], dict[str, Any]]:
-    tensors = weights_of(learner) | {
-        f"workers/{i}/state": worker.state for i, worker in enumerate(learner.workers)
-    }
+    tensors = weights_of(learner) | {f"workers/{i}/state": worker.state for i, worker in enumerate(learner.workers)}
     for name, parameter in learner.network.named_parameters():
-        tensors |= {
-            f"adam/{name}/{key}": value for key, value in learner.optimizer.state.get(parameter, {}).items()
-        }
+        tensors |= {f"adam/{name}/{key}": value for key, value in learner.optimizer.state.get(parameter, {}).items()}
     tensors |= {name: torch.from_numpy(array.copy()) for name, array in _arrays(learner).items()}
     return tensors, {"steps": learner.steps, "totals": dict(learner.totals)}
 
@@ -38,19 +34,15 @@ def restore(learner: A2C, tensors: dict[str, Tensor], record: dict[str, Any]) ->
         for name, array in _arrays(learner).items():
             array[...] = tensors[name].numpy()
     except (RuntimeError, KeyError, ValueError):
-        raise SattlError(
-            "the checkpoint does not fit the settings in run.json. Undo any edits to them."
-        ) from None
+        raise SattlError("the checkpoint does not fit the settings in run.json. Undo any edits to them.") from None
     if any(w.simulator.episodes["shape"].max() >= len(w.simulator.shapes) for w in learner.workers):
-        raise SattlError(
-            "the checkpoint was made with other tasks than run.json names. Undo any edits to it."
-        )
+        raise SattlError("the checkpoint was made with other tasks than run.json names. Undo any edits to it.")
     learner.steps = record["steps"]
     learner.totals.update(record["totals"])
 
 
 def _arrays(learner: A2C) -> dict[str, np.ndarray]:
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for index, worker in enumerate(learner.workers):
         episodes = worker.simulator.episodes
         own = {f"episodes/{name}": episodes[name] for name in episodes.dtype.names or ()}

@@ -15,20 +15,14 @@ class Grounding:
     def __init__(self, world: World) -> None:
         self.forward = world.actions.index("forward")
         self.shape = (len(world.atlas), 2 * len(world.vocabulary))
-        self.words = np.array([*map(world.spell, world.objects), (0, 0)]) + np.array(
-            [0, len(world.vocabulary)]
-        )
+        self.words = np.array([*map(world.spell, world.objects), (0, 0)]) + np.array([0, len(world.vocabulary)])
 
     def counts(self, before: Bytes, actions: NDArray[np.int64], steps: Transition) -> NDArray[np.float32]:
         """How often each tile was heard with each colour word and each shape word, over a rollout."""
-        after = np.where(
-            (steps.finished | steps.truncated)[..., None], steps.final_observations, steps.observations
-        )
+        after = np.where((steps.finished | steps.truncated)[..., None], steps.final_observations, steps.observations)
         moved = (actions == self.forward) & (after != before)[..., INSTRUCTION_LENGTH:].any(
             -1
         )  # a bump changes no view
-        pairs = (
-            before[moved][:, _AHEAD, None].astype(np.intp) * self.shape[1] + self.words[steps.objects[moved]]
-        )
+        pairs = before[moved][:, _AHEAD, None].astype(np.intp) * self.shape[1] + self.words[steps.objects[moved]]
         counts = np.bincount(pairs.ravel(), minlength=self.shape[0] * self.shape[1])
         return counts.reshape(self.shape).astype(np.float32)

@@ -50,7 +50,7 @@ class Loop:
         learner = self.learner
         saved_at = reported_at = self.seconds
         origin = time.monotonic() - self.seconds
-        with _noting_signals() as signals:
+        with noting_signals() as signals:
             while self.progress < 1 and not signals:
                 before, began = self.progress, self.seconds
                 try:
@@ -89,10 +89,7 @@ class Loop:
         row = {"steps": self.learner.steps, "seconds": self.seconds, "progress": self.progress}
         row |= {name: totals[name] / totals["updates"] for name in ("loss", "entropy")}
         if totals["episodes"]:
-            row |= {
-                name: totals[name] / totals["episodes"]
-                for name in ("success", "clean_success", "mean_return")
-            }
+            row |= {name: totals[name] / totals["episodes"] for name in ("success", "clean_success", "mean_return")}
         totals.clear()
         self.log.add(row)
         if self.on_progress:
@@ -100,7 +97,7 @@ class Loop:
 
 
 @contextmanager
-def _noting_signals() -> Iterator[list[int]]:
+def noting_signals() -> Iterator[list[int]]:
     """Lets the update under way end, so that the state saved is a whole one. A second Ctrl-C stops at once."""
     noted: list[int] = []
 

@@ -36,9 +36,7 @@ class Worker:
         self.state = torch.zeros(simulator.count, network.state_size, device=device)
         self.returns = np.zeros(simulator.count)  # of the episodes under way
 
-    def collect(
-        self, policy: Policy, length: int, phase: Phase, generator: torch.Generator | None
-    ) -> Rollout:
+    def collect(self, policy: Policy, length: int, phase: Phase, generator: torch.Generator | None) -> Rollout:
         self.simulator.weigh_sizes(phase.sizes)
         observations, state = self.simulator.observe(), self.state
         outputs, states, seen, taken, steps = [], [], [], [], []
@@ -59,9 +57,9 @@ class Worker:
         logits, actions, values = (torch.stack(column) for column in zip(*outputs, strict=True))
         history = Transition(*map(np.stack, zip(*steps, strict=True)))
         going_on = send(~(history.finished | history.truncated), self.device)
-        names = self.grounding and send(
-            self.grounding.counts(np.stack(seen), np.stack(taken), history), self.device
-        )
+        names = None
+        if self.grounding:
+            names = send(self.grounding.counts(np.stack(seen), np.stack(taken), history), self.device)
         rewards = send(history.rewards.astype(np.float32), self.device)
         next_values = self._next_values(policy, history, values, states, going_on)
         return Rollout(logits, actions, values, rewards, next_values, going_on, names, self._total(history))
@@ -74,12 +72,9 @@ class Worker:
         timed_out = history.truncated & ~history.finished
         observations = np.concatenate([history.observations[-1], history.final_observations[timed_out]])
         memories = (
-            state[send(np.flatnonzero(rows), self.device)]
-            for state, rows in zip(states, timed_out, strict=True)
+            state[send(np.flatnonzero(rows), self.device)] for state, rows in zip(states, timed_out, strict=True)
         )
-        last, final = policy(observations, torch.cat([self.state, *memories]))[1].tensor_split(
-            [len(self.state)]
-        )
+        last, final = policy(observations, torch.cat([self.state, *memories]))[1].tensor_split([len(self.state)])
         following = (torch.cat([values[1:], last[None]]) * going_on).flatten()
         return following.index_copy(0, send(np.flatnonzero(timed_out), self.device), final).view_as(values)
 

@@ -14,11 +14,15 @@ from sattl.errors import SattlError
 from sattl_agents.agent import Agent, load_agent
 from sattl_agents.devices import pick_device
 from sattl_agents.evaluation import evaluate
+from sattl_agents.networks.catalogue import build_network
+from sattl_agents.networks.network import Network
 from sattl_agents.networks.rn import RelationNet
-from sattl_agents.runs.folder import RunFolder, write_json
+from sattl_agents.runs.folder import RunFolder
+from sattl_agents.runs.records import write_json
 from sattl_agents.settings import Settings
 from sattl_agents.training.a2c import A2C, count_workers
 from sattl_agents.training.loop import Loop, Progress
+from sattl_envs.scenario import build_simulator
 
 log = logging.getLogger("sattl")
 
@@ -34,7 +38,7 @@ def resume(run: Path | str, *, device: str | None = None, on_progress: Progress 
     settings = folder.settings()
     device = device or settings.device
     if not is_finished(folder):
-        with folder.locked(), _threads((settings.threads or 1) // count_workers(settings)):
+        with folder.locked(), using_threads(settings):
             if not folder.weights.exists():
                 learner = A2C(settings, pick_device(device))
                 _warn_if_slow(learner)
@@ -48,21 +52,30 @@ def resume(run: Path | str, *, device: str | None = None, on_progress: Progress 
 
 
 def create_run(out: Path | str | None, settings: Settings) -> Path:
-    """Check all that can be checked, settle what depends on the machine, and make the run's folder."""
+    """Make the run's folder, once nothing in the settings can fail."""
+    settings = fit_to_machine(settings)
+    check(settings)
+    folder = RunFolder(out or Path("runs") / f"{settings.world}-{settings.net}-{time.strftime('%Y%m%d-%H%M%S')}")
+    folder.create(settings)
+    return folder.path
+
+
+def fit_to_machine(settings: Settings) -> Settings:
+    """Settle the defaults that depend on the machine, so that the run keeps them wherever it resumes."""
     on_gpu = pick_device(settings.device).type == "cuda"
-    settings = settings.changed(
+    return settings.changed(
         envs=settings.envs or (2048 if on_gpu else 512),
         threads=settings.threads or (1 if on_gpu else min(usable_cores(), 4)),
         encoder=settings.encoder and str(Path(settings.encoder).resolve()),
     )
-    learner = A2C(settings, torch.device("cpu"))
+
+
+def check(settings: Settings) -> None:
+    """Raise whatever building the network, the worlds or the encoder would."""
+    network = build_network(settings)
+    build_simulator(settings.world, 1, split=settings.split, size=settings.size, formula=settings.tasks)
     if settings.encoder:
-        _load_encoder(learner, RunFolder(settings.encoder))
-    folder = RunFolder(
-        out or Path("runs") / f"{settings.world}-{settings.net}-{time.strftime('%Y%m%d-%H%M%S')}"
-    )
-    folder.create(settings)
-    return folder.path
+        _load_encoder(network, settings, RunFolder(settings.encoder))
 
 
 def is_finished(folder: RunFolder) -> bool:
@@ -96,11 +109,13 @@ def _freeze_encoder(learner: A2C, folder: RunFolder, device: str, on_progress: P
             create_run(source.path, pretraining_for(learner.settings.changed(device=device)))
         resume(source.path, device=device, on_progress=on_progress)
         log.info("Training with the encoder frozen")
-    _load_encoder(learner, source)
+    _load_encoder(learner.network, learner.settings, source)
 
 
-def _load_encoder(learner: A2C, source: RunFolder) -> None:
-    theirs, ours = source.settings(), learner.settings
+def _load_encoder(network: Network, ours: Settings, source: RunFolder) -> None:
+    theirs = source.settings()
+    if not source.weights.exists():
+        raise SattlError(f"the encoder's run is unfinished. Go on with: sattl train --resume {source.path}")
     for name in ("world", "standardize"):
         if getattr(theirs, name) != getattr(ours, name):
             raise SattlError(
@@ -108,13 +123,11 @@ def _load_encoder(learner: A2C, source: RunFolder) -> None:
             )
     if _encoder_kin(theirs) != _encoder_kin(ours):
         raise SattlError(f"{theirs.net} and {ours.net} have different encoders: match has its own")
-    source.load_weights(learner.network.encoder.cnn, "encoder.cnn.")
+    source.load_weights(network.encoder.cnn, "encoder.cnn.")
 
 
 def _warn_if_slow(learner: A2C) -> None:
-    cost = sum(
-        module.multiply_adds for module in learner.network.modules() if isinstance(module, RelationNet)
-    )
+    cost = sum(module.multiply_adds for module in learner.network.modules() if isinstance(module, RelationNet))
     if cost > 10**7 and learner.device.type == "cpu":
         log.warning(
             "rn costs %dM multiply-adds a step, so it is meant for a GPU. On a CPU expect tens of steps a second.",
@@ -123,9 +136,9 @@ def _warn_if_slow(learner: A2C) -> None:
 
 
 @contextmanager
-def _threads(count: int) -> Iterator[None]:
+def using_threads(settings: Settings) -> Iterator[None]:
     before = torch.get_num_threads()
-    torch.set_num_threads(count)
+    torch.set_num_threads((settings.threads or 1) // count_workers(settings))
     try:
         yield
     finally:

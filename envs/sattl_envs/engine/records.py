@@ -73,11 +73,10 @@ def pack(world: World, shapes: Sequence[Shape], sizes: Mapping[int, float]) -> T
         for side, threshold in zip(sizes, thresholds(sizes.values()), strict=True)
     ]
     pools: dict[tuple[str, ...], int] = {}
-    shape_rows, state_rows = [], []
+    shape_rows = []
+    state_rows: list[NDArray[np.void]] = []
     for shape, threshold in zip(shapes, thresholds(shape.weight for shape in shapes), strict=True):
-        distractors, *slots = (
-            pools.setdefault(pool, len(pools)) for pool in (shape.distractors, *shape.pools)
-        )
+        distractors, *slots = (pools.setdefault(pool, len(pools)) for pool in (shape.distractors, *shape.pools))
         states = _pack_states(world, shape)
         counts = (shape.family, len(slots), sum(map(len, state_rows)), len(states), distractors)
         shape_rows.append((threshold, *shape.roles, *counts, _padded(slots, _LETTERS)))

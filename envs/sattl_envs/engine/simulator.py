@@ -94,7 +94,7 @@ class Simulator:
         rewards = np.empty(self.count)
         flags = np.empty((3, self.count), np.uint8)
         counts = np.empty((3, self.count), np.int64)
-        arguments = (self._checked(actions), _MODES[autoreset], cut, observations, rewards, flags, counts)
+        arguments: tuple = (self._checked(actions), _MODES[autoreset], cut, observations, rewards, flags, counts)
         first, *others = self._shares
         jobs = [self._pool.submit(self._engine.step, *share, *arguments) for share in others]
         self._require_built(all([self._engine.step(*first, *arguments), *(job.result() for job in jobs)]))
@@ -114,9 +114,7 @@ class Simulator:
     def snapshot(self, env: int) -> Snapshot:
         self._require_started()
         episode = self.episodes[env].copy()
-        return Snapshot(
-            self.world, self.shapes[episode["shape"]], self.rewards, episode, self.grids[env].copy()
-        )
+        return Snapshot(self.world, self.shapes[episode["shape"]], self.rewards, episode, self.grids[env].copy())
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
@@ -141,7 +139,7 @@ class Simulator:
         if isinstance(seed, Sequence):
             if len(seed) != self.count:
                 raise SattlError(f"there are {self.count} environments, but {len(seed)} seeds")
-            for env in np.flatnonzero(which):
+            for env in np.flatnonzero(which).tolist():
                 if seed[env] is not None:
                     self.episodes["random"][env] = _sequence(seed[env]).generate_state(1, np.uint64)[0]
         elif seed is not None:
@@ -150,9 +148,7 @@ class Simulator:
     def _checked(self, actions: ArrayLike) -> NDArray[np.int64]:
         given, names = np.asarray(actions), self.world.actions
         if given.shape != (self.count,):
-            raise SattlError(
-                f"expected one action per environment, {self.count} in all, not shape {given.shape}"
-            )
+            raise SattlError(f"expected one action per environment, {self.count} in all, not shape {given.shape}")
         whole = np.ascontiguousarray(given, np.int64) if given.dtype.kind in "iu" else None
         if whole is None or whole.view(np.uint64).max() >= len(names):
             wrong = given[0] if whole is None else given[whole.view(np.uint64).argmax()]
@@ -167,14 +163,8 @@ class Simulator:
     def _require_built(self, built: bool) -> None:
         if not built:
             self.started = False
-            raise Unplaceable(
-                "the formula cannot be placed on a fair map. Use a larger size, or fewer tasks."
-            )
+            raise Unplaceable("the formula cannot be placed on a fair map. Use a larger size, or fewer tasks.")
 
 
 def _sequence(seed: Any) -> np.random.SeedSequence:
-    return (
-        seed
-        if isinstance(seed, np.random.SeedSequence)
-        else np.random.SeedSequence(require_whole("seed", seed, 0))
-    )
+    return seed if isinstance(seed, np.random.SeedSequence) else np.random.SeedSequence(require_whole("seed", seed, 0))

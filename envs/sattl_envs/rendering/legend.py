@@ -30,15 +30,9 @@ def legend(snapshot: Snapshot) -> dict[int, Entry]:
             ("reach", shown.goal.names(True)),
         ):
             roles |= {objects[slot]: role for slot in slots}
-    present = [
-        world.objects[tile - FIRST_OBJECT] for tile in np.unique(snapshot.grid) if tile >= FIRST_OBJECT
-    ]
-    entries = [
-        Entry(name, _codes(world)[name], roles.get(name, "")) for name in dict.fromkeys([*roles, *present])
-    ]
-    return {
-        world.tile(entry.name): entry for entry in sorted(entries, key=lambda entry: ROLES.index(entry.role))
-    }
+    present = [world.objects[tile - FIRST_OBJECT] for tile in np.unique(snapshot.grid) if tile >= FIRST_OBJECT]
+    entries = [Entry(name, _codes(world)[name], roles.get(name, "")) for name in dict.fromkeys([*roles, *present])]
+    return {world.tile(entry.name): entry for entry in sorted(entries, key=lambda entry: ROLES.index(entry.role))}
 
 
 def headline(snapshot: Snapshot) -> str:
@@ -46,9 +40,7 @@ def headline(snapshot: Snapshot) -> str:
 
 
 def status(snapshot: Snapshot) -> str:
-    steps, completed, violations = (
-        int(snapshot.episode[key]) for key in ("steps", "completed", "violations")
-    )
+    steps, completed, violations = (int(snapshot.episode[key]) for key in ("steps", "completed", "violations"))
     pay = snapshot.rewards
     total = completed * pay.goal + violations * pay.violation + (steps - completed - violations) * pay.step
     return f"step {steps}   tasks done {completed}   violations {violations}   return {total:+.2f}"

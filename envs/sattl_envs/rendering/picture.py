@@ -16,13 +16,7 @@ from sattl_envs.worlds.world import VIEW, WALL, Bytes, World
 _WIDTH, _HEIGHT, _MARGIN, _TOP, _MAP = 800, 608, 16, 72, 484
 _PANEL, _ROW = 2 * _MARGIN + _MAP, 21
 _PAPER, _INK, _FAINT, _FLOOR, _WALL, _AGENT = "#ffffff", "#1f2430", "#667085", "#f2f4f7", "#475467", "#f79009"
-_ROLES = {
-    "reach": "#12b76a",
-    "avoid": "#f04438",
-    "stay on": "#53b1fd",
-    "other task": "#d6bbfb",
-    "": "#d0d5dd",
-}
+_ROLES = {"reach": "#12b76a", "avoid": "#f04438", "stay on": "#53b1fd", "other task": "#d6bbfb", "": "#d0d5dd"}
 
 
 def draw_frame(snapshot: Snapshot, observation: Bytes, rewards: Sequence[float] = ()) -> Bytes:
@@ -59,14 +53,12 @@ def _draw_map(snapshot: Snapshot, entries: dict[int, Entry]) -> Image.Image:
         x, y = column * side, row * side
         pen.rectangle((x, y, x + side - 2, y + side - 2), _WALL if tile == WALL else _FLOOR)
         if tile in entries:
-            image.paste(_cell(snapshot.world, entries[tile], side - 1), (x, y))
+            image.paste(_cell(snapshot.world, entries[int(tile)], side - 1), (x, y))
 
     centre = (complex(*reversed(snapshot.position)) + 0.5 + 0.5j) * side
     ahead = -1j * 1j**snapshot.heading * side
     middle, reach = centre + (VIEW // 2 * ahead if snapshot.world.turns else 0), VIEW / 2 * side
-    pen.rectangle(
-        (middle.real - reach, middle.imag - reach, middle.real + reach, middle.imag + reach), None, _AGENT, 2
-    )
+    pen.rectangle((middle.real - reach, middle.imag - reach, middle.real + reach, middle.imag + reach), None, _AGENT, 2)
     if snapshot.world.turns:
         corners = [centre + ahead * corner for corner in (0.42, -0.34 + 0.36j, -0.34 - 0.36j)]
         pen.polygon([(corner.real, corner.imag) for corner in corners], _AGENT, _PAPER, 2)
@@ -80,9 +72,7 @@ def _cell(world: World, entry: Entry, side: int) -> Image.Image:
     image = Image.new("RGB", (side, side), _ROLES[entry.role])
     icon = world.icon(entry.name)
     if icon is None:
-        ImageDraw.Draw(image).text(
-            (side / 2, side / 2), entry.code, _INK, _font(max(side * 3 // 5, 1)), anchor="mm"
-        )
+        ImageDraw.Draw(image).text((side / 2, side / 2), entry.code, _INK, _font(max(side * 3 // 5, 1)), anchor="mm")
     else:
         border = max(side // 7, 1)
         image.paste(Image.fromarray(icon).resize((side - 2 * border,) * 2), (border, border))

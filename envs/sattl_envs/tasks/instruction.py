@@ -29,9 +29,7 @@ class Side(NamedTuple):
     def is_plain(self, positive: bool) -> bool:
         """Whether it is "any of these objects" or, if not `positive`, "none of these objects"."""
         count = len(self.literals)
-        return (
-            count > 0 and len(self.names(positive)) == count and (count == 1 or self.conjunction != positive)
-        )
+        return count > 0 and len(self.names(positive)) == count and (count == 1 or self.conjunction != positive)
 
     def condition(self) -> Ltlf:
         parts = [leaf if sign else Not(leaf) for sign, leaf in self.literals] or [TRUE]
@@ -53,13 +51,7 @@ class Instruction(NamedTuple):
             return Family.ESCAPE if goal.is_plain(False) and not safety.literals else Family.COMPOSITE
         if not safety.literals:
             return Family.REACH
-        return (
-            Family.FOLLOW
-            if safety.is_plain(True)
-            else Family.AVOID
-            if safety.is_plain(False)
-            else Family.COMPOSITE
-        )
+        return Family.FOLLOW if safety.is_plain(True) else Family.AVOID if safety.is_plain(False) else Family.COMPOSITE
 
     def template(self, world: World, slots: tuple[str, ...]) -> list[int]:
         """The instruction's entries. Word w of the object in slot s is left open as -1 - (2s + w)."""

@@ -89,9 +89,7 @@ def _draw_composites(world: World, split: str, kinds: list[str], composite: Comp
         slots: dict[tuple[str, ...], list[str]] = {}  # per pool, from the least recently used
         pools: dict[str, tuple[str, ...]] = {}
         tasks = []
-        for kind in rng.choices(
-            kinds, [FAMILIES[k][0] for k in kinds], k=composite.depth * composite.branching
-        ):
+        for kind in rng.choices(kinds, [FAMILIES[k][0] for k in kinds], k=composite.depth * composite.branching):
             form = parse(rng.choices(FAMILIES[kind][1])[0])
             pool = world.pool(split, Family[kind.upper()])
             used, names = slots.setdefault(pool, []), {}
@@ -100,8 +98,6 @@ def _draw_composites(world: World, split: str, kinds: list[str], composite: Comp
                 used.append(names[atom])
                 pools[names[atom]] = pool
             tasks.append(str(rename(form, names)))
-        stages = (
-            tasks[start : start + composite.branching] for start in range(0, len(tasks), composite.branching)
-        )
+        stages = (tasks[start : start + composite.branching] for start in range(0, len(tasks), composite.branching))
         formula = parse(" ; ".join(f"({' || '.join(stage)})" for stage in stages))
         yield Shape(formula, tuple(pools[slot] for slot in formula.atoms), pool)

@@ -51,7 +51,7 @@ class Shape:
     @cached_property
     def instructions(self) -> list[Instruction | None]:
         """Per state; None once finished."""
-        return [task and fit_merged(self.shown or task) for task in self.table.shown]
+        return [fit_merged(self.shown or task) if task else None for task in self.table.shown]
 
     @cached_property
     def roles(self) -> tuple[int, int, int]:
@@ -76,9 +76,7 @@ class Shape:
                 routes.append((0, 0))
                 continue
             safety, goal = fit_merged(task)
-            crossed = [
-                letter for letter, atom in labels if going_on[letter] == Outcome.STEP and safety.holds(atom)
-            ]
+            crossed = [letter for letter, atom in labels if going_on[letter] == Outcome.STEP and safety.holds(atom)]
             reached = [letter for letter, atom in labels if goal.holds(atom)]
             if not reached and not (crossed and (ending[crossed] == Outcome.FINISH).all()):
                 raise SattlError(

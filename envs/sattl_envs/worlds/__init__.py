@@ -5,10 +5,7 @@ from sattl_envs.worlds.minecraft import Minecraft
 from sattl_envs.worlds.minigrid import MiniGrid
 from sattl_envs.worlds.world import World
 
-WORLDS: dict[str, World] = {
-    "minecraft": Minecraft(),
-    "minigrid": MiniGrid(),
-}
+WORLDS: dict[str, World] = {"minecraft": Minecraft(), "minigrid": MiniGrid()}
 
 
 def find_world(name: str) -> World:

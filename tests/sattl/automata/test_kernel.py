@@ -49,9 +49,7 @@ def test_sets_of_several_words():
 
 def test_a_batch_of_different_formulas():
     rng = Random(1)
-    chosen = [random_formula(rng, rng.randint(1, 5)) for _ in range(40)] + [
-        sattl.parse(" ; ".join(["F a"] * 70))
-    ]
+    chosen = [random_formula(rng, rng.randint(1, 5)) for _ in range(40)] + [sattl.parse(" ; ".join(["F a"] * 70))]
     histories = [rng.choices(reference.letters("abcd"), k=9) for _ in chosen]
     batch, steps = sattl.BatchMonitor("F a", len(chosen)), []
     for index, formula in enumerate(chosen):
@@ -88,3 +86,22 @@ def test_the_task_shown_and_what_is_owed():
     assert (str(twin.task), str(twin.owed)) == ("true U +d", "F(d & X[!] F e)")
     monitor.reset()
     assert twin.task != monitor.task
+
+
+def test_a_batch_of_single_events():
+    rng = Random(2)
+    for tasks in [*range(1, 9)] * 5 + [70, 150]:
+        formula = random_formula(rng, tasks) if tasks < 9 else Choice(*(random_formula(rng, 2) for _ in range(tasks)))
+        names = [*({atom} for atom in formula.atoms), set()]
+        events = np.random.default_rng(tasks).integers(-1, len(formula.atoms), (8, 12))
+        batch = sattl.BatchMonitor(formula, 12)
+        steps = [batch.step(row, end=time == 7) for time, row in enumerate(events)]
+        for index, column in enumerate(events.T):
+            expected = list(reference.run(formula, [names[event] for event in column]))
+            assert [(s.reward[index], s.finished[index]) for s in steps] == expected
+
+
+@pytest.mark.parametrize("event", [2, -2, 2**63 - 1, -(2**63)])
+def test_a_batch_refuses_unknown_events(event):
+    with pytest.raises(sattl.SattlError, match="from 0 to 1"):
+        sattl.BatchMonitor("-lava U key", 2).step(np.array([0, event]))

@@ -10,11 +10,7 @@ def test_parse_loads_nothing_heavy():
         [sys.executable, "-X", "importtime", "-m", "sattl", "parse", "-a U b"], capture_output=True, text=True
     )
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert (done.returncode, "lark" in loaded, loaded & {"torch", "gymnasium", "numpy", "rich"}) == (
-        0,
-        True,
-        set(),
-    )
+    assert (done.returncode, "lark" in loaded, loaded & {"torch", "gymnasium", "numpy", "rich"}) == (0, True, set())
 
 
 def test_a_missing_extra_is_named():
@@ -84,3 +80,17 @@ def test_bad_input_exits_2_with_the_cause(cli, arguments, cause):
     result = cli(*arguments)
     assert (result.exit_code, result.stdout) == (2, "")
     assert cause in result.stderr
+
+
+def test_bench_measures_what_it_can_and_says_what_it_cannot(cli):
+    stages = lambda *args: {
+        row["stage"]: row["value"]
+        for row in json.loads(cli("bench", "--seconds", 0.001, "--json", *args).stdout)["results"]
+    }
+    own = stages("-lava U key")
+    assert {"parse", "translate", "compile DFA", "step", "check"} <= own.keys()
+    assert all(value > 0 for value in own.values())
+    assert stages("--ltlf", "ltlf2dfa", "G(a -> X b)").keys() == {"parse", "compile DFA", "check"}
+    rest = stages("--only", "worlds", "--only", "training")
+    assert rest["1,024 in tiles"] > 0 < rest["train predinet-lg on cpu"]
+    assert (rest["train match-lg on cuda"] is None) != pytest.importorskip("torch").cuda.is_available()

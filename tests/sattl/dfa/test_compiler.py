@@ -23,9 +23,7 @@ def distinguishable_states(dfa, letters):
         states += {dfa.successor(state, letter) for letter in letters} - set(states)
     classes = {state: dfa.is_accepting(state) for state in states}
     for _ in states:
-        classes = {
-            s: hash((classes[s], *(classes[dfa.successor(s, letter)] for letter in letters))) for s in states
-        }
+        classes = {s: hash((classes[s], *(classes[dfa.successor(s, letter)] for letter in letters))) for s in states}
     return len(set(classes.values()))
 
 
@@ -78,14 +76,7 @@ def test_version_1_files_open():
 
 @pytest.mark.parametrize(
     "damage",
-    [
-        {"version": 2},
-        {"format": "x"},
-        {"roots": [99]},
-        {"nodes": [[0, 0, 0]] * 9},
-        {"atoms": []},
-        {"accepting": 1},
-    ],
+    [{"version": 2}, {"format": "x"}, {"roots": [99]}, {"nodes": [[0, 0, 0]] * 9}, {"atoms": []}, {"accepting": 1}],
 )
 def test_a_damaged_file_is_refused(tmp_path, damage):
     (tmp_path / "dfa.json").write_text(json.dumps(json.loads((DATA / "dfa-v1.json").read_text()) | damage))
@@ -108,12 +99,6 @@ def test_the_exported_task_automaton_pays_what_the_kernel_pays(cli):
 @pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")
 @pytest.mark.parametrize("options", [[], ["--task-automaton"]])
 def test_names_stay_text_in_pictures(cli, tmp_path, options):
-    cli(
-        "compile",
-        " ; ".join(f"F {quote(name)}" for name in AWKWARD_NAMES),
-        "--out",
-        tmp_path / "a.svg",
-        *options,
-    )
+    cli("compile", " ; ".join(f"F {quote(name)}" for name in AWKWARD_NAMES), "--out", tmp_path / "a.svg", *options)
     drawn = " ".join(ElementTree.parse(tmp_path / "a.svg").getroot().itertext())
     assert [name for name in AWKWARD_NAMES if "+" + quote(name) not in drawn.replace("\u2212", "-")] == []

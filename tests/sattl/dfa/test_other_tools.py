@@ -23,8 +23,7 @@ from tests.support.strategies import AWKWARD_NAMES
 SPOT_PYTHON = os.environ.get("SATTL_SPOT_PYTHON")
 needs_spot = pytest.mark.skipif(not SPOT_PYTHON, reason="set SATTL_SPOT_PYTHON to a Python that has Spot")
 needs_mona = pytest.mark.skipif(
-    not (shutil.which("mona") and importlib.util.find_spec("ltlf2dfa")),
-    reason="MONA or LTLf2DFA is not installed",
+    not (shutil.which("mona") and importlib.util.find_spec("ltlf2dfa")), reason="MONA or LTLf2DFA is not installed"
 )
 counts = pytest.mark.parametrize("count", [120, pytest.param(1200, marks=pytest.mark.slow)])
 AWKWARD = sattl.to_ltlf(" ; ".join(f"F {quote(name)}" for name in AWKWARD_NAMES))
@@ -43,12 +42,8 @@ def unbracketed(count, unary, binary, leaves):
     """Text that only the dialect's own precedence can group."""
     rng = Random(1)
     for _ in range(count):
-        operands = [
-            " ".join([*rng.choices(unary, k=rng.randint(0, 1)), rng.choice(leaves)]) for _ in range(4)
-        ]
-        yield " ".join(word for operand in operands for word in (rng.choice(binary), operand)).split(" ", 1)[
-            1
-        ]
+        operands = [" ".join([*rng.choices(unary, k=rng.randint(0, 1)), rng.choice(leaves)]) for _ in range(4)]
+        yield " ".join(word for operand in operands for word in (rng.choice(binary), operand)).split(" ", 1)[1]
 
 
 def spot_agrees(pairs):
@@ -68,9 +63,7 @@ def test_spot(count):
     unary = ["!", "F", "G", "X", "X[!]", "X[2]", "F[1:2!]", "G[0..1]", "<>", "[]"]
     binary = ["&", "|", "->", "<->", "xor", "U", "R", "W", "M", "V"]
     pairs = [(str(formula), hoa(formula)) for formula in stream(count)]
-    pairs += [
-        (text, hoa(sattl.parse_ltlf(text))) for text in unbracketed(count // 2, unary, binary, [*"abc", "Fa"])
-    ]
+    pairs += [(text, hoa(sattl.parse_ltlf(text))) for text in unbracketed(count // 2, unary, binary, [*"abc", "Fa"])]
     assert [text for (text, _), same in zip(pairs, spot_agrees(pairs), strict=True) if not same] == []
 
 
@@ -82,11 +75,7 @@ def test_spot_reads_awkward_names_and_notices_a_difference():
         AWKWARD_NAMES
     )
     wrong = hoa(sattl.parse_ltlf("X[!] a"))
-    assert spot_agrees([(by_hand, str(AWKWARD)), (by_hand, hoa(AWKWARD)), ("X a", wrong)]) == [
-        True,
-        True,
-        False,
-    ]
+    assert spot_agrees([(by_hand, str(AWKWARD)), (by_hand, hoa(AWKWARD)), ("X a", wrong)]) == [True, True, False]
 
 
 def mona_agrees(text, dfa, tmp_path, names=None):
@@ -104,10 +93,8 @@ def mona_agrees(text, dfa, tmp_path, names=None):
 
     def follow(state, letter):
         true = {(names or {}).get(atom, atom) for atom in letter}
-        fits = lambda bits: all(
-            b == "X" or (b == "1") == (v in true) for b, v in zip(bits, variables, strict=True)
-        )  # noqa: E731
-        return next(target for source, bits, target in edges if source == state and fits(bits))
+        bits = "".join("[1X]" if variable in true else "[0X]" for variable in variables)
+        return next(target for source, guard, target in edges if source == state and re.fullmatch(bits, guard))
 
     letters = reference.letters(dfa.atoms) if len(dfa.atoms) < 6 else [{atom} for atom in dfa.atoms]
     pending, seen = [(follow("0", ()), 0)], set()
@@ -123,13 +110,9 @@ def mona_agrees(text, dfa, tmp_path, names=None):
 @counts
 def test_mona(count, tmp_path):
     pairs = [(sattl.format_ltlf(formula, "ltlf2dfa"), formula) for formula in stream(count)]
-    texts = unbracketed(
-        count // 3, ["!", "F", "G", "X", "WX"], ["&", "|", "->", "<->", "U", "R"], [*"abc", "last"]
-    )
+    texts = unbracketed(count // 3, ["!", "F", "G", "X", "WX"], ["&", "|", "->", "<->", "U", "R"], [*"abc", "last"])
     pairs += [(text, sattl.parse_ltlf(text, "ltlf2dfa")) for text in texts]
-    assert [
-        text for text, formula in pairs if not mona_agrees(text, sattl.compile_dfa(formula), tmp_path)
-    ] == []
+    assert [text for text, formula in pairs if not mona_agrees(text, sattl.compile_dfa(formula), tmp_path)] == []
 
 
 @needs_mona

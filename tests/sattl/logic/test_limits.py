@@ -14,9 +14,7 @@ resource = pytest.importorskip("resource")
 
 def capped(*args):
     cap = lambda: resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))  # noqa: E731
-    return subprocess.run(
-        [sys.executable, "-m", "sattl", *args], capture_output=True, text=True, preexec_fn=cap
-    )
+    return subprocess.run([sys.executable, "-m", "sattl", *args], capture_output=True, text=True, preexec_fn=cap)
 
 
 def chain(length):
@@ -48,9 +46,7 @@ def test_deep_nesting_needs_no_recursion(cli, text):
     formula, trace = sattl.parse(text), [{"a0"}, {"a1"}]
     assert pickle.loads(pickle.dumps(formula)) == sattl.parse(str(formula))
     assert (
-        sattl.satisfies(formula, trace)
-        == sattl.satisfies(sattl.parse_ltlf(str(sattl.to_ltlf(formula))), trace)
-        is True
+        sattl.satisfies(formula, trace) == sattl.satisfies(sattl.parse_ltlf(str(sattl.to_ltlf(formula))), trace) is True
     )
     assert cli("check", text, "--trace", "{a0} {a1}").exit_code == 0
     assert cli("parse", text).exit_code == cli("parse", text, "--json").exit_code == 0
@@ -61,11 +57,7 @@ def test_exponential_text_is_refused_and_the_limits_can_be_raised(cli):
     assert "--max-length" in cli("translate", " ; ".join([text] * 9)).stderr
     assert "--max-sequences" in cli("parse", text, "--sequences").stderr
     assert (
-        len(
-            json.loads(cli("parse", text, "--sequences", "--max-sequences", 2048, "--json").stdout)[
-                "sequence_list"
-            ]
-        )
+        len(json.loads(cli("parse", text, "--sequences", "--max-sequences", 2048, "--json").stdout)["sequence_list"])
         == 2048
     )
     assert cli("compile", chain(5), "--semantics", "next-step", "--max-states", 20).exit_code == 2

@@ -16,20 +16,14 @@ from tests.support.strategies import formulas_over
 @pytest.mark.parametrize(
     ("canonical", "spellings"),
     [
-        (
-            "-lava U +axe",
-            ["!lava U axe", "~lava until axe", "¬lava U +axe", "−lava U axe", "–lava U(axe) # c"],
-        ),
+        ("-lava U +axe", ["!lava U axe", "~lava until axe", "¬lava U +axe", "−lava U axe", "–lava U(axe) # c"]),
         ("true U (+a | +b)", ["F a | b", "<> a ∨ b", "◇(a or b)", "True U a|b"]),
         ("(+a & -b) U +end", ["G a & -b", "[] a & !b", "□(a&~b)", "a & -b U end"]),
         ("(true U +a ; true U +b) || false U +c", ["F a then F b ∪ False U c"]),
         ("(+a | (+b & -c)) U -end", ["a | b & -c U -end"]),
         ("-(+lava | +water) U +key", ["!(lava | water) U key"]),
         ('+"orange lava" U +"end"', ['"orange\\u0020lava" U "end"']),
-        (
-            "(+endzone | +true_goal) U (+Up | +Gold | +order | +चाबी)",
-            ['endzone|true_goal U Up|"Gold"|order|चाबी'],
-        ),
+        ("(+endzone | +true_goal) U (+Up | +Gold | +order | +चाबी)", ['endzone|true_goal U Up|"Gold"|order|चाबी']),
     ],
 )
 def test_spellings(canonical, spellings):
@@ -38,9 +32,7 @@ def test_spellings(canonical, spellings):
 
 @given(formulas_over(st.text(min_size=1) | st.sampled_from(["U", "F", "end", "or", "a"])))
 def test_printing_and_pickling_give_the_same_tree(formula):
-    assert (
-        sattl.parse(str(formula)) == pickle.loads(pickle.dumps(formula)) == copy.deepcopy(formula) == formula
-    )
+    assert sattl.parse(str(formula)) == pickle.loads(pickle.dumps(formula)) == copy.deepcopy(formula) == formula
 
 
 @pytest.mark.parametrize(
@@ -84,9 +76,7 @@ def test_fragment_and_english():
     assert not in_paper_fragment(sattl.parse("F a & b"))
     assert not in_paper_fragment(sattl.parse("F -(a | b)"))
     english = to_english(sattl.parse("-lava & -water U key ; soil U axe | sword"))
-    assert (
-        english == "Avoid lava and water until you reach key, then stay on soil until you reach axe or sword."
-    )
+    assert english == "Avoid lava and water until you reach key, then stay on soil until you reach axe or sword."
 
 
 @pytest.mark.parametrize(
@@ -113,9 +103,7 @@ def test_each_dialect_keeps_its_own_meaning(dialect, text, in_spot):
 def test_ltlf_text_reads_back(dialect):
     for seed in range(200):
         formula = random_ltlf(Random(seed), 12)
-        assert sattl.compare(
-            formula, sattl.parse_ltlf(sattl.format_ltlf(formula, dialect), dialect)
-        ).equivalent
+        assert sattl.compare(formula, sattl.parse_ltlf(sattl.format_ltlf(formula, dialect), dialect)).equivalent
 
 
 @pytest.mark.parametrize("dialect", [None, "spot", "ltlf2dfa"])

@@ -12,9 +12,7 @@ from sattl.logic.semantics import READINGS
 from tests.support import reference
 from tests.support.strategies import formulas, traces
 
-CASES = [
-    json.loads(line) for line in (Path(__file__).parents[2] / "data/semantics.jsonl").read_text().splitlines()
-]
+CASES = [json.loads(line) for line in (Path(__file__).parents[2] / "data/semantics.jsonl").read_text().splitlines()]
 
 
 def agree(formula, trace, semantics):
@@ -56,9 +54,7 @@ def test_a_planted_bug_is_caught(monkeypatch, semantics, bug):
 )
 def test_definition_3_does_not_preserve_definition_2(formula, trace, verdicts):
     assert [sattl.satisfies(formula, trace, reading) for reading in READINGS] == verdicts
-    assert sattl.satisfies(sattl.to_ltlf(formula, "same-step"), trace) != sattl.satisfies(
-        formula, trace, "chop"
-    )
+    assert sattl.satisfies(sattl.to_ltlf(formula, "same-step"), trace) != sattl.satisfies(formula, trace, "chop")
 
 
 def test_recorded_cases():
@@ -70,11 +66,7 @@ def test_recorded_cases():
             assert sattl.satisfies(sattl.to_ltlf(formula, semantics), trace) == verdict
             assert sattl.compile_dfa(formula, semantics).accepts(trace) == verdict
         monitor = sattl.Monitor(formula)
-        rewards = [
-            monitor.step(s, end=i == len(trace)).reward
-            for i, s in enumerate(trace, 1)
-            if not monitor.finished
-        ]
+        rewards = [monitor.step(s, end=i == len(trace)).reward for i, s in enumerate(trace, 1) if not monitor.finished]
         assert (rewards, monitor.finished) == (case["rewards"], case["finished"])
 
 

@@ -23,7 +23,8 @@ CLEAN = {
     "objects-without-suffix": '{"lava": 0}\n{"lava": 1}\n{"key": true}\n{"door": "TRUE"}',
     "records.json": '[{"t":0,"event":null},{"t":1,"event":"lava"},{"t":2,"event":["key"]},{"t":3,"event":"door"}]',
     "truths.csv": "step,lava,key,door\n0,0,0,0\n1,1,0,0\n2,0,1,0\n3,0,0,1\n",
-    "excel.csv": "My trace;;\n;;\nlava; key ;door\nFALSE;FALSE;FALSE\nTRUE;FALSE;FALSE\n;;\nFALSE;TRUE;FALSE\n0,0;0;1,0\n;;\n",
+    "excel.csv": "My trace;;\n;;\nlava; key ;door\nFALSE;FALSE;FALSE\n"
+    "TRUE;FALSE;FALSE\n;;\nFALSE;TRUE;FALSE\n0,0;0;1,0\n;;\n",
     "declared.csv": "sep=|\nlava|key|door\n0|0|0\n1|0|0\n0|1|0\n0|0|1\n",
     "pandas.csv": ",lava,key,door,reward\n0,0.0,False,0,0.5\n1,1.0,False,0,2\n2,0.0,True,0,3\n3,0.0,False,1,4\n",
     "unicode-text.txt": "lava\tkey\tdoor\n0\t0\t0\n1\t0\t0\n0\t1\t0\n0\t0\t1\n",
@@ -48,12 +49,7 @@ def check(cli, tmp_path):
 
 @pytest.mark.parametrize("name", CLEAN)
 def test_every_format_however_it_is_encoded(check, name):
-    for encoding, newline in [
-        ("utf-8", "\n"),
-        ("utf-8-sig", "\r\n"),
-        ("utf-16", "\r\n"),
-        ("utf-16-be", "\r"),
-    ]:
+    for encoding, newline in [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-16-be", "\r")]:
         result = check(name, CLEAN[name].replace("\n", newline).encode(encoding))
         assert (result.exit_code, result.stderr) == (1, "")
         assert [trace["rewards"] for trace in result.traces] == [REWARDS]
@@ -70,10 +66,7 @@ def test_every_format_however_it_is_encoded(check, name):
     ],
 )
 def test_many_traces_in_a_file(check, name, content):
-    assert [(trace["steps"], trace["satisfied"]) for trace in check(name, content).traces] == [
-        (2, True),
-        (1, False),
-    ]
+    assert [(trace["steps"], trace["satisfied"]) for trace in check(name, content).traces] == [(2, True), (1, False)]
 
 
 @pytest.mark.parametrize(
@@ -114,9 +107,7 @@ def test_what_could_be_misread_is_refused(check, name, content, cause):
     assert name in result.stderr
 
 
-@pytest.mark.parametrize(
-    ("name", "content"), [("a.txt", "soil\n\nkey\n"), ("a.csv", 'event\nsoil\n""\nkey\n')]
-)
+@pytest.mark.parametrize(("name", "content"), [("a.txt", "soil\n\nkey\n"), ("a.csv", 'event\nsoil\n""\nkey\n')])
 def test_a_blank_line_is_an_error_only_if_it_matters(check, name, content):
     matters, harmless = check(name, content, formula="soil U key"), check(name, content, formula="F key")
     assert (matters.exit_code, harmless.exit_code) == (2, 0)
@@ -131,10 +122,7 @@ def test_a_misspelt_hazard_is_noticed(check, content):
 
 def test_a_named_column_and_names_with_spaces(check):
     table = "seen,heard\norange lava,key\nkey,key\n"
-    assert check("a.csv", table, "--column", "seen", formula='-"orange lava" U key').traces[0]["rewards"] == [
-        -1,
-        1,
-    ]
+    assert check("a.csv", table, "--column", "seen", formula='-"orange lava" U key').traces[0]["rewards"] == [-1, 1]
 
 
 def test_printed_traces_read_back(cli):
@@ -149,17 +137,11 @@ def test_ltlf_is_checked_without_its_dfa(cli):
         result = cli("check", "--ltlf", "spot", formula, "--trace", format_trace(trace))
         assert result.exit_code == (not reference.holds(formula, trace, 0))
     huge = sattl.to_ltlf(" ; ".join(f"-h{i} U g{i}" for i in range(40)), "next-step")
-    assert (
-        cli(
-            "check", "--ltlf", "spot", huge, "--trace", format_trace([{f"g{i}"} for i in range(40)])
-        ).exit_code
-        == 0
-    )
+    assert cli("check", "--ltlf", "spot", huge, "--trace", format_trace([{f"g{i}"} for i in range(40)])).exit_code == 0
 
 
 @pytest.mark.parametrize(
-    ("name", "head", "line"),
-    [("a.txt", "", "lava\n"), ("a.csv", "event\n", "lava\n"), ("a.jsonl", "", '["lava"]\n')],
+    ("name", "head", "line"), [("a.txt", "", "lava\n"), ("a.csv", "event\n", "lava\n"), ("a.jsonl", "", '["lava"]\n')]
 )
 def test_memory_does_not_grow_with_the_trace(cli, tmp_path, name, head, line):
     peaks = []

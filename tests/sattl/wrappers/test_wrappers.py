@@ -48,11 +48,7 @@ SOURCES = [
 def test_rewards_state_and_info():
     env = sattl.TaskWrapper(Corridor(), "-d U b ; F a", label)
     observation, info = env.reset()
-    assert (observation["observation"], observation["task"].tolist(), info["task"]) == (
-        2,
-        [1, 0, 1, 0],
-        "-d U +b",
-    )
+    assert (observation["observation"], observation["task"].tolist(), info["task"]) == (2, [1, 0, 1, 0], "-d U +b")
     steps = [env.step(action) for action in (1, 0, 0, 0)]
     assert [step[1:3] for step in steps] == [(-1, False), (-0.05, False), (1, False), (1, True)]
     assert steps[2][0]["task"].tolist() == [0, 1, 0, 1]
@@ -110,9 +106,7 @@ def test_the_minigrid_labeller():
 def test_the_vector_wrapper_matches_single_ones(source, mode):
     base = lambda: gym.wrappers.TimeLimit(Corridor(), 9)  # noqa: E731
     ours = sattl.VectorTaskWrapper(SyncVectorEnv([base] * 4, autoreset_mode=mode), labeller=labels, **source)
-    plain = SyncVectorEnv(
-        [lambda: sattl.TaskWrapper(base(), labeller=label, **source)] * 4, autoreset_mode=mode
-    )
+    plain = SyncVectorEnv([lambda: sattl.TaskWrapper(base(), labeller=label, **source)] * 4, autoreset_mode=mode)
     assert data_equivalence(ours.reset(seed=[5, 6, 7, 8]), plain.reset(seed=[5, 6, 7, 8]))
     finishes = 0
     for actions in np.random.default_rng(0).integers(2, size=(300, 4)):
@@ -126,9 +120,7 @@ def test_the_vector_wrapper_matches_single_ones(source, mode):
 
 
 def test_a_vector_environment_that_cannot_reset_in_part_is_refused():
-    envs = sattl.VectorTaskWrapper(
-        gym.make_vec("CartPole-v1", 2), "F a", lambda *_: np.array([[True], [False]])
-    )
+    envs = sattl.VectorTaskWrapper(gym.make_vec("CartPole-v1", 2), "F a", lambda *_: np.array([[True], [False]]))
     envs.reset(seed=0)
     envs.step(np.array([0, 0]))
     with pytest.raises(sattl.SattlError, match="reset_mask"):

@@ -1,0 +1,130 @@
+"""`sattl study` and `sattl report`."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from sattl.bench.timing import usable_cores
+from sattl.cli.arguments import Command, json_option
+from sattl.cli.output import count, note, print_json, print_table
+from sattl.files import read_text, write_atomically
+
+if TYPE_CHECKING:
+    from sattl_agents.studies.plan import Job
+
+
+@click.command(cls=Command)
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--out", type=click.Path(path_type=Path), help="The study's folder. Give it again to resume.")
+@click.option("--slurm", is_flag=True, help="Submit job arrays to Slurm, and wait for them.")
+@click.option(
+    "--jobs", "at_once", type=click.IntRange(1), help="Local runs at once. By default, as many as the cores allow."
+)
+@click.option("--dry-run", is_flag=True, help="List the runs and estimate their time. Starts nothing.")
+@json_option
+def study(file: Path, out: Path | None, slurm: bool, at_once: int | None, dry_run: bool, as_json: bool) -> None:
+    """Train and score a grid of runs.
+
+    Exits 1 if a run fails; the others still finish. Running it again repeats nothing that is finished.
+
+    \b
+    sattl study benchmarks/studies/quick.toml --out runs/quick
+    """
+    if not out and not dry_run:
+        raise click.UsageError("Give the study a folder with --out DIR.")
+    from sattl_agents.studies.folder import StudyFolder
+    from sattl_agents.studies.local import run_locally
+    from sattl_agents.studies.plan import read_plan
+    from sattl_agents.training.loop import Stopped
+
+    plan, folder = read_plan(file), StudyFolder(out or "")
+    jobs = {name: job for name, job in (folder.merged(plan.jobs) if out else plan.jobs).items() if name in plan.jobs}
+    states = {name: folder.status(name, job) if out else "waiting" for name, job in jobs.items()}
+    left = {name: job for name, job in jobs.items() if states[name] != "finished"}
+    at_once = at_once or max(1, usable_cores() // max(job.settings.threads or 1 for job in jobs.values()))
+    if dry_run:
+        _list_runs(jobs, states, plan.slurm.parallel if slurm else at_once, as_json)
+        return
+
+    def on_end(name: str, clue: str) -> None:
+        if folder.status(name, jobs[name]) not in ("finished", "failed"):
+            write_atomically(folder.failure(name), clue.encode())
+        states[name] = folder.status(name, jobs[name])
+        note(f"{name}: {states[name]}" + (f": {read_text(folder.failure(name))}" if states[name] == "failed" else ""))
+
+    if slurm:
+        from sattl_agents.studies.slurm import require_slurm, run_on_slurm
+
+        require_slurm()
+    folder.adopt(plan.jobs)
+    with folder.locked():
+        note(f"{count(len(jobs), 'run')}, of which {len(left)} to do, in {out}")
+        for name in left:
+            folder.failure(name).unlink(missing_ok=True)
+        try:
+            if slurm and left:
+                run_on_slurm(folder, left, plan.slurm, on_end)
+            elif left:
+                run_locally(folder, left, at_once, on_end)
+        except Stopped as stop:
+            note(f"{stop} The same command goes on with them.")
+            sys.exit(stop.exit_code)
+    failed = {name: read_text(folder.failure(name)) for name, state in states.items() if state == "failed"}
+    if as_json:
+        print_json({"runs": states, "failures": failed})
+    else:
+        click.echo(
+            f"{len(jobs) - len(failed)} finished, {len(failed)} failed" + "".join(f"\n  {name}" for name in failed)
+        )
+        note(f"Write the report with: sattl report {shlex.quote(str(out))}")
+    sys.exit(bool(failed))
+
+
+@click.command(cls=Command)
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@json_option
+def report(folder: Path, as_json: bool) -> None:
+    """Write a study's tables, ANOVA and charts.
+
+    Puts Markdown, CSV and one self-contained HTML page into DIR. The study need not be finished.
+    """
+    from sattl_agents.reports.report import write_report
+    from sattl_agents.studies.folder import StudyFolder
+
+    files = list(map(str, write_report(StudyFolder(folder))))
+    if as_json:
+        print_json({"files": files})
+    else:
+        click.echo("\n".join(files))
+
+
+def _list_runs(jobs: "dict[str, Job]", states: dict[str, str], at_once: int, as_json: bool) -> None:
+    from sattl_agents.studies.estimates import training_seconds
+
+    note("Timing a few updates of each network on this machine")
+    seconds = {
+        name: 0.0 if states[name] == "finished" else training_seconds(job.settings) for name, job in jobs.items()
+    }
+    total = sum(seconds.values())
+    wall = max(total / at_once, *seconds.values())
+    if as_json:
+        runs = [{"name": name, "state": states[name], "seconds": seconds[name]} for name in jobs]
+        print_json({"runs": runs, "total_seconds": total, "wall_seconds": wall})
+        return
+    print_table(
+        ["run", "state", "training time"], [[name, states[name], _duration(seconds[name])] for name in jobs], left=2
+    )
+    click.echo(
+        f"{count(len(jobs), 'run')}: about {_duration(total)} of training here, "
+        f"or {_duration(wall)} with {at_once} at once."
+    )
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.1f} {unit}"
+    return f"{seconds:.0f} s"

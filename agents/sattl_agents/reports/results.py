@@ -1,0 +1,57 @@
+"""A study's scores as data frames."""
+
+import pandas as pd
+
+from sattl_agents.reports.statistics import half_interval, two_way_anova
+from sattl_agents.studies.folder import StudyFolder
+from sattl_agents.studies.plan import Job
+
+METRICS = ["success", "clean_success", "mean_violations", "mean_length", "mean_return"]
+_YARDSTICKS = ["random_clean_success", "random_return", "optimal_clean_success", "optimal_return"]
+_CELL = ["split", "size", "control"]
+
+
+def network_of(job: Job) -> str:
+    return f"{job.settings.net} {job.variant}".strip()
+
+
+def collect(study: StudyFolder) -> pd.DataFrame:
+    """A row per run, split, size and control. `score` is the return, with the walker at 0 and the planner at 100."""
+    rows = [
+        {"run": name, "world": job.settings.world, "network": network_of(job), "net": job.settings.net}
+        | {"variant": job.variant, "seed": job.settings.seed, "control": "", **result}
+        for name, job in study.jobs().items()
+        for entry in study.scores(name)
+        for result in entry["results"]
+    ]
+    columns = ["run", "world", "network", "net", "variant", "seed", *_CELL, "episodes", *METRICS, *_YARDSTICKS]
+    frame = pd.DataFrame(rows, columns=columns).drop_duplicates(["run", *_CELL], keep="last")
+    span = frame["optimal_return"] - frame["random_return"]
+    return frame.assign(score=100 * (frame["mean_return"] - frame["random_return"]) / span.where(span > 0))
+
+
+def summarise(results: pd.DataFrame) -> pd.DataFrame:
+    """Means over seeds. The columns that end in _ci hold half of each 95% interval."""
+    columns = {"seeds": ("run", "size")}
+    for metric in (*METRICS, "score"):
+        columns |= {metric: (metric, "mean"), f"{metric}_ci": (metric, half_interval)}  # type: ignore[dict-item]
+    columns |= {name: (name, "mean") for name in _YARDSTICKS}
+    return results.groupby(["world", "network", *_CELL], sort=False).agg(**columns).reset_index()
+
+
+def analyse(results: pd.DataFrame) -> pd.DataFrame:
+    """An ANOVA for each world, variant and split whose runs allow one, by two units of observation."""
+    plain = results[(results["control"] == "") & ~results["net"].astype(str).str.contains("brim")].dropna(
+        subset="score"
+    )
+    nets = plain["net"].astype(str)
+    plain = plain.assign(module=nets.str.removesuffix("-lg"), configuration=nets.str.endswith("-lg"))
+    tables = []
+    for (world, variant, split), pooled in plain.groupby(["world", "variant", "split"], sort=False):
+        per_run = pooled.groupby(["run", "module", "configuration"], as_index=False)["score"].mean()
+        if (careful := two_way_anova(per_run)) is not None:
+            for unit, table in (("run and size", two_way_anova(pooled)), ("run", careful)):
+                assert table is not None
+                tables.append(table.assign(world=world, variant=variant, split=split, unit=unit))
+    columns = ["world", "variant", "split", "unit", "effect", "sum_sq", "df", "residual_df", "F", "critical_F", "p"]
+    return pd.concat(tables)[columns] if tables else pd.DataFrame(columns=columns)

@@ -1,0 +1,84 @@
+"""A study's folder. docs/studies.md describes its format."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from sattl.errors import SattlError
+from sattl_agents.runs.folder import RunFolder
+from sattl_agents.runs.records import Folder, make_empty_folder, read_json, read_versioned, write_json
+from sattl_agents.studies.plan import Evaluation, Job
+
+FORMAT = 1
+
+
+class StudyFolder(Folder):
+    def __init__(self, path: Path | str) -> None:
+        self.path = Path(path).resolve()
+        self.description = self.path / "study.json"
+        self.logs = self.path / "logs"
+
+    def run(self, name: str) -> RunFolder:
+        return RunFolder(self.path / "runs" / name)
+
+    def failure(self, name: str) -> Path:
+        """Holds the cause, from when a job fails until it is tried again."""
+        return self.logs / f"{name}.failed"
+
+    def jobs(self) -> dict[str, Job]:
+        if not self.description.is_file():
+            raise SattlError(f"{self.path} is no study's folder: it has no study.json. `sattl study` makes one.")
+        try:
+            jobs = {name: Job(**job) for name, job in read_versioned(self.description, FORMAT, "jobs").items()}
+        except (ValidationError, TypeError):
+            raise SattlError(f"{self.description} is damaged. Restore it from a copy.") from None
+        if any(Path(name).name != name or name.startswith(".") for name in jobs):
+            raise SattlError(f"{self.description} names a run outside its folder. Restore it from a copy.")
+        return jobs
+
+    def merged(self, planned: dict[str, Job]) -> dict[str, Job]:
+        """The jobs here and the planned ones. A study can gain runs and evaluations, but a begun run cannot change."""
+        jobs = self.jobs() if self.description.exists() else {}
+        for name, job in planned.items():
+            if name not in jobs or not self.run(name).description.exists():
+                jobs[name] = job
+                continue
+            old, new = jobs[name].settings.model_dump(), job.settings.model_dump()
+            if changed := [f"{key} = {old[key]!r}" for key in old if old[key] != new[key]]:
+                raise SattlError(
+                    f"the run {name} was begun with {changed[0]}. Undo the change, or choose another --out."
+                )
+            jobs[name].evaluations += [spec for spec in job.evaluations if spec not in jobs[name].evaluations]
+        return jobs
+
+    def adopt(self, planned: dict[str, Job]) -> None:
+        jobs = self.merged(planned)
+        if not self.description.exists():
+            make_empty_folder(self.path)
+        write_json(self.description, {"format": FORMAT, "jobs": {name: job.model_dump() for name, job in jobs.items()}})
+        self.logs.mkdir(exist_ok=True)
+
+    def scores(self, name: str) -> list[dict[str, Any]]:
+        """Each evaluation done so far, with its results."""
+        path = self._scores(name)
+        return read_json(path) if path.exists() else []
+
+    def add_scores(self, name: str, evaluation: Evaluation, results: list[dict[str, Any]]) -> None:
+        write_json(
+            self._scores(name), [*self.scores(name), {"evaluation": evaluation.model_dump(), "results": results}]
+        )
+
+    def unscored(self, name: str, job: Job) -> list[Evaluation]:
+        done = [Evaluation(**entry["evaluation"]) for entry in self.scores(name)]
+        return [evaluation for evaluation in job.evaluations if evaluation not in done]
+
+    def status(self, name: str, job: Job) -> str:
+        if self.run(name).weights.exists() and not self.unscored(name, job):
+            return "finished"
+        if self.failure(name).exists():
+            return "failed"
+        return "begun" if self.run(name).description.exists() else "waiting"
+
+    def _scores(self, name: str) -> Path:
+        return self.run(name).path / "scores.json"

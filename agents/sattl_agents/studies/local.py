@@ -1,0 +1,36 @@
+"""Runs a study's jobs as processes on this machine, so that one's crash cannot reach the others."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+
+from sattl_agents.studies.folder import StudyFolder
+from sattl_agents.studies.plan import Job
+from sattl_agents.training.loop import Stopped, noting_signals
+
+
+def run_locally(study: StudyFolder, jobs: dict[str, Job], at_once: int, on_end: Callable[[str, str], None]) -> None:
+    """`on_end` gets each job's name, and where to look if it left no result."""
+    waiting, running = list(jobs), dict[str, subprocess.Popen]()
+    with noting_signals() as signals:
+        while (waiting or running) and not signals:
+            for name in [name for name, process in running.items() if process.poll() is not None]:
+                on_end(name, f"its process ended with code {running.pop(name).returncode}; see {study.logs / name}.log")
+            ready = [name for name in waiting if jobs[name].pretraining not in (*waiting, *running)]
+            for name in ready[: at_once - len(running)]:
+                waiting.remove(name)
+                running[name] = _launch(study, name)
+            time.sleep(0.1)
+        for process in running.values():
+            process.terminate()
+        for process in running.values():
+            process.wait()
+    if signals:
+        raise Stopped("Stopped, and the runs under way are saved.", signals[0])
+
+
+def _launch(study: StudyFolder, name: str) -> subprocess.Popen:
+    command = [sys.executable, "-m", "sattl_agents.studies.job", str(study.path), name]
+    with (study.logs / f"{name}.log").open("ab") as log:
+        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)

@@ -1,0 +1,95 @@
+"""Times each stage of the symbolic module on a formula."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sattl.automata.batch import BatchMonitor
+from sattl.automata.monitor import Monitor
+from sattl.automata.program import compile_program
+from sattl.bench.timing import Measurement, seconds_per_call
+from sattl.dfa.budget import Budget
+from sattl.dfa.compiler import compile_dfa
+from sattl.errors import LimitError
+from sattl.logic.labels import Label
+from sattl.logic.ltlf import Ltlf, atoms_of
+from sattl.logic.ltlf_parser import parse_ltlf
+from sattl.logic.parser import parse
+from sattl.logic.semantics import Semantics
+from sattl.logic.syntax import Formula
+from sattl.logic.translation import to_ltlf
+from sattl.traces.cells import Item
+from sattl.traces.checking import Check, check_traces
+from sattl.traces.formula_check import FormulaCheck
+from sattl.traces.ltlf_check import LtlfCheck
+
+BATCH = 4096
+
+
+def avoid_tasks(count: int, operator: str) -> str:
+    """Tasks with atoms of their own, as a chain (`;`) or a choice (`||`)."""
+    return f" {operator} ".join(f"-h{i} U +g{i}" for i in range(count))
+
+
+STANDARD = {
+    "one task": avoid_tasks(1, ";"),
+    "chain of 8": avoid_tasks(8, ";"),
+    "choice of 8": avoid_tasks(8, "||"),
+    "chain of 64": avoid_tasks(64, ";"),
+}
+
+
+def random_events(atoms: int, shape: tuple[int, ...]) -> NDArray[np.int64]:
+    """As in a gridworld: one step in ten is on an object, and the rest, -1, are on none."""
+    rng = np.random.default_rng(0)
+    return np.where((rng.random(shape) < 0.1) & (atoms > 0), rng.integers(max(atoms, 1), size=shape), -1)
+
+
+def as_trace(events: NDArray[np.int64], atoms: tuple[str, ...]) -> list[Label]:
+    labels = [*(frozenset([atom]) for atom in atoms), frozenset()]
+    return [labels[event] for event in events]
+
+
+def play(monitor: Monitor, trace: list[Label]) -> None:
+    for label in trace:
+        if monitor.step(label).finished:
+            monitor.reset()
+
+
+def play_batch(batch: BatchMonitor, labels: NDArray) -> None:
+    for row in labels:
+        batch.reset(batch.step(row).finished)
+
+
+def measure(case: str, text: str, dialect: str | None, semantics: Semantics, budget: float) -> Iterator[Measurement]:
+    def duration(stage: str, call: Callable[[], object]) -> Measurement:
+        try:
+            return Measurement(stage, case, 1e6 * seconds_per_call(call, budget), "µs")
+        except LimitError:
+            return Measurement(stage, case, None, "the DFA is too large")
+
+    def rate(stage: str, steps: int, call: Callable[[], object]) -> Measurement:
+        return Measurement(stage, case, steps / seconds_per_call(call, budget), "steps/s")
+
+    read: Callable[[], Formula | Ltlf] = partial(parse_ltlf, text, dialect) if dialect else partial(parse, text)
+    yield duration("parse", read)
+    formula = read()
+    atoms = atoms_of(formula)
+    trace = as_trace(random_events(len(atoms), (10_000,)), atoms)
+    new_check: Callable[[], Check]
+    if isinstance(formula, Ltlf):
+        new_check = LtlfCheck(formula, Budget()).fork
+    else:
+        new_check = partial(FormulaCheck, formula, semantics, 0)
+        yield duration("translate", partial(to_ltlf, formula, semantics))
+        yield duration("compile task automaton", partial(compile_program.__wrapped__, formula))
+        yield rate("step", len(trace), partial(play, Monitor(formula), trace))
+        events = random_events(len(atoms), (20, BATCH))
+        yield rate("step in a batch", events.size, partial(play_batch, BatchMonitor(formula, BATCH), events))
+    yield duration("compile DFA", partial(compile_dfa, formula, semantics))
+    episodes: list[Item] = []
+    for start in range(0, len(trace), 1000):
+        episodes += ["", *trace[start : start + 1000]]
+    yield rate("check", len(trace), lambda: list(check_traces(episodes, new_check)))

@@ -1,0 +1,69 @@
+"""`sattl bench`."""
+
+from collections.abc import Iterator
+from importlib.metadata import entry_points
+
+import click
+
+from sattl.bench import symbolic
+from sattl.bench.timing import Measurement, machine
+from sattl.cli import arguments
+from sattl.cli.output import clip, note, print_json, print_table
+from sattl.logic.semantics import Semantics
+
+_PARTS = ("symbolic", "worlds", "training")
+
+
+@click.command("bench", cls=arguments.Command)
+@click.argument("formulas", nargs=-1, metavar="[FORMULA]...")
+@click.option(
+    "--only", type=click.Choice(_PARTS), multiple=True, help="Repeatable. With formulas, symbolic is the default."
+)
+@click.option("--seconds", type=click.FloatRange(0.001, 3600), default=0.3, show_default=True, help="Per measurement.")
+@arguments.semantics_option
+@arguments.ltlf_option
+@arguments.json_option
+def command(
+    formulas: tuple[str, ...],
+    only: tuple[str, ...],
+    seconds: float,
+    semantics: Semantics,
+    ltlf: str | None,
+    as_json: bool,
+) -> None:
+    """Measure speed on this machine.
+
+    Times the symbolic module on your formulas or a standard set, then the worlds and training.
+    """
+    if ltlf and not formulas:
+        raise click.UsageError("--ltlf says how to read your formulas, but none is given.")
+    trees = [arguments.load_either(formula, ltlf) for formula in formulas]
+    cases = [(clip(str(tree), 40), str(tree)) for tree in trees] or list(symbolic.STANDARD.items())
+    del trees  # a tree that is still alive would be found, not built, when its text is parsed
+    rows: list[Measurement] = []
+    for part in only or _PARTS[: 1 if formulas else None]:
+        note(f"Measuring: {part}")
+        if part == "symbolic":
+            rows += [row for case in cases for row in symbolic.measure(*case, ltlf and "spot", semantics, seconds)]
+        else:
+            rows += _contributed(part, seconds)
+    if as_json:
+        print_json({"machine": machine(), "results": [row._asdict() for row in rows]})
+    else:
+        click.echo(", ".join(f"{name}: {value}" for name, value in machine().items()))
+        print_table(["case", "stage", "result"], [[row.case, row.stage, _show(row)] for row in rows], left=2)
+
+
+def _contributed(part: str, seconds: float) -> Iterator[Measurement]:
+    try:
+        yield from entry_points(group="sattl.benchmarks")[part].load()(seconds)
+    except ModuleNotFoundError as error:
+        yield Measurement(part, "all", None, f"{error.name} is not installed")
+
+
+def _show(row: Measurement) -> str:
+    return (
+        f"not run: {row.unit}"
+        if row.value is None
+        else f"{float(f'{row.value:.3g}'):,.{int(row.value < 100)}f} {row.unit}"
+    )

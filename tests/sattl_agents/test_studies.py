@@ -1,0 +1,192 @@
+import json
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from sattl_agents.reports.statistics import half_interval, two_way_anova
+from sattl_agents.runs.metrics import read_metrics
+from sattl_agents.studies.folder import StudyFolder
+from sattl_agents.studies.plan import read_plan
+from tests.support.cluster import slurm_cluster, wait_until, why_unavailable
+
+ROOT = Path(__file__).parents[2]
+SMALL = """
+[settings]
+net = "mlp"
+steps = {steps}
+envs = 8
+memory = 8
+outputs = 8
+pretrain = 0.1
+device = "cpu"
+
+[grid]
+seed = [0, 1]
+
+[evaluation]
+sizes = [7]
+episodes = 10
+"""
+needs_slurm = pytest.mark.skipif(bool(why_unavailable()), reason=why_unavailable())
+
+
+def small(tmp_path, extra="", steps=500):
+    (tmp_path / "study.toml").write_text(SMALL.format(steps=steps) + extra)
+    return tmp_path / "study.toml"
+
+
+def scores(path):
+    study = StudyFolder(path)
+    return {name: (study.scores(name), [row["loss"] for row in read_metrics(study.run(name))]) for name in study.jobs()}
+
+
+def in_background(*arguments):
+    return subprocess.Popen([sys.executable, "-m", "sattl", "study", *arguments], stderr=subprocess.PIPE, text=True)
+
+
+def test_a_study_survives_a_stop_and_a_failure_and_repeats_nothing(cli, tmp_path):
+    file, study = (
+        small(tmp_path, "[variants.fine]\n[variants.wild]\nlearning_rate = 1e30\n", 3000),
+        StudyFolder(tmp_path / "out"),
+    )
+    process = in_background(file, "--out", study.path)
+    wait_until(study.run("minecraft-mlp-fine-seed0").checkpoint.exists)
+    process.send_signal(signal.SIGTERM)
+    assert (process.wait(), "Stopped" in process.stderr.read()) == (143, True)
+    assert cli("report", study.path).exit_code == 0
+
+    result = cli("study", file, "--out", study.path, "--json")
+    outcome = json.loads(result.stdout)
+    assert (result.exit_code, list(outcome["runs"].values())) == (1, ["finished"] * 3 + ["failed"] * 2)
+    assert all("finite" in cause for cause in outcome["failures"].values())
+    encoders = {study.run(name).settings().encoder for name, job in study.jobs().items() if job.evaluations}
+    assert encoders == {str(study.run(next(iter(study.jobs()))).path)}
+    cli("report", study.path)
+    assert "3 of 5 runs are finished" in (study.path / "report.md").read_text()
+
+    touched = lambda: {path: path.stat().st_mtime_ns for path in (study.path / "runs").rglob("*")}  # noqa: E731
+    before = touched()
+    assert cli("study", small(tmp_path, "[variants.fine]\n", 3000), "--out", study.path).exit_code == 0
+    assert (
+        "was begun with steps = 3000"
+        in cli("study", small(tmp_path, "[variants.fine]\n", 9), "--out", study.path).stderr
+    )
+    assert touched() == before
+
+
+@needs_slurm
+def test_slurm_gives_the_local_results(cli, tmp_path, monkeypatch):
+    assert cli("study", small(tmp_path), "--out", tmp_path / "local").exit_code == 0
+    with slurm_cluster(monkeypatch):
+        refused = cli("study", small(tmp_path, "[slurm]\ngpus = 1"), "--out", tmp_path / "slurm", "--slurm")
+        assert (refused.exit_code, "gres" in refused.stderr) == (2, True)
+        assert cli("study", small(tmp_path), "--out", tmp_path / "slurm", "--slurm").exit_code == 0
+    assert len(list((tmp_path / "slurm/logs").glob("*_[01]_0_log.out"))) == 2  # a job array
+    assert scores(tmp_path / "slurm") == scores(tmp_path / "local")
+
+
+@needs_slurm
+@pytest.mark.slow
+def test_requeued_jobs_give_the_local_results(cli, tmp_path, monkeypatch):
+    """Slurm requeues one job, as on pre-emption. The other gets the warning signal and requeues itself."""
+    file, study = small(tmp_path, steps=100_000), StudyFolder(tmp_path / "slurm")
+    assert cli("study", file, "--out", tmp_path / "local").exit_code == 0
+    names = ["minecraft-mlp-seed0", "minecraft-mlp-seed1"]
+    with slurm_cluster(monkeypatch):
+        process = in_background(file, "--out", study.path, "--slurm")
+        wait_until(lambda: all(len(read_metrics(study.run(name))) > 15 for name in names))
+        process.kill()
+        ids = json.loads((study.logs / "slurm-jobs.json").read_text())
+        subprocess.run(["scontrol", "requeue", ids[names[0]]], check=True)
+        subprocess.run(["scancel", "--signal=USR2", ids[names[1]]], check=True)
+        jobs = lambda: subprocess.run(["scontrol", "show", "job"], capture_output=True, text=True).stdout  # noqa: E731
+        wait_until(lambda: jobs().count("Restarts=1") == 2)
+        assert not any(study.run(name).weights.exists() for name in names)
+        assert cli("study", file, "--out", study.path, "--slurm").exit_code == 0
+        assert json.loads((study.logs / "slurm-jobs.json").read_text()) == {name: ids[name] for name in names}
+    assert scores(study.path) == scores(tmp_path / "local")
+
+
+@pytest.mark.parametrize(
+    ("name", "runs"),
+    [
+        ("table1", 162),
+        ("table2", 32),
+        ("table3", 21),
+        ("table4", 26),
+        ("table5", 81),
+        ("table6", 81),
+        ("table7", 81),
+        ("quick", 8),
+    ],
+)
+def test_every_study_file_passes_a_dry_run(cli, tmp_path, name, runs):
+    result = cli("study", ROOT / f"benchmarks/studies/{name}.toml", "--out", tmp_path / "out", "--dry-run", "--json")
+    listed = json.loads(result.stdout)["runs"]
+    assert (len(listed), all(run["seconds"] > 0 for run in listed), (tmp_path / "out").exists()) == (runs, True, False)
+
+
+def test_tables_5_to_7_reuse_the_runs_of_table_1():
+    first, *others = (read_plan(ROOT / f"benchmarks/studies/table{n}.toml").jobs for n in (1, 5, 6, 7))
+    assert all(job.settings == first[name].settings for jobs in others for name, job in jobs.items())
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("[gird]", "Did you mean 'grid'"),
+        ("grid = 3", "must be a table"),
+        ("[grid]\nseed = 3", "must be a list"),
+        ("[grid]\nseed = [1, 1]", "different values"),
+        ("[grid]\nsead = [1]", "Did you mean 'seed'"),
+        ("[grid]\nnet = ['mlp', 'predinett']", "Did you mean 'predinet'"),
+        ("[settings]\nseed = 1\n[grid]\nseed = [2]", "both"),
+        ("[variants.'../x']", "letters and digits"),
+        ("[evaluation]\nsplits = ['novel']", "unknown minecraft split"),
+        ("[evaluation]\nepisode = 3", "Did you mean 'episodes'"),
+        ("[slurm]\ngpus = 'one'", "gpus cannot be 'one'"),
+        ("[grid", "not valid TOML"),
+    ],
+)
+def test_a_mistake_is_reported_before_anything_starts(cli, tmp_path, text, cause):
+    (tmp_path / "study.toml").write_text(text)
+    result = cli("study", tmp_path / "study.toml", "--out", tmp_path / "out")
+    assert (result.exit_code, cause in result.stderr, (tmp_path / "out").exists()) == (2, True, False)
+
+
+def test_the_anova_by_hand():
+    # The cell means are 2, 6, 4 and 12, so the grand mean is 6, the modules' 4 and 8, and the configurations' 3 and 9.
+    # Sums of squares: modules 8 * 2^2 = 32, configurations 8 * 3^2 = 72, interaction 8 * 1^2 = 8, and residual
+    # 8 * 1^2 = 8 on 4 degrees of freedom. F is each over 8 / 4. F(1, 4) is t(4) squared, and the table gives
+    # p = 0.0161 for t = 4, 0.0039 for 6 and 0.1161 for 2, and a critical t of 2.776.
+    data = pd.DataFrame(
+        {"module": [*"aaaabbbb"], "configuration": [False, False, True, True] * 2, "score": [1, 3, 5, 7, 3, 5, 11, 13]}
+    )
+    table = two_way_anova(data)
+    assert table["effect"].tolist() == ["central module", "configuration", "interaction"]
+    assert table["sum_sq"].tolist() == pytest.approx([32, 72, 8])
+    assert table["F"].tolist() == pytest.approx([16, 36, 4])
+    assert table["p"].tolist() == pytest.approx([0.0161, 0.0039, 0.1161], abs=1e-4)
+    assert table["critical_F"].tolist() == pytest.approx([2.776**2] * 3, abs=0.01)
+    assert two_way_anova(data[:6]) is None
+    assert two_way_anova(data[::2]) is None
+    assert half_interval(pd.Series([1, 2, 3])) == pytest.approx(4.303 / 3**0.5, abs=1e-3)
+
+
+def test_a_version_1_study_is_reported_with_its_text_as_text(cli, tmp_path):
+    study = StudyFolder(shutil.copytree(ROOT / "tests/data/study-v1", tmp_path / "<b>"))
+    study.description.write_text(study.description.read_text().replace('"variant": ""', '"variant": "<script>|$x_$"'))
+    assert cli("report", study.path).exit_code == 0
+    page, markdown = ((study.path / f"report.{kind}").read_text() for kind in ("html", "md"))
+    assert ("<script>" in page, "<b>" in page, "http" in page, page.count("data:image/png")) == (False, False, False, 2)
+    assert r"match-lg \<script\>\|\$x\_\$" in markdown
+    assert len(pd.read_csv(study.path / "anova.csv")) == 2 * 2 * 3
+    returns = [study.scores(f"minigrid-mlp-seed{seed}")[0]["results"][0]["mean_return"] for seed in (0, 1)]
+    first = pd.read_csv(study.path / "summary.csv").iloc[0]
+    assert (first["seeds"], first["mean_return"]) == (2, pytest.approx(sum(returns) / 2))
+    assert first["mean_return_ci"] == pytest.approx(12.706 * abs(returns[0] - returns[1]) / 2, rel=1e-3)
