@@ -7,7 +7,7 @@ from sattl.limits import MAX_STATES, NODES_PER_STATE
 class Budget:
     def __init__(self, max_states: int = MAX_STATES) -> None:
         self.states = min(require_whole("max_states", max_states, 1), 2**29)
-        self.nodes = NODES_PER_STATE * max(self.states, 1000)
+        self.nodes = NODES_PER_STATE * max(self.states, 100)
 
     def exceeded(self) -> LimitError:
         return LimitError(

@@ -1,6 +1,7 @@
 """LTLf to its minimal DFA. The parts of a Boolean combination are compiled and minimised first."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from sattl.dfa.algebra import minimise, product
 from sattl.dfa.budget import Budget
@@ -8,13 +9,15 @@ from sattl.dfa.dfa import Dfa
 from sattl.dfa.graph import BOTH, EITHER, ONLY_ONE, Graph
 from sattl.dfa.system import System
 from sattl.dfa.unfolding import Unfolding
-from sattl.errors import require_known
+from sattl.errors import LimitError, require_known
 from sattl.limits import MAX_STATES
 from sattl.logic.ltlf import And, Iff, Implies, Ltlf, Not, Or, atoms_of
 from sattl.logic.semantics import READINGS, Semantics
 from sattl.logic.syntax import Formula
 from sattl.logic.translation import to_ltlf
 from sattl.logic.tree import Recursion, unwind
+
+_SMALL = 300  # states
 
 
 def compile_dfa(formula: Formula | Ltlf | str, semantics: Semantics = "chop", *, max_states: int = MAX_STATES) -> Dfa:
@@ -30,6 +33,10 @@ def as_ltlf(formula: Formula | Ltlf | str, semantics: Semantics) -> Ltlf:
 
 
 def compile_graph(formula: Ltlf, atoms: Sequence[str], budget: Budget) -> Graph:
+    """A small automaton is quickest built whole. One that outgrows a small budget is built from its parts."""
+    if isinstance(formula, Not | And | Or | Implies | Iff):
+        with suppress(LimitError):
+            return _whole(formula, atoms, Budget(min(budget.states, _SMALL)))
     known: dict[tuple[Ltlf, bool], Graph] = {}
 
     def build(node: Ltlf, positive: bool) -> Recursion[Graph]:
@@ -48,12 +55,16 @@ def compile_graph(formula: Ltlf, atoms: Sequence[str], budget: Budget) -> Graph:
                 parts.append((yield build(child, positive != (kind is Implies and index == 0))))
             graph = combine(parts, BOTH if (kind is And) == positive else EITHER, budget)
         else:
-            system = Unfolding(atoms, budget)
-            graph = system.determinise(system.start(node if positive else Not(node)))
+            graph = _whole(node if positive else Not(node), atoms, budget)
         known[node, positive] = graph
         return graph
 
     return unwind(build(formula, True))
+
+
+def _whole(formula: Ltlf, atoms: Sequence[str], budget: Budget) -> Graph:
+    system = Unfolding(atoms, budget)
+    return system.determinise(system.start(formula))
 
 
 def combine(graphs: Sequence[Graph], table: int, budget: Budget) -> Graph:

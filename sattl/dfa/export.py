@@ -13,6 +13,8 @@ from sattl.logic.dialects import c_string, renaming
 from sattl.logic.positions import members
 from sattl.logic.syntax import Formula, quote
 
+_LINE_BREAK = ' + "\\n" + '
+
 
 def to_hoa(dfa: Dfa, max_length: int) -> str:
     """HOA knows only infinite words, so this is a Büchi automaton whose marked states are the accepting ones."""
@@ -70,9 +72,10 @@ def task_states_to_dot(states: list[dict[str, Any]]) -> str:
     for number, state in enumerate(states):
         label = _label(state["task"] or "finished")
         lines.append(f"{number} [shape=box, peripheries={1 if state['task'] else 2}, label={label}]")
+        labels: dict[int, list[str]] = {}  # one arrow per target, since Graphviz draws loops over each other
         for edge in state["edges"] if state["task"] else ():
-            label = _label(f"{edge['guard']} / {edge['reward']:+g}")
-            lines.append(f"{number} -> {edge['target']} [label={label}]")
+            labels.setdefault(edge["target"], []).append(_label(f"{edge['guard']} / {edge['reward']:+g}"))
+        lines += [f"{number} -> {target} [label={_LINE_BREAK.join(parts)}]" for target, parts in labels.items()]
     return _digraph(lines)
 
 

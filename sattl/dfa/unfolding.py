@@ -1,6 +1,7 @@
 """LTLf as a `System`: each formula split into what holds now and what the next step owes."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from sattl.dfa.budget import Budget
 from sattl.dfa.system import System
@@ -9,6 +10,7 @@ from sattl.logic.tree import postorder
 
 # F(a U b) = F b, and F distributes over |. Without these, a chop chain has 2^n states before it is minimised.
 _ABSORBED = {Eventually: (Eventually, Until, Or), Always: (Always, Release, And)}
+_LOOPING = frozenset({Eventually, Always, Until, Release})
 
 
 class Unfolding(System):
@@ -19,10 +21,9 @@ class Unfolding(System):
 
     def start(self, formula: Ltlf) -> int:
         """The state in which a trace is to satisfy `formula`."""
+        node: Any
         for node in postorder(formula):
-            assert isinstance(node, Ltlf)
-            if node not in self._now:
-                self._now[node] = self._unfold(node)
+            self._now[node] = self._unfold(node)
         return self._next(formula)
 
     def _unfold(self, node: Ltlf) -> int:
@@ -30,7 +31,7 @@ class Unfolding(System):
         operands = [self._now[child] for child in node.children]
         if kind is Next or kind is WeakNext:
             return self._next(node.children[0], weak=kind is WeakNext)
-        if kind not in (Eventually, Always, Until, Release):
+        if kind not in _LOOPING:
             return self.connect(node, operands)
         again = self._next(node, weak=kind is Always or kind is Release)
         if kind is Until:

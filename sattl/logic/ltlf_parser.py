@@ -4,13 +4,14 @@ import re
 from functools import cache
 from typing import Any
 
-from lark import Lark, Token, Transformer
+from lark import Token, Transformer
 
 from sattl.errors import require_known
 from sattl.logic import ltlf
 from sattl.logic.dialects import DIALECTS
+from sattl.logic.grammar import Grammar
 from sattl.logic.ltlf import END, FALSE, TRUE, And, Atom, Ltlf, Next, Not, Or, WeakNext
-from sattl.logic.reading import Misplaced, load_grammar, read
+from sattl.logic.reading import Misplaced, read
 
 _MAX_BOUND = 10_000
 _PREFIXES: dict[str, type[Ltlf]] = {
@@ -101,5 +102,5 @@ def _apply(operator: type[Ltlf], operand: Ltlf) -> Ltlf:
 
 
 @cache
-def _parser(dialect: str) -> Lark:
-    return load_grammar(f"{dialect}.lark", _Builder(WeakNext if dialect == "spot" else Next))
+def _parser(dialect: str) -> Grammar:
+    return Grammar(f"{dialect}.lark", _Builder(WeakNext if dialect == "spot" else Next))

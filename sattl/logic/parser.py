@@ -4,11 +4,12 @@ import json
 from functools import cache
 from typing import Any, NamedTuple
 
-from lark import Lark, Token, Transformer
+from lark import Token, Transformer
 
 from sattl.errors import ParseError, SattlError
+from sattl.logic.grammar import Grammar
 from sattl.logic.ltlf import END, FALSE, TRUE, And, Atom, Ltlf, Not, Or
-from sattl.logic.reading import Misplaced, load_grammar, read
+from sattl.logic.reading import Misplaced, read
 from sattl.logic.syntax import RESERVED, Choice, Formula, Sequence, Task, quote, to_text
 from sattl.logic.tree import Node
 
@@ -132,5 +133,5 @@ def _hint(previous: Token | None, found: str, operand_due: bool) -> str:
 
 
 @cache
-def _parser() -> Lark:
-    return load_grammar("sattl.lark", _Builder())
+def _parser() -> Grammar:
+    return Grammar("sattl.lark", _Builder())

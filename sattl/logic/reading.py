@@ -1,12 +1,12 @@
 """What the SATTL and LTLf parsers share: running a Lark grammar, and locating its errors."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
+from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
 
 from sattl.errors import ParseError, SattlError
+from sattl.logic.grammar import Grammar
 
 
 class Misplaced(Exception):
@@ -16,17 +16,12 @@ class Misplaced(Exception):
         self.cause, self.offset = cause, token.start_pos or 0
 
 
-def load_grammar(name: str, builder: Transformer) -> Lark:
-    grammar = Path(__file__).with_name(name).read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", lexer="basic", transformer=builder)
-
-
-def read(parser: Lark, text: str, hint: Callable[[Token | None, str, bool], str]) -> Any:
+def read(grammar: Grammar, text: str, hint: Callable[[Token | None, str, bool], str]) -> Any:
     """Parse `text`. `hint(token before, text found, whether an operand was due)` suggests a fix."""
     if not isinstance(text, str):
         raise SattlError(f"a formula must be text, not {type(text).__name__}")
     try:
-        return parser.parse(text)
+        return grammar.parse(text)
     except Misplaced as error:
         cause, offset = error.cause, error.offset
     except UnexpectedCharacters as error:
@@ -34,7 +29,7 @@ def read(parser: Lark, text: str, hint: Callable[[Token | None, str, bool], str]
         if error.char == '"':
             cause = 'this quotation mark is never closed. Add a closing ".'
     except UnexpectedToken as error:
-        cause, offset = _diagnose(parser, text, error, hint)
+        cause, offset = _diagnose(grammar.lark, text, error, hint)
     raise ParseError(cause.strip(), text, offset)
 
 

@@ -1,6 +1,8 @@
 """What rows of a table and JSON objects share: columns that split traces, and columns that count time."""
 
+import re
 from collections.abc import Iterable
+from decimal import Decimal
 
 from sattl.errors import TraceError
 from sattl.logic.labels import Label
@@ -15,19 +17,24 @@ class Timeline:
         episodes = [name for name in free if column_key(name) in EPISODE_COLUMNS]
         self.episode_columns = sorted(episodes, key=lambda name: not column_key(name).startswith("episode"))
         self.clock_columns = [name for name in free if column_key(name) in CLOCK_COLUMNS][:1]
-        self._episode: tuple[str, ...] = ()
-        self._past: set[tuple[str, ...]] = set()
+        self._written: tuple[str, ...] = ()
+        self._episode: tuple[Decimal | str, ...] = ()
+        self._past: set[tuple[Decimal | str, ...]] = set()
         self._clock: float | None = None
 
-    def begins(self, episode: tuple[str, ...]) -> str | None:
+    def begins(self, written: tuple[str, ...]) -> str | None:
         """The name of the trace that a row with these values in the episode columns begins, if it does."""
+        if written == self._written:
+            return None
+        self._written, episode = written, tuple(map(_identifier, written))
         if episode == self._episode:
             return None
-        name = ", ".join(f"{column} {value}" for column, value in zip(self.episode_columns, episode, strict=True))
-        if not all(episode):
-            raise TraceError(
-                f"the column {self.episode_columns[episode.index('')]!r} is empty. Fill it in on every row."
-            )
+        for column, value, before in zip(self.episode_columns, episode, self._episode or episode, strict=True):
+            if value == "":
+                raise TraceError(f"the column {column!r} has no value. Fill it in on every row.")
+            if isinstance(value, str) != isinstance(before, str) and not all(str(v).isalnum() for v in (value, before)):
+                raise TraceError(f"the column {column!r} mixes numbers and text: '{before}', then '{value}'. Mend one.")
+        name = ", ".join(f"{column} {value}" for column, value in zip(self.episode_columns, written, strict=True))
         if episode in self._past:
             raise TraceError(f"{name} comes back after another. Sort the rows by episode, then by step.")
         self._past.add(episode)
@@ -38,9 +45,9 @@ class Timeline:
         try:
             clock = float(value)
         except ValueError:
-            if self._clock is not None and value.strip().rstrip(":").isalpha():
+            if value.strip() and not any(map(str.isdigit, value)):
                 raise TraceError(
-                    f"{value!r} is not a {self.clock_columns[0]}. Remove rows that are not steps."
+                    f"{value!r} is not a {self.clock_columns[0]}. Remove rows that are no steps."
                 ) from None
             return  # dates, and numbers as other languages write them
         if self._clock is not None and clock < self._clock:
@@ -59,3 +66,10 @@ def event_label(cell: str, names: Names) -> Label:
     if len(steps) > 1:
         raise TraceError(f"{cell!r} holds several steps. Give each a row.")
     return steps[0] if steps else frozenset()
+
+
+def _identifier(text: str) -> Decimal | str:
+    """1 and 1.0 are one episode. What stands for a missing value is none."""
+    if text.lower() in ("nan", "inf", "-inf", "none", "null", "na", "n/a"):
+        return ""
+    return Decimal(text) if re.fullmatch(r"-?\d+(\.0*)?", text) else text

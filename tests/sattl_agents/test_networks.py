@@ -96,9 +96,10 @@ def test_the_instruction_reaches_the_policy_through_the_latent_goal_alone(world,
 @pytest.mark.parametrize("net", NETS)
 def test_every_network_learns_a_trivial_task(net):
     """Find the ball on a map of nine cells, within eight steps."""
-    a2c = learner(net=net, world="minigrid", formula="F red_ball", size=5, envs=32, cut=8, learning_rate=0.003)
+    task = {"world": "minigrid", "formula": "F red_ball", "size": 5, "envs": 32, "cut": 8}
+    a2c = learner(net=net, **task, learning_rate=0.001 if "brim" in net else 0.003, brim_units=12)
     before = update(a2c, 6).totals["success"] / a2c.totals["episodes"]
-    update(a2c, 70).totals.clear()
+    update(a2c, 90).totals.clear()
     assert update(a2c, 15).totals["success"] / a2c.totals["episodes"] > before + 0.15
 
 

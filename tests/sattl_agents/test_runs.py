@@ -180,7 +180,7 @@ def test_a_version_1_run_opens_and_resumes(tmp_path):
     agent = sattl_agents.load_agent(folder.path, device="cpu")
     observation, _ = gym.make("sattl/Minecraft-v0").reset(seed=0)
     logits = agent._policy(observation.reshape(1, 40), torch.zeros(1, agent.network.state_size))[0]
-    assert logits[0].tolist() == pytest.approx(LOGITS, abs=1e-4)
+    assert logits[0].tolist() == pytest.approx([-0.1407, 0.0971, 0.1443, -0.4277], abs=1e-4)
     sattl_agents.resume(folder.path)
     assert curve(folder.path)[: len(before)] == before != curve(folder.path)
 

@@ -83,10 +83,10 @@ def test_bad_input_exits_2_with_the_cause(cli, arguments, cause):
 
 
 def test_bench_measures_what_it_can_and_says_what_it_cannot(cli):
-    stages = lambda *args: {
-        row["stage"]: row["value"]
-        for row in json.loads(cli("bench", "--seconds", 0.001, "--json", *args).stdout)["results"]
-    }
+    def stages(*args):
+        rows = json.loads(cli("bench", "--seconds", 0.001, "--json", *args).stdout)["results"]
+        return {row["stage"]: row["value"] for row in rows}
+
     own = stages("-lava U key")
     assert {"parse", "translate", "compile DFA", "step", "check"} <= own.keys()
     assert all(value > 0 for value in own.values())

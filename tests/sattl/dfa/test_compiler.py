@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 import sattl
+from sattl.dfa import compiler
 from sattl.logic.generation import random_formula, random_ltlf
 from sattl.logic.semantics import READINGS
 from sattl.logic.syntax import quote
@@ -27,7 +28,9 @@ def distinguishable_states(dfa, letters):
     return len(set(classes.values()))
 
 
-def test_dfas_are_right_and_minimal():
+@pytest.mark.parametrize("whole_up_to", [1, 300])
+def test_dfas_are_right_and_minimal(whole_up_to, monkeypatch):
+    monkeypatch.setattr(compiler, "_SMALL", whole_up_to)
     rng, traces = Random(0), reference.all_traces("ab", 3)
     for index in range(300):
         formula = random_ltlf(rng, 12, "ab") if index % 2 else random_formula(rng, 4, "ab")

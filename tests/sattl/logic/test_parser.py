@@ -5,10 +5,13 @@ from random import Random
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from lark import LarkError
 
 import sattl
+from sattl.logic import ltlf_parser, parser
 from sattl.logic.english import to_english
-from sattl.logic.generation import random_ltlf
+from sattl.logic.generation import random_formula, random_ltlf
+from sattl.logic.reading import Misplaced
 from sattl.logic.syntax import in_paper_fragment
 from tests.support.strategies import formulas_over
 
@@ -134,5 +137,27 @@ def test_fuzzed_text_parses_or_is_refused(dialect):
             assert "^" in str(error)
         else:
             parsed += 1
-            assert (sattl.parse_ltlf if dialect else sattl.parse)(str(tree)) == tree
+            again = (sattl.parse_ltlf if dialect else sattl.parse)(str(tree))
+            assert again == tree or (dialect and "\0" in text)  # Spot's dialect renames such an atom
     assert parsed > 10
+
+
+@pytest.mark.parametrize("dialect", [None, "spot", "ltlf2dfa"])
+def test_the_quick_loop_reads_what_lark_reads(dialect, monkeypatch):
+    grammar = ltlf_parser._parser(dialect) if dialect else parser._parser()
+    slow, rng, read = grammar.lark.parse, Random(0), 0
+    monkeypatch.setattr(grammar.lark, "parse", lambda text: None)
+    for _ in range(1500):
+        text = sattl.format_ltlf(random_ltlf(rng, 8), dialect) if dialect else str(random_formula(rng, 3))
+        at = rng.randrange(len(text) + 1)
+        edit = rng.choice(["", " ", "\n", "#", "/* */", "U", "or", "X", "1", "|", "("])
+        text = text[:at] + edit + text[at + rng.randint(0, 1) :]
+        results = []
+        for parse in (grammar.parse, slow):
+            try:
+                results.append(parse(text))
+            except (LarkError, Misplaced):
+                results.append(None)
+        assert results[0] == results[1]
+        read += results[0] is not None
+    assert read > 200

@@ -58,7 +58,7 @@ def test_every_format_however_it_is_encoded(check, name):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("a.csv", "episode,step,event\n7,0,key\n7,1,door\n8,0,lava\n"),
+        ("a.csv", "episode,step,event\n7,0,key\n7.0,1,door\n8,0,lava\n"),
         ("a.csv", "lava,key,door,Episode\n0,1,0,a\n0,0,1,a\n1,0,0,b\n"),
         ("a.json", '[[["key"], ["door"]], [["lava"]]]'),
         ("a.jsonl", '[["key"], ["door"]]\n[{"lava": true}]\n'),
@@ -79,6 +79,9 @@ def test_many_traces_in_a_file(check, name, content):
         ("a.csv", "lava,key,door\n0,1,0\n0,0,0,1\n", "more cells"),
         ("a.csv", "lava,key,lava,door\n0,1,1,0\n", "two columns"),
         ("a.csv", "episode,event\n1,key\n2,key\n1,door\n", "Sort the rows"),
+        ("a.csv", "episode,event\n1,key\nNaN,door\n", "has no value"),
+        ("a.csv", "episode,event\n1,key\n#REF!,door\n", "mixes numbers and text"),
+        ("a.csv", "time,event\ns,name\n0,key\n", "'s' is not a time"),
         ("a.csv", "step,event\n1,door\n0,key\n", "goes back"),
         ("a.csv", "step,lava,key,door\n1,0,1,0\nTotal,0,1,1\n", "'Total'"),
         ("a.csv", "event\nkey\nevent\ndoor\n", "header appears again"),
