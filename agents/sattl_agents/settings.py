@@ -60,7 +60,7 @@ class Settings(BaseModel):
     """What the cut grows to by the end, unless this is smaller."""
 
     envs: Count | None = None
-    """Environments stepped together. By default 512 on a CPU and 2,048 on a GPU."""
+    """Environments stepped together. By default 512 on a CPU (32 for rn) and 2,048 on a GPU."""
     rollout: Count = 6
     """Steps per environment between updates."""
     learning_rate: Annotated[float, Field(gt=0)] = 2e-3

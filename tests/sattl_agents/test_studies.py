@@ -108,7 +108,7 @@ def test_requeued_jobs_give_the_local_results(cli, tmp_path, monkeypatch):
         wait_until(lambda: jobs().count("Restarts=1") == 2)
         assert not any(study.run(name).weights.exists() for name in names)
         assert cli("study", file, "--out", study.path, "--slurm").exit_code == 0
-        assert json.loads((study.logs / "slurm-jobs.json").read_text()) == {name: ids[name] for name in names}
+        assert json.loads((study.logs / "slurm-jobs.json").read_text()) == ids  # none was submitted twice
     assert scores(study.path) == scores(tmp_path / "local")
 
 

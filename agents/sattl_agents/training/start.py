@@ -63,8 +63,9 @@ def create_run(out: Path | str | None, settings: Settings) -> Path:
 def fit_to_machine(settings: Settings) -> Settings:
     """Settle the defaults that depend on the machine, so that the run keeps them wherever it resumes."""
     on_gpu = pick_device(settings.device).type == "cuda"
+    slow = "rn" in (settings.net.removesuffix("-lg"), settings.state_module)  # keep its updates to seconds
     return settings.changed(
-        envs=settings.envs or (2048 if on_gpu else 512),
+        envs=settings.envs or (2048 if on_gpu else 32 if slow else 512),
         threads=settings.threads or (1 if on_gpu else min(usable_cores(), 4)),
         encoder=settings.encoder and str(Path(settings.encoder).resolve()),
     )
