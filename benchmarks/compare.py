@@ -21,8 +21,8 @@ def plot() -> None:
     axes = figure.subplots()
     names, ratios, targets = ([row[key] for row in rows] for key in ("name", "ratio", "target"))
     colours = ["#12b76a" if ratio >= target else "#f79009" for ratio, target in zip(ratios, targets, strict=True)]
-    axes.scatter(ratios, names, 60, colours, zorder=3)
-    axes.scatter(targets, names, 140, "black", "|", label="target")
+    axes.scatter(ratios, names, s=60, c=colours, zorder=3)
+    axes.scatter(targets, names, s=140, c="black", marker="|", label="target")
     for name, ratio in zip(names, ratios, strict=True):
         axes.annotate(f"{ratio:,.{2 * (ratio < 10)}f}x", (1.02, name), xycoords=("axes fraction", "data"), va="center")
     axes.axvline(1, color="grey", linewidth=0.8)

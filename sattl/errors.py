@@ -48,7 +48,7 @@ def require_known(kind: str, name: object, known: Collection[str]) -> None:
 
 
 def require_whole(name: str, value: object, least: int, most: int | None = None) -> int:
-    if isinstance(value, numbers.Integral) and not isinstance(value, bool):
+    if isinstance(value, (int, numbers.Integral)) and not isinstance(value, bool):
         number = int(value)
         if number >= least and (most is None or number <= most):
             return number

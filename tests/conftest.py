@@ -1,8 +1,12 @@
+import os
+
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from sattl.cli import main
+
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # spinning threads crawl when tests share the cores
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

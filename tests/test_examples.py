@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r'^```(python|console|\w+ title="[\w.]+")\n(.*?)^```', re.MULTILINE | re.DOTALL)
 SHORT = {  # what keeps a command that trains or measures to a second or so
-    "train": ["--steps", "64", "--envs", "4", "--threads", "1", "--eval-episodes", "0"],
+    "train": ["--steps", "400", "--envs", "4", "--threads", "1", "--eval-episodes", "0"],
     "eval": ["--episodes", "2", "--size", "7"],
     "bench": ["--seconds", "0.001"],
 }

@@ -52,9 +52,9 @@ class Spot:
     def require_agreement(self, text: str) -> None:
         """By language where the HOA text is of a sane size, otherwise by the number of states."""
         dfa = sattl.compile_dfa(sattl.parse_ltlf(text))
-        if dfa.num_states < 1000:
+        if dfa.num_states < 1000 or len(dfa.atoms) <= 6:
             assert self.ask(text=text, hoa=to_hoa(dfa, 10**8)), text
-        else:  # Spot marks transitions and has no rejecting sink, so it may need one or two states fewer
+        else:  # Spot marks transitions and has no rejecting sink, so these families need up to two fewer
             assert 0 <= dfa.num_states - self.ask(text=text) <= 2, text
 
 
@@ -83,7 +83,7 @@ def rows() -> Iterator[Row]:
                 f"{family}, {size}",
                 rate(len(texts), partial(compile_all, texts), 0.1),
                 partial(spot.rate, texts),
-                turns=3,
+                turns=5,
             )
             ratios.append(row["ratio"])
             yield row

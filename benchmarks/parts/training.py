@@ -29,7 +29,7 @@ def rows() -> Iterator[Row]:
     default = Settings.of(world="minigrid", device="cpu", threads=2)
     peer = stable_baselines3.A2C("CnnPolicy", make_vec_env(stock_pixels, 16), device="cpu")
     learn = rate(800, partial(peer.learn, 800, reset_num_timesteps=False))
-    yield race("Training match-lg vs SB3", partial(steps_per_second, default, 3), learn, 20)
+    yield race("Training match-lg vs SB3", partial(steps_per_second, default, 3), learn, 20, turns=9)
 
     paper = default.changed(world="minecraft", net="predinet-lg")
     matrix, flops = torch.randn(2048, 2048), flops_per_step(paper)

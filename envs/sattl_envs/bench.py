@@ -1,7 +1,6 @@
 """The worlds' part of `sattl bench`."""
 
 from collections.abc import Callable, Iterator
-from itertools import cycle
 from typing import Any
 
 import gymnasium
@@ -17,11 +16,11 @@ def stepper(env_id: str, count: int, **arguments: Any) -> Callable[[], None]:
     """Each call takes `STEPS` random steps in every environment, resets included."""
     envs = gymnasium.make_vec(env_id, count, **arguments)
     envs.reset(seed=0)
-    actions = np.random.default_rng(0).integers(int(envs.single_action_space.n), size=(7, STEPS, count))  # type: ignore[attr-defined]
-    rounds = cycle(actions)
+    space: Any = envs.single_action_space
+    actions = np.random.default_rng(0).integers(space.n, size=(STEPS, count))
 
     def step() -> None:
-        for row in next(rounds):
+        for row in actions:
             envs.step(row)
 
     return step
@@ -33,7 +32,7 @@ def measure(budget: float) -> Iterator[Measurement]:
         for stage, count, arguments in (
             ("1,024 in tiles", 1024, {}),
             ("256 in pixels", 256, {"observation": "pixels"}),
-            (f"32,768 in tiles, threads={threads}", 32_768, {"threads": threads}),
+            (f"65,536 in tiles, threads={threads}", 65_536, {"threads": threads}),
         ):
             seconds = seconds_per_call(stepper(world.env_id, count, **arguments), budget)
             yield Measurement(stage, name, STEPS * count / seconds, "steps/s")

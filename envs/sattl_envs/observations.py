@@ -30,10 +30,10 @@ class Observations:
         return spaces.Dict({"image": image, "instruction": tokens})
 
     def from_rows(self, rows: Bytes) -> Any:
-        """For one row [40], or a batch of them."""
+        """For one row [40], or a batch of them. Tiles and tokens are views of `rows`, not copies."""
         image = rows[..., self._text :].reshape(*rows.shape[:-1], *self._tiles)
-        image = self.world.pixels(image) if self.kind == "pixels" else np.ascontiguousarray(image)
-        return {"image": image, "instruction": rows[..., : self._text].copy()} if self._text else image
+        image = self.world.pixels(image) if self.kind == "pixels" else image
+        return {"image": image, "instruction": rows[..., : self._text]} if self._text else image
 
     def to_rows(self, observation: Any) -> tuple[Bytes, bool]:
         """Rows [batch, 40] for observations of either kind, and whether it was one and not a batch."""

@@ -31,6 +31,7 @@ class BatchMonitor:
         self.size = require_whole("size", size, 1)
         self._formulas = [formula] * self.size
         self._runs = Runs([compile_program(formula).program] * self.size)
+        self._nowhere = np.zeros(self.size, np.uint8)
         self._rewards = np.array([step.reward for step in results(rewards)])
 
     def step(self, labels: NDArray | Sequence[Iterable[str]], end: ArrayLike = False) -> Steps:
@@ -76,6 +77,8 @@ class BatchMonitor:
         return offered, safe
 
     def _flags(self, name: str, values: ArrayLike) -> NDArray[np.uint8]:
+        if values is False:
+            return self._nowhere
         given = np.asarray(values)
         if given.dtype != bool or given.shape not in ((), (self.size,)):
             raise SattlError(f"{name} must be one truth value or {self.size} of them, not {values!r}")

@@ -16,21 +16,27 @@ cdef class Runs:
     """Many runs, each with a program of its own. `sets[run]` is its offered and its safe tasks."""
 
     cdef list programs
-    cdef object codes
-    cdef readonly object sets
+    cdef uint8_t[:, ::1] codes  # a `Code` per run
+    cdef uint64_t[:, :, ::1] state
+    cdef int32_t[::1] chosen
     cdef bint alike  # whether all runs still have one program
-    cdef object guards
+    cdef uint64_t[:, :, :, ::1] guards
     cdef readonly Py_ssize_t width  # the most atoms in any program so far
 
     def __init__(self, list programs not None, sets=None):
         self.programs = list(programs)
         self.codes = np.zeros((len(programs), sizeof(Code)), np.uint8)
-        self.sets = np.zeros((len(programs), 2, 1), np.uint64)
+        self.state = np.zeros((len(programs), 2, 1), np.uint64)
+        self.chosen, self.guards = np.empty(len(programs), np.int32), None
         self.alike = len(set(map(id, programs))) == 1
         for run, program in enumerate(programs):
             self.assign(run, program)
         if sets is not None:
             self.sets[:] = sets[:, :, :self.sets.shape[2]]
+
+    @property
+    def sets(self):
+        return self.state.base
 
     def __reduce__(self):
         return Runs, (self.programs, self.sets)
@@ -40,10 +46,10 @@ cdef class Runs:
         if not 0 <= run < len(self.programs):
             raise SattlError(f"there is no run {run} among {len(self.programs)}")
         if program.code.words > self.sets.shape[2]:
-            self.sets = np.pad(self.sets, [(0, 0), (0, 0), (0, program.code.words - self.sets.shape[2])])
+            self.state = np.pad(self.sets, [(0, 0), (0, 0), (0, program.code.words - self.sets.shape[2])])
         self.sets[run] = 0
         cdef uint8_t[:, ::1] codes = self.codes
-        cdef uint64_t[:, :, ::1] sets = self.sets
+        cdef uint64_t[:, :, ::1] sets = self.state
         self.alike &= self.programs[run] is program
         self.programs[run] = program
         self.width = max(self.width, len(program.columns))
@@ -52,13 +58,17 @@ cdef class Runs:
 
     def restart(self, const uint8_t[::1] which):
         cdef const uint8_t[:, ::1] codes = self.codes
-        cdef uint64_t[:, :, ::1] sets = self.sets
-        cdef Py_ssize_t run
+        cdef uint64_t[:, :, ::1] sets = self.state
+        cdef Py_ssize_t run, index, count = 0
         self.check_rows(which.shape[0])
+        cdef int32_t[::1] chosen = self.chosen
         with nogil:
-            for run in range(which.shape[0]):
-                if which[run]:
-                    restart(<const Code*> &codes[run, 0], &sets[run, 0, 0], &sets[run, 1, 0])
+            for run in range(which.shape[0]):  # listed first, since a branch per run could not be predicted
+                chosen[count] = run
+                count += which[run] != 0
+            for index in range(count):
+                run = chosen[index]
+                restart(<const Code*> &codes[run, 0], &sets[run, 0, 0], &sets[run, 1, 0])
 
     def encode(self, steps):
         """The label matrix for one collection of names per run."""
@@ -75,7 +85,7 @@ cdef class Runs:
         if labels.shape[1] < self.width:
             raise SattlError(f"the labels have {labels.shape[1]} columns, but there are {self.width} atoms")
         cdef const uint8_t[:, ::1] codes = self.codes
-        cdef uint64_t[:, :, ::1] sets = self.sets
+        cdef uint64_t[:, :, ::1] sets = self.state
         cdef uint8_t[::1] outcomes = np.empty(labels.shape[0], np.uint8)
         cdef Py_ssize_t run
         cdef int32_t completed
@@ -97,7 +107,7 @@ cdef class Runs:
         if self.guards is None:
             self.guards = tabulate_guards(code, self.width)
         cdef const uint64_t[:, :, :, ::1] guards = self.guards
-        cdef uint64_t[:, :, ::1] sets = self.sets
+        cdef uint64_t[:, :, ::1] sets = self.state
         cdef uint8_t[::1] outcomes = np.empty(events.shape[0], np.uint8)
         cdef Py_ssize_t run
         cdef uint64_t unknown = 0, width = self.width
@@ -132,9 +142,11 @@ def spell_out(const uint8_t[::1] outcomes, const double[::1] pay):
     with nogil:
         for run in range(count):
             reward_view[run] = pay[given[run]]
-        for run in range(count):
+        for run in range(count):  # a loop each, so that they vectorise
             flag[run] = given[run] >= FINISH
+        for run in range(count):
             flag[count + run] = (given[run] == GOAL) | (given[run] == FINISH)
+        for run in range(count):
             flag[2 * count + run] = given[run] == VIOLATION
     return rewards, flags[0], flags[1], flags[2]
 
@@ -175,23 +187,25 @@ cdef inline void look_up_all(
             reached |= safe[word] & goals[word]
             remaining |= safe[word] & goals[words + word]
         if reached or not alive:
-            outcomes[run] = hand_over(code, offered, safe, goals) if alive else OVER
+            outcomes[run] = hand_over(code, words, offered, safe, goals) if alive else OVER
             continue
         for word in range(words):
             safe[word] = safe[word] & goals[words + word] | offered[word] & -<uint64_t> (remaining == 0)
         outcomes[run] = STEP if remaining else VIOLATION
 
 
-cdef uint8_t hand_over(const Code* code, uint64_t* offered, uint64_t* safe, const uint64_t* goals) noexcept nogil:
+cdef inline uint8_t hand_over(
+    const Code* code, Py_ssize_t words, uint64_t* offered, uint64_t* safe, const uint64_t* goals
+) noexcept nogil:
     cdef uint64_t reached
     cdef int32_t word
     cdef bint going_on = True
-    memset(offered, 0, 8 * code.words)
-    for word in range(code.words):
+    memset(offered, 0, 8 * words)
+    for word in range(words):
         reached = safe[word] & goals[word]
         while reached:
             going_on &= add_followers(code, &code.tasks[64 * word + lowest_bit(reached)], offered)
             reached &= reached - 1
-    for word in range(code.words):
+    for word in range(words):
         safe[word] = offered[word] = offered[word] if going_on else 0
     return GOAL if going_on else FINISH

@@ -35,12 +35,13 @@ def minimise(graph, budget):
     cdef View view = View(graph)
     cdef uint64_t salt = 1
     cdef Triples classes = Triples(budget, view.state_count)
-    cdef int32_t[::1] class_of = np.empty(view.state_count, np.int32)
+    memory = np.empty(view.state_count, np.int32)
+    cdef int32_t* class_of = <int32_t*> address(memory)
     while True:
-        refine(view, salt, classes, &class_of[0])
+        refine(view, salt, classes, class_of)
         if classes.count == view.state_count:
             return graph
-        merged = merge(view, &class_of[0], classes.count, budget)
+        merged = merge(view, class_of, classes.count, budget)
         if merged is not None:
             return merged
         salt += 1

@@ -64,7 +64,7 @@ class System:
     def _join(operator: Callable[[int, int], int], parts: Sequence[int], neutral: int) -> int:
         """In halves, which is near to linear whatever the order of the parts' variables."""
         if len(parts) <= 4:
-            return reduce(operator, parts, neutral)
+            return reduce(operator, parts) if parts else neutral
         middle = len(parts) // 2
         return operator(
             System._join(operator, parts[:middle], neutral), System._join(operator, parts[middle:], neutral)

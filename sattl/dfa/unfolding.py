@@ -10,7 +10,7 @@ from sattl.logic.tree import postorder
 
 # F(a U b) = F b, and F distributes over |. Without these, a chop chain has 2^n states before it is minimised.
 _ABSORBED = {Eventually: (Eventually, Until, Or), Always: (Always, Release, And)}
-_LOOPING = frozenset({Eventually, Always, Until, Release})
+_TEMPORAL = frozenset({Next, WeakNext, Eventually, Always, Until, Release})
 
 
 class Unfolding(System):
@@ -21,18 +21,17 @@ class Unfolding(System):
 
     def start(self, formula: Ltlf) -> int:
         """The state in which a trace is to satisfy `formula`."""
+        now = self._now
         node: Any
         for node in postorder(formula):
-            self._now[node] = self._unfold(node)
+            operands = list(map(now.__getitem__, node.children))
+            now[node] = self._unfold(node, operands) if type(node) in _TEMPORAL else self.connect(node, operands)
         return self._next(formula)
 
-    def _unfold(self, node: Ltlf) -> int:
+    def _unfold(self, node: Ltlf, operands: list[int]) -> int:
         kind, diagrams = type(node), self.diagrams
-        operands = [self._now[child] for child in node.children]
         if kind is Next or kind is WeakNext:
             return self._next(node.children[0], weak=kind is WeakNext)
-        if kind not in _LOOPING:
-            return self.connect(node, operands)
         again = self._next(node, weak=kind is Always or kind is Release)
         if kind is Until:
             now = diagrams.either(operands[1], diagrams.both(operands[0], again))

@@ -10,6 +10,8 @@ from typing import Any
 
 from lark import Lark, Token, Transformer
 
+_END = Token("$END", "")
+
 
 class Grammar:
     def __init__(self, name: str, builder: Transformer) -> None:
@@ -59,4 +61,4 @@ class Grammar:
                 token = str.__new__(Token, value := match[kind])  # far quicker than Token's own constructor
                 token.type, token.value, token.start_pos = self._keywords.get(value, kind), value, match.start(kind)
                 tokens.append(token)
-        return [*tokens, Token("$END", "")]
+        return [*tokens, _END]

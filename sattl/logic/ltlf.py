@@ -22,7 +22,7 @@ class Ltlf(Node):
 
 class Atom(Ltlf):
     def __new__(cls, name: str) -> Self:
-        return super().__new__(cls, name=name)
+        return Node.__new__(cls, name=name)
 
     __slots__ = ()
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
+from functools import partial
 from typing import Any, Self, TypeVar
-from weakref import WeakValueDictionary
+from weakref import ref
 
 from sattl.errors import LimitError
 
@@ -13,8 +14,15 @@ T = TypeVar("T")
 Recursion = Generator[Any, Any, T]
 Pieces = Iterable["str | Node"]
 
-_nodes: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
-_creating = threading.Lock()
+_nodes: dict[tuple[Any, ...], ref] = {}  # a WeakValueDictionary would double the cost of making a node
+_forgetting = threading.RLock()
+
+
+def _forget(key: tuple[Any, ...], _: object = None, nodes: dict = _nodes, lock: Any = _forgetting) -> None:
+    """Its defaults outlive the module's globals, which are cleared before the last nodes die."""
+    with lock:
+        if (known := nodes.get(key)) and known() is None:
+            nodes.pop(key, None)
 
 
 class Node:
@@ -26,14 +34,15 @@ class Node:
 
     def __new__(cls, *children: Node, name: str = "") -> Self:
         key = (cls, name, children)
-        node = _nodes.get(key)
-        if node is None:
-            node = object.__new__(cls)
-            object.__setattr__(node, "children", children)
-            object.__setattr__(node, "name", name)
-            with _creating:
-                node = _nodes.setdefault(key, node)
-        return node
+        if (known := _nodes.get(key)) and (node := known()) is not None:
+            return node
+        node = object.__new__(cls)
+        object.__setattr__(node, "children", children)
+        object.__setattr__(node, "name", name)
+        mine = ref(node, partial(_forget, key))
+        while (winner := _nodes.setdefault(key, mine)()) is None:  # a dead twin is not forgotten yet
+            _forget(key)
+        return winner
 
     def __setattr__(self, *_: object) -> None:
         raise AttributeError("formulas are immutable")

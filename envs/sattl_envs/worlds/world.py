@@ -8,6 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sattl.errors import SattlError
+from sattl_envs.worlds import mosaic
+
 FLOOR, WALL, AGENT, FIRST_OBJECT = range(4)  # tile indices, as in engine/board.pxd
 VIEW = 5
 INSTRUCTION_LENGTH = 15
@@ -99,9 +102,12 @@ class World(ABC):
         """The picture of tile indices [..., rows, columns], as [..., height, width, channels]."""
         *batch, rows, columns = tiles.shape
         count, side, _, channels = self.atlas.shape
-        lines = tiles[..., :, None, :].astype(np.intp) * side + np.arange(side)[:, None]
-        picture = self.atlas.reshape(count * side, side * channels).take(lines, axis=0)
-        return picture.reshape(*batch, rows * side, columns * side, channels)
+        if tiles.max() >= count:
+            raise SattlError(f"{self.name} has no tile {tiles.max()}")
+        strips = np.ascontiguousarray(tiles).reshape(-1, columns)
+        picture = np.empty((*batch, rows * side, columns * side, channels), np.uint8)
+        mosaic.lay(strips, self.atlas.reshape(count, side, -1), picture.reshape(len(strips), -1))
+        return picture
 
     def __reduce__(self) -> tuple[object, ...]:
         from sattl_envs.worlds import find_world

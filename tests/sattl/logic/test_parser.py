@@ -1,5 +1,7 @@
 import copy
+import gc
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
 import pytest
@@ -9,6 +11,7 @@ from lark import LarkError
 
 import sattl
 from sattl.logic import ltlf_parser, parser
+from sattl.logic import tree as trees
 from sattl.logic.english import to_english
 from sattl.logic.generation import random_formula, random_ltlf
 from sattl.logic.reading import Misplaced
@@ -161,3 +164,13 @@ def test_the_quick_loop_reads_what_lark_reads(dialect, monkeypatch):
         assert results[0] == results[1]
         read += results[0] is not None
     assert read > 200
+
+
+def test_threads_build_one_tree_and_unused_trees_are_freed():
+    texts = [f"-x{i % 50} U y ; F z" for i in range(2000)]
+    sattl.parse("F a"), gc.collect()
+    before = len(trees._nodes)
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(sattl.parse, texts))) == 50
+    gc.collect()
+    assert len(trees._nodes) <= before

@@ -1,0 +1,3 @@
+from sattl_envs.worlds.world import Bytes
+
+def lay(tiles: Bytes, atlas: Bytes, pictures: Bytes) -> None: ...
