@@ -23,7 +23,7 @@ class Grammar:
         self._keywords = {t.pattern.value: t.name for t in terminals if t.pattern.type == "str"}
         self._ignored = frozenset(lark.ignore_tokens)
 
-        tables = lark.parse_interactive().parser_state.parse_conf
+        tables: Any = lark.parse_interactive().parser_state.parse_conf
         self._start, self._end = tables.start_state, tables.end_state
         reductions = {}
         for rule, callback in tables.callbacks.items():
