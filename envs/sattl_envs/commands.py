@@ -137,8 +137,8 @@ def _narrate(result: dict[str, Any]) -> None:
     for number, step in enumerate(result["steps"], 1):
         violations += step["violation"]
         if step["completed"] or (step["violation"] and violations <= 10):
-            what = "done with" if step["completed"] else "violated"
-            click.echo(f"step {number}: on {''.join(step['label']) or 'the floor'}, {what} {step['task']}")
+            what = "a task is done" if step["completed"] else "a violation"
+            click.echo(f"step {number}: on {''.join(step['label']) or 'the floor'}, {what} (shown: {step['task']})")
     ending = "Finished in" if result["finished"] else "Timed out after"
     click.echo(
         f"{ending} {count(len(result['steps']), 'step')} with {count(violations, 'violation')}; return "

@@ -48,7 +48,7 @@ class _Steps:
         in_trace = False
         for event, value in events:
             if event == "end_array":
-                depth, in_trace = depth - 1, False
+                depth, in_trace, self.timeline = depth - 1, False, None
                 continue
             while event == "start_array":
                 event, value = next(events)

@@ -16,9 +16,10 @@ from sattl.traces.json_stream import read_json_trace
 from sattl.traces.table import read_table
 from sattl.traces.text import read_text_trace
 
-FORMATS = ("text", "json", "csv")
-_SUFFIXES = {".json": "json", ".jsonl": "json", ".ndjson": "json", ".csv": "csv", ".tsv": "csv"}
+FORMATS = ("text", "json", "jsonl", "csv")
+_SUFFIXES = {".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".tsv": "csv"}
 _JSON_START = re.compile(r'\s*(\{\}\s*)*(\[\s*[\[\]{"]|\{\s*"(?:[^"\\]|\\.)*"\s*:)')
+_FLAT_LIST = re.compile(r'\s*\[\s*("(?:[^"\\]|\\.)*")?\s*(,[^\[\]{}]*)?\]\s*')
 _CHUNK, _SAMPLE_LINES = 1 << 16, 60
 
 
@@ -32,7 +33,12 @@ def read_stream(file: TextIO, names: Names, kind: str | None, column: str | None
     start = file.read(_CHUNK)
     if not start.strip() and len(start) < _CHUNK:
         return
-    if kind == "json" or (kind is None and _JSON_START.match(start)):
+    if kind in ("json", None) and (flat := _FLAT_LIST.fullmatch(start)):
+        if not flat[1]:
+            return
+        if flat[2]:
+            raise TraceError('a flat list could be one step or several. Give each step a list: [["a"], ["b"]].')
+    if kind in ("json", "jsonl") or (kind is None and _JSON_START.match(start)):
         yield from read_json_trace(chain([start], iter(partial(file.read, _CHUNK), "")), names, column)
         return
     lines = chain(io.StringIO(start + file.readline()), file)

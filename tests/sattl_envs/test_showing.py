@@ -33,7 +33,7 @@ def test_run_plays_and_draws_an_episode(cli, tmp_path):
     assert (result["finished"], result["violations"], result["satisfied"]) == (True, 0, True)
     with Image.open(tmp_path / "out.gif") as gif:
         assert gif.n_frames == len(result["steps"]) + 1
-    assert "on axe, done with -lava U +axe" in cli("run", "planner", FORMULA).stdout
+    assert "on axe, a task is done (shown: -lava U +axe)" in cli("run", "planner", FORMULA).stdout
 
 
 def test_run_finds_the_world_and_refuses_unknown_objects(cli):

@@ -60,6 +60,7 @@ def test_every_format_however_it_is_encoded(check, name):
     [
         ("a.csv", "episode,step,event\n7,0,key\n7.0,1,door\n8,0,lava\n"),
         ("a.csv", "lava,key,door,Episode\n0,1,0,a\n0,0,1,a\n1,0,0,b\n"),
+        ("a.json", '[[{"t": 0, "key": 1}, {"t": 1, "door": 1}], [{"t": 0, "lava": 1}]]'),
         ("a.json", '[[["key"], ["door"]], [["lava"]]]'),
         ("a.jsonl", '[["key"], ["door"]]\n[{"lava": true}]\n'),
         ("a.jsonl", '{"episode": 0, "key": 1}\n{"episode": 0, "door": 1}\n{"episode": 1, "lava": 1}\n'),
@@ -93,6 +94,7 @@ def test_many_traces_in_a_file(check, name, content):
         ("a.txt", '"key,lava"\n', "one name or a list"),
         ("a.txt", "{key\n", "never closed"),
         ("a.json", '["key", ["door"]]', "not a name"),
+        ("a.json", '["key", "door"]', "one step or several"),
         ("a.json", '[["key"], ["door"]', "not valid JSON"),
         ("a.json", '{"lava": {"0": false}, "key": {"0": true}}', "orient='records'"),
         ("a.json", '{"trace": [["key"]]}', "cannot tell"),
@@ -121,6 +123,10 @@ def test_a_blank_line_is_an_error_only_if_it_matters(check, name, content):
 @pytest.mark.parametrize("content", ["lvaa\nkey\ndoor", "Lava\nkey\ndoor", '[["larva"], ["key"], ["door"]]'])
 def test_a_misspelt_hazard_is_noticed(check, content):
     assert "never 'lava'" in check("trace", content).stderr
+
+
+def test_an_empty_list_is_a_trace_in_json_and_a_step_in_json_lines(check):
+    assert [check(name, "[]\n", formula="F -a").exit_code for name in ("a.json", "a.jsonl")] == [1, 0]
 
 
 def test_a_named_column_and_names_with_spaces(check):
