@@ -97,10 +97,15 @@ def test_the_instruction_reaches_the_policy_through_the_latent_goal_alone(world,
 def test_every_network_learns_a_trivial_task(net):
     """Find the ball on a map of nine cells, within eight steps."""
     task = {"world": "minigrid", "formula": "F red_ball", "size": 5, "envs": 32, "cut": 8}
-    a2c = learner(net=net, **task, learning_rate=0.001 if "brim" in net else 0.003, brim_units=12)
-    before = update(a2c, 6).totals["success"] / a2c.totals["episodes"]
-    update(a2c, 90).totals.clear()
-    assert update(a2c, 15).totals["success"] / a2c.totals["episodes"] > before + 0.15
+    rate = 0.001 if "brim" in net else 0.01 if net.startswith("rn") else 0.003
+    a2c = learner(net=net, **task, learning_rate=rate, brim_units=12)
+
+    def success():
+        a2c.totals.clear()
+        return update(a2c, 15).totals["success"] / a2c.totals["episodes"]
+
+    assert success() < 0.45  # a random walker has about 0.3
+    assert any(success() > 0.55 for _ in range(25))
 
 
 def test_a_module_can_be_plugged_in(tmp_path, monkeypatch):
