@@ -13,7 +13,7 @@ from sattl_agents.devices import fetch, pick_device, send
 from sattl_agents.networks.catalogue import build_network
 from sattl_agents.networks.network import Network
 from sattl_agents.policy import Policy, sample
-from sattl_agents.runs.folder import RunFolder
+from sattl_agents.runs.folder import RunFolder, find_run
 from sattl_agents.settings import Settings
 from sattl_envs.engine.simulator import Simulator
 from sattl_envs.observations import Observations
@@ -75,9 +75,13 @@ class Agent:
 
 
 def load_agent(run: Path | str, *, device: str = "auto") -> Agent:
-    """The agent in a run's folder: its final weights or, if it is unfinished, its last checkpoint."""
-    folder = RunFolder(run)
-    settings = folder.settings()
-    network = build_network(settings)
+    """The agent in a run's folder or, given a world's name, the one that comes with sattl."""
+    folder = find_run(run)
+    return Agent(folder.settings(), load_network(folder).to(pick_device(device)))
+
+
+def load_network(folder: RunFolder) -> Network:
+    """With the run's final weights or, if it is unfinished, those of its last checkpoint."""
+    network = build_network(folder.settings())
     folder.load_weights(network)
-    return Agent(settings, network.to(pick_device(device)))
+    return network

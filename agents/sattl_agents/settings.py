@@ -9,8 +9,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from sattl.errors import SattlError, require_known, suggestion
 from sattl.files import read_text
+from sattl_agents.presets import PRESETS
+from sattl_envs.engine.records import MAX_SIDE
 from sattl_envs.tasks.sampling import Composite, Tasks
 from sattl_envs.worlds import WORLDS
+from sattl_envs.worlds.world import TRAINING_SIZES
 
 Count = Annotated[int, Field(ge=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -35,8 +38,8 @@ class Settings(BaseModel):
     """Train for this long. With no budget given, 5 minutes."""
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
     """Seeds the weights, the maps and the actions."""
-    preset: Literal["default", "paper"] = "default"
-    """The defaults of the other settings: ours, or the paper's protocol."""
+    preset: Literal["default", "paper", "predinet"] = "default"
+    """The defaults of the other settings: ours, the paper's protocol, or a recipe by which its networks learn."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """auto takes a GPU if there is one."""
     threads: Count | None = None
@@ -54,6 +57,8 @@ class Settings(BaseModel):
     """With depth: the options at each stage."""
     size: int | None = None
     """Train on maps of this size alone, in place of the world's curriculum."""
+    largest: Annotated[int, Field(gt=max(TRAINING_SIZES), le=MAX_SIDE)] | None = None
+    """Also train on larger maps, up to this size. From a quarter of the run on, half of the maps are such."""
     cut: Annotated[int, Field(ge=0, le=10**6)] = 40
     """End training episodes after this many steps per task. 0 keeps the world's horizon."""
     final_cut: Annotated[int, Field(ge=0, le=10**6)] = 120
@@ -83,11 +88,19 @@ class Settings(BaseModel):
     """Clip gradients to this norm. 0 does not clip."""
     normalize_advantages: bool = True
     """Give each batch's advantages mean 0 and variance 1."""
+    curiosity: Weight = 0.0
+    """In training, pay this for each cell that comes into view for the first time."""
+    teacher: str | None = None
+    """Imitate this agent, a run's folder or a world's name, in place of learning from rewards."""
 
     encoder: str | None = None
     """Take the tile encoder from this run's folder, and freeze it."""
     pretrain: Weight = 0.0
     """Without encoder: first pretrain one on reach tasks, for this share of the budget on top."""
+    spread: bool = False
+    """Without encoder or pretrain: space the objects evenly in Minecraft's one tile feature, and freeze that."""
+    gentle: bool = False
+    """Start with small LSTM inputs, and PrediNets that attend by position."""
     standardize: bool = True
     """Give tile features mean 0 and variance 1 over the training tiles."""
 
@@ -123,7 +136,8 @@ class Settings(BaseModel):
         for name in given:
             if name not in cls.model_fields:
                 raise SattlError(f"unknown setting {name!r}. {suggestion(name, cls.model_fields)}")
-        values = {**(_paper(given) if given.get("preset") == "paper" else {}), **given}
+        preset = PRESETS.get(str(given.get("preset")))
+        values = layered(preset(given) if preset else {}, given)
         if values.get("steps") is None and values.get("minutes") is None:
             values["minutes"] = DEFAULT_MINUTES
         try:
@@ -138,12 +152,18 @@ class Settings(BaseModel):
     def tasks(self) -> Tasks:
         return Composite(depth=self.depth, branching=self.branching) if self.depth else self.formula
 
+    @property
+    def frozen_encoder(self) -> bool:
+        return bool(self.encoder or self.pretrain or self.spread)
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         require_known("world", self.world, WORLDS)
-        for one, other in (("steps", "minutes"), ("formula", "depth")):
+        for one, other in (("steps", "minutes"), ("formula", "depth"), ("size", "largest")):
             if getattr(self, one) is not None and getattr(self, other) is not None:
                 raise SattlError(f"give {one} or {other}, not both")
+        if self.teacher and self.curiosity:
+            raise SattlError("curiosity is a reward, and a run with a teacher uses none. Remove one.")
         if self.branching > 1 and self.depth is None:
             raise SattlError("branching needs depth as well")
         return self
@@ -161,31 +181,10 @@ def layered(*layers: Mapping[str, Any]) -> dict[str, Any]:
     merged: dict[str, Any] = {}
     for layer in layers:
         given = {name.replace("-", "_"): value for name, value in layer.items()}
-        if given.keys() & {"steps", "minutes"}:
+        if given.get("steps") is not None or given.get("minutes") is not None:
             merged = {name: value for name, value in merged.items() if name not in ("steps", "minutes")}
         merged |= given
     return merged
-
-
-def _paper(given: Mapping[str, Any]) -> dict[str, Any]:
-    brim = "brim" in str(given.get("net"))
-    budget = 50_000_000 if given.get("world") == "minigrid" else 70_000_000
-    return {
-        "net": "predinet-lg",
-        "steps": None if given.get("minutes") else budget,
-        "envs": 32,
-        "rollout": 16,
-        "learning_rate": 3e-5 if brim else 8e-5,
-        "schedule": "constant" if brim else "paper",
-        "discount": 0.99,
-        "gae_lambda": 0.97,
-        "entropy": 0.001,
-        "max_grad_norm": 0.0,
-        "normalize_advantages": False,
-        "cut": 0,
-        "standardize": False,
-        "pretrain": 0.1,
-    }
 
 
 def explain(error: Any) -> str:

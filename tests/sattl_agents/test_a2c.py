@@ -13,14 +13,9 @@ from sattl_agents.training.a2c import estimate_advantages
 from sattl_agents.training.rollouts import Rollout
 from sattl_agents.training.schedules import phase_at
 from sattl_envs.worlds import WORLDS
-from tests.support.learners import NETS, learner, observations, same_weights, update
+from tests.support.learners import NETS, collect, learner, observations, same_weights, update
 
 cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
-
-
-def collect(a2c, length, policy=None):
-    policy = policy or Policy(a2c.network, a2c.atlas)
-    return a2c.workers[0].collect(policy, length, phase_at(a2c.settings, 0, 0), torch.Generator().manual_seed(0))
 
 
 def test_advantages_by_hand():

@@ -19,9 +19,8 @@ from sattl_agents.runs.folder import RunFolder
 from sattl_agents.runs.metrics import read_metrics
 from sattl_agents.settings import Settings
 from sattl_agents.training import loop, start
-from tests.support.learners import NARROW, NETS, same_weights
+from tests.support.learners import NETS, SMALL, same_weights
 
-SMALL = {**NARROW, "envs": 8, "eval_episodes": 0, "threads": 1, "device": "cpu"}
 EAGER = "from sattl_agents.training import loop; loop.CHECKPOINT_SECONDS = 0.05; from sattl.cli import main; main()"
 FIXTURE = Path(__file__).parents[1] / "data/run-v1"
 
@@ -80,7 +79,13 @@ def test_a_killed_run_ends_with_the_weights_of_one_left_alone(tmp_path):
 
 @pytest.mark.parametrize(
     "settings",
-    [{"net": "predinet-lg", "pretrain": 0.5}, {"net": "brim-lg", "world": "minigrid"}, {"depth": 2}],
+    [
+        {"net": "predinet-lg", "pretrain": 0.5},
+        {"net": "brim-lg", "world": "minigrid"},
+        {"depth": 2},
+        {"preset": "predinet", "teacher": "minecraft"},
+        {"curiosity": 0.02, "largest": 12},
+    ],
     ids=str,
 )
 def test_other_runs_resume_exactly_too(tmp_path, settings):

@@ -1,6 +1,7 @@
 import numpy as np
 import torch
 
+from sattl_agents.policy import Policy
 from sattl_agents.settings import Settings
 from sattl_agents.training.a2c import A2C
 from sattl_agents.training.schedules import phase_at
@@ -16,6 +17,7 @@ NARROW = {
     "relations": 4,
     "brim_units": 5,
 }
+SMALL = {**NARROW, "envs": 8, "eval_episodes": 0, "threads": 1, "device": "cpu"}
 NETS = [name + suffix for name in ("mlp", "rn", "mha", "predinet", "match") for suffix in ("", "-lg")]
 NETS += ["brim", "resbrim", "brim-lg"]
 
@@ -28,6 +30,11 @@ def update(a2c, times=1):
     for _ in range(times):
         a2c.update(phase_at(a2c.settings, a2c.steps, 0))
     return a2c
+
+
+def collect(a2c, length):
+    policy = Policy(a2c.network, a2c.atlas)
+    return a2c.workers[0].collect(policy, length, phase_at(a2c.settings, 0, 0), torch.Generator().manual_seed(0))
 
 
 def observations(world, count=5, seed=0):

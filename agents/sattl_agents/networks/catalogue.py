@@ -57,6 +57,9 @@ def _assemble(settings: Settings) -> Network:
     require_known("central module", state_name, MODULES)
     _refuse_idle_ablations(settings, latent, {name, state_name})
 
+    if settings.spread and (world.vocabulary or name == "match"):
+        raise SattlError(f"spread is for tiles of one feature, and {settings.net} in {world.name} has 32. Remove it.")
+
     encoders = (PictureMatcher, TextMatcher) if name == "match" else (PictureEncoder, TextEncoder)
     encoder: Encoder = encoders[bool(world.vocabulary)](world, settings)
     module, state, actions = MODULES[name](encoder.whole, settings), None, len(world.actions)

@@ -11,9 +11,11 @@ from sattl.errors import SattlError
 from sattl_agents.runs.files import DamagedFile, load_tensors, save_tensors
 from sattl_agents.runs.records import Folder, make_empty_folder, read_versioned, write_json
 from sattl_agents.settings import Settings
+from sattl_envs.worlds import WORLDS
 
 FORMAT = 1
 NETWORK = "network/"
+SHIPPED = Path(__file__).parents[1] / "shipped"
 
 
 class RunFolder(Folder):
@@ -64,6 +66,23 @@ class RunFolder(Folder):
             module.load_state_dict(section(saved[0], NETWORK + prefix))
         except RuntimeError:
             raise SattlError(f"the weights in {self.path} do not fit this network: its settings differ") from None
+
+
+def find_run(name: Path | str) -> RunFolder:
+    """A world's name stands for the run that comes with sattl, unless a run here has that name."""
+    return RunFolder(SHIPPED / name if _is_shipped(name, Path()) else name)
+
+
+def anchored(settings: Settings, base: Path) -> Settings:
+    """Make the paths of other runs absolute, so that they hold wherever this one resumes."""
+    paths = {key: name for key in ("encoder", "teacher") if (name := getattr(settings, key))}
+    return settings.changed(
+        **{key: str((base / name).resolve()) for key, name in paths.items() if not _is_shipped(name, base)}
+    )
+
+
+def _is_shipped(name: Path | str, base: Path) -> bool:
+    return name in WORLDS and not RunFolder(base / name).description.exists()
 
 
 def section(tensors: dict[str, Tensor], prefix: str) -> dict[str, Tensor]:

@@ -10,6 +10,7 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from sattl.errors import SattlError, require_known, suggestion
+from sattl_agents.runs.folder import anchored
 from sattl_agents.settings import Count, Settings, explain, layered, read_toml
 from sattl_agents.training.start import check, pretraining_for
 from sattl_envs.scenario import build_simulator
@@ -64,13 +65,19 @@ def read_plan(path: Path) -> Plan:
     try:
         for name, section in document.items():
             require_known("section", name, _SECTIONS)
-            if not isinstance(section, dict):
+            if not all(isinstance(table, dict) for table in (_listed(section) if name == "evaluation" else [section])):
                 raise SattlError(f"{name} must be a table: start it with [{name}]")
         shared, grid, variants, evaluation, slurm = (document.get(name, {}) for name in _SECTIONS)
-        jobs = _expand(shared, layered(grid), variants, _section(Evaluation, "evaluation", evaluation), path.parent)
+        evaluations = [_section(Evaluation, "evaluation", table) for table in _listed(evaluation)]
+        jobs = _expand(shared, layered(grid), variants, evaluations, path.parent)
         return Plan(jobs, _section(Slurm, "slurm", slurm))
     except SattlError as error:
         raise SattlError(f"{path}: {error}") from None
+
+
+def _listed(section: Any) -> list[Any]:
+    """[evaluation] is one table, and [[evaluation]] several."""
+    return section if isinstance(section, list) and section else [section]
 
 
 def _section(kind: type[Section], name: str, values: dict[str, Any]) -> Section:
@@ -83,7 +90,7 @@ def _section(kind: type[Section], name: str, values: dict[str, Any]) -> Section:
 
 
 def _expand(
-    shared: dict[str, Any], grid: dict[str, Any], variants: dict[str, Any], evaluation: Evaluation, base: Path
+    shared: dict[str, Any], grid: dict[str, Any], variants: dict[str, Any], evaluations: list[Evaluation], base: Path
 ) -> dict[str, Job]:
     for key, values in grid.items():
         if not isinstance(values, list) or not values or len(set(map(repr, values))) < len(values):
@@ -100,12 +107,11 @@ def _expand(
     jobs: dict[str, Job] = {}
     for (name, changes), values in product((variants or {"": {}}).items(), product(*grid.values())):
         point = dict(zip(grid, values, strict=True))
-        settings = Settings.of(**layered(_DEFAULTS, shared, point, changes))
-        if settings.encoder:
-            settings = settings.changed(encoder=str((base / settings.encoder).resolve()))
-        _check_once(settings.changed(seed=0), tuple(evaluation.splits), tuple(evaluation.sizes))
+        settings = anchored(Settings.of(**layered(_DEFAULTS, shared, point, changes)), base)
+        for evaluation in evaluations:
+            _check_once(settings.changed(seed=0), tuple(evaluation.splits), tuple(evaluation.sizes))
         variant = " ".join([name, *(f"{k}={v}" for k, v in point.items() if k not in ("world", "net", "seed"))]).strip()
-        job = Job(settings=settings, variant=variant, evaluations=[evaluation])
+        job = Job(settings=settings, variant=variant, evaluations=evaluations)
         if settings.pretrain and not settings.encoder:
             first = pretraining_for(settings).changed(seed=0)
             job.pretraining = f"pretrain-{first.world}-{_digest(first.model_dump_json(exclude_defaults=True))}"

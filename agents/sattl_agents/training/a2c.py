@@ -15,7 +15,8 @@ from sattl_agents.networks.match import TextMatcher
 from sattl_agents.policy import Policy
 from sattl_agents.settings import Settings
 from sattl_agents.training.rollouts import Rollout, Worker
-from sattl_agents.training.schedules import Phase
+from sattl_agents.training.schedules import Phase, training_sizes
+from sattl_agents.training.teacher import Teacher, load_teacher
 from sattl_envs.scenario import build_simulator
 from sattl_envs.worlds import find_world
 
@@ -35,14 +36,16 @@ def estimate_advantages(rollout: Rollout, discount: float, gae_lambda: float) ->
 
 
 def a2c_loss(rollout: Rollout, settings: Settings, entropy_weight: float) -> tuple[Tensor, Tensor]:
-    """The loss, and the policy's mean entropy."""
+    """The loss, and the policy's mean entropy. Where there is a teacher, rewards play no part."""
+    log_probabilities = rollout.logits.log_softmax(2)
+    entropy = -(log_probabilities.exp() * log_probabilities).sum(2).mean()
+    if rollout.advice is not None:
+        return -(rollout.advice * log_probabilities).sum(2).mean(), entropy
     advantages = estimate_advantages(rollout, settings.discount, settings.gae_lambda)
     value_loss = (rollout.values - (rollout.values.detach() + advantages)).square().mean()
     if settings.normalize_advantages:
         advantages = (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
-    log_probabilities = rollout.logits.log_softmax(2)
     policy_loss = -(log_probabilities.gather(2, rollout.actions[..., None])[..., 0] * advantages).mean()
-    entropy = -(log_probabilities.exp() * log_probabilities).sum(2).mean()
     return policy_loss + settings.value_weight * value_loss - entropy_weight * entropy, entropy
 
 
@@ -60,13 +63,15 @@ class A2C:
         self.network = build_network(settings).to(device)
         self.optimizer = torch.optim.Adam(self.network.parameters(), fused=device.type != "meta")
         self.atlas = torch.tensor(find_world(settings.world).atlas, device=device)
+        model = load_teacher(settings).to(device) if settings.teacher else None
         self.workers = []
         for index, share in enumerate(np.array_split(range(settings.envs), count_workers(settings))):
             simulator = build_simulator(
-                settings.world, len(share), split=settings.split, size=settings.size, formula=settings.tasks
+                settings.world, len(share), split=settings.split, size=training_sizes(settings), formula=settings.tasks
             )
             simulator.reset(np.random.SeedSequence(settings.seed, spawn_key=(_MAPS, index)))
-            self.workers.append(Worker(simulator, self.network, device))
+            teacher = Teacher(model, self.atlas, len(share)) if model else None
+            self.workers.append(Worker(simulator, self.network, settings, teacher))
         self._pool = ThreadPoolExecutor(len(self.workers))
         self.steps = 0
         self.totals: dict[str, float] = defaultdict(float)  # since the caller last cleared them

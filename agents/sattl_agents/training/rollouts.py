@@ -5,14 +5,18 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from gymnasium.vector import AutoresetMode
+from numpy.typing import NDArray
 from torch import Tensor
 
 from sattl_agents.devices import fetch, send
 from sattl_agents.networks.match import TextMatcher
 from sattl_agents.networks.network import Network
 from sattl_agents.policy import Policy, sample
+from sattl_agents.settings import Settings
+from sattl_agents.training.curiosity import Curiosity
 from sattl_agents.training.grounding import Grounding
 from sattl_agents.training.schedules import Phase
+from sattl_agents.training.teacher import Teacher
 from sattl_envs.engine.simulator import Simulator, Transition
 
 
@@ -27,19 +31,21 @@ class Rollout(NamedTuple):
     going_on: Tensor  # 0 where the episode ended
     names: Tensor | None  # what `Grounding` counted
     totals: dict[str, float]  # over the episodes that ended
+    advice: Tensor | None = None  # the teacher's probabilities
 
 
 class Worker:
-    def __init__(self, simulator: Simulator, network: Network, device: torch.device) -> None:
-        self.simulator, self.device = simulator, device
+    def __init__(self, simulator: Simulator, network: Network, settings: Settings, teacher: Teacher | None) -> None:
+        self.simulator, self.device, self.teacher = simulator, network.policy.weight.device, teacher
+        self.curiosity, self.bonus = Curiosity(simulator) if settings.curiosity else None, settings.curiosity
         self.grounding = Grounding(simulator.world) if isinstance(network.encoder, TextMatcher) else None
-        self.state = torch.zeros(simulator.count, network.state_size, device=device)
+        self.state = torch.zeros(simulator.count, network.state_size, device=self.device)
         self.returns = np.zeros(simulator.count)  # of the episodes under way
 
     def collect(self, policy: Policy, length: int, phase: Phase, generator: torch.Generator | None) -> Rollout:
         self.simulator.weigh_sizes(phase.sizes)
         observations, state = self.simulator.observe(), self.state
-        outputs, states, seen, taken, steps = [], [], [], [], []
+        outputs, states, seen, taken, steps, paid = [], [], [], [], [], []
         for _ in range(length):
             logits, values, memory = policy(observations, state)
             actions = sample(logits, generator)
@@ -47,10 +53,11 @@ class Worker:
             taken.append(fetch(actions))
             step = self.simulator.step(taken[-1], AutoresetMode.SAME_STEP, phase.cut)
             states.append(policy.network.next_state(actions, memory))
-            remembering = ~(step.finished | step.truncated | step.progressed)
+            remembering = _remembering(step)
             state = states[-1] * send(remembering[:, None].astype(np.float32), self.device)
             outputs.append((logits, actions, values))
             steps.append(step)
+            paid.append(step.rewards + (self.bonus * self.curiosity.discoveries(remembering) if self.curiosity else 0))
             observations = step.observations
         self.state = state.detach()
 
@@ -60,9 +67,10 @@ class Worker:
         names = None
         if self.grounding:
             names = send(self.grounding.counts(np.stack(seen), np.stack(taken), history), self.device)
-        rewards = send(history.rewards.astype(np.float32), self.device)
+        rewards = send(np.array(paid, np.float32), self.device)
         next_values = self._next_values(policy, history, values, states, going_on)
-        return Rollout(logits, actions, values, rewards, next_values, going_on, names, self._total(history))
+        advice = self.teacher.advise(seen, actions, _remembering(history)) if self.teacher else None
+        return Rollout(logits, actions, values, rewards, next_values, going_on, names, self._total(history), advice)
 
     @torch.no_grad()
     def _next_values(
@@ -90,3 +98,8 @@ class Worker:
             "clean_success": int((history.finished & (history.violations == 0)).sum()),
             "mean_return": total,
         }
+
+
+def _remembering(step: Transition) -> NDArray[np.bool_]:
+    """Memory restarts with each episode, and with each task of a composite formula."""
+    return ~(step.finished | step.truncated | step.progressed)

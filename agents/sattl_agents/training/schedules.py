@@ -24,10 +24,15 @@ def phase_at(settings: Settings, steps: int, progress: float) -> Phase:
     }[settings.schedule]
     entropy = settings.entropy + progress * min(settings.final_entropy - settings.entropy, 0)
     cut = round(settings.cut + progress * max(settings.final_cut - settings.cut, 0)) * (settings.depth or 1)
-    sizes = find_world(settings.world).early_sizes if progress < 0.4 else TRAINING_SIZES
     return Phase(
-        settings.learning_rate * factor,
-        entropy,
-        cut if settings.cut else NO_CUT,
-        sizes if settings.size is None else {settings.size: 1.0},
+        settings.learning_rate * factor, entropy, cut if settings.cut else NO_CUT, training_sizes(settings, progress)
     )
+
+
+def training_sizes(settings: Settings, progress: float = 0.0) -> dict[int, float]:
+    """Every size that the run will use, with its weight at this point."""
+    if settings.size is not None:
+        return {settings.size: 1.0}
+    sizes = find_world(settings.world).early_sizes if progress < 0.4 else TRAINING_SIZES
+    larger = range(max(sizes) + 1, (settings.largest or 0) + 1)
+    return sizes | {side: min(4 * progress, 1) / len(larger) for side in larger}

@@ -17,12 +17,16 @@ from sattl_agents.evaluation import evaluate
 from sattl_agents.networks.catalogue import build_network
 from sattl_agents.networks.network import Network
 from sattl_agents.networks.rn import RelationNet
-from sattl_agents.runs.folder import RunFolder
+from sattl_agents.runs.folder import RunFolder, anchored, find_run
 from sattl_agents.runs.records import write_json
 from sattl_agents.settings import Settings
 from sattl_agents.training.a2c import A2C, count_workers
+from sattl_agents.training.initialisation import spread_tiles, start_gently
 from sattl_agents.training.loop import Loop, Progress
+from sattl_agents.training.schedules import training_sizes
+from sattl_agents.training.teacher import load_teacher
 from sattl_envs.scenario import build_simulator
+from sattl_envs.worlds import find_world
 
 log = logging.getLogger("sattl")
 
@@ -42,8 +46,9 @@ def resume(run: Path | str, *, device: str | None = None, on_progress: Progress 
             if not folder.weights.exists():
                 learner = A2C(settings, pick_device(device))
                 _warn_if_slow(learner)
-                if settings.encoder or settings.pretrain:
-                    _freeze_encoder(learner, folder, device, on_progress)
+                if not (folder.checkpoint.exists() or folder.previous.exists()):
+                    _initialise(learner.network, settings.changed(device=device), folder, on_progress)
+                learner.network.encoder.cnn.requires_grad_(not settings.frozen_encoder)
                 Loop(learner, folder, on_progress).run()
             if settings.eval_episodes:
                 agent = load_agent(folder.path, device=device)
@@ -64,19 +69,20 @@ def fit_to_machine(settings: Settings) -> Settings:
     """Settle the defaults that depend on the machine, so that the run keeps them wherever it resumes."""
     on_gpu = pick_device(settings.device).type == "cuda"
     slow = "rn" in (settings.net.removesuffix("-lg"), settings.state_module)  # keep its updates to seconds
-    return settings.changed(
+    return anchored(settings, Path()).changed(
         envs=settings.envs or (2048 if on_gpu else 32 if slow else 512),
         threads=settings.threads or (1 if on_gpu else min(usable_cores(), 4)),
-        encoder=settings.encoder and str(Path(settings.encoder).resolve()),
     )
 
 
 def check(settings: Settings) -> None:
-    """Raise whatever building the network, the worlds or the encoder would."""
+    """Raise whatever building the network, the worlds, the encoder or the teacher would."""
     network = build_network(settings)
-    build_simulator(settings.world, 1, split=settings.split, size=settings.size, formula=settings.tasks)
+    build_simulator(settings.world, 1, split=settings.split, size=training_sizes(settings), formula=settings.tasks)
     if settings.encoder:
-        _load_encoder(network, settings, RunFolder(settings.encoder))
+        _load_encoder(network, settings, find_run(settings.encoder))
+    if settings.teacher:
+        load_teacher(settings)
 
 
 def is_finished(folder: RunFolder) -> bool:
@@ -99,18 +105,22 @@ def _encoder_kin(settings: Settings) -> str:
     return "match" if settings.net in ("match", "match-lg") else "mlp"
 
 
-def _freeze_encoder(learner: A2C, folder: RunFolder, device: str, on_progress: Progress | None) -> None:
-    learner.network.encoder.cnn.requires_grad_(False)
-    if folder.checkpoint.exists() or folder.previous.exists():
-        return  # a checkpoint has the encoder, so the run it came from may be gone
-    source = RunFolder(learner.settings.encoder or folder.pretraining)
-    if not learner.settings.encoder:
+def _initialise(network: Network, settings: Settings, folder: RunFolder, on_progress: Progress | None) -> None:
+    """Only at the start. A checkpoint has the encoder, so the run that it came from may then be gone."""
+    if settings.gentle:
+        start_gently(network)
+    if settings.encoder:
+        _load_encoder(network, settings, find_run(settings.encoder))
+    elif settings.pretrain:
+        source = RunFolder(folder.pretraining)
         log.info("Pretraining the encoder on reach tasks, in %s", source.path)
         if not source.description.exists():
-            create_run(source.path, pretraining_for(learner.settings.changed(device=device)))
-        resume(source.path, device=device, on_progress=on_progress)
+            create_run(source.path, pretraining_for(settings))
+        resume(source.path, device=settings.device, on_progress=on_progress)
         log.info("Training with the encoder frozen")
-    _load_encoder(learner.network, learner.settings, source)
+        _load_encoder(network, settings, source)
+    elif settings.spread:
+        spread_tiles(network.encoder.cnn, find_world(settings.world), settings.split)
 
 
 def _load_encoder(network: Network, ours: Settings, source: RunFolder) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -111,6 +112,15 @@ class Simulator:
     def families(self) -> NDArray[np.int32]:
         return self.tables.shapes["family"][self.episodes["shape"]]
 
+    def cells_in_view(self) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+        """Where each view's cells [count, 25] are in `grids`, and which of them lie within the wall."""
+        side = self.episodes["side"][:, None]
+        row, column = np.divmod(self.episodes["cell"][:, None], side + 2 * PADDING)
+        down, right = _view_offsets(self.world.turns)[:, self.episodes["heading"]]
+        rows, columns = row + down, column + right
+        inside = (np.minimum(rows, columns) > PADDING) & (np.maximum(rows, columns) < PADDING + side - 1)
+        return rows * (side + 2 * PADDING) + columns, inside
+
     def snapshot(self, env: int) -> Snapshot:
         self._require_started()
         episode = self.episodes[env].copy()
@@ -164,6 +174,13 @@ class Simulator:
         if not built:
             self.started = False
             raise Unplaceable("the formula cannot be placed on a fair map. Use a larger size, or fewer tasks.")
+
+
+@cache
+def _view_offsets(turns: bool) -> NDArray[np.intp]:
+    """Rows down and columns right of the agent, [2, heading, 25], in the order of `Engine.look`."""
+    down, right = np.indices((VIEW, VIEW)).reshape(2, -1) - [[VIEW - 1 if turns else VIEW // 2], [VIEW // 2]]
+    return np.array([(down, right, -down, -right), (right, -down, -right, down)])
 
 
 def _sequence(seed: Any) -> np.random.SeedSequence:

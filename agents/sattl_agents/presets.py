@@ -1,0 +1,47 @@
+"""Named sets of defaults. Each sees the settings that were given, which then override it."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+Values = Mapping[str, Any]
+
+
+def _paper(given: Values) -> Values:
+    brim = "brim" in str(given.get("net"))
+    return {
+        "net": "predinet-lg",
+        "steps": 50_000_000 if given.get("world") == "minigrid" else 70_000_000,
+        "envs": 32,
+        "rollout": 16,
+        "learning_rate": 3e-5 if brim else 8e-5,
+        "schedule": "constant" if brim else "paper",
+        "discount": 0.99,
+        "gae_lambda": 0.97,
+        "entropy": 0.001,
+        "max_grad_norm": 0.0,
+        "normalize_advantages": False,
+        "cut": 0,
+        "standardize": False,
+        "pretrain": 0.1,
+    }
+
+
+def _predinet(given: Values) -> Values:
+    """With this, A2C alone teaches the paper's PrediNets to follow instructions in Minecraft."""
+    return {
+        "net": "predinet-lg",
+        "steps": 16_000_000,
+        "envs": 256,
+        "rollout": 4,
+        "discount": 0.8,
+        "entropy": 0.25,
+        "final_entropy": 0.05,
+        "cut": 6,
+        "final_cut": 30,
+        "standardize": False,
+        "spread": given.get("world") != "minigrid" and given.get("net") not in ("match", "match-lg"),
+        "gentle": True,
+    }
+
+
+PRESETS: dict[str, Callable[[Values], Values]] = {"paper": _paper, "predinet": _predinet}

@@ -1,0 +1,139 @@
+"""What training can add to plain A2C: a teacher, curiosity, larger maps, and other starting weights."""
+
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from gymnasium.vector import AutoresetMode
+from torch.testing import assert_close
+
+import sattl
+import sattl_agents
+from sattl_agents.networks.catalogue import build_network
+from sattl_agents.policy import Policy
+from sattl_agents.settings import Settings
+from sattl_agents.training.curiosity import Curiosity
+from sattl_agents.training.initialisation import spread_tiles
+from sattl_agents.training.schedules import phase_at
+from sattl_envs.scenario import build_simulator
+from sattl_envs.worlds import WORLDS
+from sattl_envs.worlds.world import AGENT
+from tests.support.learners import SMALL, collect, learner, same_weights, update
+
+
+def test_a_teacher_with_the_pupils_weights_advises_what_the_pupil_does(tmp_path):
+    """So it sees the same observations and actions, and its memory restarts at the same steps."""
+    teacher = sattl_agents.train(tmp_path / "teacher", steps=100, **SMALL)
+    pupil = learner(teacher=str(tmp_path / "teacher"), depth=2, size=7, envs=64, cut=4)
+    pupil.network.load_state_dict(teacher.network.state_dict())
+    for _ in range(3):
+        rollout = collect(pupil, 5)
+        assert_close(rollout.advice, rollout.logits.softmax(2).detach())
+
+
+def test_a_pupil_learns_from_its_teacher_and_not_from_rewards():
+    pupil = learner(teacher="minecraft", net="mlp", formula="F axe", size=5, envs=64, learning_rate=0.01)
+    value_before = pupil.network.value.weight.clone()
+    first = update(pupil, 5).totals["loss"]
+    update(pupil, 80).totals.clear()
+    assert update(pupil, 5).totals["loss"] < 0.7 * first
+    assert torch.equal(pupil.network.value.weight, value_before)
+
+
+def test_an_unfit_teacher_is_refused_and_a_lost_one_is_named(tmp_path):
+    def stop(row):
+        raise KeyboardInterrupt
+
+    sattl_agents.train(tmp_path / "teacher", steps=100, **SMALL)
+    with pytest.raises(sattl.SattlError, match="trained in minecraft"):
+        sattl_agents.train(tmp_path / "a", world="minigrid", teacher=str(tmp_path / "teacher"), **SMALL)
+    with pytest.raises(KeyboardInterrupt):
+        sattl_agents.train(tmp_path / "b", steps=500, teacher=str(tmp_path / "teacher"), on_progress=stop, **SMALL)
+    with pytest.raises(sattl.SattlError, match="unfinished"):
+        sattl_agents.train(tmp_path / "c", teacher=str(tmp_path / "b"), **SMALL)
+    shutil.rmtree(tmp_path / "teacher")
+    with pytest.raises(sattl.SattlError, match="teacher"):
+        sattl_agents.resume(tmp_path / "b")
+    assert sattl_agents.load_agent(tmp_path / "b").settings.teacher
+
+
+@pytest.mark.parametrize("world", WORLDS)
+def test_curiosity_counts_the_new_cells_within_the_wall(world):
+    simulator, rng = build_simulator(world, 30, size={7: 1, 12: 1}), np.random.default_rng(0)
+    simulator.reset(0)
+
+    def visible(env):
+        snapshot = simulator.snapshot(env)
+        down, right = [(-2, 0), (0, 2), (2, 0), (0, -2)][snapshot.heading] if world == "minigrid" else (0, 0)
+        row, column = snapshot.position
+        inner = range(1, snapshot.size - 1)
+        return {(r, c) for r in inner for c in inner if max(abs(r - row - down), abs(c - column - right)) <= 2}
+
+    curiosity, seen, total = Curiosity(simulator), [visible(env) for env in range(30)], 0
+    for _ in range(40):
+        step = simulator.step(rng.integers(len(simulator.world.actions), size=30), AutoresetMode.SAME_STEP, 15)
+        going_on = ~(step.finished | step.truncated)
+        expected = [len(visible(env) - seen[env]) * going_on[env] for env in range(30)]
+        seen = [visible(env) | (seen[env] if going_on[env] else set()) for env in range(30)]
+        assert curiosity.discoveries(going_on).tolist() == expected
+        tiles, view = np.take_along_axis(simulator.grids, simulator.cells_in_view()[0], 1), step.observations[:, 15:]
+        assert ((tiles == view) | (view == AGENT)).all()
+        total += sum(expected)
+    assert total > 100
+
+
+def test_curiosity_is_paid_in_training_but_not_reported():
+    plain, curious = (collect(learner(size=14, cut=5, curiosity=bonus), 10) for bonus in (0.0, 0.5))
+    assert plain.totals == curious.totals
+    assert set((curious.rewards - plain.rewards).round(decimals=4).flatten().tolist()) <= {0, 0.5, 1, 1.5, 2, 2.5}
+    assert (curious.rewards - plain.rewards).max() == pytest.approx(2.5)
+
+
+def test_larger_maps_come_in_gradually():
+    settings = Settings.of(largest=14)
+    for progress, share in ((0, 0), (0.125, 1 / 3), (0.25, 0.5), (0.9, 0.5)):
+        sizes = phase_at(settings, 0, progress).sizes
+        assert sum(sizes[side] for side in range(11, 15)) / sum(sizes.values()) == pytest.approx(share)
+    a2c = learner(largest=14, envs=100, cut=1, final_cut=1)
+    a2c.update(phase_at(a2c.settings, 0, 0.5))
+    assert set(a2c.workers[0].simulator.episodes["side"].tolist()) == set(range(7, 15))
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+def test_spread_spaces_the_training_objects_and_never_looks_at_others(standardize):
+    world, cnns = WORLDS["minecraft"], []
+    noisy = type(world)()
+    noisy.atlas = world.atlas.copy()
+    noisy.atlas[np.setdiff1d(range(len(world.atlas)), world.tiles_in("train"))] = 7
+    for one in (world, noisy):
+        cnns.append(build_network(Settings.of(net="mlp", standardize=standardize)).encoder.cnn)
+        spread_tiles(cnns[-1], one, "train")
+    assert same_weights(*(cnn.state_dict() for cnn in cnns))
+    features = cnns[0](torch.tensor(world.atlas)).flatten().detach()
+    objects = features[3:23].sort().values
+    assert objects.diff().min() > 0.9 * objects.diff().max() > 0.05
+    assert features[[0, 1, 2, *range(58, 65)]].abs().min() > objects.abs().max()
+
+
+def test_the_predinet_preset_keeps_the_papers_network_and_freezes_its_encoder(tmp_path):
+    shapes = [
+        {name: tensor.shape for name, tensor in build_network(Settings.of(preset=preset)).state_dict().items()}
+        for preset in ("paper", "predinet")
+    ]
+    assert shapes[0] == shapes[1]
+    short, long = (
+        sattl_agents.train(tmp_path / str(steps), preset="predinet", steps=steps, **SMALL).network for steps in (1, 500)
+    )
+    assert same_weights(short.encoder.state_dict(), long.encoder.state_dict())
+    assert not same_weights(short.core.state_dict(), long.core.state_dict())
+    assert Policy(long, torch.tensor(WORLDS["minecraft"].atlas)).table[0].item() == pytest.approx(-2.6, abs=0.01)
+    keys = short.core.goal.module.keys.weight.abs().mean(0)
+    assert keys[0] < 0.1 * keys[1]
+
+
+@pytest.mark.parametrize("settings", [{"world": "minigrid"}, {"net": "match"}], ids=str)
+def test_the_preset_spreads_only_where_that_applies(settings):
+    assert not learner(preset="predinet", **settings).settings.spread
+    with pytest.raises(sattl.SattlError, match="one feature"):
+        learner(preset="predinet", spread=True, **settings)
