@@ -1,4 +1,4 @@
-"""Installs the committed tree as users would, and trains from a folder outside it. Run with `-m slow`."""
+"""Installs the committed tree as users would, and uses it from a folder outside it. Run with `-m slow`."""
 
 import json
 import os
@@ -30,5 +30,7 @@ def test_an_installed_package_trains_and_evaluates(tmp_path, source):
     assert str(tmp_path) in run("-S", "-c", "import sattl_agents; print(sattl_agents.__file__)", **alone)
     run("-S", "-m", "sattl", "train", "--steps", 5000, "--eval-episodes", 5, "--out", "run", **alone)
     assert len(json.loads(run("-S", "-m", "sattl", "eval", "run", "--episodes", 5, "--json", **alone))["results"]) == 3
+    for world, formula in (("minecraft", "-lava U +axe ; F sword"), ("minigrid", "F red_ball")):
+        assert "Finished" in run("-S", "-m", "sattl", "run", world, formula, "--gif", "out.gif", **alone)
     run("-S", "-m", "sattl", "compile", "--ltlf", "spot", "G a", **alone)
     assert (tmp_path / "site/sattl_agents/reports/report.html.jinja").exists()

@@ -1,21 +1,17 @@
 """Everything that decides a run, typed and checked on creation."""
 
-import tomllib
-from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from sattl.errors import SattlError, require_known, suggestion
-from sattl.files import read_text
+from sattl.errors import SattlError, require_known
 from sattl_agents.presets import PRESETS
+from sattl_agents.tables import Count, checked, layered
 from sattl_envs.engine.records import MAX_SIDE
 from sattl_envs.tasks.sampling import Composite, Tasks
 from sattl_envs.worlds import WORLDS
 from sattl_envs.worlds.world import TRAINING_SIZES
 
-Count = Annotated[int, Field(ge=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[float, Field(ge=0)]
 DEFAULT_MINUTES = 5.0
@@ -55,6 +51,8 @@ class Settings(BaseModel):
     """Train on sampled formulas with this many tasks in sequence."""
     branching: Count = 1
     """With depth: the options at each stage."""
+    atomic: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    """With depth: the share of episodes that have one atomic task instead."""
     size: int | None = None
     """Train on maps of this size alone, in place of the world's curriculum."""
     largest: Annotated[int, Field(gt=max(TRAINING_SIZES), le=MAX_SIDE)] | None = None
@@ -94,7 +92,7 @@ class Settings(BaseModel):
     """Imitate this agent, a run's folder or a world's name, in place of learning from rewards."""
 
     encoder: str | None = None
-    """Take the tile encoder from this run's folder, and freeze it."""
+    """Take the tile encoder from this run, and freeze it."""
     pretrain: Weight = 0.0
     """Without encoder: first pretrain one on reach tasks, for this share of the budget on top."""
     spread: bool = False
@@ -133,24 +131,20 @@ class Settings(BaseModel):
 
     @classmethod
     def of(cls, **given: Any) -> Self:
-        for name in given:
-            if name not in cls.model_fields:
-                raise SattlError(f"unknown setting {name!r}. {suggestion(name, cls.model_fields)}")
         preset = PRESETS.get(str(given.get("preset")))
         values = layered(preset(given) if preset else {}, given)
         if values.get("steps") is None and values.get("minutes") is None:
             values["minutes"] = DEFAULT_MINUTES
-        try:
-            return cls(**values)
-        except ValidationError as error:
-            raise SattlError("; ".join(map(explain, error.errors()))) from None
+        return checked(cls, values)
 
     def changed(self, **changes: Any) -> Self:
         return self.of(**{**self.model_dump(), **changes})
 
     @property
     def tasks(self) -> Tasks:
-        return Composite(depth=self.depth, branching=self.branching) if self.depth else self.formula
+        if self.depth is None:
+            return self.formula
+        return Composite(depth=self.depth, branching=self.branching, atomic=self.atomic)
 
     @property
     def frozen_encoder(self) -> bool:
@@ -164,30 +158,6 @@ class Settings(BaseModel):
                 raise SattlError(f"give {one} or {other}, not both")
         if self.teacher and self.curiosity:
             raise SattlError("curiosity is a reward, and a run with a teacher uses none. Remove one.")
-        if self.branching > 1 and self.depth is None:
-            raise SattlError("branching needs depth as well")
+        if (self.branching > 1 or self.atomic) and self.depth is None:
+            raise SattlError(f"{'atomic' if self.atomic else 'branching'} needs depth as well")
         return self
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise SattlError(f"{path} is not valid TOML: {error}") from None
-
-
-def layered(*layers: Mapping[str, Any]) -> dict[str, Any]:
-    """Merge settings, the later winning. A later budget replaces an earlier one of either kind."""
-    merged: dict[str, Any] = {}
-    for layer in layers:
-        given = {name.replace("-", "_"): value for name, value in layer.items()}
-        if given.get("steps") is not None or given.get("minutes") is not None:
-            merged = {name: value for name, value in merged.items() if name not in ("steps", "minutes")}
-        merged |= given
-    return merged
-
-
-def explain(error: Any) -> str:
-    if not error["loc"]:
-        return str(error["ctx"]["error"])
-    return f"{error['loc'][0]} cannot be {error['input']!r}: {error['msg'].replace('Input', 'it', 1)}"

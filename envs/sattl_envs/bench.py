@@ -6,7 +6,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from sattl.bench.timing import Measurement, seconds_per_call, usable_cores
+from sattl.bench.timing import Measurement, seconds_per_call
+from sattl.machine import usable_cores
 from sattl_envs.worlds import WORLDS
 
 STEPS = 50

@@ -12,6 +12,7 @@ from PIL import Image
 
 from sattl.cli.arguments import Command, json_option, load_formula
 from sattl.cli.output import count, note, print_json
+from sattl.errors import require_whole
 from sattl.files import write_atomically
 from sattl.logic.semantics import satisfies
 from sattl.logic.syntax import Formula
@@ -30,7 +31,10 @@ _MAX_FRAMES = 300
 @click.argument("world", required=False)
 @json_option
 def objects(world: str | None, as_json: bool) -> None:
-    """List each world's objects, by split."""
+    """List each world's objects, by split.
+
+    WORLD is minecraft or minigrid.
+    """
     listing = {
         found.name: {
             split: {"reach": found.pool(split, Family.REACH), "others": found.pool(split, Family.AVOID)}
@@ -57,7 +61,7 @@ def objects(world: str | None, as_json: bool) -> None:
 @click.option("--world", type=click.Choice(list(WORLDS)), help="By default the agent's, or the one with those objects.")
 @click.option("--size", default=10, show_default=True, help="The side of the map.")
 @click.option("--split", default="train", show_default=True, help="Where distractors come from.")
-@click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0, show_default=True, help="Chooses the map.")
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Chooses the map.")
 @click.option("--gif", type=click.Path(dir_okay=False, path_type=Path), help="Draw the episode into this file.")
 @json_option
 def run(
@@ -65,12 +69,14 @@ def run(
 ) -> None:
     """Play one episode of a formula.
 
-    AGENT is a run's folder, `planner` or `random`.
+    AGENT is `minecraft` or `minigrid`, for the trained agent that comes with sattl; or a run's folder,
+    `planner` or `random`. `sattl objects` lists the names that a formula can use.
 
     \b
-    sattl run planner "-lava U +axe ; F sword" --gif out.gif
+    sattl run minecraft "-lava U +axe ; F sword" --gif out.gif
     """
     parsed = load_formula(formula)
+    require_whole("seed", seed, 0, 2**63 - 1)
     player = (
         YARDSTICKS[agent]() if agent in YARDSTICKS else entry_points(group="sattl.players")["trained"].load()(agent)
     )

@@ -70,11 +70,8 @@ class BatchMonitor:
 
     def task(self, run: int) -> Task | None:
         """The atomic task to show in one run, or None once it has finished."""
-        return compile_program(self._formulas[run]).positions.shown(self._state(run)[1])
-
-    def _state(self, run: int) -> tuple[int, int]:
-        offered, safe = (int.from_bytes(row.astype("<u8").tobytes(), "little") for row in self._runs.sets[run])
-        return offered, safe
+        safe = int.from_bytes(self._runs.sets[run, 1].astype("<u8").tobytes(), "little")
+        return compile_program(self._formulas[run]).positions.shown(safe)
 
     def _flags(self, name: str, values: ArrayLike) -> NDArray[np.uint8]:
         if values is False:

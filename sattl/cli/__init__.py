@@ -32,14 +32,15 @@ class _Commands(click.Group):
         return _contributed()[cmd_name].load()
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        rows = []
-        for name in self.list_commands(ctx):
-            try:
-                rows.append((name, self.get_command(ctx, name).get_short_help_str(formatter.width - 14)))
-            except ModuleNotFoundError as error:
-                rows.append((name, f"(needs the extra '{_extra_for(error)}')"))
-        with formatter.section("Commands"):
-            formatter.write_dl(rows)
+        for title, names in (("Formulas", _OWN), ("Worlds and agents", _contributed())):
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(9), self._summary(ctx, name, formatter.width - 13)) for name in names])
+
+    def _summary(self, ctx: click.Context, name: str, width: int) -> str:
+        try:
+            return self.get_command(ctx, name).get_short_help_str(width)
+        except ModuleNotFoundError as error:
+            return f"(needs the extra '{_extra_for(error)}')"
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -66,6 +67,10 @@ def main() -> None:
     """Temporal-logic instructions for reinforcement-learning agents.
 
     A FORMULA is text, @FILE, or - for standard input. Exit 0 means yes, 1 means no, and 2 means bad input.
+
+    \b
+    sattl check "-lava U +key ; F door" --trace "{} {key} {door}"
+    sattl run minecraft "-lava U +axe ; F sword" --gif out.gif
     """
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):

@@ -23,6 +23,12 @@ class Command(click.Command):
 
     ignore_unknown_options = True
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for param in self.params:
+            if isinstance(param.type, click.types.IntParamType):
+                param.metavar = "N"
+
     def get_help_option_names(self, ctx: click.Context) -> list[str]:
         return ["--help"]  # as an option, -h would swallow the start of `-hazard U goal`
 

@@ -6,10 +6,11 @@ from importlib.metadata import entry_points
 import click
 
 from sattl.bench import symbolic
-from sattl.bench.timing import Measurement, machine
+from sattl.bench.timing import Measurement
 from sattl.cli import arguments
 from sattl.cli.output import clip, note, print_json, print_table
 from sattl.logic.semantics import Semantics
+from sattl.machine import machine
 
 _PARTS = ("symbolic", "worlds", "training")
 

@@ -32,7 +32,10 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], left: int 
         table.add_column(Text(title), justify="left" if index < left else "right")
     for row in rows:
         table.add_row(*map(Text, row))
-    Console(width=1000).print(table)
+    wide, screen = Console(width=1000), Console()
+    if screen.is_terminal and wide.measure(table).maximum > screen.width:
+        table.padding = (0, 0, 0, 0)
+    wide.print(table)
 
 
 def count(number: int, noun: str) -> str:

@@ -119,6 +119,7 @@ def test_plot(cli, runs, tmp_path):
         (["train", "--net", "mlp", "--no-subtract"], "no effect"),
         (["train", "--teacher", "nowhere"], "no run's folder"),
         (["train", "--teacher", "minecraft", "--curiosity", "0.1"], "uses none"),
+        (["train", "--atomic", "0.5"], "atomic needs depth"),
         (["train", "--size", "7", "--largest", "14"], "not both"),
         (["train", "--largest", "9"], "greater than 10"),
         (["train", "--largest", "65"], "largest cannot be 65"),

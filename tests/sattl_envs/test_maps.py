@@ -157,3 +157,13 @@ def test_a_control_changes_only_what_is_shown(world):
     ]
     assert true.formula == occluded.formula == deceptive.formula
     assert (true.grid == deceptive.grid).all()
+
+
+def test_a_share_of_composite_episodes_can_be_atomic():
+    simulator = build_simulator("minecraft", 4000, formula=Composite(depth=2, atomic=0.6))
+    simulator.reset(0)
+    shares = np.bincount(simulator.families()) / 4000
+    assert shares.tolist() == pytest.approx([0.12, 0.06, 0.21, 0.21, 0.4], abs=0.025)
+    for wrong in (1, -0.1, "half", float("nan")):
+        with pytest.raises(sattl.SattlError, match="atomic must be"):
+            Composite(atomic=wrong)

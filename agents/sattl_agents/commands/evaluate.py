@@ -11,8 +11,12 @@ from sattl_envs.tasks.sampling import CONTROLS, Composite, Control, Tasks
 
 @click.command("eval", cls=Command)
 @click.argument("agent")
-@click.option("--split", "splits", multiple=True, default=["validation"], show_default=True, help="Repeatable.")
-@click.option("--size", "sizes", multiple=True, default=[7, 14, 22], show_default=True, help="Repeatable.")
+@click.option(
+    "--split", "splits", multiple=True, default=["validation"], show_default=True, help="Whose objects. Repeatable."
+)
+@click.option(
+    "--size", "sizes", multiple=True, default=[7, 14, 22], show_default=True, help="The side of the maps. Repeatable."
+)
 @click.option("--episodes", default=500, show_default=True, help="Maps per split and size.")
 @click.option("--seed", default=0, show_default=True, help="Fixes the maps and the sampled actions.")
 @click.option("--formula", help="Score this formula, in place of sampled atomic tasks.")
@@ -20,7 +24,12 @@ from sattl_envs.tasks.sampling import CONTROLS, Composite, Control, Tasks
 @click.option("--branching", type=int, help="With --depth: the options at each stage.")
 @click.option("--control", is_flag=True, help="Reward -c U +p, but show the true, occluded and deceptive task.")
 @click.option("--by-family", is_flag=True, help="Add a row for each family of tasks.")
-@click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True)
+@click.option(
+    "--device",
+    type=click.Choice(["auto", "cpu", "cuda"]),
+    default="auto",
+    help="auto, the default, takes a GPU if there is one.",
+)
 @json_option
 def evaluate(
     agent: str,
@@ -35,8 +44,11 @@ def evaluate(
 ) -> None:
     """Score an agent beside the random walker and the planner.
 
-    AGENT is a run's folder. Choose settings on the validation split, and keep `--split test` for
-    results that you report.
+    AGENT is a run's folder, or a world's name for the agent that comes with sattl. Choose settings on the
+    validation split, and keep `--split test` for results that you report.
+
+    \b
+    sattl eval minecraft --split test --size 14 --by-family
     """
     if (formula is not None) + (depth is not None) + control > 1:
         raise click.UsageError("Give only one of --formula, --depth and --control.")
@@ -64,20 +76,20 @@ def print_results(results: list[dict[str, Any]], by_family: bool = False) -> Non
         rows.append(_row(f"{result['split']} {result['size']} {result.get('control', '')}".strip(), result))
         rows += [_row(f"  {name}", part) for name, part in result["families"].items() if by_family]
     if rows:
-        agent = ["\nsuccess", "clean success\n(95% interval)", "viola-\ntions", "\nlength", "\nreturn"]
-        print_table(["split,\nsize", *agent, "random\nclean", "random\nreturn", "planner\nreturn"], rows)
+        agent = ["success\n%", "clean success\n% (95% CI)", "viola-\ntions", "\nlength", "\nreturn"]
+        print_table(["split,\nsize", *agent, "random\nclean%", "random\nreturn", "planner\nreturn"], rows)
 
 
 def _row(name: str, result: dict[str, Any]) -> list[str]:
     low, high = result["clean_success_interval"]
     return [
         name,
-        f"{result['success']:.1%}",
-        f"{result['clean_success']:.1%} ({100 * low:.0f}-{100 * high:.0f})",
+        f"{100 * result['success']:.1f}",
+        f"{100 * result['clean_success']:.1f} ({100 * low:.0f}-{100 * high:.0f})",
         f"{result['mean_violations']:.2f}",
         f"{result['mean_length']:.1f}",
         f"{result['mean_return']:.2f}",
-        f"{result['random_clean_success']:.1%}",
+        f"{100 * result['random_clean_success']:.1f}",
         f"{result['random_return']:.1f}",
         f"{result['optimal_return']:.2f}",
     ]

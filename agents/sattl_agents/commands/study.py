@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from sattl.bench.timing import usable_cores
 from sattl.cli.arguments import Command, json_option
 from sattl.cli.output import count, note, print_json, print_table
 from sattl.files import read_text, write_atomically
+from sattl.machine import usable_cores
 
 if TYPE_CHECKING:
     from sattl_agents.studies.plan import Job

@@ -16,7 +16,24 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemaining
 from sattl.cli.arguments import Command, json_option
 from sattl.cli.output import note, print_json
 from sattl_agents.commands.evaluate import print_results
-from sattl_agents.settings import Settings, layered, read_toml
+from sattl_agents.settings import Settings
+from sattl_agents.tables import layered, read_toml
+
+_SECTIONS = {"out": "The run", "split": "Tasks", "envs": "Learning", "encoder": "Starting weights", "memory": "Network"}
+
+
+class _Sectioned(Command):
+    """Breaks the long list of options at each of `_SECTIONS`."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        title = ""
+        for param in self.params:
+            title = _SECTIONS.get(param.name or "", title)
+            sections.setdefault(title, []).extend(filter(None, [param.get_help_record(ctx)]))
+        for title, rows in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(rows, col_max=24)
 
 
 def _setting_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -47,7 +64,7 @@ def _whole(text: str | int) -> int:
     return int(number)
 
 
-@click.command(cls=Command)
+@click.command(cls=_Sectioned)
 @click.option("--out", type=click.Path(path_type=Path), help="The run's folder. By default a new one in runs/.")
 @click.option("--resume", type=click.Path(path_type=Path), help="Go on with the run in this folder.")
 @click.option("--config", type=click.Path(path_type=Path), help="A TOML file of settings. Flags override it.")
@@ -59,9 +76,11 @@ def train(
 ) -> None:
     """Train an agent, then score it on objects that it has never seen.
 
+    The defaults shown are those without a preset.
+
     \b
     sattl train --minutes 10 --out runs/first
-    sattl train --world minigrid --net predinet-lg --preset paper
+    sattl train --preset predinet --seed 1
     """
     given = {n: value for n, value in flags.items() if context.get_parameter_source(n) is not ParameterSource.DEFAULT}
     if resume and (out or config or given.keys() - {"device"}):

@@ -41,7 +41,10 @@ class RunFolder(Folder):
 
     def settings(self) -> Settings:
         if not self.description.is_file():
-            raise SattlError(f"{self.path} is no run's folder: it has no run.json. `sattl train --out DIR` makes one.")
+            raise SattlError(
+                f"{self.path} is no run's folder: it has no run.json. `sattl train --out DIR` makes one, "
+                f"and {' and '.join(WORLDS)} name the agents that come with sattl."
+            )
         return Settings.of(**read_versioned(self.description, FORMAT, "settings"))
 
     def save_checkpoint(self, tensors: dict[str, Tensor], record: dict[str, Any]) -> None:
@@ -71,6 +74,11 @@ class RunFolder(Folder):
 def find_run(name: Path | str) -> RunFolder:
     """A world's name stands for the run that comes with sattl, unless a run here has that name."""
     return RunFolder(SHIPPED / name if _is_shipped(name, Path()) else name)
+
+
+def anchored_run(name: str) -> RunFolder:
+    """The run that a setting names, once `anchored` has left only absolute paths and worlds' names."""
+    return RunFolder(SHIPPED / name)
 
 
 def anchored(settings: Settings, base: Path) -> Settings:

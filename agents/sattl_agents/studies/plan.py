@@ -5,13 +5,14 @@ import re
 from functools import cache
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
-from sattl.errors import SattlError, require_known, suggestion
+from sattl.errors import SattlError, require_known
 from sattl_agents.runs.folder import anchored
-from sattl_agents.settings import Count, Settings, explain, layered, read_toml
+from sattl_agents.settings import Settings
+from sattl_agents.tables import Count, Model, checked, layered, read_toml
 from sattl_agents.training.start import check, pretraining_for
 from sattl_envs.scenario import build_simulator
 
@@ -57,9 +58,6 @@ class Plan(NamedTuple):
     slurm: Slurm
 
 
-Section = TypeVar("Section", bound=_Section)
-
-
 def read_plan(path: Path) -> Plan:
     document = read_toml(path)
     try:
@@ -80,13 +78,11 @@ def _listed(section: Any) -> list[Any]:
     return section if isinstance(section, list) and section else [section]
 
 
-def _section(kind: type[Section], name: str, values: dict[str, Any]) -> Section:
-    for key in layered(values).keys() - kind.model_fields.keys():
-        raise SattlError(f"unknown key {key!r} in [{name}]. {suggestion(key, kind.model_fields)}")
+def _section(kind: type[Model], name: str, values: dict[str, Any]) -> Model:
     try:
-        return kind(**layered(values))
-    except ValidationError as error:
-        raise SattlError(f"in [{name}], " + "; ".join(map(explain, error.errors()))) from None
+        return checked(kind, layered(values))
+    except SattlError as error:
+        raise SattlError(f"in [{name}], {error}") from None
 
 
 def _expand(

@@ -9,15 +9,15 @@ from typing import Any
 
 import torch
 
-from sattl.bench.timing import usable_cores
 from sattl.errors import SattlError
+from sattl.machine import usable_cores
 from sattl_agents.agent import Agent, load_agent
 from sattl_agents.devices import pick_device
 from sattl_agents.evaluation import evaluate
 from sattl_agents.networks.catalogue import build_network
 from sattl_agents.networks.network import Network
 from sattl_agents.networks.rn import RelationNet
-from sattl_agents.runs.folder import RunFolder, anchored, find_run
+from sattl_agents.runs.folder import RunFolder, anchored, anchored_run
 from sattl_agents.runs.records import write_json
 from sattl_agents.settings import Settings
 from sattl_agents.training.a2c import A2C, count_workers
@@ -80,7 +80,7 @@ def check(settings: Settings) -> None:
     network = build_network(settings)
     build_simulator(settings.world, 1, split=settings.split, size=training_sizes(settings), formula=settings.tasks)
     if settings.encoder:
-        _load_encoder(network, settings, find_run(settings.encoder))
+        _load_encoder(network, settings, anchored_run(settings.encoder))
     if settings.teacher:
         load_teacher(settings)
 
@@ -110,7 +110,7 @@ def _initialise(network: Network, settings: Settings, folder: RunFolder, on_prog
     if settings.gentle:
         start_gently(network)
     if settings.encoder:
-        _load_encoder(network, settings, find_run(settings.encoder))
+        _load_encoder(network, settings, anchored_run(settings.encoder))
     elif settings.pretrain:
         source = RunFolder(folder.pretraining)
         log.info("Pretraining the encoder on reach tasks, in %s", source.path)

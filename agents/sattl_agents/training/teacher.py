@@ -10,14 +10,14 @@ from sattl_agents.agent import load_network
 from sattl_agents.devices import send
 from sattl_agents.networks.network import Network
 from sattl_agents.policy import Policy
-from sattl_agents.runs.folder import find_run
+from sattl_agents.runs.folder import anchored_run
 from sattl_agents.settings import Settings
 from sattl_envs.worlds.world import Bytes
 
 
 def load_teacher(settings: Settings) -> Network:
     assert settings.teacher is not None
-    folder = find_run(settings.teacher)
+    folder = anchored_run(settings.teacher)
     if not folder.description.exists():
         raise SattlError(f"the teacher {settings.teacher} is no run's folder. Training needs it until it ends.")
     if (world := folder.settings().world) != settings.world:

@@ -2,8 +2,9 @@
 
 import random
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
+from numbers import Real
 
 from sattl.errors import SattlError, require_known, require_whole
 from sattl.logic.parser import as_formula, parse
@@ -23,14 +24,20 @@ _COMPOSITE_SHAPES = 128
 
 @dataclass(frozen=True, kw_only=True)
 class Composite:
-    """Sampled formulas: `depth` stages in sequence, each a choice of `branching` atomic tasks."""
+    """Sampled formulas: `depth` stages in sequence, each a choice of `branching` atomic tasks.
+
+    A share `atomic` of the episodes has one atomic task instead.
+    """
 
     depth: int = 3
     branching: int = 1
+    atomic: float = 0.0
 
     def __post_init__(self) -> None:
         require_whole("depth", self.depth, 1, 12)
         require_whole("branching", self.branching, 1, 4)
+        if not isinstance(self.atomic, Real) or not 0 <= float(self.atomic) < 1:
+            raise SattlError(f"atomic must be a share of at least 0 and below 1, not {self.atomic!r}")
 
 
 @dataclass(frozen=True)
@@ -80,7 +87,9 @@ def composite_shapes(
     shapes = list(islice(filter(fits, islice(drawn, 3 * _COMPOSITE_SHAPES)), _COMPOSITE_SHAPES))
     if len(shapes) < _COMPOSITE_SHAPES:
         raise SattlError(f"most formulas of {composite} cannot be placed. Use larger maps, or fewer tasks.")
-    return shapes
+    singles = atomic_shapes(world, split, families) if composite.atomic else []
+    weight = len(shapes) * composite.atomic / (1 - composite.atomic)
+    return shapes + [replace(one, weight=weight * one.weight / sum(s.weight for s in singles)) for one in singles]
 
 
 def _draw_composites(world: World, split: str, kinds: list[str], composite: Composite) -> Iterator[Shape]:

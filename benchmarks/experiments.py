@@ -1,0 +1,79 @@
+"""The studies behind docs/results.md: python benchmarks/experiments.py [--keep] [NAME...]
+
+Runs benchmarks/studies/NAME.toml into runs/NAME, going on where it stopped, and keeps the finished runs'
+scores and curves in benchmarks/results/NAME.json. With --keep it trains nothing.
+"""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from sattl.machine import machine
+from sattl_agents import load_agent
+from sattl_agents.runs.folder import RunFolder
+from sattl_agents.runs.metrics import read_metrics
+from sattl_agents.studies.folder import StudyFolder
+from sattl_envs.worlds import find_world
+
+HERE = Path(__file__).parent
+NAMES = ("imitation", "recipe", "predinet", "match")
+
+
+def write_results(name: str, runs: list[dict[str, Any]]) -> None:
+    """A line per run, with five digits to a number."""
+    rounded = json.loads(json.dumps(runs), parse_float=lambda text: float(f"{float(text):.5g}"))
+    lines = ",\n".join(map(json.dumps, rounded))
+    (HERE / f"results/{name}.json").write_text(f'{{"machine": {json.dumps(machine())}, "runs": [\n{lines}\n]}}\n')
+
+
+def copy_agent(run: RunFolder, target: Path) -> None:
+    """What `sattl eval` and `sattl plot` need."""
+    target.mkdir(parents=True, exist_ok=True)
+    for file in (run.description, run.weights, run.metrics):
+        shutil.copy(file, target)
+
+
+def object_features(run: RunFolder) -> list[float]:
+    """The one number that the paper's Minecraft encoder gives each training object, over its tiles' deviation."""
+    world, cnn = find_world("minecraft"), load_agent(run.path, device="cpu").network.encoder.cnn
+    features = cnn(torch.tensor(world.atlas)).detach().flatten()
+    return (features[3:23] / features[world.tiles_in("train")].std()).tolist()
+
+
+def keep(name: str) -> None:
+    study, runs = StudyFolder(Path("runs") / name), []
+    for run, job in study.jobs().items():
+        if study.scores(run):
+            curve = read_metrics(study.run(run))
+            runs.append(
+                {
+                    "name": run,
+                    "settings": job.settings.model_dump(exclude_defaults=True),
+                    "steps": curve[-1]["steps"],
+                    "seconds": curve[-1]["seconds"],
+                    "clean_success_in_training": [[row["steps"], row.get("clean_success")] for row in curve[4::5]],
+                    "results": [result for entry in study.scores(run) for result in entry["results"]],
+                }
+                | ({"object_features": object_features(study.run(run))} if name == "recipe" else {})
+            )
+    write_results(name, runs)
+    if name == "predinet":
+        best = max((run for run in runs if "predinet-lg" in run["name"]), key=validation_score)
+        copy_agent(study.run(best["name"]), HERE / "results/predinet-lg")
+
+
+def validation_score(run: dict[str, Any]) -> float:
+    return sum(result["clean_success"] for result in run["results"] if result["split"] == "validation")
+
+
+if __name__ == "__main__":
+    for name in [argument for argument in sys.argv[1:] if argument != "--keep"] or NAMES:
+        if "--keep" not in sys.argv:
+            command = ["sattl", "study", HERE / f"studies/{name}.toml", "--out", Path("runs") / name]
+            subprocess.run([sys.executable, "-m", *command], check=True)
+        keep(name)
