@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sattl.automata.monitor import Monitor
-from sattl.automata.outcomes import outcome_of
+from sattl.automata.probe import Probe
 from sattl.errors import LimitError
 from sattl.logic.syntax import Formula, Task
 
@@ -21,21 +20,19 @@ class Table(NamedTuple):
 
 def tabulate(formula: Formula, max_states: int) -> Table:
     """Record what the kernel does with every letter in every state that it can reach."""
-    monitor = Monitor(formula)
+    probe = Probe(formula)
     letters = [(), *((atom,) for atom in formula.atoms)]
-    states = [monitor._save()[:2]]
+    states = [probe.start]
     numbers = {states[0]: 0}
     successors, outcomes, shown = [], [], []
     for state in states:
         if len(states) > max_states:
             raise LimitError(f"its task automaton has more than {max_states:,} states. Offer fewer choices at once.")
-        monitor._load(*state, 0)
-        shown.append(monitor.task)
+        shown.append(probe.positions.shown(state[1]))
         for end in (False, True):
             for letter in letters:
-                monitor._load(*state, 0)
-                outcomes.append(outcome_of(monitor.step(letter, end)))
-                after = monitor._save()[:2]
+                outcome, after = probe.step(state, letter, end)
+                outcomes.append(outcome)
                 successors.append(numbers.setdefault(after, len(states)))
                 if len(numbers) > len(states):
                     states.append(after)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sattl.automata.monitor import Monitor
-from sattl.automata.outcomes import Outcome, outcome_of
+from sattl.automata.outcomes import Outcome
+from sattl.automata.probe import Probe, State
 from sattl.dfa.system import System
 from sattl.logic.positions import members
 from sattl.logic.syntax import Formula
@@ -22,9 +22,8 @@ class TaskGraph:
     """
 
     def __init__(self, formula: Formula, system: System) -> None:
-        self.system, self.monitor = system, Monitor(formula)
-        self.positions = self.monitor._positions
-        self.states = [self.monitor._save()[:2]]  # the offered and the safe tasks
+        self.system, self.probe = system, Probe(formula)
+        self.positions, self.states = self.probe.positions, [self.probe.start]
         self.edges: list[list[Edge]] = []
         numbers, budget, classes = {self.states[0]: 0}, system.diagrams.budget, 0
         for state in self.states:
@@ -64,12 +63,10 @@ class TaskGraph:
                     (diagrams.both(tests[done], part), done + 1),
                 ]
 
-    def _ask(self, state: tuple[int, int], labels: int) -> tuple[Outcome, tuple[int, int]]:
+    def _ask(self, state: State, labels: int) -> tuple[Outcome, State]:
         atoms, true = self.system.atoms, []
         while labels > 1:
             variable, low, high = self.system.diagrams.split(labels)
             labels = low or high
             true += [] if low else [variable]
-        self.monitor._load(*state, 0)
-        step = self.monitor.step([atoms[v] for v in true if v < len(atoms)], end=len(atoms) not in true)
-        return outcome_of(step), self.monitor._save()[:2]
+        return self.probe.step(state, [atoms[v] for v in true if v < len(atoms)], end=len(atoms) not in true)

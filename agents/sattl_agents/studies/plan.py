@@ -13,7 +13,8 @@ from sattl.errors import SattlError, require_known
 from sattl_agents.runs.folder import anchored
 from sattl_agents.settings import Settings
 from sattl_agents.tables import Count, Model, checked, layered, read_toml
-from sattl_agents.training.start import check, pretraining_for
+from sattl_agents.training.pretraining import pretraining_for
+from sattl_agents.training.start import check
 from sattl_envs.scenario import build_simulator
 
 _SECTIONS = ("settings", "grid", "variants", "evaluation", "slurm")

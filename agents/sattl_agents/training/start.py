@@ -9,7 +9,6 @@ from typing import Any
 
 import torch
 
-from sattl.errors import SattlError
 from sattl.machine import usable_cores
 from sattl_agents.agent import Agent, load_agent
 from sattl_agents.devices import pick_device
@@ -23,6 +22,7 @@ from sattl_agents.settings import Settings
 from sattl_agents.training.a2c import A2C, count_workers
 from sattl_agents.training.initialisation import spread_tiles, start_gently
 from sattl_agents.training.loop import Loop, Progress
+from sattl_agents.training.pretraining import load_encoder, pretraining_for
 from sattl_agents.training.schedules import training_sizes
 from sattl_agents.training.teacher import load_teacher
 from sattl_envs.scenario import build_simulator
@@ -80,7 +80,7 @@ def check(settings: Settings) -> None:
     network = build_network(settings)
     build_simulator(settings.world, 1, split=settings.split, size=training_sizes(settings), formula=settings.tasks)
     if settings.encoder:
-        _load_encoder(network, settings, anchored_run(settings.encoder))
+        load_encoder(network, settings, anchored_run(settings.encoder))
     if settings.teacher:
         load_teacher(settings)
 
@@ -89,28 +89,12 @@ def is_finished(folder: RunFolder) -> bool:
     return folder.weights.exists() and (folder.results.exists() or not folder.settings().eval_episodes)
 
 
-def pretraining_for(settings: Settings) -> Settings:
-    """Reach tasks, by the default recipe, with the cheapest network that has the same encoder."""
-    return Settings.of(
-        net=_encoder_kin(settings),
-        split="pretrain",
-        steps=settings.steps and max(round(settings.steps * settings.pretrain), 1),
-        minutes=settings.minutes and settings.minutes * settings.pretrain,
-        eval_episodes=0,
-        **settings.model_dump(include={"world", "seed", "device", "threads", "standardize"}),
-    )
-
-
-def _encoder_kin(settings: Settings) -> str:
-    return "match" if settings.net in ("match", "match-lg") else "mlp"
-
-
 def _initialise(network: Network, settings: Settings, folder: RunFolder, on_progress: Progress | None) -> None:
     """Only at the start. A checkpoint has the encoder, so the run that it came from may then be gone."""
     if settings.gentle:
         start_gently(network)
     if settings.encoder:
-        _load_encoder(network, settings, anchored_run(settings.encoder))
+        load_encoder(network, settings, anchored_run(settings.encoder))
     elif settings.pretrain:
         source = RunFolder(folder.pretraining)
         log.info("Pretraining the encoder on reach tasks, in %s", source.path)
@@ -118,23 +102,9 @@ def _initialise(network: Network, settings: Settings, folder: RunFolder, on_prog
             create_run(source.path, pretraining_for(settings))
         resume(source.path, device=settings.device, on_progress=on_progress)
         log.info("Training with the encoder frozen")
-        _load_encoder(network, settings, source)
+        load_encoder(network, settings, source)
     elif settings.spread:
         spread_tiles(network.encoder.cnn, find_world(settings.world), settings.split)
-
-
-def _load_encoder(network: Network, ours: Settings, source: RunFolder) -> None:
-    theirs = source.settings()
-    if not source.weights.exists():
-        raise SattlError(f"the encoder's run is unfinished. Go on with: sattl train --resume {source.path}")
-    for name in ("world", "standardize"):
-        if getattr(theirs, name) != getattr(ours, name):
-            raise SattlError(
-                f"the encoder in {source.path} has {name} = {getattr(theirs, name)}, and this run does not"
-            )
-    if _encoder_kin(theirs) != _encoder_kin(ours):
-        raise SattlError(f"{theirs.net} and {ours.net} have different encoders: match has its own")
-    source.load_weights(network.encoder.cnn, "encoder.cnn.")
 
 
 def _warn_if_slow(learner: A2C) -> None:

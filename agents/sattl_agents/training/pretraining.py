@@ -1,0 +1,36 @@
+"""The paper's practice: pretrain a tile encoder on reach tasks, and use it frozen in other runs."""
+
+from sattl.errors import SattlError
+from sattl_agents.networks.network import Network
+from sattl_agents.runs.folder import RunFolder
+from sattl_agents.settings import Settings
+
+
+def pretraining_for(settings: Settings) -> Settings:
+    """Reach tasks, by the default recipe, with the cheapest network that has the same encoder."""
+    return Settings.of(
+        net=_encoder_kin(settings),
+        split="pretrain",
+        steps=settings.steps and max(round(settings.steps * settings.pretrain), 1),
+        minutes=settings.minutes and settings.minutes * settings.pretrain,
+        eval_episodes=0,
+        **settings.model_dump(include={"world", "seed", "device", "threads", "standardize"}),
+    )
+
+
+def load_encoder(network: Network, ours: Settings, source: RunFolder) -> None:
+    theirs = source.settings()
+    if not source.weights.exists():
+        raise SattlError(f"the encoder's run is unfinished. Go on with: sattl train --resume {source.path}")
+    for name in ("world", "standardize"):
+        if getattr(theirs, name) != getattr(ours, name):
+            raise SattlError(
+                f"the encoder in {source.path} has {name} = {getattr(theirs, name)}, and this run does not"
+            )
+    if _encoder_kin(theirs) != _encoder_kin(ours):
+        raise SattlError(f"{theirs.net} and {ours.net} have different encoders: match has its own")
+    source.load_weights(network.encoder.cnn, "encoder.cnn.")
+
+
+def _encoder_kin(settings: Settings) -> str:
+    return "match" if settings.net in ("match", "match-lg") else "mlp"
