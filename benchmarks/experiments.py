@@ -20,7 +20,8 @@ from sattl_agents.runs.metrics import read_metrics
 from sattl_agents.studies.folder import StudyFolder
 from sattl_envs.worlds import find_world
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent
 NAMES = ("imitation", "recipe", "predinet", "match")
 
 
@@ -53,7 +54,7 @@ def keep(name: str) -> None:
             runs.append(
                 {
                     "name": run,
-                    "settings": job.settings.model_dump(exclude_defaults=True),
+                    "settings": json.loads(job.settings.model_dump_json(exclude_defaults=True).replace(f"{ROOT}/", "")),
                     "steps": curve[-1]["steps"],
                     "seconds": curve[-1]["seconds"],
                     "clean_success_in_training": [[row["steps"], row.get("clean_success")] for row in curve[4::5]],
