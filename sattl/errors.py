@@ -36,9 +36,14 @@ class LimitError(SattlError):
 
 def suggestion(name: object, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or lists them if none is near."""
-    names = list(known)
-    if near := difflib.get_close_matches(str(name).lower(), names, n=1):
-        return f"Did you mean {near[0]!r}?"
+    names, typed = list(known), str(name).lower()
+
+    def likeness(other: str) -> float:
+        """difflib alone would take 'sead' for 'spread' sooner than for 'seed'."""
+        return difflib.SequenceMatcher(None, other, typed).ratio() - 0.04 * abs(len(other) - len(typed))
+
+    if near := difflib.get_close_matches(typed, names):
+        return f"Did you mean {max(near, key=likeness)!r}?"
     return f"Choose from: {', '.join(names[:24])}{', ...' if len(names) > 24 else '.'}"
 
 
