@@ -1,5 +1,6 @@
 """The scripts in examples/, and every `python` and `console` block in the README and the docs."""
 
+import inspect
 import os
 import re
 import shlex
@@ -7,10 +8,15 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
+import sattl
+import sattl_agents
+import sattl_envs
 from sattl_agents.networks import catalogue
+from sattl_envs.worlds import WORLDS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -32,10 +38,11 @@ def test_the_examples_learn(script, least):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@patch.dict(catalogue.MODULES)
+@patch.dict(WORLDS)
 def test_the_pages_run(page, cli, tmp_path, monkeypatch):
     """A block with a title is saved as that file. Where a command's output is shown, it must be the real one."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(catalogue, "MODULES", dict(catalogue.MODULES))
     names = {}
     for kind, code in BLOCK.findall(page.read_text()):
         if kind == "python":
@@ -56,5 +63,21 @@ def test_the_pages_run(page, cli, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("package", [sattl, sattl_envs, sattl_agents], ids=lambda package: package.__name__)
+def test_the_reference_has_every_public_name_with_its_arguments(package):
+    section = (ROOT / "docs/python.md").read_text().split(f"\n## {package.__name__}\n")[1].split("\n## ")[0]
+    first_cells = " ".join(re.findall(r"^\| (`.*?) \|", section, re.MULTILINE))
+    listed = dict(re.findall(r"`(\w+)(?:\((.*?)\))?`", first_cells))
+    assert sorted(listed) == sorted(package.__all__)
+    for name, arguments in listed.items():
+        if arguments:
+            shown = re.findall(r"(?:^|, )\**(\w+)", re.sub(r"\(.*?\)", "", arguments))
+            assert shown == list(inspect.signature(getattr(package, name)).parameters)

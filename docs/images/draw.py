@@ -1,4 +1,4 @@
-"""Redraws the pictures of the worlds and the task automaton: python docs/images/draw.py"""
+"""Redraws the pictures of the worlds, the task automaton and an agent: python docs/images/draw.py"""
 
 import subprocess
 import sys
@@ -21,4 +21,6 @@ for name, (env_id, formula) in SCENES.items():
     Image.fromarray(env.render()).save(HERE / f"{name}.png", optimize=True)
 
 command = ["compile", "-fast U left ; F right", "--task-automaton", "--out", HERE / "tasks.png"]
+subprocess.run([sys.executable, "-m", "sattl", *command], check=True)
+command = ["run", "minecraft", "-lava U +axe ; F sword", "--seed", "12", "--gif", HERE / "agent.gif"]
 subprocess.run([sys.executable, "-m", "sattl", *command], check=True)

@@ -9,7 +9,9 @@ import pandas as pd
 import pytest
 
 from sattl_agents.reports.statistics import half_interval, two_way_anova
+from sattl_agents.runs.folder import anchored
 from sattl_agents.runs.metrics import read_metrics
+from sattl_agents.settings import Settings
 from sattl_agents.studies.folder import StudyFolder
 from sattl_agents.studies.plan import read_plan
 from tests.support.cluster import slurm_cluster, wait_until, why_unavailable
@@ -131,6 +133,14 @@ def test_every_study_file_passes_a_dry_run(cli, tmp_path, name, runs):
     assert (len(listed), all(run["seconds"] > 0 for run in listed), (tmp_path / "out").exists()) == (runs, True, False)
 
 
+@pytest.mark.parametrize("name", ["predinet", "match", "imitation", "recipe"])
+def test_the_kept_results_are_those_of_the_study_files(name):
+    kept = json.loads((ROOT / f"benchmarks/results/{name}.json").read_text())["runs"]
+    jobs = read_plan(ROOT / f"benchmarks/studies/{name}.toml").jobs
+    planned = {run: job.settings for run, job in jobs.items() if job.evaluations}
+    assert {run["name"]: anchored(Settings(**run["settings"]), ROOT) for run in kept} == planned
+
+
 def test_tables_5_to_7_reuse_the_runs_of_table_1():
     first, *others = (read_plan(ROOT / f"benchmarks/studies/table{n}.toml").jobs for n in (1, 5, 6, 7))
     assert all(job.settings == first[name].settings for jobs in others for name, job in jobs.items())
@@ -149,6 +159,10 @@ def test_tables_5_to_7_reuse_the_runs_of_table_1():
         ("[variants.'../x']", "letters and digits"),
         ("[evaluation]\nsplits = ['novel']", "unknown minecraft split"),
         ("[evaluation]\nepisode = 3", "Did you mean 'episodes'"),
+        ("[[evaluation]]\n[[evaluation]]\nsizes = [2]", "size must be"),
+        ("evaluation = []", "must be a table"),
+        ("[[settings]]", "must be a table"),
+        ("[settings]\nteacher = 'nowhere'", "no run's folder"),
         ("[slurm]\ngpus = 'one'", "gpus cannot be 'one'"),
         ("[grid", "not valid TOML"),
     ],
@@ -157,6 +171,14 @@ def test_a_mistake_is_reported_before_anything_starts(cli, tmp_path, text, cause
     (tmp_path / "study.toml").write_text(text)
     result = cli("study", tmp_path / "study.toml", "--out", tmp_path / "out")
     assert (result.exit_code, cause in result.stderr, (tmp_path / "out").exists()) == (2, True, False)
+
+
+def test_a_file_can_have_several_evaluations_and_name_a_teacher(tmp_path):
+    text = "[settings]\nteacher = 'minecraft'\n[[evaluation]]\nsizes = [7]\n[[evaluation]]\ncontrol = true\n"
+    (tmp_path / "study.toml").write_text(text)
+    (job,) = read_plan(tmp_path / "study.toml").jobs.values()
+    assert [(spec.sizes, spec.control) for spec in job.evaluations] == [([7], False), ([7, 14, 22], True)]
+    assert job.settings.teacher == "minecraft"
 
 
 def test_the_anova_by_hand():
