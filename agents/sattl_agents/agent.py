@@ -13,7 +13,7 @@ from sattl_agents.devices import fetch, pick_device, send
 from sattl_agents.networks.catalogue import build_network
 from sattl_agents.networks.network import Network
 from sattl_agents.policy import Policy, sample
-from sattl_agents.runs.folder import RunFolder, find_run
+from sattl_agents.runs.folder import find_run
 from sattl_agents.settings import Settings
 from sattl_envs.engine.simulator import Simulator
 from sattl_envs.observations import Observations
@@ -75,13 +75,12 @@ class Agent:
 
 
 def load_agent(run: Path | str, *, device: str = "auto") -> Agent:
-    """The agent in a run's folder or, given a world's name, the one that comes with sattl."""
+    """The agent in a run's folder or, given a world's name, the one that comes with sattl.
+
+    It has the run's final weights or, if that is unfinished, those of its last checkpoint.
+    """
     folder = find_run(run)
-    return Agent(folder.settings(), load_network(folder).to(pick_device(device)))
-
-
-def load_network(folder: RunFolder) -> Network:
-    """With the run's final weights or, if it is unfinished, those of its last checkpoint."""
-    network = build_network(folder.settings())
+    settings = folder.settings()
+    network = build_network(settings)
     folder.load_weights(network)
-    return network
+    return Agent(settings, network.to(pick_device(device)))

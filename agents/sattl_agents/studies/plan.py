@@ -100,13 +100,13 @@ def _expand(
         if both := layered(changes).keys() & grid.keys():
             raise SattlError(f"{min(both)} is in both [variants.{name}] and [grid]. Remove one.")
 
+    maps = tuple(pair for evaluation in evaluations for pair in product(evaluation.splits, evaluation.sizes))
     pretrainings: dict[str, Job] = {}
     jobs: dict[str, Job] = {}
     for (name, changes), values in product((variants or {"": {}}).items(), product(*grid.values())):
         point = dict(zip(grid, values, strict=True))
         settings = anchored(Settings.of(**layered(_DEFAULTS, shared, point, changes)), base)
-        for evaluation in evaluations:
-            _check_once(settings.changed(seed=0), tuple(evaluation.splits), tuple(evaluation.sizes))
+        _check_once(settings.changed(seed=0), maps)
         variant = " ".join([name, *(f"{k}={v}" for k, v in point.items() if k not in ("world", "net", "seed"))]).strip()
         job = Job(settings=settings, variant=variant, evaluations=evaluations)
         if settings.pretrain and not settings.encoder:
@@ -120,9 +120,9 @@ def _expand(
 
 
 @cache
-def _check_once(settings: Settings, splits: tuple[str, ...], sizes: tuple[int, ...]) -> None:
+def _check_once(settings: Settings, maps: tuple[tuple[str, int], ...]) -> None:
     check(settings)
-    for split, size in product(splits, sizes):
+    for split, size in maps:
         build_simulator(settings.world, 1, split=split, size=size)
 
 

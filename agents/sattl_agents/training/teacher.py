@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from sattl.errors import SattlError
-from sattl_agents.agent import load_network
+from sattl_agents.agent import load_agent
 from sattl_agents.devices import send
 from sattl_agents.networks.network import Network
 from sattl_agents.policy import Policy
@@ -24,7 +24,7 @@ def load_teacher(settings: Settings) -> Network:
         raise SattlError(f"the teacher {settings.teacher} was trained in {world}. Choose one from {settings.world}.")
     if not folder.weights.exists():
         raise SattlError(f"the teacher's run is unfinished. Go on with: sattl train --resume {folder.path}")
-    return load_network(folder).requires_grad_(False)
+    return load_agent(folder.path, device="cpu").network.requires_grad_(False)
 
 
 class Teacher:
