@@ -7,7 +7,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from sattl.machine import machine
+from sattl.hardware import machine
 
 PARTS = ("automaton", "dfa", "worlds", "training", "scale")
 RESULTS = Path(__file__).parent / "results"

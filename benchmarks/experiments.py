@@ -13,7 +13,7 @@ from typing import Any
 
 import torch
 
-from sattl.machine import machine
+from sattl.hardware import machine
 from sattl_agents import load_agent
 from sattl_agents.runs.folder import RunFolder
 from sattl_agents.runs.metrics import read_metrics

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import sattl
 import sattl_agents
-from sattl.machine import machine
+from sattl.hardware import machine
 from sattl_agents.runs.folder import RunFolder
 from sattl_agents.runs.metrics import read_metrics
 from sattl_envs import Composite

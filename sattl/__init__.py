@@ -3,15 +3,13 @@
 from typing import TYPE_CHECKING
 
 from sattl import lazy
-from sattl.errors import LimitError, ParseError, SattlError, TraceError
+from sattl.errors import LimitError, ParseError, SattlError, SattlWarning, TraceError
 
 if TYPE_CHECKING:
-    from sattl.automata.batch import BatchMonitor
-    from sattl.automata.monitor import Monitor
-    from sattl.automata.outcomes import Rewards
     from sattl.dfa.compiler import compile_dfa
     from sattl.dfa.dfa import Dfa
-    from sattl.dfa.storage import load_automaton
+    from sattl.formats.reward_machine import load_reward_machine
+    from sattl.formats.storage import load_automaton
     from sattl.logic.dialects import format_ltlf
     from sattl.logic.ltlf import Ltlf
     from sattl.logic.ltlf_parser import parse_ltlf
@@ -20,6 +18,11 @@ if TYPE_CHECKING:
     from sattl.logic.semantics import satisfies
     from sattl.logic.syntax import Formula
     from sattl.logic.translation import to_ltlf
+    from sattl.machines.batch import BatchMonitor
+    from sattl.machines.graphs.reward_machine import RewardMachine
+    from sattl.machines.machine import Machine
+    from sattl.machines.monitor import Monitor
+    from sattl.machines.rewards import Rewards, Shaping
     from sattl.proofs.languages import compare
     from sattl.proofs.verification import verify
     from sattl.wrappers.minigrid import minigrid_labeller
@@ -32,10 +35,14 @@ __all__ = [
     "Formula",
     "LimitError",
     "Ltlf",
+    "Machine",
     "Monitor",
     "ParseError",
+    "RewardMachine",
     "Rewards",
     "SattlError",
+    "SattlWarning",
+    "Shaping",
     "TaskWrapper",
     "TraceError",
     "VectorTaskWrapper",
@@ -44,6 +51,7 @@ __all__ = [
     "count_sequences",
     "format_ltlf",
     "load_automaton",
+    "load_reward_machine",
     "minigrid_labeller",
     "parse",
     "parse_ltlf",
@@ -56,12 +64,15 @@ __all__ = [
 __getattr__ = lazy.exports(
     __name__,
     {
-        "automata.batch": ["BatchMonitor"],
-        "automata.monitor": ["Monitor"],
-        "automata.outcomes": ["Rewards"],
+        "machines.batch": ["BatchMonitor"],
+        "machines.monitor": ["Monitor"],
+        "machines.rewards": ["Rewards", "Shaping"],
+        "machines.machine": ["Machine"],
+        "machines.graphs.reward_machine": ["RewardMachine"],
+        "formats.reward_machine": ["load_reward_machine"],
         "dfa.compiler": ["compile_dfa"],
         "dfa.dfa": ["Dfa"],
-        "dfa.storage": ["load_automaton"],
+        "formats.storage": ["load_automaton"],
         "logic.dialects": ["format_ltlf"],
         "logic.ltlf": ["Ltlf"],
         "logic.ltlf_parser": ["parse_ltlf"],

@@ -10,11 +10,11 @@ class SattlError(ValueError):
 
 
 class ParseError(SattlError):
-    """Text that is no formula. `line` and `column` count from 1."""
+    """Text that is no formula or reward machine. `line` and `column` count from 1."""
 
-    def __init__(self, cause: str, text: str, offset: int) -> None:
-        super().__init__(cause, text, offset)
-        self.cause = cause
+    def __init__(self, cause: str, text: str, offset: int, path: str = "") -> None:
+        super().__init__(cause, text, offset, path)
+        self.cause, self.path = cause, path
         self.line = text.count("\n", 0, offset) + 1
         self.column = offset - text.rfind("\n", 0, offset)
         self._source = text.split("\n")[self.line - 1]
@@ -23,7 +23,8 @@ class ParseError(SattlError):
         start = max(0, self.column - 61)
         excerpt = "".join(c if c.isprintable() else " " for c in self._source[start : start + 100])
         caret = " " * (self.column - 1 - start) + "^"
-        return f"line {self.line}, column {self.column}: {self.cause}\n  {excerpt}\n  {caret}"
+        place = f"{self.path}, " if self.path else ""
+        return f"{place}line {self.line}, column {self.column}: {self.cause}\n  {excerpt}\n  {caret}"
 
 
 class TraceError(SattlError):
@@ -32,6 +33,10 @@ class TraceError(SattlError):
 
 class LimitError(SattlError):
     """A result that would be larger than its limit."""
+
+
+class SattlWarning(UserWarning):
+    """Something that runs, but is unlikely to do what was meant."""
 
 
 def suggestion(name: object, known: Iterable[str]) -> str:

@@ -37,6 +37,12 @@ def test_the_examples_learn(script, least):
     assert first < least <= last
 
 
+def test_counterfactual_experience_learns_sooner():
+    output = subprocess.check_output([sys.executable, ROOT / "examples/counterfactual_q_learning.py"], text=True)
+    plain, counterfactual = map(int, re.findall(r"median of (\d+)", output))
+    assert 2 * counterfactual < plain < 200_000
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 @patch.dict(catalogue.MODULES)
 @patch.dict(WORLDS)

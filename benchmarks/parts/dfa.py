@@ -17,7 +17,7 @@ from ltlf2dfa.parser.ltlf import LTLfParser
 import sattl
 from benchmarks.parts.racing import Row, race, rate
 from sattl.bench.symbolic import avoid_tasks
-from sattl.dfa.export import to_hoa
+from sattl.formats.export import to_hoa
 from sattl.logic.generation import random_ltlf
 
 

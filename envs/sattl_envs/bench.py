@@ -7,7 +7,7 @@ import gymnasium
 import numpy as np
 
 from sattl.bench.timing import Measurement, seconds_per_call
-from sattl.machine import usable_cores
+from sattl.hardware import usable_cores
 from sattl_envs.worlds import WORLDS
 
 STEPS = 50

@@ -7,9 +7,9 @@ import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
-from sattl.automata.outcomes import PAPER_REWARDS, Rewards
 from sattl.errors import SattlError, require_whole
 from sattl.logic.syntax import Formula
+from sattl.machines.rewards import PAPER_REWARDS, Rewards
 from sattl_envs import rendering
 from sattl_envs.observations import Observations
 from sattl_envs.planner import Plan, best_plan

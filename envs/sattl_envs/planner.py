@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sattl.automata.outcomes import Outcome, results
 from sattl_envs.engine.snapshot import Snapshot
+from sattl_envs.tasks.shape import Outcome, payments
 
 
 class Plan(NamedTuple):
@@ -23,13 +23,13 @@ def best_plan(snapshot: Snapshot) -> Plan:
     It is exact for any rewards: a node is dropped only if even the most hopeful rest of the episode
     could not beat the best whole episode found so far.
     """
-    table, episode, rewards = snapshot.shape.table, snapshot.episode, snapshot.rewards
+    shape, episode, rewards = snapshot.shape, snapshot.episode, snapshot.rewards
     if episode["ended"]:
-        return Plan(0.0, [], snapshot.shape.instructions[episode["state"]] is None, 0)
+        return Plan(0.0, [], shape.instructions[episode["state"]] is None, 0)
     moves = _moves(snapshot.size, snapshot.world.turns)
     letters = episode["letter_of"][snapshot.grid.ravel()][moves // 4]  # read after each pose and action
-    pay = np.array([step.reward for step in results(rewards)])
-    hope = max(rewards.goal, 0) * snapshot.shape.goals_left
+    pay = np.array(payments(rewards))
+    hope = max(pay[Outcome.GOAL], pay[Outcome.FINISH], 0) * shape.goals_left
 
     row, column = snapshot.position
     poses = np.array([4 * (row * snapshot.size + column) + snapshot.heading])
@@ -38,8 +38,8 @@ def best_plan(snapshot: Snapshot) -> Plan:
     best, best_edge, best_length = -np.inf, 0, 0
     for left in reversed(range(episode["horizon"] - episode["steps"])):
         index = (states[:, None], int(left == 0), letters[poses])
-        outcomes = table.outcome[index].ravel()
-        poses, states = moves[poses].ravel(), table.successor[index].ravel()
+        outcomes = shape.outcomes[index].ravel()
+        poses, states = moves[poses].ravel(), shape.successors[index].ravel()
         returns = returns.repeat(moves.shape[1]) + pay[outcomes]
         over = (outcomes == Outcome.FINISH.value) | (left == 0)
         edge = int(np.where(over, returns, -np.inf).argmax())

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from numbers import Real
 
-from sattl.automata.outcomes import PAPER_REWARDS, Rewards
 from sattl.errors import LimitError, SattlError, require_known, require_whole
 from sattl.logic.syntax import Formula
+from sattl.machines.rewards import PAPER_REWARDS, Rewards
 from sattl_envs.engine.records import MAX_SIDE
 from sattl_envs.engine.simulator import Simulator, Unplaceable
 from sattl_envs.tasks import sampling

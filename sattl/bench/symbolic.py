@@ -6,13 +6,10 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from sattl.automata.batch import BatchMonitor
-from sattl.automata.monitor import Monitor
-from sattl.automata.program import compile_program
 from sattl.bench.timing import Measurement, seconds_per_call
-from sattl.dfa.budget import Budget
 from sattl.dfa.compiler import compile_dfa
 from sattl.errors import LimitError
+from sattl.limits import MAX_STATES
 from sattl.logic.labels import Label
 from sattl.logic.ltlf import Ltlf, atoms_of
 from sattl.logic.ltlf_parser import parse_ltlf
@@ -20,10 +17,12 @@ from sattl.logic.parser import parse
 from sattl.logic.semantics import Semantics
 from sattl.logic.syntax import Formula
 from sattl.logic.translation import to_ltlf
+from sattl.machines.batch import BatchMonitor
+from sattl.machines.monitor import Monitor
+from sattl.machines.tasks.program import compile_program
+from sattl.traces.catalogue import checks_of
 from sattl.traces.cells import Item
-from sattl.traces.checking import Check, check_traces
-from sattl.traces.formula_check import FormulaCheck
-from sattl.traces.ltlf_check import LtlfCheck
+from sattl.traces.checking import check_traces
 
 BATCH = 4096
 
@@ -52,15 +51,17 @@ def as_trace(events: NDArray[np.int64], atoms: tuple[str, ...]) -> list[Label]:
     return [labels[event] for event in events]
 
 
-def play(monitor: Monitor, trace: list[Label]) -> None:
+def play(monitor: Monitor, trace: list[Label], can_fail: bool = False) -> None:
+    """Under the paper's rules, a SATTL run cannot fail within an episode."""
     for label in trace:
-        if monitor.step(label).finished:
+        if monitor.step(label).finished or (can_fail and monitor.failed):
             monitor.reset()
 
 
-def play_batch(batch: BatchMonitor, labels: NDArray) -> None:
+def play_batch(batch: BatchMonitor, labels: NDArray, can_fail: bool = False) -> None:
     for row in labels:
-        batch.reset(batch.step(row).finished)
+        steps = batch.step(row)
+        batch.reset(steps.finished | steps.failed if can_fail else steps.finished)
 
 
 def measure(case: str, text: str, dialect: str | None, semantics: Semantics, budget: float) -> Iterator[Measurement]:
@@ -78,17 +79,23 @@ def measure(case: str, text: str, dialect: str | None, semantics: Semantics, bud
     formula = read()
     atoms = atoms_of(formula)
     trace = as_trace(random_events(len(atoms), (10_000,)), atoms)
-    new_check: Callable[[], Check]
-    if isinstance(formula, Ltlf):
-        new_check = LtlfCheck(formula, Budget()).fork
-    else:
-        new_check = partial(FormulaCheck, formula, semantics, 0)
+    machines = {"": formula}
+    if isinstance(formula, Formula):
+        machines[" as LTLf"] = to_ltlf(formula, semantics)
         yield duration("translate", partial(to_ltlf, formula, semantics))
         yield duration("compile task automaton", partial(compile_program.__wrapped__, formula))
-        yield rate("step", len(trace), partial(play, Monitor(formula), trace))
-        events = random_events(len(atoms), (20, BATCH))
-        yield rate("step in a batch", events.size, partial(play_batch, BatchMonitor(formula, BATCH), events))
+    events = random_events(len(atoms), (20, BATCH))
+    for kind, source in machines.items():
+        try:
+            monitor, batch = Monitor(source), BatchMonitor(source, BATCH)
+        except LimitError:
+            yield Measurement(f"step{kind}", case, None, "the DFA is too large")
+            continue
+        can_fail = isinstance(source, Ltlf)
+        yield rate(f"step{kind}", len(trace), partial(play, monitor, trace, can_fail))
+        yield rate(f"step{kind} in a batch", events.size, partial(play_batch, batch, events, can_fail))
     yield duration("compile DFA", partial(compile_dfa, formula, semantics))
+    new_check = checks_of(formula, semantics, "auto", MAX_STATES, 0)
     episodes: list[Item] = []
     for start in range(0, len(trace), 1000):
         episodes += ["", *trace[start : start + 1000]]

@@ -3,7 +3,7 @@
 import difflib
 import logging
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -16,6 +16,9 @@ from sattl.logic.ltlf_parser import parse_ltlf
 from sattl.logic.parser import parse
 from sattl.logic.semantics import READINGS
 from sattl.logic.syntax import Formula
+
+if TYPE_CHECKING:
+    from sattl.machines.graphs.reward_machine import RewardMachine
 
 
 class Command(click.Command):
@@ -54,6 +57,13 @@ semantics_option = click.option(
 exclusive_option = click.option(
     "--exclusive", is_flag=True, help="Assume that at most one atom holds per step, as in a gridworld."
 )
+reward_machine_option = click.option("--reward-machine", is_flag=True, help="FORMULA names a reward machine's file.")
+finish_option = click.option(
+    "--finish",
+    type=click.Choice(["auto", "first", "end"]),
+    default="auto",
+    help="LTLf's rewards: finish at the first step that satisfies it, or judge at the end. By default, as fits.",
+)
 max_states_option = click.option(
     "--max-states", type=click.IntRange(1), default=MAX_STATES, show_default=True, help="Refuse a larger automaton."
 )
@@ -68,6 +78,20 @@ def load_formula(argument: str) -> Formula:
 
 def load_either(argument: str, dialect: str | None) -> Formula | Ltlf:
     return parse_ltlf(_text(argument), dialect) if dialect else load_formula(argument)
+
+
+def load_task(
+    argument: str, dialect: str | None, reward_machine: bool, to_run: bool
+) -> "Formula | Ltlf | RewardMachine":
+    """A formula or a reward machine. One whose rewards read the environment can be drawn here, but not run."""
+    if not reward_machine:
+        return load_either(argument, dialect)
+    if dialect:
+        raise click.UsageError("Give --ltlf or --reward-machine, not both.")
+    from sattl.formats.reward_machine import parse_reward_machine
+
+    path = argument.removeprefix("@")
+    return parse_reward_machine(read_text(path), path, {} if to_run else None)
 
 
 def _text(argument: str) -> str:

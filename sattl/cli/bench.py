@@ -9,8 +9,8 @@ from sattl.bench import symbolic
 from sattl.bench.timing import Measurement
 from sattl.cli import arguments
 from sattl.cli.output import clip, note, print_json, print_table
+from sattl.hardware import machine
 from sattl.logic.semantics import Semantics
-from sattl.machine import machine
 
 _PARTS = ("symbolic", "worlds", "training")
 

@@ -7,16 +7,15 @@ from functools import partial
 import click
 
 from sattl.cli import arguments
-from sattl.cli.explanation import disagreement, explain, verdict
+from sattl.cli.explanation import disagreement, excuse, explain, verdict
 from sattl.cli.output import count, note, print_json
-from sattl.dfa.budget import Budget
 from sattl.errors import SattlError, TraceError
-from sattl.logic.ltlf import Ltlf, atoms_of
 from sattl.logic.semantics import Semantics
+from sattl.logic.syntax import Formula
+from sattl.machines.rules import Finish
+from sattl.traces.catalogue import checks_of
 from sattl.traces.cells import Item, Names
 from sattl.traces.checking import Check, Result, check_traces
-from sattl.traces.formula_check import FormulaCheck
-from sattl.traces.ltlf_check import LtlfCheck
 from sattl.traces.reading import FORMATS, read_file
 from sattl.traces.text import read_text_trace
 
@@ -33,6 +32,8 @@ Reader = Callable[[Names], Iterable[Item]]
 @click.option("--summary", is_flag=True, help="Print the verdicts without explanations.")
 @click.option("--max-events", type=click.IntRange(0), default=20, show_default=True, help="Events explained per trace.")
 @arguments.ltlf_option
+@arguments.reward_machine_option
+@arguments.finish_option
 @arguments.max_states_option
 @arguments.json_option
 def command(
@@ -45,6 +46,8 @@ def command(
     summary: bool,
     max_events: int,
     ltlf: str | None,
+    reward_machine: bool,
+    finish: Finish,
     max_states: int,
     as_json: bool,
 ) -> None:
@@ -59,35 +62,31 @@ def command(
     if not files and not inline:
         raise click.UsageError('There is no trace to check. Name a file, or pass --trace "{a} {} {b}".')
     arguments.require_one_stdin(formula, *files)
-    tree = arguments.load_either(formula, ltlf)
-    new_check: Callable[[], Check] = (
-        LtlfCheck(tree, Budget(max_states)).fork
-        if isinstance(tree, Ltlf)
-        else partial(FormulaCheck, tree, semantics, max_events)
-    )
+    tree = arguments.load_task(formula, ltlf, reward_machine, to_run=True)
+    new_check, is_sattl = checks_of(tree, semantics, finish, max_states, max_events), isinstance(tree, Formula)
     sources: list[tuple[str, Reader]] = [
         *((f"trace {n}" if len(inline) > 1 else "trace", partial(_read_inline, t)) for n, t in enumerate(inline, 1)),
         *((path, partial(read_file, path, kind=kind, column=column)) for path in files),
     ]
     results, errors = [], []
-    totals = dict.fromkeys(["traces", "satisfied", *([] if ltlf else ["finished", "finished_without_violation"])], 0)
+    totals = dict.fromkeys(["traces", "satisfied", *["finished", "finished_without_violation"] * is_sattl], 0)
     for source, reader in sources:
         try:
-            for result in _check_source(source, reader, Names(atoms_of(tree)), new_check):
+            for result in _check_source(source, reader, Names(tree.atoms), new_check):
                 totals = {key: total + result.get(key, 1) for key, total in totals.items()}
                 if as_json:
                     results.append(result)
                 else:
                     click.echo("\n".join([verdict(result, semantics), *([] if summary else explain(result))]))
-                if difference := disagreement(result):
-                    note(difference)
+                for remark in filter(None, (disagreement(result), excuse(result))):
+                    note(remark)
         except SattlError as error:
             errors.append(f"{source}: {error}" if isinstance(error, TraceError) else str(error))
             note(f"Error: {errors[-1]}")
 
     satisfied = not errors and totals["satisfied"] == totals["traces"]
     if as_json:
-        reading = None if ltlf else semantics
+        reading = semantics if is_sattl else None
         print_json(
             {"satisfied": satisfied, "semantics": reading, "summary": totals, "traces": results, "errors": errors}
         )

@@ -9,17 +9,22 @@ import click
 
 from sattl.cli import arguments
 from sattl.cli.output import count, note, note_renaming
-from sattl.dfa import export, storage
 from sattl.dfa.budget import Budget
 from sattl.dfa.compiler import compile_dfa
 from sattl.errors import SattlError
 from sattl.files import write_atomically
+from sattl.formats import export, storage
+from sattl.formats.reward_machine import format_reward_machine
 from sattl.logic.dialects import renaming
-from sattl.logic.ltlf import Ltlf
 from sattl.logic.semantics import Semantics
+from sattl.logic.syntax import Formula
+from sattl.machines.catalogue import build_machine
+from sattl.machines.conversion import to_reward_machine
+from sattl.machines.graphs.reward_machine import RewardMachine
+from sattl.machines.rules import Finish, Rules
 
 _PICTURES = ("svg", "png", "pdf")
-_FORMATS = ("json", "dot", "hoa", *_PICTURES)
+_FORMATS = ("json", "dot", "hoa", "rm", *_PICTURES)
 _LAYOUT_SECONDS = 60
 
 
@@ -30,11 +35,13 @@ _LAYOUT_SECONDS = 60
     "--format",
     "kind",
     type=click.Choice(_FORMATS),
-    help="By default the suffix of --out, or json. Pictures need Graphviz.",
+    help="By default the suffix of --out, or json. rm is a reward machine. Pictures need Graphviz.",
 )
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
 @click.option("--task-automaton", is_flag=True, help="The automaton that pays the rewards, in place of the DFA.")
 @arguments.ltlf_option
+@arguments.reward_machine_option
+@arguments.finish_option
 @arguments.max_states_option
 @arguments.max_length_option
 @arguments.json_option
@@ -45,30 +52,42 @@ def command(
     out: Path | None,
     task_automaton: bool,
     ltlf: str | None,
+    reward_machine: bool,
+    finish: Finish,
     max_states: int,
     max_length: int,
     as_json: bool,
 ) -> None:
-    """Compile a formula to its minimal DFA.
+    """Compile a formula to its minimal DFA, or to a reward machine.
 
     \b
     sattl compile "-lava U +key ; F door" --format hoa
     sattl compile --ltlf spot "G(a -> F b)" --out dfa.svg
+    sattl compile --ltlf spot "F a & F b & G !c" --format rm
+    sattl compile --reward-machine office.txt --out office.svg
     """
     if as_json and kind not in (None, "json"):
         raise click.UsageError(f"Give --json or --format {kind}, not both.")
-    kind = "json" if as_json else kind or (out and out.suffix[1:].lower()) or "json"
+    kind = "json" if as_json else kind or (out and out.suffix[1:].lower()) or ("dot" if reward_machine else "json")
     if kind not in _FORMATS:
         raise click.UsageError(f"The suffix of {out} names no format. Add --format.")
     if kind in _PICTURES and not out:
         raise click.UsageError(f"A picture needs a file. Add --out FILE.{kind}.")
 
-    tree = arguments.load_either(formula, ltlf)
-    if task_automaton:
-        if isinstance(tree, Ltlf) or kind == "hoa":
-            raise click.UsageError(
-                "--task-automaton needs SATTL, and a format that holds rewards: json, dot or a picture."
-            )
+    tree = arguments.load_task(formula, ltlf, reward_machine, to_run=False)
+    if task_automaton and (not isinstance(tree, Formula) or kind == "hoa"):
+        raise click.UsageError("--task-automaton needs SATTL, and a format that holds rewards: any but hoa.")
+    if finish != "auto" and kind != "rm":
+        raise click.UsageError("--finish decides rewards, and a DFA has none. Add --format rm.")
+    if isinstance(tree, RewardMachine):
+        if kind in ("json", "hoa"):
+            raise click.UsageError("A reward machine can be written as rm, as dot or as a picture.")
+        text = format_reward_machine(tree) if kind == "rm" else export.reward_machine_to_dot(tree)
+        size = len(tree.states)
+    elif kind == "rm":
+        machine = to_reward_machine(build_machine(tree, Rules(finish=finish, max_states=max_states)), max_length)
+        text, size = format_reward_machine(machine), len(machine.states)
+    elif task_automaton and isinstance(tree, Formula):
         states = export.list_task_states(tree, Budget(max_states), max_length)
         text = json.dumps(storage.task_record(tree, states)) if kind == "json" else export.task_states_to_dot(states)
         size = len(states)

@@ -4,10 +4,17 @@ from collections.abc import Iterator
 
 import click
 
-from sattl.automata.outcomes import PAPER_REWARDS
 from sattl.cli.output import clip, count
 from sattl.logic.labels import format_trace
 from sattl.traces.checking import Result
+
+_TO_TASKS = {"completed": "completes", "violation": "violates"}
+_TO_STATES = {
+    "completed": "makes progress from",
+    "violation": "fails in",
+    "failed": "ends the trace unfinished, from",
+    "paid": "is paid in",
+}
 
 
 def verdict(result: Result, semantics: str) -> str:
@@ -18,27 +25,41 @@ def verdict(result: Result, semantics: str) -> str:
 
 
 def explain(result: Result) -> Iterator[str]:
-    """What the task automaton did at each step. Runs of uneventful steps share a line."""
+    """What the machine did at each step. Runs of uneventful steps share a line."""
     if "events" not in result:
         return
-    done = 0
+    done, is_sattl = 0, "readings" in result
     for event in result["events"]:
-        yield from _quiet(done, event["step"] - 1)
-        what = "completes" if event["event"] == "completed" else "violates"
+        yield from _quiet(result, done, event["step"] - 1)
+        what = (_TO_TASKS if is_sattl else _TO_STATES)[event["event"]]
         label = clip(format_trace([event["label"]]))
         yield _line(f"step {event['step']:,}", event["reward"], f"{label} {what} {clip(event['task'])}")
         done = event["step"]
-    if hidden := result["completed"] + result["violations"] - len(result["events"]):
-        yield f"  ... and {count(hidden, 'more event')}; --max-events shows more"
+    if result["more_events"]:
+        yield f"  ... and {count(result['more_events'], 'more event')}; --max-events shows more"
     else:
-        yield from _quiet(done, result["finished_at"] or result["steps"])
-    run = f"finished at step {result['finished_at']:,}" if result["finished"] else "did not finish"
+        yield from _quiet(result, done, result["finished_at"] or result["failed_at"] or result["steps"])
+    run = "did not finish"
+    if over_at := result["finished_at"] or result["failed_at"]:
+        run = f"{'finished' if result['finished'] else 'failed'} at step {over_at:,}"
+    if not is_sattl:
+        yield f"  The machine {run}; return {result['return']:+.2f}."
+        return
     violations = f"with {count(result['violations'], 'violation')}" if result["violations"] else "with no violation"
     yield f"  The task automaton {run}, {violations}; return {result['return']:+.2f}."
     if not result["finished"]:
         yield f"  Still owed: {clip(result['task'])}" + (
             f"; in all, as LTLf: {clip(result['owed'])}" if result["owed"] else ""
         )
+
+
+def excuse(result: Result) -> str | None:
+    if not result.get("excused_by_end"):
+        return None
+    return (
+        f"Note: the last step of {result['name']} breaks a safety condition. SATTL's end excuses that, "
+        "but the wrappers and LTLf's G do not."
+    )
 
 
 def disagreement(result: Result) -> str | None:
@@ -53,10 +74,10 @@ def disagreement(result: Result) -> str | None:
     return f"Note: the readings of ';' disagree on {result['name']}: {', '.join(parts)}."
 
 
-def _quiet(after: int, last: int) -> Iterator[str]:
+def _quiet(result: Result, after: int, last: int) -> Iterator[str]:
     if last > after:
         steps = f"steps {after + 1:,}-{last:,}" if last > after + 1 else f"step {last:,}"
-        yield _line(steps, (last - after) * PAPER_REWARDS.step, "safe")
+        yield _line(steps, (last - after) * result["step_reward"], "safe")
 
 
 def _line(steps: str, reward: float, text: str) -> str:

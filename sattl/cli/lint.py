@@ -5,7 +5,7 @@ import sys
 import click
 
 from sattl.cli import arguments
-from sattl.cli.output import clip, note, print_json, steps_of
+from sattl.cli.output import clip, last_step_notes, note, print_json, steps_of
 from sattl.logic.labels import format_trace
 from sattl.logic.semantics import Semantics
 from sattl.proofs.lint import lint
@@ -33,16 +33,21 @@ def command(
     \b
     sattl lint "F a || -b U a" --exclusive
     """
-    report = lint(arguments.load_either(formula, ltlf), semantics, exclusive, max_states, max_parts)
+    tree = arguments.load_either(formula, ltlf)
+    report, notes = lint(tree, semantics, exclusive, max_states, max_parts), last_step_notes(tree)
     if as_json:
         findings = [finding._asdict() for finding in report.findings]
-        print_json({"findings": findings, "witness": steps_of(report.witness), "complete": report.complete})
+        print_json(
+            {"findings": findings, "witness": steps_of(report.witness), "complete": report.complete, "notes": notes}
+        )
     else:
         click.echo(
             "\n".join(f"{kind}: {clip(message, 400)}" for kind, message in report.findings) or "No problems found."
         )
         if report.witness:
             click.echo(f"A shortest trace that satisfies it: {format_trace(report.witness)}")
+    for remark in notes:
+        note(f"Note: {remark}")
     if not report.complete:
         note(f"Only the last {max_parts:,} parts were tried. Raise the limit with --max-parts.")
     sys.exit(bool(report.findings))

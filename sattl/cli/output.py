@@ -5,6 +5,10 @@ from collections.abc import Iterable, Sequence
 
 import click
 
+from sattl.logic.endings import excused_tasks
+from sattl.logic.ltlf import Ltlf
+from sattl.logic.syntax import Formula
+
 
 def note(text: str) -> None:
     click.echo(text, err=True)
@@ -44,6 +48,15 @@ def count(number: int, noun: str) -> str:
 
 def clip(text: str, length: int = 200) -> str:
     return text if len(text) <= length else text[: length - 3] + "..."
+
+
+def last_step_notes(formula: Formula | Ltlf) -> list[str]:
+    """Says where SATTL's `end` asks less than a reader may think."""
+    return [
+        f"'{clip(str(task))}' asks nothing of the last step: a trace may end by breaking its safety condition. "
+        "The wrappers count that as a violation, as LTLf's G does."
+        for task in (excused_tasks(formula) if isinstance(formula, Formula) else [])[:3]
+    ]
 
 
 def note_renaming(renamed: dict[str, str]) -> None:

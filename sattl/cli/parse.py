@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from sattl.cli.arguments import Command, json_option, load_either, ltlf_option, max_length_option
-from sattl.cli.output import note, print_fields, print_json
+from sattl.cli.output import last_step_notes, note, print_fields, print_json
 from sattl.errors import LimitError
 from sattl.limits import MAX_SEQUENCES
 from sattl.logic.dialects import format_ltlf
@@ -55,8 +55,11 @@ def command(formula: str, listed: bool, max_sequences: int, ltlf: str | None, ma
             raise LimitError(f"there are {result['sequences']} sequences. Raise the limit with --max-sequences.")
         if listed:
             result["sequence_list"] = [" ; ".join(map(str, tasks)) for tasks in sequences(tree)]
+    notes = last_step_notes(tree)
+    for remark in notes:
+        note(f"Note: {remark}")
     if as_json:
-        print_json(result | {"tree": _rows(tree)})
+        print_json(result | {"tree": _rows(tree), "notes": notes})
         return
 
     fields = {"Formula": result["formula"], "Atoms": ", ".join(map(quote, result["atoms"])) or "none"}

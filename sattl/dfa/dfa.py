@@ -11,14 +11,14 @@ class Dfa:
     """Complete, so `num_states` counts the sinks. States are numbers, and 0 is the start."""
 
     def __init__(self, atoms: Sequence[str], graph: Graph) -> None:
-        self.atoms, self._graph = tuple(atoms), graph
+        self.atoms, self.graph = tuple(atoms), graph
 
     @property
     def num_states(self) -> int:
-        return len(self._graph.roots)
+        return len(self.graph.roots)
 
     def is_accepting(self, state: int) -> bool:
-        return bool(self._graph.accepting[self._checked(state)])
+        return bool(self.graph.accepting[self._checked(state)])
 
     def successor(self, state: int, label: Iterable[str]) -> int:
         return self._follow(self._checked(state), as_label(label))
@@ -31,7 +31,7 @@ class Dfa:
 
     def shortest_trace(self) -> list[Label] | None:
         """A shortest accepted trace, or None if there is none. It leaves atoms out where it can."""
-        nodes, roots, accepting = self._graph
+        nodes, roots, accepting = self.graph
         arrivals: dict[int, tuple[int, int | None]] = {~0: (0, None)}  # by reference: from where, and by which atom
         queue = [0]
         for state in queue:
@@ -63,7 +63,7 @@ class Dfa:
         return [frozenset(step) for step in reversed(steps)]
 
     def _follow(self, state: int, label: Label) -> int:
-        nodes, reference = self._graph.nodes, self._graph.roots.item(state)
+        nodes, reference = self.graph.nodes, self.graph.roots.item(state)
         while reference >= 0:
             reference = nodes.item(reference, 1 + (self.atoms[nodes.item(reference, 0)] in label))
         return ~reference

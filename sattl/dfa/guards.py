@@ -24,6 +24,12 @@ class Guards:
         self._require(self._length)
         return text
 
+    def cubes(self, guard: int) -> list[Cube]:
+        cubes, _ = unwind(self._cover(guard, guard))
+        self._length += 4 * sum(map(len, cubes)) + 40  # about what a line of a reward machine takes
+        self._require(self._length)
+        return cubes
+
     def of_states(self, graph: Graph) -> Iterator[dict[int, int]]:
         """Per state, each successor with its guard."""
         known: dict[int, dict[int, int]] = {}

@@ -14,6 +14,11 @@ class Ltlf(Node):
     __slots__ = ()
     children: tuple[Ltlf, ...]
 
+    @property
+    def atoms(self) -> tuple[str, ...]:
+        """The formula's atoms, in order of first appearance."""
+        return atoms_of(self)
+
     def __str__(self) -> str:
         from sattl.logic.dialects import format_ltlf
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
-from sattl.automata.outcomes import Outcome
 from sattl.dfa.budget import Budget
 from sattl.dfa.graph import Graph
 from sattl.dfa.system import System
-from sattl.dfa.task_graph import TaskGraph
 from sattl.logic.positions import Positions, members
 from sattl.logic.semantics import Semantics
 from sattl.logic.syntax import Formula
+from sattl.machines.rules import Rules
+from sattl.machines.tasks.graph import TaskGraph
+from sattl.machines.tasks.machine import TaskMachine
 
 
 def satisfying_traces(formula: Formula, semantics: Semantics, atoms: Sequence[str], budget: Budget) -> Graph:
@@ -47,14 +48,14 @@ def satisfying_traces(formula: Formula, semantics: Semantics, atoms: Sequence[st
 def clean_runs(formula: Formula, atoms: Sequence[str], budget: Budget) -> Graph:
     """The traces on which the task automaton finishes without a violation."""
     system = System(atoms, budget)
-    graph = TaskGraph(formula, system)
+    graph = TaskGraph(TaskMachine(formula, Rules()), system)
     states = [system.oblige() for _ in graph.states]
     for (rule, _), edges in zip(states, graph.edges, strict=True):
         system.rules[rule] = system.any_of(
             [
-                guard if outcome == Outcome.FINISH else system.diagrams.both(guard, states[target][1])
-                for guard, outcome, target in edges
-                if outcome != Outcome.VIOLATION
+                guard if step.finished else system.diagrams.both(guard, states[target][1])
+                for guard, step, target in edges
+                if not step.violation
             ]
         )
     return system.determinise(states[0][1])

@@ -12,7 +12,8 @@ _EMPTY: Label = frozenset()
 
 
 class Check(Protocol):
-    steps: int
+    @property
+    def steps(self) -> int: ...
 
     def fork(self) -> "Check":
         """A copy whose verdict goes on independently."""

@@ -8,28 +8,48 @@ from sattl.dfa.unfolding import Unfolding
 from sattl.logic.labels import Label
 from sattl.logic.ltlf import Ltlf, atoms_of
 from sattl.logic.tree import Recursion, unwind
+from sattl.machines.machine import Machine
 from sattl.traces.checking import Result
+from sattl.traces.payments import Payments
 
 
 class LtlfCheck:
-    def __init__(self, formula: Ltlf, budget: Budget) -> None:
-        self.system = Unfolding(atoms_of(formula), budget)
-        self.state = self.system.start(formula)
+    """The verdict and, given the formula's machine, what that pays."""
+
+    def __init__(self, progression: "Progression", machine: Machine | None, max_events: int) -> None:
+        self.progression, self.state = progression, progression.start
+        self.payments = machine and Payments(machine, max_events)
         self.steps = self.decided_at = 0
-        self.successor = lru_cache(maxsize=4096)(self._successor)
 
     def step(self, label: Label, end: bool) -> None:
         self.steps += 1
         if not self.decided_at:
-            self.state = self.successor(self.state, label)
+            self.state = self.progression.successor(self.state, label)
             self.decided_at = self.steps * (self.state <= 1)
+        if self.payments:
+            self.payments.step(label, end)
 
     def fork(self) -> "LtlfCheck":
-        return copy.copy(self)
+        twin = copy.copy(self)
+        twin.payments = None
+        return twin
 
     def result(self) -> Result:
-        satisfied = self.system.diagrams.split(self.state)[1] == 1
-        return {"steps": self.steps, "satisfied": satisfied, "decided_at": self.decided_at or None}
+        satisfied = self.progression.accepts(self.state)
+        verdict = {"steps": self.steps, "satisfied": satisfied, "decided_at": self.decided_at or None}
+        return verdict | (self.payments.result() if self.payments else {})
+
+
+class Progression:
+    """A state is a diagram of what is still owed: 0 if nothing can satisfy the formula, and 1 if anything does."""
+
+    def __init__(self, formula: Ltlf, budget: Budget) -> None:
+        self.system = Unfolding(atoms_of(formula), budget)
+        self.start = self.system.start(formula)
+        self.successor = lru_cache(maxsize=4096)(self._successor)
+
+    def accepts(self, state: int) -> bool:
+        return self.system.diagrams.split(state)[1] == 1
 
     def _successor(self, state: int, label: Label) -> int:
         diagrams, atoms, known = self.system.diagrams, self.system.atoms, {0: 0, 1: 1}

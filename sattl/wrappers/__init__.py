@@ -1,1 +1,1 @@
-"""SATTL tasks on any Gymnasium environment."""
+"""Tasks on any Gymnasium environment."""

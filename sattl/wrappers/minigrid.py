@@ -20,6 +20,24 @@ def minigrid_labeller(env: Any, observation: Any, info: Any) -> Any:
     return _atoms(*(getattr(env.unwrapped, name) for name in _NEEDED))
 
 
+def _vocabulary() -> list[str]:
+    """Every atom that stock objects can give. Keys, balls, boxes and walls block the way."""
+    from minigrid.core.constants import COLOR_TO_IDX, OBJECT_TO_IDX
+
+    kinds = [kind for kind in OBJECT_TO_IDX if kind not in ("unseen", "empty", "agent")]
+    by_prefix = {
+        "": [kind for kind in kinds if kind not in ("key", "ball", "box", "wall")],
+        "facing_": kinds,
+        "carrying_": [kind for kind in kinds if kind not in ("wall", "floor", "door", "goal", "lava")],
+        "open_": ["door"],
+    }
+    colours = ["", *(f"{colour}_" for colour in COLOR_TO_IDX)]
+    return [prefix + colour + kind for colour in colours for prefix, kinds in by_prefix.items() for kind in kinds]
+
+
+minigrid_labeller.vocabulary = _vocabulary  # type: ignore[attr-defined]
+
+
 def _atoms(grid: Any, position: Any, ahead: Any, carrying: Any) -> set[str]:
     things = [("", grid.get(*position)), ("facing_", grid.get(*ahead)), ("carrying_", carrying)]
     things += [("open_", cell) for cell in grid.grid if cell is not None and cell.type == "door" and cell.is_open]

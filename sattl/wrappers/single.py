@@ -1,41 +1,54 @@
-"""A SATTL task on one environment."""
+"""A task on one environment."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Unpack
 
 import gymnasium
 import numpy as np
 
-from sattl.automata.monitor import Monitor
-from sattl.automata.outcomes import PAPER_REWARDS, Rewards, results
-from sattl.errors import SattlError, TraceError
+from sattl.errors import SattlError
+from sattl.machines.machine import Machine
+from sattl.machines.monitor import Monitor, monitor_of
+from sattl.machines.rewards import Rewards
+from sattl.machines.rules import RuleKeywords, Rules
+from sattl.wrappers.dying import DeathWatch
 from sattl.wrappers.flattening import Flattening
-from sattl.wrappers.tasks import Formulas, TaskSource, require_labeller, task_stream, task_text
+from sattl.wrappers.labelling import Labeller, Labelling, propositions_in
+from sattl.wrappers.neighbours import records_for
+from sattl.wrappers.tasks import Formulas, TaskSource, split_options, task_stream
+from sattl.wrappers.views import shown
 
 
 class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
-    """Rewards an environment's episodes by a formula, and ends them when it is finished.
+    """Rewards an environment's episodes by a task, and ends them when it is finished or has failed.
 
     Observations: a flat `Dict` of the base observation and the task's state, so that reward is Markov.
-    Info: `finished`, `violations` (so far in the episode) and `task` (the current one, as text).
+    Info: `finished`, `failed`, `violations` (so far in the episode), `cost` (1 at a violation) and `task` (text).
+    `reset(options={"formula": ...})` sets the task of one episode.
 
-    Arguments:
-        formula: one formula, a list to draw from, or a function from a NumPy generator to a formula.
+    Args:
+        formula: what `Monitor` takes, a list of such to draw from, or a function from a NumPy generator to one.
         labeller: `labeller(env, observation, info)` returns the atoms that hold after a step.
+            By default they are `info["propositions"]`.
         add_base_reward: add the environment's own reward, instead of replacing it.
-        atoms, max_tasks: with a function, the names and the most atomic tasks that its formulas have.
+        atoms, max_tasks: with a function, the names that its formulas use, and the most atomic tasks in SATTL ones.
+        rewards, rules: as for `Monitor`.
+
+    Attributes:
+        monitor: this episode's `Monitor`.
     """
 
     def __init__(
         self,
         env: gymnasium.Env,
         formula: Formulas,
-        labeller: Callable[[Any, Any, dict[str, Any]], Iterable[str]],
+        labeller: Labeller | None = None,
         *,
-        rewards: Rewards = PAPER_REWARDS,
+        rewards: Rewards | None = None,
         add_base_reward: bool = False,
         atoms: Sequence[str] | None = None,
         max_tasks: int = 8,
+        **rules: Unpack[RuleKeywords],
     ) -> None:
         gymnasium.utils.RecordConstructorArgs.__init__(
             self,
@@ -46,43 +59,63 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
             atoms=atoms,
             max_tasks=max_tasks,
             _disable_deepcopy=True,
+            **rules,
         )
         if not isinstance(env, gymnasium.Env):
             raise SattlError("TaskWrapper takes one Gymnasium environment. For a batch, use VectorTaskWrapper.")
         gymnasium.Wrapper.__init__(self, env)
-        require_labeller(labeller)
-        results(rewards)
-        self._source = TaskSource(formula, atoms, max_tasks)
-        self._labeller, self._rewards, self._add_base_reward = labeller, rewards, add_base_reward
-        self._flatten = Flattening(env.observation_space, self._source.spaces())
-        self._rng = task_stream(None)
+        self._source = TaskSource(formula, Rules.of(rewards, {**rules, "strict_end": True}), atoms, max_tasks)
+        self._labelling = Labelling(labeller, self._source.rules.labels)
+        self._labelling.expect(atom for machine in self._source.known for atom in machine.atoms)
+        self._flatten = Flattening(env.observation_space, self._source.view.spaces())
+        self._add_base_reward, self._rng = add_base_reward, task_stream(None)
+        self._deaths, self._records = DeathWatch(env), records_for(env)
         self.observation_space = self._flatten.space
         self.monitor: Monitor | None = None
 
+    @property
+    def machine(self) -> Machine:
+        """The `Machine` of this episode or, before any, of the first task."""
+        return self.monitor.machine if self.monitor else self._source.known[0]
+
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        formula, options = split_options(options)
+        chosen = None if formula is None else self._source.admit(formula)
         observation, info = self.env.reset(seed=seed, options=options)
         if seed is not None:
             self._rng = task_stream(seed)
-        self.monitor = Monitor(self._source.draw(self._rng), rewards=self._rewards)
-        self._tokens = self._source.tokens(self.monitor.formula)
-        return self._report(self.monitor, observation, info)
+        machine = chosen or self._source.draw(self._rng)
+        self._labelling.expect(machine.atoms)
+        self.monitor = monitor_of(machine)
+        if self._records:
+            self._records.begin(0)
+        return self._report(self.monitor, observation, info, False)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        if self.monitor is None:
+        if (monitor := self.monitor) is None:
             raise SattlError("there is no episode yet. Call reset() first.")
         observation, base_reward, terminated, truncated, info = self.env.step(action)
-        label = self._labeller(self.env, observation, info)
-        try:
-            step = self.monitor.step(label, end=bool(terminated or truncated))
-        except TraceError as error:
-            raise SattlError(f"the labeller's result is wrong: {error}") from None
-        reward = step.reward + (float(base_reward) if self._add_base_reward else 0.0)
-        observation, info = self._report(self.monitor, observation, info)
-        return observation, reward, bool(terminated or step.finished), bool(truncated), info
+        labeller = self._labelling.labeller
+        label = self._labelling.read(labeller(self.env, observation, info) if labeller else propositions_in(info))
+        step = monitor.step(label, terminated, truncated, info)
+        added = float(base_reward) if self._add_base_reward else 0.0
+        reward, terminated = step.reward + added, bool(terminated or step.finished or step.failed)
+        if step.failed:
+            self._deaths.failed(monitor.machine, monitor.previous_state, reward)
+        elif not terminated:
+            self._deaths.lived(added)
+        observation, info = self._report(monitor, observation, info, step.violation)
+        if self._records:
+            self._records.add(reward)
+            if terminated or truncated:
+                record = {key: value.item() for key, value in self._records.of(np.ones(1, bool)).items()}
+                info["episode"] = info.get("episode", {}) | record
+        return observation, reward, terminated, bool(truncated), info
 
-    def _report(self, monitor: Monitor, observation: Any, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-        flat = self._flatten(observation) | {"task": self._source.marks(np.asarray(monitor._sets)[None])[0]}
-        if not self._source.fixed:
-            flat["formula"] = self._tokens.copy()
-        task = monitor.task
-        return flat, info | {"finished": task is None, "violations": monitor.violations, "task": task_text(task)}
+    def _report(
+        self, monitor: Monitor, observation: Any, info: dict[str, Any], violation: bool
+    ) -> tuple[Any, dict[str, Any]]:
+        state, text = shown(self._source.view, monitor.machine, monitor.state)
+        ours = {"finished": monitor.finished, "failed": monitor.failed, "violations": monitor.violations, "task": text}
+        flat = self._flatten(observation) | {key: value.copy() for key, value in state.items()}
+        return flat, {"cost": float(violation)} | info | ours

@@ -1,88 +1,75 @@
-"""Where a wrapper's formulas come from, and how their state is shown to an agent."""
+"""Where a wrapper's tasks come from."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
-from numpy.typing import NDArray
 
-from sattl.automata.program import compile_program, require_playable
-from sattl.errors import SattlError, require_known, require_whole
-from sattl.logic import ltlf, syntax
+from sattl.errors import SattlError, require_whole
+from sattl.logic.endings import require_playable
 from sattl.logic.labels import as_label
-from sattl.logic.parser import as_formula
 from sattl.logic.syntax import Formula
-from sattl.logic.tree import Node
+from sattl.machines.catalogue import Specification, build_machine, is_specification
+from sattl.machines.machine import Machine
+from sattl.machines.rules import Rules
+from sattl.wrappers.views import View, view_for_list, view_for_one, view_for_sampler
 
-Sampler = Callable[[np.random.Generator], Formula | str]
-Formulas = Formula | str | Sequence[Formula | str] | Sampler
-
-# Token ids: 0 is padding, then these, then the atoms.
-_SYMBOLS = (syntax.Choice, syntax.Sequence, syntax.Task, ltlf.Or, ltlf.And, ltlf.Not, ltlf.TRUE, ltlf.FALSE, ltlf.END)
-_TOKENS_PER_TASK = 16
+Sampler = Callable[[np.random.Generator], Specification]
+Formulas = Specification | Sequence[Specification] | Sampler
 
 
 class TaskSource:
-    """`task` marks the offered tasks, then the safe ones. If formulas vary, `formula` says which it is."""
+    """One task, a list or a sampler, as machines.
 
-    def __init__(self, formulas: Formulas, atoms: Sequence[str] | None, max_tasks: int) -> None:
-        self.sampler = formulas if callable(formulas) else None
-        self.fixed = isinstance(formulas, Formula | str)
-        if self.sampler:
+    Attributes:
+        known: the machines of the list or, for a sampler, one that it gave.
+        view: how any of them is shown to an agent.
+    """
+
+    view: View
+
+    def __init__(self, formulas: Formulas, rules: Rules, atoms: Sequence[str] | None, max_tasks: int) -> None:
+        self.rules, self.fixed = rules, is_specification(formulas)
+        self._sampler = formulas if callable(formulas) else None
+        self._held_back: list[Machine] = []
+        names = sorted(as_label(atoms)) if isinstance(atoms, set | str) else list(atoms or ())
+        if self._sampler:
             if atoms is None:
                 raise SattlError("with a sampler, pass atoms=[...]: the names that its formulas may use")
-            self.atoms = sorted(as_label(atoms)) if isinstance(atoms, set | str) else list(dict.fromkeys(atoms))
-            self.tasks = require_whole("max_tasks", max_tasks, 1)
-            self.length = _TOKENS_PER_TASK * self.tasks
+            self.known = [self._probe(self._sampler)]
+            self.view = view_for_sampler(self.known[0], names, require_whole("max_tasks", max_tasks, 1))
             return
         listed: Any = formulas if isinstance(formulas, Sequence) and not self.fixed else [formulas]
-        self.formulas = [as_formula(formula) for formula in listed]
-        if not self.formulas:
+        self.known = [self._compile(formula) for formula in listed]
+        if not self.known:
             raise SattlError("the list of formulas is empty")
-        self.atoms = list(dict.fromkeys(atom for formula in self.formulas for atom in formula.atoms))
-        self.tasks = max(len(compile_program(formula).positions.tasks) for formula in self.formulas)
-        self.length = max(len(self._prefix(formula)) for formula in self.formulas)
-        for formula in self.formulas:
-            require_playable(formula)
+        self.view = view_for_one(self.known[0]) if self.fixed else view_for_list(self.known, names)
 
-    def spaces(self) -> dict[str, spaces.Space]:
-        state: dict[str, spaces.Space] = {"task": spaces.MultiBinary(2 * self.tasks)}
-        if not self.fixed:
-            state["formula"] = spaces.MultiDiscrete([1 + len(_SYMBOLS) + len(self.atoms)] * self.length)
-        return state
+    def draw(self, rng: np.random.Generator) -> Machine:
+        if not self._sampler:
+            return self.known[rng.integers(len(self.known))]
+        return self.admit(self._held_back.pop() if self._held_back else self._sampler(rng))
 
-    def draw(self, rng: np.random.Generator) -> Formula:
-        if not self.sampler:
-            return self.formulas[rng.integers(len(self.formulas))]
-        formula = as_formula(self.sampler(rng))
-        require_playable(formula)
-        for atom in formula.atoms:
-            require_known("atom", atom, self.atoms)
-        if len(compile_program(formula).positions.tasks) > self.tasks or len(self._prefix(formula)) > self.length:
-            raise SattlError(f"the sampled formula '{formula}' does not fit the observation. Raise max_tasks.")
-        return formula
+    def admit(self, formula: Specification) -> Machine:
+        """The machine for a formula that was not known when the observation space was made."""
+        machine = self._compile(formula)
+        self.view.require_fits(machine)
+        return machine
 
-    def tokens(self, formula: Formula) -> NDArray[np.int64]:
-        tokens = self._prefix(formula)
-        return np.array(tokens + [0] * (self.length - len(tokens)), np.int64)
+    def _compile(self, formula: Specification) -> Machine:
+        machine = build_machine(formula, self.rules)
+        if isinstance(machine.source, Formula):
+            require_playable(machine.source)
+        return machine
 
-    def marks(self, sets: NDArray[np.uint64]) -> NDArray[np.int8]:
-        """From the kernel's words [runs, 2, words] to bits [runs, 2 * tasks]."""
-        bits = np.unpackbits(sets.astype("<u8").view(np.uint8), axis=2, count=self.tasks, bitorder="little")
-        return bits.reshape(len(sets), -1).view(np.int8)
-
-    def _prefix(self, formula: Formula) -> list[int]:
-        """Polish notation, in which an operator with n operands is written n - 1 times."""
-        ids: dict[object, int] = {s: n for n, s in enumerate([*_SYMBOLS, *map(ltlf.Atom, self.atoms)], 1)}
-        tokens: list[int] = []
-        pending: list[Node] = [formula]
-        while pending:
-            node = pending.pop()
-            tokens += [ids[type(node) if node.children else node]] * max(len(node.children) - 1, 1)
-            pending += reversed(node.children)
-        return tokens
+    def _probe(self, sampler: Sampler) -> Machine:
+        """Ask what kind of task a sampler gives. One that ignores the generator has an order, which is kept."""
+        rng = task_stream(0)
+        untouched = rng.bit_generator.state
+        machine = self._compile(sampler(rng))
+        if rng.bit_generator.state == untouched:
+            self._held_back.append(machine)
+        return machine
 
 
 def task_stream(seed: int | None, run: int | None = None) -> np.random.Generator:
@@ -90,11 +77,9 @@ def task_stream(seed: int | None, run: int | None = None) -> np.random.Generator
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(1,) if run is None else (2, run)))
 
 
-@lru_cache(maxsize=4096)
-def task_text(task: Formula | None) -> str:
-    return "" if task is None else str(task)
-
-
-def require_labeller(labeller: object) -> None:
-    if not callable(labeller):
-        raise SattlError(f"labeller must be a function (env, observation, info) -> atoms, not {labeller!r}")
+def split_options(options: dict[str, Any] | None) -> tuple[Any, dict[str, Any] | None]:
+    """The formula that a reset was given, if any, and a copy of the options that are the base environment's."""
+    if not options:
+        return None, options
+    others = dict(options)
+    return others.pop("formula", None), others or None

@@ -41,7 +41,7 @@ class Map:
         pending, seen, found = [start], set(), {(self.start, None): start}
         while pending:
             for pose, monitor, step in self.successors(*pending.pop()):
-                key = (pose, monitor._save())
+                key = (pose, monitor.state)
                 if not step.violation and not step.finished:
                     if step.completed:
                         found[key] = (pose, monitor)

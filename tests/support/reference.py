@@ -104,3 +104,43 @@ def letters(atoms):
 
 def all_traces(atoms, longest):
     return [list(trace) for length in range(longest + 1) for trace in product(letters(atoms), repeat=length)]
+
+
+def ltlf_run(formula, trace, finish, labels, terminated, horizon):
+    """(reward, finished, failed) per step, from the definitions. Continuations have up to `horizon` steps."""
+    over = None
+    for length in range(1, len(trace) + 1):
+        so_far, last = list(trace[:length]), length == len(trace)
+        if over:
+            yield 0.0, *over
+            continue
+        satisfied = holds(formula, so_far, 0)
+        verdicts = {
+            holds(formula, so_far + list(rest), 0)
+            for size in range(horizon + 1)
+            for rest in product(labels, repeat=size)
+        }
+        if finish == "first":
+            finished, failed = satisfied, True not in verdicts or (last and terminated and not satisfied)
+        else:
+            finished, failed = (
+                satisfied and (last or False not in verdicts),
+                not satisfied and (last or True not in verdicts),
+            )
+        over = (finished, failed) if finished or failed else None
+        yield float(finished - failed), finished, failed
+
+
+def reward_machine_run(machine, trace):
+    """(reward, finished, failed) per step: the first edge whose guard holds is taken."""
+    state, over = machine.initial, None
+    for i in range(len(trace)):
+        edge = next((edge for edge in machine.edges if edge.source == state and holds(edge.guard, trace, i)), None)
+        if over:
+            yield 0.0, *over
+        elif edge is None:
+            yield 0.0, *(over := (False, True))
+        else:
+            state = edge.target
+            over = (True, False) if state in machine.terminal else None
+            yield edge.reward, bool(over), False

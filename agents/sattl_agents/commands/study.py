@@ -10,7 +10,7 @@ import click
 from sattl.cli.arguments import Command, json_option
 from sattl.cli.output import count, note, print_json, print_table
 from sattl.files import read_text, write_atomically
-from sattl.machine import usable_cores
+from sattl.hardware import usable_cores
 
 if TYPE_CHECKING:
     from sattl_agents.studies.plan import Job

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from sattl.machine import usable_cores
+from sattl.hardware import usable_cores
 from sattl_agents.agent import Agent, load_agent
 from sattl_agents.devices import pick_device
 from sattl_agents.evaluation import evaluate

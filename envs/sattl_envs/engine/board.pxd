@@ -15,7 +15,7 @@ cdef enum:
     INSTRUCTION = 15
     VIEW = 5
 
-cdef enum:  # as in sattl.automata.outcomes.Outcome
+cdef enum:  # as in shape.Outcome
     STEP, VIOLATION, GOAL, FINISH, OVER
 
 cdef enum:  # as in world.Family

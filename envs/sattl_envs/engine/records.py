@@ -98,8 +98,8 @@ def _pack_states(world: World, shape: Shape) -> NDArray[np.void]:
     states = np.zeros(len(shape.routes), _STATE)
     states["crossed"], states["reached"] = np.array(shape.routes, np.uint64).T
     unused = [(0, 0), (0, 0), (0, _LETTERS - 1 - len(shape.slots))]
-    states["successor"] = np.pad(shape.table.successor, unused).reshape(len(states), -1)
-    states["outcome"] = np.pad(shape.table.outcome, unused).reshape(len(states), -1)
+    states["successor"] = np.pad(shape.successors, unused).reshape(len(states), -1)
+    states["outcome"] = np.pad(shape.outcomes, unused).reshape(len(states), -1)
     for state, instruction in enumerate(shape.instructions):
         if instruction is not None:
             states["template"][state] = instruction.template(world, shape.slots)

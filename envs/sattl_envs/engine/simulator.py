@@ -10,12 +10,12 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from numpy.typing import ArrayLike, NDArray
 
-from sattl.automata.outcomes import PAPER_REWARDS, Rewards, results
 from sattl.errors import SattlError, require_whole
+from sattl.machines.rewards import PAPER_REWARDS, Rewards
 from sattl_envs.engine.core import Engine
 from sattl_envs.engine.records import EPISODE, PADDING, pack, thresholds
 from sattl_envs.engine.snapshot import Snapshot
-from sattl_envs.tasks.shape import Shape
+from sattl_envs.tasks.shape import Shape, payments
 from sattl_envs.worlds.world import INSTRUCTION_LENGTH, VIEW, Bytes, Family, World
 
 OBSERVATION_LENGTH = INSTRUCTION_LENGTH + VIEW * VIEW
@@ -135,8 +135,8 @@ class Simulator:
         self._attach()
 
     def _attach(self) -> None:
-        payments = [step.reward for step in results(self.rewards)]
-        self._engine = Engine(self.tables, self.episodes, self.grids, self.world, payments, self.attempts)
+        paid = payments(self.rewards)
+        self._engine = Engine(self.tables, self.episodes, self.grids, self.world, paid, self.attempts)
         shapes = self.tables.shapes
         states = int(shapes["states"][shapes["family"] == Family.COMPOSITE].max(initial=0))
         self._scratch = np.empty((self.threads, 1 + 3 * 4 * self.grids.shape[1] * states), np.int32)

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from sattl.automata.outcomes import Rewards
 from sattl.logic.syntax import Formula, rename
+from sattl.machines.rewards import Rewards
 from sattl_envs.engine.records import PADDING
 from sattl_envs.tasks.instruction import Instruction
 from sattl_envs.tasks.shape import Shape

@@ -2,21 +2,42 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sattl.automata.outcomes import Outcome
-from sattl.automata.program import compile_program, require_playable
-from sattl.automata.table import Table, tabulate
 from sattl.errors import SattlError
+from sattl.logic.endings import require_playable
 from sattl.logic.syntax import Formula, Task
+from sattl.machines.rewards import Rewards
+from sattl.machines.rules import Rules
+from sattl.machines.table import Table
+from sattl.machines.tasks.machine import TaskMachine
 from sattl_envs.tasks.instruction import Instruction, fit_merged, to_instruction
 from sattl_envs.worlds.world import Family
 
 MAX_SLOTS = 63  # with the empty label, the letters fill one word
 MAX_STATES = 1024
+
+
+class Outcome(IntEnum):
+    """What a step does, as in engine/board.pxd."""
+
+    STEP = 0
+    VIOLATION = 1
+    GOAL = 2  # a task is completed and others follow
+    FINISH = 3
+    OVER = 4  # the run had finished before
+
+
+def payments(rewards: Rewards) -> list[float]:
+    """The reward for each `Outcome`."""
+    if not isinstance(rewards, Rewards):
+        raise SattlError(f"rewards must be a sattl.Rewards(goal=..., step=..., violation=...), not {rewards!r}")
+    subgoal = rewards.goal if rewards.subgoal is None else rewards.subgoal
+    return [float(reward) for reward in (rewards.step, rewards.violation, subgoal, rewards.goal, 0)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +54,7 @@ class Shape:
         if len(self.pools) > MAX_SLOTS:
             raise SattlError(f"a map holds at most {MAX_SLOTS} kinds of task object, not {len(self.pools)}")
         require_playable(self.formula)
-        for task in self._tasks:
+        for task in self._machine.positions.tasks:
             to_instruction(task)
 
     @cached_property
@@ -42,7 +63,26 @@ class Shape:
 
     @cached_property
     def table(self) -> Table:
-        return tabulate(self.formula, MAX_STATES)
+        """Letter 0 is the empty label, and letter i + 1 is slot i."""
+        return self._machine.tabulate([(), *((slot,) for slot in self.slots)], MAX_STATES)
+
+    @cached_property
+    def successors(self) -> NDArray[np.int32]:
+        """[state, whether time is up, letter]. Nothing else ends an episode in these worlds."""
+        return self.table.successor[:, :2]
+
+    @cached_property
+    def outcomes(self) -> NDArray[np.uint8]:
+        """The `Outcome` beside each of `successors`."""
+        table = self.table
+        cases = [table.finished & table.completed, table.finished, table.completed, table.violation]
+        outcomes = np.select(cases, [Outcome.FINISH, Outcome.OVER, Outcome.GOAL, Outcome.VIOLATION], Outcome.STEP)
+        return outcomes[:, :2].astype(np.uint8)
+
+    @cached_property
+    def tasks(self) -> list[Task | None]:
+        """Per state, the task that is rewarded; None once finished."""
+        return [self._machine.task(state) for state in self.table.states]
 
     @cached_property
     def family(self) -> Family:
@@ -51,12 +91,12 @@ class Shape:
     @cached_property
     def instructions(self) -> list[Instruction | None]:
         """Per state; None once finished."""
-        return [fit_merged(self.shown or task) if task else None for task in self.table.shown]
+        return [fit_merged(self.shown or task) if task else None for task in self.tasks]
 
     @cached_property
     def roles(self) -> tuple[int, int, int]:
         """The letters to reach, to keep off, and to stay on."""
-        sides = [to_instruction(task) for task in self._tasks]
+        sides = [to_instruction(task) for task in self._machine.positions.tasks]
         return (
             self._letters(name for task in sides for name in task.goal.names(True)),
             self._letters(name for task in sides for side in task for name in side.names(False)),
@@ -71,7 +111,7 @@ class Shape:
         """
         routes = []
         labels = list(enumerate((None, *self.slots)))
-        for task, (going_on, ending) in zip(self.table.shown, self.table.outcome, strict=True):
+        for task, (going_on, ending) in zip(self.tasks, self.outcomes, strict=True):
             if task is None:
                 routes.append((0, 0))
                 continue
@@ -89,15 +129,15 @@ class Shape:
     @cached_property
     def goals_left(self) -> NDArray[np.int64]:
         """Per state, the most goals that a run can still reach."""
-        pays = np.isin(self.table.outcome, (Outcome.GOAL, Outcome.FINISH))
+        pays = np.isin(self.outcomes, (Outcome.GOAL, Outcome.FINISH))
         left = np.zeros(len(pays), np.int64)
-        while not np.array_equal(left, more := (pays + left[self.table.successor]).max(axis=(1, 2))):
+        while not np.array_equal(left, more := (pays + left[self.successors]).max(axis=(1, 2))):
             left = more
         return left
 
-    @property
-    def _tasks(self) -> list[Task]:
-        return compile_program(self.formula).positions.tasks
+    @cached_property
+    def _machine(self) -> TaskMachine:
+        return TaskMachine(self.formula, Rules())
 
     def _letters(self, names: Iterable[str]) -> int:
         return sum(2 << self.slots.index(name) for name in set(names))

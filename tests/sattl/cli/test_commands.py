@@ -88,9 +88,24 @@ def test_bench_measures_what_it_can_and_says_what_it_cannot(cli):
         return {row["stage"]: row["value"] for row in rows}
 
     own = stages("-lava U key")
-    assert {"parse", "translate", "compile DFA", "step", "check"} <= own.keys()
+    assert {"parse", "translate", "compile DFA", "step", "step as LTLf in a batch", "check"} <= own.keys()
     assert all(value > 0 for value in own.values())
-    assert stages("--ltlf", "ltlf2dfa", "G(a -> X b)").keys() == {"parse", "compile DFA", "check"}
+    assert stages("--ltlf", "ltlf2dfa", "G(a -> X b)").keys() == {
+        "parse",
+        "step",
+        "step in a batch",
+        "compile DFA",
+        "check",
+    }
     rest = stages("--only", "worlds", "--only", "training")
     assert rest["1,024 in tiles"] > 0 < rest["train predinet-lg on cpu"]
     assert (rest["train match-lg on cuda"] is None) != pytest.importorskip("torch").cuda.is_available()
+
+
+def test_commands_say_when_the_last_step_is_excused(cli):
+    for command in ("parse", "lint"):
+        assert "asks nothing of the last step" in cli(command, "F key ; G -hole").stderr
+        assert not cli(command, "-hole U key ; F end").stderr
+    assert cli("lint", "G -hole").exit_code == 0
+    excused, clean = (cli("check", "G -hole", "--trace", trace) for trace in ("{} {hole}", "{} {}"))
+    assert (excused.exit_code, "last step of trace breaks" in excused.stderr, clean.stderr) == (0, True, "")

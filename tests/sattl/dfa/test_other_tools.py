@@ -12,7 +12,7 @@ from random import Random
 import pytest
 
 import sattl
-from sattl.dfa.export import to_hoa
+from sattl.formats.export import to_hoa
 from sattl.logic.dialects import c_string, renaming
 from sattl.logic.generation import random_formula, random_ltlf
 from sattl.logic.semantics import READINGS

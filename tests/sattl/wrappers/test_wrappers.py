@@ -9,6 +9,10 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 import sattl
+from sattl import parse_ltlf
+from tests.support.machines import reward_machine
+
+pytestmark = pytest.mark.filterwarnings("ignore:these rewards pay for dying")
 
 
 class Corridor(gym.Env):
@@ -38,10 +42,24 @@ def sampler(rng):
     return " ; ".join(f"-d U {atom}" for atom in rng.choice(list("abc"), rng.integers(1, 4)))
 
 
+ROUND_TRIP = reward_machine(
+    """5
+    [9]
+    (5,2,'a',Cell(2))
+    (5,5,'!d',ConstantRewardFunction(0))
+    (2,9,'c',ConstantRewardFunction(1))
+    (2,2,'True',Cell(1))""",
+    Cell=lambda info, weight: weight * (1 + info["cell"]),
+)
 SOURCES = [
     {"formula": "-d U a ; F c"},
     {"formula": ["F a", "-d U b ; (F a || G true)"]},
     {"formula": sampler, "atoms": list("abcd")},
+    {"formula": "-d U a ; F c", "stop_at_violation": True, "shaping": sattl.Shaping(discount=0.9)},
+    {"formula": parse_ltlf("F a & F d & G !e")},
+    {"formula": ROUND_TRIP},
+    {"formula": ["F a", parse_ltlf("F(b & X[!] c)"), parse_ltlf("G !a"), ROUND_TRIP]},
+    {"formula": lambda rng: sattl.to_ltlf(sampler(rng), "next-step"), "atoms": list("abcd")},
 ]
 
 
@@ -52,7 +70,8 @@ def test_rewards_state_and_info():
     steps = [env.step(action) for action in (1, 0, 0, 0)]
     assert [step[1:3] for step in steps] == [(-1, False), (-0.05, False), (1, False), (1, True)]
     assert steps[2][0]["task"].tolist() == [0, 1, 0, 1]
-    assert steps[3][4] == {"cell": 0, "finished": True, "violations": 1, "task": ""}
+    assert steps[3][4] == {"cell": 0, "finished": True, "failed": False, "violations": 1, "cost": 0, "task": ""}
+    assert [step[4]["cost"] for step in steps] == [1, 0, 0, 0]
 
 
 def test_end_is_the_base_environments_ending_and_rewards_can_be_summed():
@@ -64,7 +83,7 @@ def test_end_is_the_base_environments_ending_and_rewards_can_be_summed():
     ]
 
 
-@pytest.mark.parametrize("source", SOURCES, ids=range(3))
+@pytest.mark.parametrize("source", SOURCES, ids=range(len(SOURCES)))
 def test_the_observation_makes_reward_markov(source):
     env, rewards, rng = sattl.TaskWrapper(Corridor(), labeller=label, **source), {}, np.random.default_rng(0)
     observation, _ = env.reset(seed=0)
@@ -76,13 +95,22 @@ def test_the_observation_makes_reward_markov(source):
             observation, _ = env.reset()
 
 
-@pytest.mark.parametrize("formula", ["F carrying_key ; F open_door", ["F goal", "F facing_key"]], ids=str)
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "F carrying_key ; F open_door",
+        ["F goal", "F facing_key"],
+        parse_ltlf("F goal"),
+        [parse_ltlf("F goal"), "F door"],
+    ],
+    ids=str,
+)
 @pytest.mark.filterwarnings("ignore:.*different from the unwrapped")
 def test_check_env_spec_and_copies_on_stock_minigrid(formula, monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     env = sattl.TaskWrapper(gym.make("MiniGrid-DoorKey-5x5-v0"), formula, sattl.minigrid_labeller)
     check_env(env)
-    assert set(env.observation_space.keys()) - {"formula"} == {"image", "direction", "task"}
+    assert set(env.observation_space.keys()) - {"formula", "effects"} == {"image", "direction", "task"}
     assert data_equivalence(env.reset(seed=1), gym.make(env.spec).reset(seed=1))
     env.step(2)
     for twin in [copy.deepcopy(env), pickle.loads(pickle.dumps(env))]:
@@ -101,7 +129,7 @@ def test_the_minigrid_labeller():
     ]
 
 
-@pytest.mark.parametrize("source", SOURCES, ids=range(3))
+@pytest.mark.parametrize("source", SOURCES, ids=range(len(SOURCES)))
 @pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.DISABLED])
 def test_the_vector_wrapper_matches_single_ones(source, mode):
     base = lambda: gym.wrappers.TimeLimit(Corridor(), 9)  # noqa: E731
@@ -150,3 +178,76 @@ def test_a_wrong_labeller_result_is_refused(result):
 def test_wrong_tasks_are_refused(arguments, cause):
     with pytest.raises(sattl.SattlError, match=cause):
         sattl.TaskWrapper(Corridor(), labeller=label, **arguments).reset()
+
+
+class Reporting(Corridor):
+    """Says what holds, as the field's environments do, and has a cost of its own."""
+
+    def reset(self, *, seed=None, options=None):
+        assert not options
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        cell, *rest, _ = super().step(action)
+        return cell, *rest, {"propositions": label(self, cell, {}), "cost": 0.25}
+
+
+def test_without_a_labeller_the_info_is_read():
+    env = sattl.TaskWrapper(Reporting(), parse_ltlf("!d U b"))
+    envs = sattl.VectorTaskWrapper(SyncVectorEnv([Reporting] * 2), parse_ltlf("!d U b"))
+    env.reset(), envs.reset()
+    _, reward, terminated, _, info = env.step(1)
+    assert (reward, terminated, info["failed"], info["cost"]) == (-1, True, True, 0.25)
+    assert [envs.step([0, 1])[1].tolist() for _ in range(3)] == [[1, -1], [0, 0], [1, -1]]
+    for env, action in (
+        (sattl.TaskWrapper(Corridor(), "F a"), 0),
+        (sattl.VectorTaskWrapper(SyncVectorEnv([Corridor]), "F a"), [0]),
+    ):
+        env.reset()
+        with pytest.raises(sattl.SattlError, match="Pass labeller"):
+            env.step(action)
+
+
+def test_effects_say_what_each_atom_would_do_in_a_space_that_fits_any_formula():
+    small, large = (
+        sattl.TaskWrapper(Corridor(), [parse_ltlf(text)], label, atoms=list("abcde"))
+        for text in ("F a", "F a & F b & G !c & G(d -> F e)")
+    )
+    assert small.observation_space == large.observation_space
+    assert large.reset()[0]["effects"].tolist() == [1, 1, 4, 2, 0]
+    assert large.step(0)[0]["effects"].tolist() == [3, 0, 4, 2, 0]
+
+
+@pytest.mark.parametrize("usual", [parse_ltlf("F d"), [parse_ltlf("F d"), parse_ltlf("F b & F a")]], ids=str)
+def test_a_reset_sets_the_task_of_one_episode(usual):
+    env = sattl.TaskWrapper(Reporting(), usual)
+    env.reset(options={"formula": parse_ltlf("F b")})
+    assert env.step(0)[1] == 1
+    env.reset()
+    assert env.step(0)[1] == 0
+    envs = sattl.VectorTaskWrapper(SyncVectorEnv([Reporting] * 2), usual)
+    envs.reset(options={"formula": [None, parse_ltlf("F b")]})
+    assert [envs.step([0, 0])[1][1] for _ in range(3)] == [1, 0, 0]
+    envs.reset(options={"formula": parse_ltlf("F b")})
+    assert envs.step([0, 0])[1].tolist() == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("usual", "other", "cause"),
+    [
+        ("F a", "F a ; F b", "does not fit"),
+        ("F a", parse_ltlf("F a"), "laid out for SATTL"),
+        (parse_ltlf("F a"), parse_ltlf("F a & F b"), "at most 4 states"),
+        ([parse_ltlf("F a")], "F z", "unknown atom"),
+        ("F a", 3, "must be SATTL text"),
+    ],
+)
+def test_a_task_that_the_observation_cannot_hold_is_refused(usual, other, cause):
+    with pytest.raises(sattl.SattlError, match=cause):
+        sattl.TaskWrapper(Corridor(), usual, label).reset(options={"formula": other})
+
+
+def test_a_sampler_with_an_order_of_its_own_keeps_it():
+    order = iter(["F a", "F b"])
+    env = sattl.TaskWrapper(Corridor(), lambda rng: next(order), label, atoms=["a", "b"])
+    assert [env.reset()[1]["task"] for _ in range(2)] == ["true U +a", "true U +b"]

@@ -1,1 +1,0 @@
-"""The task automaton, the paper's symbolic module: progression and reward, compiled."""

@@ -1,0 +1,1 @@
+"""Automata as files: JSON, DOT, HOA and the text of reward machines."""

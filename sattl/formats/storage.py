@@ -1,0 +1,75 @@
+"""Automata as JSON that loads back. docs/commands.md describes the format."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sattl.dfa.dfa import Dfa
+from sattl.dfa.graph import Graph
+from sattl.errors import SattlError
+from sattl.files import read_text
+from sattl.logic.syntax import Formula
+from sattl.machines.monitor import Monitor
+
+VERSION = 1
+_DFA, _TASKS = "sattl-dfa", "sattl-task-automaton"
+
+
+def dfa_record(dfa: Dfa) -> dict[str, Any]:
+    nodes, roots, accepting = dfa.graph
+    return {
+        "format": _DFA,
+        "version": VERSION,
+        "atoms": list(dfa.atoms),
+        "num_states": dfa.num_states,
+        "accepting": np.flatnonzero(accepting).tolist(),
+        "roots": roots.tolist(),
+        "nodes": nodes.tolist(),
+    }
+
+
+def task_record(formula: Formula, states: list[dict[str, Any]]) -> dict[str, Any]:
+    return {"format": _TASKS, "version": VERSION, "formula": str(formula), "states": states}
+
+
+def load_automaton(path: Path | str) -> Dfa | Monitor:
+    """Open the JSON that `sattl compile` wrote: a `Dfa` or, for a task automaton, a `Monitor`."""
+    try:
+        record = json.loads(read_text(path))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise SattlError(f"{path} is not JSON: {error}") from None
+    if not isinstance(record, dict) or record.get("format") not in (_DFA, _TASKS):
+        raise SattlError(f"{path} is no automaton. Write one with: sattl compile FORMULA --format json")
+    if record.get("version") != VERSION:
+        raise SattlError(
+            f"{path} has version {record.get('version')!r}, but this sattl reads {VERSION}. Upgrade sattl."
+        )
+    if record["format"] == _TASKS:
+        return Monitor(record.get("formula", ""))
+    parts: list[Any] = [record.get(key) for key in ("atoms", "accepting", "roots", "nodes")]
+    atoms, accepting, roots, nodes = parts
+    if not all(isinstance(part, list) for part in parts) or not _is_sound(*parts):
+        raise SattlError(f"{path} is damaged: its states, nodes and atoms do not fit together. Compile it again.")
+    flags = np.isin(np.arange(len(roots)), accepting)
+    return Dfa(atoms, Graph(np.array(nodes, np.int32).reshape(-1, 3), np.array(roots, np.int32), flags))
+
+
+def _is_sound(atoms: Any, accepting: Any, roots: Any, nodes: Any) -> bool:
+    def within(values: list[Any], least: int, past: int) -> bool:
+        return all(type(value) is int and least <= value < past for value in values)
+
+    return (
+        all(isinstance(atom, str) for atom in atoms)
+        and len(roots) > 0
+        and within(accepting, 0, len(roots))
+        and within(roots, -len(roots), len(nodes))
+        and all(
+            isinstance(node, list)
+            and len(node) == 3
+            and within(node[:1], 0, len(atoms))
+            and within(node[1:], -len(roots), index)
+            for index, node in enumerate(nodes)
+        )
+    )

@@ -1,0 +1,48 @@
+"""Finds the machine for a task. A machine is a subclass of `Machine`, and a line in `MACHINES`."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+from sattl.dfa.dfa import Dfa
+from sattl.errors import SattlError
+from sattl.logic.ltlf import Ltlf
+from sattl.logic.parser import parse
+from sattl.logic.syntax import Formula
+from sattl.machines.graphs.ltlf import LtlfMachine
+from sattl.machines.graphs.reward_machine import CompiledRewardMachine, RewardMachine
+from sattl.machines.machine import Machine
+from sattl.machines.rules import Rules
+from sattl.machines.tasks.machine import TaskMachine
+
+Specification = str | Formula | Ltlf | Dfa | RewardMachine | Machine
+
+MACHINES: dict[type, Callable[[Any, Rules], Machine]] = {
+    Formula: TaskMachine,
+    Ltlf: LtlfMachine,
+    Dfa: LtlfMachine,
+    RewardMachine: CompiledRewardMachine,
+}
+
+
+def is_specification(value: object) -> bool:
+    return isinstance(value, (str, Machine, *MACHINES))
+
+
+def build_machine(source: Specification, rules: Rules) -> Machine:
+    """Text is SATTL. The machines last built are kept, so that a reset need not compile."""
+    if isinstance(source, Machine):
+        return source if source.rules == rules else _build(source.source, rules)
+    if not is_specification(source):
+        raise SattlError(
+            "a formula must be SATTL text, or what parse, parse_ltlf, compile_dfa or load_reward_machine returns, "
+            f"not {type(source).__name__}"
+        )
+    return _build(source, rules)
+
+
+@lru_cache(maxsize=256)
+def _build(source: Specification, rules: Rules) -> Machine:
+    if isinstance(source, str):
+        return _build(parse(source), rules)
+    return next(build for kind, build in MACHINES.items() if isinstance(source, kind))(source, rules)

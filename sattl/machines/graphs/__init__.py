@@ -1,0 +1,1 @@
+"""Machines whose states are listed beforehand: an LTLf formula's DFA, and a reward machine."""

@@ -1,0 +1,82 @@
+"""What the machines with listed states share."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sattl.errors import SattlError
+from sattl.machines.graphs.kernel import UNREACHABLE, GraphKernel
+from sattl.machines.graphs.transitions import Ints, Transitions
+from sattl.machines.machine import Machine
+from sattl.machines.rules import Rules
+from sattl.machines.steps import Step
+
+
+class Payment(NamedTuple):
+    """What taking an edge pays, and whether it ends the run."""
+
+    reward: float
+    finished: bool = False
+    failed: bool = False
+    violation: bool = False
+    function: tuple[str, Callable[[Any], float]] | None = None  # by name; what it makes of an `info` is paid too
+
+
+class GraphMachine(Machine):
+    """States are numbered from 0. Two more follow them, in which finished runs and failed runs stay.
+
+    Args:
+        payments: the distinct ones.
+        paid: per edge and ending, an index into `payments`.
+        distances: per state.
+    """
+
+    def __init__(
+        self,
+        source: Any,
+        rules: Rules,
+        transitions: Transitions,
+        start: int,
+        payments: Sequence[Payment],
+        paid: Ints,
+        distances: Ints,
+    ) -> None:
+        atoms, tests, roots, targets = transitions
+        self.can_finish = bool(distances[start] < UNREACHABLE)
+        if rules.shaping and not self.can_finish:
+            raise SattlError("shaping pays for coming nearer to finishing, and this task can never be finished")
+        self.num_states = len(roots) + 2
+        finished, failed = len(roots), len(roots) + 1
+        roots = np.append(roots, [~len(targets), ~(len(targets) + 1)])
+        paid = np.vstack([paid, [[len(payments)] * 3, [len(payments) + 1] * 3]])
+        payments = [*payments, Payment(0, finished=True), Payment(0, failed=True)]
+
+        stops = np.array([finished if p.finished else failed if p.failed else -1 for p in payments])[paid]
+        moves = np.stack([np.where(stops < 0, np.append(targets, [0, 0])[:, None], stops), 2 * paid], 2)
+        hopeless = distances == UNREACHABLE
+        distances = np.append(np.where(hopeless, distances[~hopeless].max(initial=0) + 1, distances), [0, 0])
+        steps = [
+            Step(p.reward, p.finished, p.finished or (nearer and not p.failed), p.violation, p.failed)
+            for p in payments[:-2]
+            for nearer in (False, True)
+        ]
+        steps += [Step(0, finished=True)] * 2 + [Step(0, failed=True)] * 2
+        functions = {2 * i + nearer: p.function for i, p in enumerate(payments) if p.function for nearer in (0, 1)}
+        self._arrays = tests, roots, moves, distances = [a.astype(np.int32) for a in (tests, roots, moves, distances)]
+        kernel = GraphKernel(atoms, start, tests, roots, moves, distances, steps, rules.shaping, functions)
+        super().__init__(source, rules, kernel)
+
+    @property
+    def fingerprint(self) -> bytes:
+        names = [name for name, _ in self.kernel.functions.values()]
+        described = repr((self.atoms, self.kernel.steps, names, [array.tolist() for array in self._arrays]))
+        return hashlib.blake2b(described.encode()).digest()
+
+    def describe(self, state: int) -> str:
+        return f"state {self.name_of(state)}" if state < self.num_states - 2 else ""
+
+    def name_of(self, state: int) -> int:
+        """A state's number as its source has it."""
+        return state

@@ -1,0 +1,133 @@
+"""A reward machine, after Toro Icarte et al. (2022), as written and as compiled."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sattl.dfa.budget import Budget
+from sattl.dfa.system import System
+from sattl.errors import SattlError
+from sattl.logic.ltlf import Ltlf, atoms_of
+from sattl.logic.tree import Recursion, unwind
+from sattl.machines.graphs.machine import GraphMachine, Payment
+from sattl.machines.graphs.transitions import Transitions
+from sattl.machines.rules import Rules
+
+
+class Call(NamedTuple):
+    """A reward that reads the environment: `function(info, *arguments)`."""
+
+    name: str
+    arguments: tuple[float, ...]
+    function: Callable[..., float] | None  # None where the machine is only drawn or written
+
+    def pay(self, info: Any) -> float:
+        assert self.function is not None
+        return self.function(info, *self.arguments)
+
+    def __str__(self) -> str:
+        return f"{self.name}({', '.join(f'{argument:.17g}' for argument in self.arguments)})"
+
+
+class Edge(NamedTuple):
+    source: int
+    target: int
+    guard: Ltlf
+    reward: float | Call
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RewardMachine:
+    """What `load_reward_machine` reads. In each state, the first edge whose guard holds is taken.
+
+    Attributes:
+        initial: the first state.
+        terminal: the states that end a run.
+        failing: those of them that end it as failed, and not as finished.
+        edges: each has a `source`, a `target`, a `guard` and a `reward`.
+    """
+
+    initial: int
+    terminal: frozenset[int]
+    failing: frozenset[int]
+    edges: tuple[Edge, ...]
+
+    @cached_property
+    def atoms(self) -> tuple[str, ...]:
+        """The names in the guards, in order of first appearance."""
+        return tuple(dict.fromkeys(atom for edge in self.edges for atom in atoms_of(edge.guard)))
+
+    @cached_property
+    def states(self) -> tuple[int, ...]:
+        """Every state's number, in ascending order."""
+        return tuple(sorted({self.initial, *self.terminal, *(state for edge in self.edges for state in edge[:2])}))
+
+    def __repr__(self) -> str:
+        return f"<RewardMachine of {len(self.states)} states over {len(self.atoms)} atoms>"
+
+
+class CompiledRewardMachine(GraphMachine):
+    """State i is `source.states[i]`. A label with no edge fails the run, and pays 0."""
+
+    def __init__(self, source: RewardMachine, rules: Rules) -> None:
+        rules.require_no_finish("a reward machine")
+        if rules.rewards is not None:
+            raise SattlError("a reward machine pays the rewards in its file. Leave out rewards=.")
+        numbers = {state: number for number, state in enumerate(source.states)}
+        payments = {Payment(0, failed=True, violation=True): 0}
+        paid = [[0, 0, 0]]  # edge 0 is the missing one
+        for edge in source.edges:
+            payment = _payment(source, edge)
+            by_ending = payment, payment, payment._replace(failed=not payment.finished)
+            paid.append([payments.setdefault(one, len(payments)) for one in by_ending])
+        transitions = _decide(source, numbers, Budget(rules.max_states))
+        goals = np.isin(source.states, list(source.terminal - source.failing))
+        distances = transitions.distances(np.append(goals, False), rules.labels)
+        super().__init__(source, rules, transitions, numbers[source.initial], list(payments), np.array(paid), distances)
+
+    def name_of(self, state: int) -> int:
+        return (*self.source.states, -1)[state]
+
+
+def _payment(machine: RewardMachine, edge: Edge) -> Payment:
+    failed = edge.target in machine.failing
+    payment = Payment(0, finished=edge.target in machine.terminal and not failed, failed=failed, violation=failed)
+    if isinstance(edge.reward, Call):
+        return payment._replace(function=(str(edge.reward), edge.reward.pay))
+    return payment._replace(reward=edge.reward)
+
+
+def _decide(machine: RewardMachine, numbers: dict[int, int], budget: Budget) -> Transitions:
+    """A decision diagram per state. One more state, which leads nowhere, is the missing edge's target."""
+    if len(numbers) > budget.states:
+        raise budget.exceeded()
+    system, atoms = System(machine.atoms, budget), len(machine.atoms)
+    diagrams = system.diagrams
+    leaving: list[list[int]] = [[] for _ in range(len(numbers) + 1)]
+    for number, edge in enumerate(machine.edges, 1):
+        if edge.source not in machine.terminal:
+            leaving[numbers[edge.source]].append(number)
+    tests: list[tuple[int, int, int]] = []
+
+    def copy(diagram: int, edges: list[int], known: dict[int, int]) -> Recursion[int]:
+        if diagram not in known:
+            variable, low, high = diagrams.split(diagram)
+            if variable >= atoms:
+                return ~edges[variable - atoms]
+            tests.append((variable, (yield copy(low, edges, known)), (yield copy(high, edges, known))))
+            known[diagram] = len(tests) - 1
+        return known[diagram]
+
+    roots = []
+    for edges in leaving:
+        diagram = 0
+        for place, number in reversed(list(enumerate(edges))):  # a variable past the atoms stands for each edge
+            guard = system.condition(machine.edges[number - 1].guard)
+            diagram = diagrams.ite(guard, diagrams.variable(atoms + place), diagram)
+        roots.append(unwind(copy(diagram, edges, {0: ~0})))
+    targets = [len(numbers), *(numbers[edge.target] for edge in machine.edges)]
+    arrays = np.array(tests, np.int32).reshape(-1, 3), np.array(roots, np.int32), np.array(targets, np.int32)
+    return Transitions(machine.atoms, *arrays)

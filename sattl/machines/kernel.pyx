@@ -1,0 +1,133 @@
+"""The compiled half of a machine. A subclass fills in the first five methods, and gets the rest."""
+
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from libc.string cimport memcpy, memset
+
+import math
+import numbers
+import sys
+
+import numpy as np
+
+from sattl.errors import SattlError
+from sattl.logic.labels import as_label
+from sattl.machines.steps import Step
+
+
+cdef class Kernel:
+    """A state is a few words in C, and the same bits as one integer in Python."""
+
+    def __init__(self, atoms, const uint64_t[::1] start, steps, shaping, functions=None):
+        cdef Result result
+        cdef Py_ssize_t outcome
+        self.columns = {name: column for column, name in enumerate(atoms)}
+        self.start, self.words = start, start.shape[0]
+        self.steps, self.functions = tuple(steps), functions or {}
+        self.scale, self.discount = (shaping.scale, shaping.discount) if shaping else (0, 0)
+        self.plain = not self.scale and not self.functions
+        self.results = np.zeros(len(steps), np.asarray(<Result[:1]> &result).dtype)
+        for outcome, step in enumerate(steps):
+            flags = FINISHED * step.finished | COMPLETED * step.completed | VIOLATED * step.violation
+            self.results[outcome] = Result(step.reward, flags | FAILED * step.failed)
+
+    cdef void advance(self, Rows rows, const uint8_t* labels, Py_ssize_t width) noexcept nogil:
+        """Step each run. Its label is a row of `width` bytes, one per atom."""
+
+    cdef int prepare_events(self) except -1:
+        """Build whatever `advance_events` looks up, unless that is done."""
+        return 0
+
+    cdef void advance_events(self, Rows rows, const int64_t* events) noexcept nogil:
+        """Step each run. Its label is one atom's number, or -1 for none."""
+
+    cdef int32_t distance_from(self, const uint64_t* state) noexcept nogil:
+        """How far a state is from finishing; 0 once the run is over."""
+        return 0
+
+    cdef bint is_state(self, const uint64_t* state) noexcept:
+        return False
+
+    @property
+    def start_state(self):
+        return self.to_number(&self.start[0])
+
+    def follow(self, state, label, bint end, bint truncated):
+        """The next state, and the outcome."""
+        cdef uint8_t ending = ending_of(end, truncated)
+        cdef int32_t outcome
+        cdef uint64_t* words = <uint64_t*> PyMem_Malloc(8 * self.words + len(self.columns))
+        if words == NULL:
+            raise MemoryError
+        try:
+            self.from_number(state, words)
+            self.encode(label, <uint8_t*> (words + self.words))
+            self.advance(Rows(1, words, 0, &ending, &outcome), <uint8_t*> (words + self.words), 0)
+            return self.to_number(words), outcome
+        finally:
+            PyMem_Free(words)
+
+    def price(self, int32_t outcome, before, after, info):
+        """The `Step` for what `follow` returned."""
+        step = self.steps[outcome]
+        if self.plain:
+            return step
+        cdef uint64_t[:, ::1] states = np.empty((2, self.words), np.uint64)
+        self.from_number(before, &states[0, 0])
+        self.from_number(after, &states[1, 0])
+        return self.pay(outcome, &states[0, 0], &states[1, 0], info)
+
+    def distance(self, state):
+        cdef uint64_t[::1] words = np.empty(self.words, np.uint64)
+        self.from_number(state, &words[0])
+        return self.distance_from(&words[0])
+
+    def call(self, int32_t outcome, info):
+        """What the outcome's function pays."""
+        name, function = self.functions[outcome]
+        if info is None:
+            raise SattlError(f"this step's reward, {name}, reads the environment. Pass its info to step().")
+        reward = function(info)
+        if not isinstance(reward, numbers.Real) or not math.isfinite(reward):
+            raise SattlError(f"the reward function {name} must return a finite number, not {reward!r}")
+        return reward
+
+    cdef int encode(self, object label, uint8_t* row) except -1:
+        """Write a byte per atom: whether it is in `label`."""
+        cdef type kind = type(label)
+        if kind is not frozenset and kind is not set and kind is not tuple and kind is not list:
+            label = as_label(label)
+        memset(row, 0, len(self.columns))
+        if not label:  # as at most steps; making an iterator would cost more than the step itself
+            return 0
+        for name in label:
+            if not isinstance(name, str):
+                as_label(label)
+            column = self.columns.get(name)
+            if column is not None:
+                row[<Py_ssize_t> column] = 1
+        return 0
+
+    cdef object pay(self, int32_t outcome, const uint64_t* before, const uint64_t* after, object info):
+        """An outcome's `Step`, with shaping and with what its function pays."""
+        step = self.steps[outcome]
+        reward = step.reward + self.shaping(self.distance_from(before), after, self.results[outcome].flags)
+        if outcome in self.functions:
+            reward += self.call(outcome, info)
+        return Step(reward, step.finished, step.completed, step.violation, step.failed)
+
+    cdef double shaping(self, int32_t distance_before, const uint64_t* after, uint8_t flags) noexcept nogil:
+        """The potential is 0 once the run is over. Any other value would change which ending is best."""
+        cdef int32_t distance_after = 0 if flags & (FINISHED | FAILED) else self.distance_from(after)
+        return self.scale * (distance_before - self.discount * distance_after)
+
+    cdef object to_number(self, const uint64_t* state):
+        return int.from_bytes((<const char*> state)[:8 * self.words], sys.byteorder)
+
+    cdef int from_number(self, object number, uint64_t* state) except -1:
+        cdef bytes data
+        if isinstance(number, (int, numbers.Integral)) and not int(number) >> 64 * self.words:
+            data = int(number).to_bytes(8 * self.words, sys.byteorder)
+            memcpy(state, <const char*> data, 8 * self.words)
+            if self.is_state(state):
+                return 0
+        raise SattlError(f"{number!r} is no state of this machine. Take one from its start, step or tabulate.")

@@ -1,0 +1,87 @@
+"""The interface of whatever pays rewards."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from sattl.errors import SattlError
+from sattl.logic.labels import as_labels
+from sattl.logic.ltlf import Ltlf
+from sattl.logic.syntax import Task
+from sattl.machines.kernel import Kernel
+from sattl.machines.rewards import Rewards
+from sattl.machines.rules import Rules
+from sattl.machines.steps import Step
+from sattl.machines.table import Table, tabulate
+
+
+class Machine:
+    """A formula or a reward machine, compiled under some rules. It holds no run, so it can be shared.
+
+    A state is an integer that means something only to its machine.
+
+    Attributes:
+        source: what it was compiled from.
+        atoms: the names that it reads, in the order in which arrays of labels give them.
+        start: the first state.
+        rewards: what it pays, or None for a reward machine.
+    """
+
+    rewards: Rewards | None = None
+
+    def __init__(self, source: Any, rules: Rules, kernel: Kernel) -> None:
+        self.source, self.rules, self.kernel = source, rules, kernel
+        self.atoms, self.start = tuple(kernel.columns), kernel.start_state
+
+    def step(
+        self, state: int, label: Iterable[str], end: bool = False, truncated: bool = False, info: Any = None
+    ) -> tuple[int, Step]:
+        """The next state and the `Step`, from any state. The other arguments are those of `Monitor.step`."""
+        after, outcome = self.kernel.follow(state, label, end, truncated)
+        return after, self.kernel.price(outcome, state, after, info)
+
+    def preview(self, state: int, label: Iterable[str]) -> tuple[int, Step]:
+        """Like `step` within an episode, but without shaping, and without calling reward functions."""
+        after, outcome = self.kernel.follow(state, label, False, False)
+        return after, self.kernel.steps[outcome]
+
+    def distance(self, state: int) -> int:
+        """How far a state is from finishing, and 0 once the run is over. Shaping pays for lessening it."""
+        return self.kernel.distance(state)
+
+    def tabulate(self, labels: Iterable[Iterable[str]], max_states: int | None = None) -> Table:
+        """What each of `labels` does, in every state that they can reach.
+
+        Args:
+            labels: those that a world can give.
+            max_states: refuses a larger table. By default, the machine's own limit.
+        """
+        if self.kernel.functions:
+            raise SattlError("this machine's reward functions read the environment, so no table can hold them")
+        return tabulate(self.kernel, list(as_labels(labels)), max_states or self.rules.max_states)
+
+    def task(self, state: int) -> Task | None:
+        """The atomic task to show an agent, if the machine has such and the run is not over."""
+        return None
+
+    def owed(self, state: int) -> Ltlf | None:
+        """What the coming steps must satisfy, if the machine keeps that as a formula."""
+        return None
+
+    def describe(self, state: int) -> str:
+        """What is to be done in a state, as text; nothing once the run is over."""
+        raise NotImplementedError
+
+    def describe_step(self, state: int, label: Iterable[str], end: bool) -> str:
+        """What a step from `state` completed or violated, as text."""
+        return self.describe(state)
+
+    @property
+    def fingerprint(self) -> bytes:
+        """Tells machines apart, and is the same in every process."""
+        raise NotImplementedError
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.source, self.rules)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {self.source!r}>"

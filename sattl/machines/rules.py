@@ -1,0 +1,70 @@
+"""How a formula is turned into rewards."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Self, TypedDict, get_args
+
+from sattl.errors import SattlError, require_known, require_whole
+from sattl.limits import MAX_STATES
+from sattl.logic.labels import Label, as_labels
+from sattl.machines.rewards import Rewards, Shaping
+
+Finish = Literal["auto", "first", "end"]
+
+
+class RuleKeywords(TypedDict, total=False):
+    """The keywords for `Rules` that monitors and wrappers take beside `rewards`."""
+
+    stop_at_violation: bool
+    finish: Finish
+    labels: Iterable[Iterable[str]] | None
+    shaping: Shaping | None
+    max_states: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """All that a machine is compiled with, beside its formula.
+
+    Args:
+        rewards: by default the paper's for SATTL, and `Rewards.sparse()` for LTLf. A reward machine has its own.
+        stop_at_violation: a SATTL run fails at its first violation, as the other machines' runs always do.
+        finish: when LTLf is finished: at the `first` step that satisfies it, or by its verdict at the `end`.
+            `auto` takes `end` for a formula that one empty step satisfies.
+        labels: every label that can occur. By default, any set of atoms can.
+        shaping: adds potential-based shaping.
+        max_states: refuses a larger automaton.
+        strict_end: SATTL's `end` does not excuse a failed safety condition. The wrappers set it.
+    """
+
+    rewards: Rewards | None = None
+    stop_at_violation: bool = False
+    finish: Finish = "auto"
+    labels: Iterable[Label] | None = None
+    shaping: Shaping | None = None
+    max_states: int = MAX_STATES
+    strict_end: bool = False
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.rewards, Rewards | None):
+            raise SattlError(
+                f"rewards must be a sattl.Rewards(goal=..., step=..., violation=...), not {self.rewards!r}"
+            )
+        if not isinstance(self.shaping, Shaping | None):
+            raise SattlError(f"shaping must be a sattl.Shaping(discount=...), not {self.shaping!r}")
+        require_known("finishing rule", self.finish, get_args(Finish))
+        require_whole("max_states", self.max_states, 1)
+        if self.labels is not None:
+            object.__setattr__(self, "labels", frozenset(as_labels(self.labels)))
+            if not self.labels:
+                raise SattlError("labels must list what can hold at a step, such as [set(), {'key'}, {'door'}]")
+
+    @classmethod
+    def of(cls, rewards: Rewards | None, keywords: Mapping[str, Any]) -> Self:
+        for name in keywords:
+            require_known("argument", name, cls.__dataclass_fields__)
+        return cls(rewards=rewards, **keywords)
+
+    def require_no_finish(self, kind: str) -> None:
+        if self.finish != "auto":
+            raise SattlError(f"finish={self.finish!r} is a rule for LTLf, and this is {kind}. Leave it out.")

@@ -1,0 +1,49 @@
+"""A machine as a table over a world's labels."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sattl.errors import LimitError
+from sattl.logic.labels import Label
+from sattl.machines.kernel import Ending, Kernel
+
+
+class Table(NamedTuple):
+    """The arrays are [row, ending, label]. The endings are: goes on, truncated, terminated. Row 0 is the start."""
+
+    states: list[int]  # the machine's state in each row
+    successor: NDArray[np.int32]  # a row
+    reward: NDArray[np.float64]
+    finished: NDArray[np.bool_]
+    completed: NDArray[np.bool_]
+    violation: NDArray[np.bool_]
+    failed: NDArray[np.bool_]
+
+
+def tabulate(kernel: Kernel, labels: list[Label], max_states: int) -> Table:
+    """Record what the kernel does, so that a table restates none of its rules. Rows are in breadth-first order."""
+    states = [kernel.start_state]
+    rows = {states[0]: 0}
+    endings = [(ending == Ending.TERMINATED, ending == Ending.TRUNCATED) for ending in Ending]
+    successors, outcomes, rewards = [], [], []
+    for state in states:
+        if len(states) > max_states:
+            raise LimitError(f"its machine has more than {max_states:,} states. Offer fewer choices at once.")
+        for end, truncated in endings:
+            for label in labels:
+                after, outcome = kernel.follow(state, label, end, truncated)
+                successors.append(rows.setdefault(after, len(states)))
+                outcomes.append(outcome)
+                rewards.append(kernel.price(outcome, state, after, None).reward)
+                if len(rows) > len(states):
+                    states.append(after)
+    shape = (len(states), len(endings), len(labels))
+    flags = np.array([(step.finished, step.completed, step.violation, step.failed) for step in kernel.steps]).T
+    return Table(
+        states,
+        np.array(successors, np.int32).reshape(shape),
+        np.reshape(rewards, shape),
+        *flags[:, np.array(outcomes, np.intp).reshape(shape)],
+    )

@@ -1,0 +1,1 @@
+"""The task automaton of a SATTL formula: the paper's symbolic module."""

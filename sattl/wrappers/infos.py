@@ -1,0 +1,30 @@
+"""The batched `info` of a vector environment: an array per key, with a mask under `_key`."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Mask = NDArray[np.bool_]
+
+
+def row_of(infos: dict[str, Any], run: int) -> dict[str, Any]:
+    """One environment's own `info`."""
+    return {
+        key: row_of(value, run) if isinstance(value, dict) else value[run]
+        for key, value in infos.items()
+        if not (key.startswith("_") and key[1:] in infos) and (f"_{key}" not in infos or infos[f"_{key}"][run])
+    }
+
+
+def overlay(infos: dict[str, Any], fresh: dict[str, Any], which: Mask) -> dict[str, Any]:
+    """`infos` with the rows in `which` taken from `fresh`, and blank where it has none."""
+    merged: dict[str, Any] = {}
+    for key in infos | fresh:
+        old, new = infos.get(key), fresh.get(key)
+        if isinstance(old, dict) or isinstance(new, dict):
+            merged[key] = overlay(old or {}, new or {}, which)
+        else:
+            merged[key] = np.zeros_like(new) if old is None else np.array(old)
+            merged[key][which] = 0 if new is None else new[which]
+    return merged

@@ -1,0 +1,79 @@
+"""What it takes to live between other libraries' wrappers."""
+
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv, VectorWrapper
+from gymnasium.wrappers.vector import NormalizeObservation
+from numpy.typing import NDArray
+
+from sattl.errors import SattlError, SattlWarning
+
+
+def _let_text_through_conversions() -> None:
+    """`NumpyToTorch` and its kin would garble a string in an `info`, and fail on an array of them."""
+    from gymnasium.wrappers.array_conversion import array_conversion
+
+    convert = array_conversion.dispatch(np.ndarray)
+    array_conversion.register(str, lambda text, *_, **__: text)
+    array_conversion.register(
+        np.ndarray, lambda array, *rest, **more: array if array.dtype == object else convert(array, *rest, **more)
+    )
+
+
+with suppress(ImportError, gymnasium.error.DependencyNotInstalled):  # then nobody can use those wrappers
+    _let_text_through_conversions()
+
+
+class EpisodeRecords:
+    """Rewrites `info["episode"]` for a recorder below, which sees neither the task's rewards nor its endings."""
+
+    def __init__(self, count: int) -> None:
+        self._returns, self._lengths, self._began = np.zeros(count), np.zeros(count, int), np.zeros(count)
+
+    def begin(self, which: Any) -> None:
+        self._returns[which], self._lengths[which], self._began[which] = 0, 0, time.perf_counter()
+
+    def add(self, rewards: Any) -> None:
+        self._returns += rewards
+        self._lengths += 1
+
+    def of(self, ended: NDArray[np.bool_]) -> dict[str, NDArray]:
+        seconds = np.round(time.perf_counter() - self._began, 6)
+        return {"r": self._returns * ended, "l": self._lengths * ended, "t": seconds * ended}
+
+
+def records_for(env: Any) -> EpisodeRecords | None:
+    """Gymnasium's recorders and Stable-Baselines3's `Monitor` are all known by their `episode_returns`."""
+    layers = list(_layers(env))
+    if any(vars(layer).get("results_writer") for layer in layers):
+        warnings.warn(
+            "a Monitor below the task writes the base environment's returns to its file, and not the task's. "
+            "Put it above: make_vec_env(lambda: sattl.TaskWrapper(gym.make(...), ...), monitor_dir=...).",
+            SattlWarning,
+            stacklevel=3,
+        )
+    recorded = any("episode_returns" in vars(layer) for layer in layers[:-1])
+    if isinstance(layers[-1], SyncVectorEnv | AsyncVectorEnv):
+        recorded |= any(layers[-1].call("has_wrapper_attr", "episode_returns"))
+    return EpisodeRecords(env.num_envs if isinstance(env, VectorEnv) else 1) if recorded else None
+
+
+def require_partial_resets(env: VectorEnv) -> None:
+    if any(isinstance(layer, NormalizeObservation) for layer in _layers(env)):
+        raise SattlError(
+            "a vector NormalizeObservation cannot reset one environment when its task ends. Normalise each one below "
+            "the vector instead: gym.make_vec(..., wrappers=[gym.wrappers.NormalizeObservation])."
+        )
+
+
+def _layers(env: Any) -> Iterator[Any]:
+    while isinstance(env, gymnasium.Wrapper | VectorWrapper):
+        yield env
+        env = env.env
+    yield env
