@@ -1,4 +1,4 @@
-"""A2C agents that follow SATTL instructions. Needs the extra `train`."""
+"""Agents that follow instructions in temporal logic. Needs the extra `train`."""
 
 from typing import TYPE_CHECKING
 
@@ -6,18 +6,20 @@ from sattl import lazy
 
 if TYPE_CHECKING:
     from sattl_agents.agent import Agent, load_agent
-    from sattl_agents.evaluation import evaluate
+    from sattl_agents.evaluation.evaluate import evaluate
     from sattl_agents.networks.catalogue import register_module
     from sattl_agents.networks.entities import CentralModule
+    from sattl_agents.sb3 import to_sb3
     from sattl_agents.training.start import resume, train
 
-__all__ = ["Agent", "CentralModule", "evaluate", "load_agent", "register_module", "resume", "train"]
+__all__ = ["Agent", "CentralModule", "evaluate", "load_agent", "register_module", "resume", "to_sb3", "train"]
 
 __getattr__ = lazy.exports(
     __name__,
     {
         "agent": ["Agent", "load_agent"],
-        "evaluation": ["evaluate"],
+        "evaluation.evaluate": ["evaluate"],
+        "sb3": ["to_sb3"],
         "networks.catalogue": ["register_module"],
         "networks.entities": ["CentralModule"],
         "training.start": ["resume", "train"],

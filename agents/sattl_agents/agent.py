@@ -1,6 +1,5 @@
 """A trained agent."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,75 +11,114 @@ from sattl.errors import SattlError
 from sattl_agents.devices import fetch, pick_device, send
 from sattl_agents.networks.catalogue import build_network
 from sattl_agents.networks.network import Network
-from sattl_agents.policy import Policy, sample
+from sattl_agents.policy import Policy
 from sattl_agents.runs.folder import find_run
 from sattl_agents.settings import Settings
-from sattl_envs.engine.simulator import Simulator
-from sattl_envs.observations import Observations
-from sattl_envs.worlds import find_world
-from sattl_envs.worlds.world import Bytes
+from sattl_agents.sources.catalogue import source_kind
+from sattl_agents.spaces import Rows
 
 
 class Agent:
-    """Acts in one environment or in a batch of them, and remembers each episode until it is `reset`."""
+    """Acts in one environment or in a batch of them, and remembers each episode until it is `reset`. It pickles.
+
+    Attributes:
+        world: the name of its world, or None if it was trained on your own environment.
+        latent_goal: the bottleneck's output at the last `act`, with a row per environment for a batch.
+            It is None before that, and for a network that has no bottleneck.
+    """
 
     def __init__(self, settings: Settings, network: Network) -> None:
         self.settings, self.network, self.world = settings, network, settings.world
-        self._device = network.policy.weight.device
-        self._generator = torch.Generator(self._device)
+        self._generator = torch.Generator(network.device)
         self.reset(seed=0)
 
     def reset(self, which: ArrayLike | None = None, *, seed: int | None = None) -> None:
-        """Forget everything, or only in the environments marked in a Boolean array.
+        """Forget the episode. Do so when one ends and, in our worlds, when a task of a sequence is completed.
 
-        Do so when an episode ends, and when one task of a composite formula is completed.
+        Args:
+            which: a Boolean array that marks the environments of a batch in which to forget. By default, all.
+            seed: seeds the sampling of actions.
         """
         if seed is not None:
             self._generator.manual_seed(seed)
         if which is None:
             self._state: torch.Tensor | None = None
-            with torch.no_grad():
-                self._policy = Policy(self.network, torch.tensor(find_world(self.world).atlas, device=self._device))
+            self._policy: Policy | None = None
+            self.latent_goal: NDArray[np.float32] | None = None
         elif self._state is not None:
             forget = np.asarray(which, bool).reshape(-1, 1)
             if len(forget) != len(self._state):
                 raise SattlError(f"the agent is in {len(self._state)} environments, but {len(forget)} were marked")
-            self._state = self._state * send(~forget, self._device)
+            self._state = self._state * send(~forget, self.network.device)
 
-    def act(self, observation: NDArray | Mapping[str, NDArray]) -> Any:
-        """Sample an action for an observation in tiles or pixels, or an array of actions for a batch."""
-        rows, single = Observations(find_world(self.world), "tiles").to_rows(observation)
+    def act(self, observation: Any, deterministic: bool = False) -> Any:
+        """An action for one observation, or an array of actions for a batch.
+
+        Args:
+            observation: our worlds', in tiles or pixels; or that of the `TaskWrapper` on your environment.
+            deterministic: take the likeliest action, in place of sampling one.
+        """
+        rows, single = self.network.spaces.to_rows(observation)
         if self._state is not None and len(self._state) != len(rows):
             raise SattlError(f"the batch went from {len(self._state)} to {len(rows)} observations. Call reset() first.")
-        actions = self._choose(rows, np.arange(len(rows)))
-        return int(actions[0]) if single else actions
-
-    def begin(self, simulator: Simulator, seed: int) -> None:
-        self.reset(seed=seed)
-
-    def play(self, observations: Bytes, playing: NDArray[np.intp], progressed: NDArray[np.bool_]) -> NDArray[np.int64]:
-        """As `sattl_envs.players.Player` asks."""
-        self.reset(progressed)
-        return self._choose(observations, playing)
+        actions, latent_goal = self.choose(rows, np.arange(len(rows)), deterministic)
+        self.latent_goal = None if latent_goal is None else fetch(latent_goal[0] if single else latent_goal)
+        return actions if not single else actions[0] if actions.dtype.kind == "f" else int(actions[0])
 
     @torch.no_grad()
-    def _choose(self, observations: Bytes, playing: NDArray[np.intp]) -> NDArray[np.int64]:
+    def choose(self, rows: Rows, playing: NDArray[np.intp], deterministic: bool) -> tuple[NDArray, torch.Tensor | None]:
+        """The actions and the latent goals for some of a source's rows."""
+        network, head = self.network, self.network.policy
+        self._policy = self._policy or Policy(network)
         if self._state is None:
-            self._state = torch.zeros(len(observations), self.network.state_size, device=self._device)
-        rows = send(playing, self._device)
-        logits, _, memory = self._policy(observations[playing], self._state[rows])
-        actions = sample(logits, self._generator)
-        self._state[rows] = self.network.next_state(actions, memory)
-        return fetch(actions)
+            self._state = network.fresh_state(len(rows))
+        indices = send(playing, network.device)
+        output = self._policy(rows[playing], self._state[indices])
+        actions = head.likeliest(output.scores) if deterministic else head.sample(output.scores, self._generator)
+        self._state[indices] = network.next_state(actions, output.memory)
+        return head.to_env(fetch(actions)), output.latent_goal
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_policy": None, "_generator": self._generator.get_state()}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved)
+        self._generator = torch.Generator(self.network.device)
+        self._generator.set_state(saved["_generator"])
+
+
+class AgentPlayer:
+    """An agent as evaluation and `sattl run` drive it."""
+
+    def __init__(self, agent: Agent, deterministic: bool = False) -> None:
+        self.agent, self.deterministic, self.world = agent, deterministic, agent.world
+
+    def begin(self, batch: Any, seed: int) -> None:
+        self.agent.reset(seed=seed)
+
+    def play(self, observations: Rows, playing: NDArray[np.intp], progressed: NDArray[np.bool_]) -> NDArray:
+        self.agent.reset(progressed)
+        return self.agent.choose(observations, playing, self.deterministic)[0]
 
 
 def load_agent(run: Path | str, *, device: str = "auto") -> Agent:
-    """The agent in a run's folder or, given a world's name, the one that comes with sattl.
+    """A run's agent, with its final weights or else those of its last checkpoint. It needs none of your code.
 
-    It has the run's final weights or, if that is unfinished, those of its last checkpoint.
+    Args:
+        run: a run's folder or, for the agent that comes with sattl, a world's name.
+        device: `cpu`, `cuda`, or `auto` for CUDA if there is a GPU.
     """
     folder = find_run(run)
     settings = folder.settings()
-    network = build_network(settings)
+    if (spaces := source_kind(settings).spaces_of(settings) or folder.spaces()) is None:
+        raise SattlError(f"{folder.description} is damaged: it has no spaces. Restore it from a copy.")
+    network = build_network(spaces, settings)
     folder.load_weights(network)
     return Agent(settings, network.to(pick_device(device)))
+
+
+def load_player(run: str) -> AgentPlayer:
+    agent = load_agent(run)
+    if agent.world is None:
+        raise SattlError(f"{run} was trained on your own environment, and this plays in ours. Use sattl eval.")
+    return AgentPlayer(agent)

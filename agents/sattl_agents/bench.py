@@ -7,18 +7,18 @@ import torch
 from sattl.bench.timing import Measurement, seconds_per_call
 from sattl_agents.devices import pick_device
 from sattl_agents.settings import Settings
-from sattl_agents.training.a2c import A2C
-from sattl_agents.training.schedules import phase_at
+from sattl_agents.sources.catalogue import build_source
+from sattl_agents.sources.given import Given
+from sattl_agents.training.learner import Learner
 from sattl_agents.training.start import fit_to_machine, using_threads
 
 
-def steps_per_second(settings: Settings, budget: float) -> float:
+def steps_per_second(settings: Settings, budget: float, given: Given | None = None) -> float:
     """Whole updates, as `sattl train` makes them."""
-    settings = fit_to_machine(settings)
-    with using_threads(settings):
-        learner, phase = A2C(settings, pick_device(settings.device)), phase_at(settings, 0, 0)
-        learner.update(phase)
-        return learner.steps / seconds_per_call(lambda: learner.update(phase), budget)
+    source = build_source(fit_to_machine(settings), given)
+    with using_threads(source), Learner(source, pick_device(settings.device)) as learner:
+        learner.update(0)
+        return learner.steps / seconds_per_call(lambda: learner.update(0), budget)
 
 
 def measure(budget: float) -> Iterator[Measurement]:

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from sattl_agents.networks.names import parse_name
+
 Values = Mapping[str, Any]
 
 
 def _paper(given: Values) -> Values:
-    brim = "brim" in str(given.get("net"))
+    brim = parse_name(str(given.get("net"))).brim
     return {
         "net": "predinet-lg",
         "steps": 50_000_000 if given.get("world") == "minigrid" else 70_000_000,
@@ -39,9 +41,36 @@ def _predinet(given: Values) -> Values:
         "cut": 6,
         "final_cut": 30,
         "standardize": False,
-        "spread": given.get("world") != "minigrid" and given.get("net") not in ("match", "match-lg"),
+        "spread": given.get("world") != "minigrid" and parse_name(str(given.get("net"))).module != "match",
         "gentle": True,
     }
 
 
+def _own_environment(given: Values) -> Values:
+    """For environments that are slow beside a network, and tasks that pay only at their end."""
+    ppo = given.get("algorithm", "ppo") == "ppo"
+    return {
+        "world": None,
+        "algorithm": "ppo",
+        "net": "mlp",
+        "recurrent": parse_name(str(given.get("net"))).brim,
+        "outputs": 64,
+        "memory": 64,
+        "envs": 64,
+        "rollout": 32 if ppo else 8,
+        "learning_rate": 2e-3,
+        "discount": 0.99,
+        "gae_lambda": 0.9,
+        "entropy": 0.03,
+        "final_entropy": 0.0,
+        "max_grad_norm": 0.5,
+        "eval_episodes": 100,
+    }
+
+
 PRESETS: dict[str, Callable[[Values], Values]] = {"paper": _paper, "predinet": _predinet}
+
+
+def defaults_for(given: Values) -> Values:
+    preset = _own_environment if given.get("env") else PRESETS.get(str(given.get("preset")))
+    return preset(given) if preset else {}

@@ -1,33 +1,25 @@
-"""Everything that decides a run, typed and checked on creation."""
+"""Everything that decides a run, typed and checked on creation.
+
+The settings come in groups, and each part of the trainer takes only its own. Outside, they are one flat list.
+"""
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from sattl.errors import SattlError, require_known
-from sattl_agents.presets import PRESETS
-from sattl_agents.tables import Count, checked, layered
-from sattl_envs.engine.records import MAX_SIDE
-from sattl_envs.tasks.sampling import Composite, Tasks
-from sattl_envs.worlds import WORLDS
-from sattl_envs.worlds.world import TRAINING_SIZES
+from sattl.errors import SattlError
+from sattl_agents.networks.names import NetworkName, parse_name
+from sattl_agents.presets import defaults_for
+from sattl_agents.sources.grid.settings import GridSettings
+from sattl_agents.sources.gym.settings import GymSettings
+from sattl_agents.tables import Count, Group, Share, Weight, as_tuple, checked, layered
 
-Share = Annotated[float, Field(ge=0, le=1)]
-Weight = Annotated[float, Field(ge=0)]
 DEFAULT_MINUTES = 5.0
 
 
-class Settings(BaseModel):
-    """Make one with `Settings.of(...)`, which also applies the preset."""
+class RunSettings(Group):
+    """The run"""
 
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", strict=True, allow_inf_nan=False, use_attribute_docstrings=True
-    )
-
-    world: str = "minecraft"
-    """minecraft or minigrid."""
-    net: str = "match-lg"
-    """mlp, rn, mha, predinet, match or brim, with -lg for latent goals; or resbrim."""
     steps: Count | None = None
     """Train for this many environment steps."""
     minutes: Annotated[float, Field(gt=0)] | None = None
@@ -39,29 +31,28 @@ class Settings(BaseModel):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """auto takes a GPU if there is one."""
     threads: Count | None = None
-    """CPU threads. By default, one per core, up to 4."""
+    """CPU threads, or processes for your own environment. By default, one per core, up to 4."""
     eval_episodes: Annotated[int, Field(ge=0)] = 500
-    """Validation maps per size at the end. 0 skips them."""
+    """Episodes to score at the end; in our worlds, validation maps per size. 0 skips them."""
 
-    split: Literal["train", "pretrain"] = "train"
-    """The objects to train on. pretrain has reach tasks only."""
-    formula: str | None = None
-    """Train on this formula alone."""
-    depth: Count | None = None
-    """Train on sampled formulas with this many tasks in sequence."""
-    branching: Count = 1
-    """With depth: the options at each stage."""
-    atomic: Annotated[float, Field(ge=0, lt=1)] = 0.0
-    """With depth: the share of episodes that have one atomic task instead."""
-    size: int | None = None
-    """Train on maps of this size alone, in place of the world's curriculum."""
-    largest: Annotated[int, Field(gt=max(TRAINING_SIZES), le=MAX_SIDE)] | None = None
-    """Also train on larger maps, up to this size. From a quarter of the run on, half of the maps are such."""
-    cut: Annotated[int, Field(ge=0, le=10**6)] = 40
-    """End training episodes after this many steps per task. 0 keeps the world's horizon."""
-    final_cut: Annotated[int, Field(ge=0, le=10**6)] = 120
-    """What the cut grows to by the end, unless this is smaller."""
 
+class TaskSettings(Group):
+    """The tasks"""
+
+    world: str | None = "minecraft"
+    """minecraft or minigrid. For any other environment, see env."""
+    formula: Annotated[str | tuple[str, ...] | None, BeforeValidator(as_tuple)] = None
+    """Train on this formula alone. Repeat it for a list to draw from."""
+    ltlf: Literal["spot", "ltlf2dfa"] | None = None
+    """With env: the formula is LTLf in this dialect."""
+    formula_object: str | None = None  # the type of a formula that was given in Python and has no text
+
+
+class AlgorithmSettings(Group):
+    """Learning"""
+
+    algorithm: str = "a2c"
+    """a2c or ppo."""
     envs: Count | None = None
     """Environments stepped together. By default 512 on a CPU (32 for rn) and 2,048 on a GPU."""
     rollout: Count = 6
@@ -80,30 +71,29 @@ class Settings(BaseModel):
     """What that weight falls to by the end, unless this is larger."""
     value_weight: Weight = 0.5
     """The weight of the value loss."""
-    grounding_weight: Weight = 1.0
-    """The weight of the loss by which match learns objects' names in MiniGrid."""
     max_grad_norm: Weight = 1.0
     """Clip gradients to this norm. 0 does not clip."""
     normalize_advantages: bool = True
     """Give each batch's advantages mean 0 and variance 1."""
-    curiosity: Weight = 0.0
-    """In training, pay this for each cell that comes into view for the first time."""
-    teacher: str | None = None
-    """Imitate this agent, a run's folder or a world's name, in place of learning from rewards."""
+    epochs: Count = 4
+    """ppo: passes over each rollout."""
+    minibatches: Count = 4
+    """ppo: the parts of each pass."""
+    clip: Annotated[float, Field(gt=0)] = 0.2
+    """ppo: how far from 1 the ratio of probabilities may go."""
 
-    encoder: str | None = None
-    """Take the tile encoder from this run, and freeze it."""
-    pretrain: Weight = 0.0
-    """Without encoder: first pretrain one on reach tasks, for this share of the budget on top."""
-    spread: bool = False
-    """Without encoder or pretrain: space the objects evenly in Minecraft's one tile feature, and freeze that."""
-    gentle: bool = False
-    """Start with small LSTM inputs, and PrediNets that attend by position."""
-    standardize: bool = True
-    """Give tile features mean 0 and variance 1 over the training tiles."""
 
+class NetworkSettings(Group):
+    """The network"""
+
+    net: str = "match-lg"
+    """mlp, rn, mha, predinet, match or brim, with -lg for latent goals; or resbrim."""
+    recurrent: bool = True
+    """Keep a memory of the episode. Otherwise a ReLU layer stands for each LSTM."""
     memory: Count = 128
     """Units in each LSTM."""
+    gentle: bool = False
+    """Start with small LSTM inputs, and PrediNets that attend by position."""
     bottleneck: Count = 16
     """The size of the latent goal."""
     state_module: str | None = None
@@ -128,11 +118,23 @@ class Settings(BaseModel):
     """Relations per head of predinet."""
     brim_units: Count = 50
     """Units in each of BRIM's modules."""
+    features: Count = 64
+    """With env: the features into which each key of the observation is encoded."""
+
+    @property
+    def name(self) -> NetworkName:
+        return parse_name(self.net)
+
+
+GROUPS = (RunSettings, TaskSettings, GridSettings, GymSettings, AlgorithmSettings, NetworkSettings)
+
+
+class Settings(NetworkSettings, AlgorithmSettings, GymSettings, GridSettings, TaskSettings, RunSettings):
+    """Make one with `Settings.of(...)`, which also applies the preset."""
 
     @classmethod
     def of(cls, **given: Any) -> Self:
-        preset = PRESETS.get(str(given.get("preset")))
-        values = layered(preset(given) if preset else {}, given)
+        values = layered(defaults_for(layered(given)), given)
         if values.get("steps") is None and values.get("minutes") is None:
             values["minutes"] = DEFAULT_MINUTES
         return checked(cls, values)
@@ -141,23 +143,41 @@ class Settings(BaseModel):
         return self.of(**{**self.model_dump(), **changes})
 
     @property
-    def tasks(self) -> Tasks:
-        if self.depth is None:
-            return self.formula
-        return Composite(depth=self.depth, branching=self.branching, atomic=self.atomic)
-
-    @property
-    def frozen_encoder(self) -> bool:
-        return bool(self.encoder or self.pretrain or self.spread)
+    def place(self) -> str:
+        """The name of the world or of the environment."""
+        return self.world or self.env or ""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        require_known("world", self.world, WORLDS)
-        for one, other in (("steps", "minutes"), ("formula", "depth"), ("size", "largest")):
+        for one, other in (
+            ("steps", "minutes"),
+            ("formula", "depth"),
+            ("formula_object", "depth"),
+            ("size", "largest"),
+            ("world", "env"),
+        ):
             if getattr(self, one) is not None and getattr(self, other) is not None:
-                raise SattlError(f"give {one} or {other}, not both")
-        if self.teacher and self.curiosity:
-            raise SattlError("curiosity is a reward, and a run with a teacher uses none. Remove one.")
+                raise SattlError(f"give {one.removesuffix('_object')} or {other}, not both")
+        if not self.place:
+            raise SattlError("give a world or an env")
+        if self.teacher and (self.curiosity or self.algorithm != "a2c"):
+            raise SattlError(
+                "a teacher takes the place of the algorithm, and uses none of curiosity's rewards. Remove one."
+            )
         if (self.branching > 1 or self.atomic) and self.depth is None:
             raise SattlError(f"{'atomic' if self.atomic else 'branching'} needs depth as well")
+        if self.env:
+            self._refuse_changes(
+                [*GridSettings.model_fields, "preset"], "is for our worlds, and has no effect with env"
+            )
+        else:
+            self._refuse_changes([*GymSettings.model_fields, "ltlf", "features"], "needs env as well")
+        if self.algorithm == "a2c":
+            self._refuse_changes(["epochs", "minibatches", "clip"], "is for ppo, and has no effect on a2c")
         return self
+
+    def _refuse_changes(self, names: list[str], reason: str) -> None:
+        """A setting that silently did nothing would be reported as a result."""
+        for name in names:
+            if getattr(self, name) != Settings.model_fields[name].default:
+                raise SattlError(f"{name} {reason}")

@@ -5,13 +5,28 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from sattl.errors import SattlError, suggestion
 from sattl.files import read_text
 
 Count = Annotated[int, Field(ge=1)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Weight = Annotated[float, Field(ge=0)]
 Model = TypeVar("Model", bound=BaseModel)
+
+
+class Group(BaseModel):
+    """Some settings. Its docstring is their title in `--help`, and each field's docstring its help."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", strict=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+
+def as_tuple(value: Any) -> Any:
+    """Settings are hashed, so a list is kept as a tuple."""
+    return tuple(value) if isinstance(value, list) else value
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -13,11 +13,12 @@ from benchmarks.parts.worlds import stock_pixels
 from sattl_agents.bench import steps_per_second
 from sattl_agents.networks.catalogue import build_network
 from sattl_agents.settings import Settings
+from sattl_agents.sources.catalogue import build_source
 
 
 def flops_per_step(settings: Settings) -> float:
     """Of the network as it is defined, with nothing folded: one pass forward, and twice that backward."""
-    network = build_network(settings)
+    network = build_network(build_source(settings).spaces, settings)
     whole, view = (torch.zeros(1, *entities) for entities in (network.encoder.whole, network.encoder.view))
     with FlopCounterMode(display=False) as counter:
         network(whole, view, torch.zeros(1, network.state_size))

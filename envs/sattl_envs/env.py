@@ -31,7 +31,8 @@ class WorldEnv(gymnasium.Env):
     Arguments:
         split: the objects that tasks and distractors are drawn from.
         size: the side of the map, wall included, or a mapping from side to weight. By default 7 to 10.
-        formula: SATTL over the world's objects, or a `Composite` or `Control`. By default, atomic tasks.
+        formula: SATTL over the world's objects, a list of such to draw from, a function from a NumPy generator
+            to one, or a `Composite` or `Control`. By default, atomic tasks.
         families: which of reach, escape, follow and avoid to sample.
     """
 

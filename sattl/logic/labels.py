@@ -9,21 +9,26 @@ from sattl.logic.syntax import quote
 Label = frozenset[str]
 Trace = Iterable[Iterable[str]]
 
+_TEXTS, _MAPPINGS, _COLLECTIONS = (str, bytes), (dict, Mapping), (set, frozenset, Iterable)  # the quick tests first
+
 
 def as_label(step: Any) -> Label:
     """Check a step given as a collection of names, or as a mapping from name to truth value."""
-    if isinstance(step, str | bytes) or not isinstance(step, Iterable):
+    is_mapping = isinstance(step, _MAPPINGS)
+    if not is_mapping and (isinstance(step, _TEXTS) or not isinstance(step, _COLLECTIONS)):
         raise TraceError(f"a step is a collection of atom names, such as {{'key'}} or set(), not {step!r}")
     names = list(step)
     for name in names:
         if not isinstance(name, str):
             raise TraceError(f"atom names are strings, but a step holds {name!r}")
-    if isinstance(step, Mapping):
-        for name, value in step.items():
-            if getattr(value, "ndim", 0) or value not in (True, False):
-                raise TraceError(f"the atom {name!r} must be true or false, not {value!r}")
-        names = [name for name in names if step[name]]
-    return frozenset(names)
+    if not is_mapping:
+        return frozenset(names)
+    for name, value in step.items():
+        if type(value).__name__ != "bool" and (
+            getattr(value, "ndim", False) or value not in (True, False)
+        ):  # NumPy's too
+            raise TraceError(f"the atom {name!r} must be true or false, not {value!r}")
+    return frozenset(filter(step.get, names))
 
 
 def as_labels(trace: Trace) -> Iterator[Label]:

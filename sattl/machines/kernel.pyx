@@ -13,6 +13,8 @@ from sattl.errors import SattlError
 from sattl.logic.labels import as_label
 from sattl.machines.steps import Step
 
+cdef str BYTE_ORDER = sys.byteorder
+
 
 cdef class Kernel:
     """A state is a few words in C, and the same bits as one integer in Python."""
@@ -121,12 +123,14 @@ cdef class Kernel:
         return self.scale * (distance_before - self.discount * distance_after)
 
     cdef object to_number(self, const uint64_t* state):
-        return int.from_bytes((<const char*> state)[:8 * self.words], sys.byteorder)
+        if self.words == 1:
+            return state[0]
+        return int.from_bytes((<const char*> state)[:8 * self.words], BYTE_ORDER)
 
     cdef int from_number(self, object number, uint64_t* state) except -1:
         cdef bytes data
         if isinstance(number, (int, numbers.Integral)) and not int(number) >> 64 * self.words:
-            data = int(number).to_bytes(8 * self.words, sys.byteorder)
+            data = int(number).to_bytes(8 * self.words, BYTE_ORDER)
             memcpy(state, <const char*> data, 8 * self.words)
             if self.is_state(state):
                 return 0

@@ -14,6 +14,7 @@ class Flattening:
     def __init__(self, base: spaces.Space, added: dict[str, spaces.Space]) -> None:
         leaves = dict(_leaves(base, ()))
         self._paths = {"/".join(map(str, path)) or "observation": path for path in leaves}
+        self._is_whole = list(leaves) == [()]
         if taken := self._paths.keys() & added.keys():
             raise SattlError(
                 f"the environment's observation has a key {min(taken)!r}, which the task needs. Rename it."
@@ -21,6 +22,8 @@ class Flattening:
         self.space = spaces.Dict({key: leaves[path] for key, path in self._paths.items()} | added)
 
     def __call__(self, observation: Any) -> dict[str, Any]:
+        if self._is_whole:
+            return {"observation": observation}
         return {key: reduce(getitem, path, observation) for key, path in self._paths.items()}
 
 

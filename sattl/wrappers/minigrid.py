@@ -1,10 +1,13 @@
 """A labelling function for stock MiniGrid environments."""
 
+from operator import attrgetter
 from typing import Any
 
 from gymnasium.vector import VectorEnv
 
-_NEEDED = ("grid", "agent_pos", "front_pos", "carrying")
+_NEEDED = ("grid", "agent_pos", "agent_dir", "carrying")
+_STATE = attrgetter(*_NEEDED)
+_AHEAD = ((1, 0), (0, 1), (-1, 0), (0, -1))  # by direction
 
 
 def minigrid_labeller(env: Any, observation: Any, info: Any) -> Any:
@@ -17,7 +20,7 @@ def minigrid_labeller(env: Any, observation: Any, info: Any) -> Any:
     if isinstance(env, VectorEnv):
         vector: Any = env.unwrapped
         return [_atoms(*state) for state in zip(*map(vector.get_attr, _NEEDED), strict=True)]
-    return _atoms(*(getattr(env.unwrapped, name) for name in _NEEDED))
+    return _atoms(*_STATE(env.unwrapped))
 
 
 def _vocabulary() -> list[str]:
@@ -38,8 +41,9 @@ def _vocabulary() -> list[str]:
 minigrid_labeller.vocabulary = _vocabulary  # type: ignore[attr-defined]
 
 
-def _atoms(grid: Any, position: Any, ahead: Any, carrying: Any) -> set[str]:
-    things = [("", grid.get(*position)), ("facing_", grid.get(*ahead)), ("carrying_", carrying)]
+def _atoms(grid: Any, position: Any, direction: int, carrying: Any) -> set[str]:
+    (x, y), (right, down) = map(int, position), _AHEAD[direction]
+    things = [("", grid.get(x, y)), ("facing_", grid.get(x + right, y + down)), ("carrying_", carrying)]
     things += [("open_", cell) for cell in grid.grid if cell is not None and cell.type == "door" and cell.is_open]
     return {
         prefix + name

@@ -116,6 +116,8 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         self, monitor: Monitor, observation: Any, info: dict[str, Any], violation: bool
     ) -> tuple[Any, dict[str, Any]]:
         state, text = shown(self._source.view, monitor.machine, monitor.state)
-        ours = {"finished": monitor.finished, "failed": monitor.failed, "violations": monitor.violations, "task": text}
-        flat = self._flatten(observation) | {key: value.copy() for key, value in state.items()}
-        return flat, {"cost": float(violation)} | info | ours
+        flat, info = self._flatten(observation), {"cost": float(violation), **info, "task": text}
+        for key, value in state.items():
+            flat[key] = value.copy() if value.ndim else value
+        info["finished"], info["failed"], info["violations"] = monitor.finished, monitor.failed, monitor.violations
+        return flat, info

@@ -36,7 +36,7 @@ class View(ABC):
     def show(self, machine: Any, state: int) -> dict[str, Any]: ...
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TaskBits(View):
     """For SATTL. `task` marks the offered tasks, then the safe ones. If formulas vary, `formula` spells this one."""
 
@@ -70,7 +70,7 @@ class TaskBits(View):
         return shown
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class StateNumber(View):
     """For one LTLf formula or reward machine. `task` is its state."""
 
@@ -99,7 +99,7 @@ class Effect(IntEnum):
     VIOLATION = 4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Effects(View):
     """For any machines. `effects` has an `Effect` per atom, and `task` is a hash of the machine and its state."""
 
@@ -146,7 +146,7 @@ def view_for_sampler(sample: Machine, atoms: Sequence[str], max_tasks: int) -> V
 
 @lru_cache(maxsize=4096)
 def shown(view: View, machine: Machine, state: int) -> tuple[dict[str, Any], str]:
-    """A state's part of the observation, which callers must copy, and its text for `info`."""
+    """A state's part of the observation, whose arrays callers must copy, and its text for `info`."""
     return view.show(machine, state), machine.describe(state)
 
 

@@ -7,7 +7,7 @@ from PIL import Image
 
 import sattl
 import sattl_agents
-from sattl_agents.evaluation import interval
+from sattl_agents.evaluation.statistics import interval
 from sattl_agents.runs.folder import RunFolder
 from sattl_envs.worlds import WORLDS
 
@@ -126,6 +126,20 @@ def test_plot(cli, runs, tmp_path):
         (["train", "--encoder", "nowhere"], "no run's folder"),
         (["train", "--resume", "nowhere"], "no run's folder"),
         (["train", "--resume", "nowhere", "--seed", "1"], "Only --device"),
+        (["train", "--algorithm", "pp0"], "Did you mean 'ppo'"),
+        (["train", "--epochs", "2"], "is for ppo"),
+        (["train", "--step-cost", "1"], "needs env"),
+        (["train", "--env", "CartPole-v1"], "needs a task"),
+        (["train", "--env", "CartPole-v1", "--formula", "F a", "--depth", "2"], "not both"),
+        (["train", "--env", "CartPole-v1", "--formula", "F a", "--size", "7"], "for our worlds"),
+        (["train", "--env", "CartPole-v1", "--formula", "F a", "--net", "match"], "Use mlp"),
+        (["train", "--env", "CartPol-v1", "--formula", "F a"], "Did you mean: `CartPole`"),
+        (["train", "--env", "nowhere:make", "--formula", "F a"], "cannot import nowhere"),
+        (["train", "--env", "CartPole-v1", "--formula", "F a", "--labeller", "sattl:minigrid_labeler"], "Did you mean"),
+        (["train", "--env", "CartPole-v1", "--formula", "F a", "--labeller", "mine.py"], "module:function"),
+        (["eval", "planner", "--env", "CartPole-v1", "--formula", "F a"], "no planner"),
+        (["eval", "minecraft", "--world", "minigrid"], "trained in minecraft"),
+        (["eval", "minecraft", "--env", "CartPole-v1"], "your own environments"),
         (["eval", "nowhere"], "no run's folder"),
         (["plot", "nowhere"], "no run's folder"),
     ],

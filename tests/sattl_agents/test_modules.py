@@ -85,9 +85,9 @@ def test_the_papers_modules_have_640_outputs(name):
 
 @pytest.mark.parametrize("world", WORLDS)
 def test_the_match_encoder(world):
-    a2c, (row,) = learner(world=world), observations(world, 1, seed=3).tolist()
-    encoder, signs = a2c.network.encoder, WORLDS[world].signs
-    features = encoder.cnn(a2c.atlas).flatten(1)
+    trained, (row,) = learner(world=world), observations(world, 1, seed=3).tolist()
+    encoder, signs = trained.network.encoder, WORLDS[world].signs
+    features = encoder.cnn(trained.network.encoder.atlas).flatten(1)
     if world == "minecraft":
         operator = lambda at: encoder.operator(features[row[at]])  # noqa: E731
 
@@ -99,7 +99,7 @@ def test_the_match_encoder(world):
         operator = lambda at: encoder.operator.weight[row[at]]  # noqa: E731
 
         def similarity(tile, at):
-            colour = encoder.colour((a2c.atlas[tile].amax((0, 1)).float() - 160) / 16).softmax(0)
+            colour = encoder.colour((trained.network.encoder.atlas[tile].amax((0, 1)).float() - 160) / 16).softmax(0)
             return colour[row[at + 1]] * encoder.shape(features[tile]).softmax(0)[row[at + 2]]
 
     task = encoder.task_meaning(torch.cat([operator(at) for at in (*signs, signs[1] - 1, signs[3] - 1)]))
@@ -109,7 +109,7 @@ def test_the_match_encoder(world):
         + sum(2 * similarity(tile, at) * operator(at) @ encoder.literal_meaning[i // 2] for i, at in enumerate(signs))
         for tile in row[15:]
     ]
-    assert_close(entities(a2c.network, a2c.atlas, [row])[0][0], torch.stack(expected), atol=1e-4, rtol=1e-4)
+    assert_close(entities(trained.network, [row])[0][0], torch.stack(expected), atol=1e-4, rtol=1e-4)
 
 
 def test_a_brim_layer():

@@ -32,37 +32,40 @@ def gradients(network, *outputs):
 @pytest.mark.parametrize("settings", [{"net": net} for net in NETS] + ABLATIONS, ids=str)
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 3e-4), (torch.float64, 1e-9)])
 def test_the_fast_path_equals_the_definition(world, settings, dtype, tolerance):
-    a2c = learner(world=world, **settings)
-    network, first = a2c.network.to(dtype), observations(world)
+    trained = learner(world=world, **settings)
+    network, first = trained.network.to(dtype), observations(world)
     second = np.concatenate([first[:3], observations(world, 2, seed=1)])
-    policy, results = Policy(network, a2c.atlas), []
+    policy, results = Policy(network), []
     start = torch.randn(5, network.state_size, dtype=dtype)
-    for step in (policy, lambda rows, state: network(*entities(network, a2c.atlas, rows), state)):
+    for step in (policy, lambda rows, state: network(*entities(network, rows), state)):
         memory = step(first, start)[2]
         outputs = step(second, network.next_state(torch.arange(5) % 3, memory))
+        outputs = [output for output in outputs if output is not None]
         results.append((outputs, gradients(network, *outputs)))
     assert_close(*results, atol=tolerance, rtol=tolerance)
 
 
 @pytest.mark.parametrize(("world", "net"), [("minecraft", "mlp"), ("minigrid", "mlp"), ("minecraft", "match")])
 def test_pixels_and_tiles_give_equal_outputs_and_gradients(world, net):
-    a2c, rows = learner(world=world, net=net), observations(world)
-    cnn = a2c.network.encoder.cnn.double()
+    trained, rows = learner(world=world, net=net), observations(world)
+    cnn = trained.network.encoder.cnn.double()
     tiles = rows[:, 15 * (world == "minigrid") :].reshape(5, -1, 5)
     by_pixels = cnn(torch.from_numpy(WORLDS[world].pixels(tiles)))
-    by_tiles = cnn(a2c.atlas).flatten(1)[torch.from_numpy(tiles).long()]
+    by_tiles = cnn(trained.network.encoder.atlas).flatten(1)[torch.from_numpy(tiles).long()]
     assert_close((by_pixels, gradients(cnn, by_pixels)), (by_tiles, gradients(cnn, by_tiles)))
 
 
 @worlds
 @pytest.mark.parametrize("net", ["match-lg", "predinet-lg"])
 def test_an_index_is_used_only_to_find_its_image(world, net):
-    a2c, rows = update(learner(world=world, net=net)), observations(world)
-    order = np.random.default_rng(0).permutation(len(a2c.atlas))
+    trained, rows = update(learner(world=world, net=net)), observations(world)
+    order = np.random.default_rng(0).permutation(len(trained.network.encoder.atlas))
     shuffled, first = rows.copy(), 15 * (world == "minigrid")
     shuffled[:, first:] = np.argsort(order)[rows[:, first:]]
-    state = torch.zeros(5, a2c.network.state_size)
-    assert_close(Policy(a2c.network, a2c.atlas)(rows, state), Policy(a2c.network, a2c.atlas[order])(shuffled, state))
+    state = torch.zeros(5, trained.network.state_size)
+    expected = Policy(trained.network)(rows, state)
+    trained.network.encoder.atlas = trained.network.encoder.atlas[order]
+    assert_close(expected, Policy(trained.network)(shuffled, state))
 
 
 @worlds
@@ -80,11 +83,11 @@ def test_held_out_tiles_never_touch_training(world, monkeypatch):
 @pytest.mark.parametrize("net", [net for net in NETS if net.endswith("-lg")])
 @pytest.mark.parametrize("sees_task", [False, True])
 def test_the_instruction_reaches_the_policy_through_the_latent_goal_alone(world, net, sees_task):
-    a2c, rows = learner(world=world, net=net, state_sees_task=sees_task), observations(world, 8)
+    trained, rows = learner(world=world, net=net, state_sees_task=sees_task), observations(world, 8)
     rows[:, 15:] = rows[0, 15:]
-    network, states = a2c.network, []
+    network, states = trained.network, []
     network.core.state.register_forward_hook(lambda module, inputs, output: states.append(output))
-    act = lambda: network(*entities(network, a2c.atlas, rows), torch.zeros(8, network.state_size))[0]  # noqa: E731
+    act = lambda: network(*entities(network, rows), torch.zeros(8, network.state_size))[0]  # noqa: E731
     varies = lambda output: not torch.allclose(output, output[0], atol=1e-7, rtol=1e-6)  # noqa: E731
     assert varies(act()) or net in ("rn-lg", "brim-lg")
     assert varies(states[0]) == sees_task
@@ -98,11 +101,11 @@ def test_every_network_learns_a_trivial_task(net):
     """Find the ball on a map of nine cells, within eight steps."""
     task = {"world": "minigrid", "formula": "F red_ball", "size": 5, "envs": 32, "cut": 8}
     rate = 0.001 if "brim" in net else 0.01 if net.startswith("rn") else 0.003
-    a2c = learner(net=net, **task, learning_rate=rate, brim_units=12)
+    trained = learner(net=net, **task, learning_rate=rate, brim_units=12)
 
     def success():
-        a2c.totals.clear()
-        return update(a2c, 15).totals["success"] / a2c.totals["episodes"]
+        trained.totals.clear()
+        return update(trained, 15).totals["success"] / trained.totals["episodes"]
 
     assert success() < 0.45  # a random walker has about 0.3
     assert any(success() > 0.55 for _ in range(25))

@@ -10,12 +10,11 @@ from torch.testing import assert_close
 
 import sattl
 import sattl_agents
-from sattl_agents.networks.catalogue import build_network
 from sattl_agents.policy import Policy
 from sattl_agents.settings import Settings
-from sattl_agents.training.curiosity import Curiosity
-from sattl_agents.training.initialisation import spread_tiles
-from sattl_agents.training.schedules import phase_at
+from sattl_agents.sources.grid.batch import training_sizes
+from sattl_agents.sources.grid.curiosity import Curiosity
+from sattl_agents.sources.grid.spreading import spread_tiles
 from sattl_envs.scenario import build_simulator
 from sattl_envs.worlds import WORLDS
 from sattl_envs.worlds.world import AGENT
@@ -27,9 +26,10 @@ def test_a_teacher_with_the_pupils_weights_advises_what_the_pupil_does(tmp_path)
     teacher = sattl_agents.train(tmp_path / "teacher", steps=100, **SMALL)
     pupil = learner(teacher=str(tmp_path / "teacher"), depth=2, size=7, envs=64, cut=4)
     pupil.network.load_state_dict(teacher.network.state_dict())
+    pupil.algorithm.memories([64])
     for _ in range(3):
-        rollout = collect(pupil, 5)
-        assert_close(rollout.advice, rollout.logits.softmax(2).detach())
+        rollout = collect(pupil, 5)[0]
+        assert_close(pupil.algorithm.advise(0, rollout), rollout.scores.softmax(2).detach())
 
 
 def test_a_pupil_learns_from_its_teacher_and_not_from_rewards():
@@ -84,8 +84,10 @@ def test_curiosity_counts_the_new_cells_within_the_wall(world):
 
 
 def test_curiosity_is_paid_in_training_but_not_reported():
-    plain, curious = (collect(learner(size=14, cut=5, curiosity=bonus), 10) for bonus in (0.0, 0.5))
-    assert plain.totals == curious.totals
+    (plain, totals), (curious, curious_totals) = (
+        collect(learner(size=14, cut=5, curiosity=bonus), 10) for bonus in (0.0, 0.5)
+    )
+    assert totals == curious_totals
     assert set((curious.rewards - plain.rewards).round(decimals=4).flatten().tolist()) <= {0, 0.5, 1, 1.5, 2, 2.5}
     assert (curious.rewards - plain.rewards).max() == pytest.approx(2.5)
 
@@ -93,11 +95,11 @@ def test_curiosity_is_paid_in_training_but_not_reported():
 def test_larger_maps_come_in_gradually():
     settings = Settings.of(largest=14)
     for progress, share in ((0, 0), (0.125, 1 / 3), (0.25, 0.5), (0.9, 0.5)):
-        sizes = phase_at(settings, 0, progress).sizes
+        sizes = training_sizes(WORLDS["minecraft"], settings, progress)
         assert sum(sizes[side] for side in range(11, 15)) / sum(sizes.values()) == pytest.approx(share)
-    a2c = learner(largest=14, envs=100, cut=1, final_cut=1)
-    a2c.update(phase_at(a2c.settings, 0, 0.5))
-    assert set(a2c.workers[0].simulator.episodes["side"].tolist()) == set(range(7, 15))
+    trained = learner(largest=14, envs=100, cut=1, final_cut=1)
+    trained.update(0.5)
+    assert set(trained.collectors[0].batch.simulator.episodes["side"].tolist()) == set(range(7, 15))
 
 
 @pytest.mark.parametrize("standardize", [False, True])
@@ -107,7 +109,7 @@ def test_spread_spaces_the_training_objects_and_never_looks_at_others(standardiz
     noisy.atlas = world.atlas.copy()
     noisy.atlas[np.setdiff1d(range(len(world.atlas)), world.tiles_in("train"))] = 7
     for one in (world, noisy):
-        cnns.append(build_network(Settings.of(net="mlp", standardize=standardize)).encoder.cnn)
+        cnns.append(learner(net="mlp", standardize=standardize).network.encoder.cnn)
         spread_tiles(cnns[-1], one, "train")
     assert same_weights(*(cnn.state_dict() for cnn in cnns))
     features = cnns[0](torch.tensor(world.atlas)).flatten().detach()
@@ -118,7 +120,7 @@ def test_spread_spaces_the_training_objects_and_never_looks_at_others(standardiz
 
 def test_the_predinet_preset_keeps_the_papers_network_and_freezes_its_encoder(tmp_path):
     shapes = [
-        {name: tensor.shape for name, tensor in build_network(Settings.of(preset=preset)).state_dict().items()}
+        {name: tensor.shape for name, tensor in learner(preset=preset).network.state_dict().items()}
         for preset in ("paper", "predinet")
     ]
     assert shapes[0] == shapes[1]
@@ -127,7 +129,7 @@ def test_the_predinet_preset_keeps_the_papers_network_and_freezes_its_encoder(tm
     )
     assert same_weights(short.encoder.state_dict(), long.encoder.state_dict())
     assert not same_weights(short.core.state_dict(), long.core.state_dict())
-    assert Policy(long, torch.tensor(WORLDS["minecraft"].atlas)).table[0].item() == pytest.approx(-2.6, abs=0.01)
+    assert Policy(long).reader.table[0].item() == pytest.approx(-2.6, abs=0.01)
     keys = short.core.goal.module.keys.weight.abs().mean(0)
     assert keys[0] < 0.1 * keys[1]
 

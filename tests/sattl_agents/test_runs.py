@@ -15,6 +15,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import sattl
 import sattl_agents
+from sattl_agents.policy import Policy
 from sattl_agents.runs.folder import RunFolder
 from sattl_agents.runs.metrics import read_metrics
 from sattl_agents.settings import Settings
@@ -83,6 +84,7 @@ def test_a_killed_run_ends_with_the_weights_of_one_left_alone(tmp_path):
         {"net": "predinet-lg", "pretrain": 0.5},
         {"net": "brim-lg", "world": "minigrid"},
         {"depth": 2},
+        {"algorithm": "ppo", "world": "minigrid", "epochs": 2},
         {"preset": "predinet", "teacher": "minecraft"},
         {"curiosity": 0.02, "largest": 12},
     ],
@@ -184,7 +186,7 @@ def test_a_version_1_run_opens_and_resumes(tmp_path):
     before = curve(folder.path)
     agent = sattl_agents.load_agent(folder.path, device="cpu")
     observation, _ = gym.make("sattl/Minecraft-v0").reset(seed=0)
-    logits = agent._policy(observation.reshape(1, 40), torch.zeros(1, agent.network.state_size))[0]
+    logits = Policy(agent.network)(observation.reshape(1, 40), torch.zeros(1, agent.network.state_size))[0]
     assert logits[0].tolist() == pytest.approx([-0.1407, 0.0971, 0.1443, -0.4277], abs=1e-4)
     sattl_agents.resume(folder.path)
     assert curve(folder.path)[: len(before)] == before != curve(folder.path)

@@ -212,3 +212,17 @@ def test_a_version_1_study_is_reported_with_its_text_as_text(cli, tmp_path):
     first = pd.read_csv(study.path / "summary.csv").iloc[0]
     assert (first["seeds"], first["mean_return"]) == (2, pytest.approx(sum(returns) / 2))
     assert first["mean_return_ci"] == pytest.approx(12.706 * abs(returns[0] - returns[1]) / 2, rel=1e-3)
+
+
+def test_evaluations_take_a_formula_and_a_depth(cli, tmp_path):
+    evaluations = "".join(
+        f"[[evaluation]]\nsizes = [7]\nepisodes = 3\n{line}\n" for line in ("", 'formula = "F true"', "depth = 2")
+    )
+    (tmp_path / "study.toml").write_text(f"[settings]\nsteps = 50\nenvs = 4\n{evaluations}")
+    assert cli("study", tmp_path / "study.toml", "--out", tmp_path / "out").exit_code == 0
+    cli("report", tmp_path / "out")
+    results = pd.read_csv(tmp_path / "out/results.csv", keep_default_na=False)
+    assert results["tasks"].tolist() == ["", "formula=F true", "depth=2"]
+    assert results["mean_length"][1] == 1
+    (tmp_path / "study.toml").write_text('[evaluation]\nformula = "F sord"')
+    assert "Did you mean 'sword'" in cli("study", tmp_path / "study.toml", "--dry-run").stderr

@@ -1,10 +1,10 @@
 import numpy as np
 import torch
 
-from sattl_agents.policy import Policy
 from sattl_agents.settings import Settings
-from sattl_agents.training.a2c import A2C
-from sattl_agents.training.schedules import phase_at
+from sattl_agents.sources.catalogue import build_source
+from sattl_agents.sources.given import split_settings
+from sattl_agents.training.learner import Learner
 from sattl_envs.scenario import build_simulator
 
 NARROW = {
@@ -23,27 +23,29 @@ NETS += ["brim", "resbrim", "brim-lg"]
 
 
 def learner(device="cpu", **settings):
-    return A2C(Settings.of(**{**NARROW, "envs": 8, "rollout": 4, **settings}), torch.device(device))
+    values, given = split_settings({**NARROW, "envs": 8, "rollout": 4, **settings})
+    return Learner(build_source(Settings.of(**values), given), torch.device(device))
 
 
-def update(a2c, times=1):
+def update(trained, times=1):
     for _ in range(times):
-        a2c.update(phase_at(a2c.settings, a2c.steps, 0))
-    return a2c
+        trained.update(0)
+    return trained
 
 
-def collect(a2c, length):
-    policy = Policy(a2c.network, a2c.atlas)
-    return a2c.workers[0].collect(policy, length, phase_at(a2c.settings, 0, 0), torch.Generator().manual_seed(0))
+def collect(trained, length):
+    """A rollout, and the totals of its episodes."""
+    trained.collectors[0].batch.schedule(0)
+    return trained.collectors[0].collect(length, torch.Generator().manual_seed(0))
 
 
 def observations(world, count=5, seed=0):
     return build_simulator(world, count).reset(seed)
 
 
-def entities(network, atlas, rows):
+def entities(network, rows):
     encoder, rows = network.encoder, torch.from_numpy(np.asarray(rows)).long()
-    return encoder(encoder.tabulate(atlas), encoder.read(rows[:, :15]), rows[:, 15:])
+    return encoder(encoder.tabulate(encoder.atlas), encoder.read(rows[:, :15]), rows[:, 15:])
 
 
 def same_weights(one, other):

@@ -70,7 +70,7 @@ class Map:
             following = {}
             for pose, monitor, total in layer:
                 for after, twin, step in self.successors(pose, monitor, end=time == horizon):
-                    key = (after, twin._save()[:2])
+                    key = (after, twin.state)
                     if step.finished or time == horizon:
                         best = max(best, total + step.reward)
                     elif key not in following or following[key][2] < total + step.reward:

@@ -1,29 +1,33 @@
 """`sattl eval`."""
 
+from itertools import compress
 from typing import Any
 
 import click
 
-from sattl.cli.arguments import Command, json_option, load_formula
+from sattl.cli.arguments import Command, json_option, load_either, ltlf_option
 from sattl.cli.output import print_json, print_table
-from sattl_envs.tasks.sampling import CONTROLS, Composite, Control, Tasks
+from sattl_agents.evaluation.tasks import tasks_to_score
 
 
 @click.command("eval", cls=Command)
 @click.argument("agent")
+@click.option("--split", "splits", multiple=True, help="Whose objects. Repeatable. By default, validation.")
+@click.option("--size", "sizes", multiple=True, type=int, help="The maps' side. Repeatable. By default, 7, 14 and 22.")
+@click.option("--episodes", default=500, show_default=True, help="Per split and size.")
+@click.option("--seed", default=0, show_default=True, help="Fixes the episodes and the sampled actions.")
+@click.option("--deterministic", is_flag=True, help="Take the likeliest action, in place of sampling one.")
 @click.option(
-    "--split", "splits", multiple=True, default=["validation"], show_default=True, help="Whose objects. Repeatable."
+    "--formula", "formulas", multiple=True, help="Score this formula, in place of the usual tasks. Repeatable."
 )
-@click.option(
-    "--size", "sizes", multiple=True, default=[7, 14, 22], show_default=True, help="The side of the maps. Repeatable."
-)
-@click.option("--episodes", default=500, show_default=True, help="Maps per split and size.")
-@click.option("--seed", default=0, show_default=True, help="Fixes the maps and the sampled actions.")
-@click.option("--formula", help="Score this formula, in place of sampled atomic tasks.")
+@ltlf_option
 @click.option("--depth", type=int, help="Score sampled formulas with this many tasks in sequence.")
 @click.option("--branching", type=int, help="With --depth: the options at each stage.")
 @click.option("--control", is_flag=True, help="Reward -c U +p, but show the true, occluded and deceptive task.")
 @click.option("--by-family", is_flag=True, help="Add a row for each family of tasks.")
+@click.option("--world", help="For planner and random. By default, minecraft.")
+@click.option("--env", help="Your own environment, as it was given to sattl train.")
+@click.option("--labeller", help="Its labeller, likewise.")
 @click.option(
     "--device",
     type=click.Choice(["auto", "cpu", "cuda"]),
@@ -33,37 +37,36 @@ from sattl_envs.tasks.sampling import CONTROLS, Composite, Control, Tasks
 @json_option
 def evaluate(
     agent: str,
-    formula: str | None,
+    splits: tuple[str, ...],
+    sizes: tuple[int, ...],
+    formulas: tuple[str, ...],
+    ltlf: str | None,
     depth: int | None,
     branching: int | None,
     control: bool,
     by_family: bool,
     device: str,
     as_json: bool,
-    **maps: Any,
+    **others: Any,
 ) -> None:
     """Score an agent beside the random walker and the planner.
 
-    AGENT is a run's folder, or a world's name for the agent that comes with sattl. Choose settings on the
-    validation split, and keep `--split test` for results that you report.
+    AGENT is a run's folder, a world's name for the agent that comes with sattl, `planner` or `random`. Choose
+    settings on the validation split, and keep `--split test` for results that you report.
 
     \b
     sattl eval minecraft --split test --size 14 --by-family
     """
-    if (formula is not None) + (depth is not None) + control > 1:
-        raise click.UsageError("Give only one of --formula, --depth and --control.")
-    if branching is not None and depth is None:
-        raise click.UsageError("--branching needs --depth.")
-    variants: list[Tasks] = [None if formula is None else load_formula(formula)]
-    if depth is not None:
-        variants = [Composite(depth=depth, branching=1 if branching is None else branching)]
-    elif control:
-        variants = list(map(Control, CONTROLS))
+    if ltlf and not formulas:
+        raise click.UsageError("--ltlf says how to read --formula, but none is given.")
+    trees = [load_either(formula, ltlf) for formula in formulas]
+    variants = tasks_to_score(trees[0] if len(trees) == 1 else trees or None, depth, branching, control)
 
-    import sattl_agents
+    from sattl_agents.evaluation.evaluate import evaluate, load_unless_yardstick
 
-    loaded = sattl_agents.load_agent(agent, device=device)
-    results = [result for tasks in variants for result in sattl_agents.evaluate(loaded, formula=tasks, **maps)]
+    player = load_unless_yardstick(agent, device)
+    others |= {"splits": splits or None, "sizes": sizes or None}
+    results = [result for tasks in variants for result in evaluate(player, formula=tasks, **others)]
     if as_json:
         print_json({"results": results})
     else:
@@ -73,11 +76,13 @@ def evaluate(
 def print_results(results: list[dict[str, Any]], by_family: bool = False) -> None:
     rows = []
     for result in results:
-        rows.append(_row(f"{result['split']} {result['size']} {result.get('control', '')}".strip(), result))
+        rows.append(_row(" ".join(str(result[key]) for key in ("split", "size", "control") if key in result), result))
         rows += [_row(f"  {name}", part) for name, part in result["families"].items() if by_family]
     if rows:
         agent = ["success\n%", "clean success\n% (95% CI)", "viola-\ntions", "\nlength", "\nreturn"]
-        print_table(["split,\nsize", *agent, "random\nclean%", "random\nreturn", "planner\nreturn"], rows)
+        header = ["split,\nsize", *agent, "random\nclean%", "random\nreturn", "planner\nreturn"]
+        filled = [any(column) for column in zip(*rows, strict=True)]  # a user's environment has no split or planner
+        print_table(list(compress(header, filled)), [list(compress(row, filled)) for row in rows], left=filled[0])
 
 
 def _row(name: str, result: dict[str, Any]) -> list[str]:
@@ -91,5 +96,5 @@ def _row(name: str, result: dict[str, Any]) -> list[str]:
         f"{result['mean_return']:.2f}",
         f"{100 * result['random_clean_success']:.1f}",
         f"{result['random_return']:.1f}",
-        f"{result['optimal_return']:.2f}",
+        f"{result['optimal_return']:.2f}" if "optimal_return" in result else "",
     ]

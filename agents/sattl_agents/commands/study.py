@@ -46,7 +46,7 @@ def study(file: Path, out: Path | None, slurm: bool, at_once: int | None, dry_ru
     left = {name: job for name, job in jobs.items() if states[name] != "finished"}
     at_once = at_once or max(1, usable_cores() // max(job.settings.threads or 1 for job in jobs.values()))
     if dry_run:
-        _list_runs(jobs, states, plan.slurm.parallel if slurm else at_once, as_json)
+        _list_runs(jobs, plan.home, states, plan.slurm.parallel if slurm else at_once, as_json)
         return
 
     def on_end(name: str, clue: str) -> None:
@@ -66,9 +66,9 @@ def study(file: Path, out: Path | None, slurm: bool, at_once: int | None, dry_ru
             folder.failure(name).unlink(missing_ok=True)
         try:
             if slurm and left:
-                run_on_slurm(folder, left, plan.slurm, on_end)
+                run_on_slurm(folder, left, plan.home, plan.slurm, on_end)
             elif left:
-                run_locally(folder, left, at_once, on_end)
+                run_locally(folder, left, plan.home, at_once, on_end)
         except Stopped as stop:
             note(f"{stop} The same command goes on with them.")
             sys.exit(stop.exit_code)
@@ -101,12 +101,16 @@ def report(folder: Path, as_json: bool) -> None:
         click.echo("\n".join(files))
 
 
-def _list_runs(jobs: "dict[str, Job]", states: dict[str, str], at_once: int, as_json: bool) -> None:
+def _list_runs(jobs: "dict[str, Job]", home: Path, states: dict[str, str], at_once: int, as_json: bool) -> None:
+    from sattl_agents.sources.given import Given
     from sattl_agents.studies.estimates import training_seconds
 
     note("Timing a few updates of each network on this machine")
     seconds = {
-        name: 0.0 if states[name] == "finished" else training_seconds(job.settings) for name, job in jobs.items()
+        name: 0.0
+        if states[name] == "finished"
+        else training_seconds(job.settings, Given(job.settings.env, job.settings.labeller, home=home))
+        for name, job in jobs.items()
     }
     total = sum(seconds.values())
     wall = max(total / at_once, *seconds.values())

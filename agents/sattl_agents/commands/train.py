@@ -16,20 +16,21 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemaining
 from sattl.cli.arguments import Command, json_option
 from sattl.cli.output import note, print_json
 from sattl_agents.commands.evaluate import print_results
-from sattl_agents.settings import Settings
+from sattl_agents.settings import GROUPS, Settings
 from sattl_agents.tables import layered, read_toml
 
-_SECTIONS = {"out": "The run", "split": "Tasks", "envs": "Learning", "encoder": "Starting weights", "memory": "Network"}
+_SECTIONS = {name: group.__doc__ or "" for group in GROUPS for name in group.model_fields}
+_REPEATABLE = ("formula", "atoms")
+_ON_RESUMING = {"device", "env", "labeller"}
 
 
 class _Sectioned(Command):
-    """Breaks the long list of options at each of `_SECTIONS`."""
+    """Lists the options by their groups of settings."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {}
-        title = ""
         for param in self.params:
-            title = _SECTIONS.get(param.name or "", title)
+            title = _SECTIONS.get(param.name or "", _SECTIONS["steps"])
             sections.setdefault(title, []).extend(filter(None, [param.get_help_record(ctx)]))
         for title, rows in sections.items():
             with formatter.section(title):
@@ -37,19 +38,21 @@ class _Sectioned(Command):
 
 
 def _setting_options(command: Callable[..., None]) -> Callable[..., None]:
-    """A flag for every field of `Settings`."""
+    """A flag for every field of `Settings` that has a description."""
     for name, field in reversed(Settings.model_fields.items()):
         flag, kind = name.replace("_", "-"), field.annotation
         while get_origin(kind) not in (None, Literal):
             kind = get_args(kind)[0]
-        command = click.option(
-            f"--{flag}/--no-{flag}" if kind is bool else f"--{flag}",
-            type=click.Choice(get_args(kind)) if get_args(kind) else _whole if kind is int else kind,
-            metavar="N" if kind is int else None,
-            default=field.default,
-            show_default=True,
-            help=field.description,
-        )(command)
+        if field.description:
+            command = click.option(
+                f"--{flag}/--no-{flag}" if kind is bool else f"--{flag}",
+                type=click.Choice(get_args(kind)) if get_args(kind) else _whole if kind is int else kind,
+                metavar="N" if kind is int else None,
+                multiple=name in _REPEATABLE,
+                default=field.default,
+                show_default=True,
+                help=field.description,
+            )(command)
     return command
 
 
@@ -74,43 +77,56 @@ def _whole(text: str | int) -> int:
 def train(
     context: click.Context, out: Path | None, resume: Path | None, config: Path | None, as_json: bool, **flags: Any
 ) -> None:
-    """Train an agent, then score it on objects that it has never seen.
+    """Train an agent, in our worlds or in your own, then score it.
 
-    The defaults shown are those without a preset.
+    The defaults shown are those of our worlds, without a preset. --env has its own; see docs/environments.md.
 
     \b
     sattl train --minutes 10 --out runs/first
     sattl train --preset predinet --seed 1
+    sattl train --env Taxi-v4 --labeller my_taxi:labeller --formula "F aboard ; F delivered"
     """
     given = {n: value for n, value in flags.items() if context.get_parameter_source(n) is not ParameterSource.DEFAULT}
-    if resume and (out or config or given.keys() - {"device"}):
-        raise click.UsageError("--resume takes its settings from the run. Only --device may change.")
-    settings = Settings.of(**layered(read_toml(config) if config else {}, given))
+    if resume and (out or config or given.keys() - _ON_RESUMING):
+        raise click.UsageError(
+            "--resume takes its settings from the run. Only --device may change, beside --env and --labeller."
+        )
+    if len(given.get("formula", ())) == 1:
+        (given["formula"],) = given["formula"]
+    values = layered(read_toml(config) if config else {}, given)
+    settings = Settings.of(**{} if resume else values)
 
     from sattl_agents.runs.folder import RunFolder
     from sattl_agents.runs.records import read_json
+    from sattl_agents.sources.given import Given
     from sattl_agents.training import start
     from sattl_agents.training.loop import Stopped
 
-    folder = RunFolder(resume or start.create_run(out, settings))
+    code = Given(values.get("env"), values.get("labeller"), home=config and config.parent)
+    folder = RunFolder(resume or start.create_run(out, settings, code))
     settings = folder.settings()
+    again = [
+        str(folder.path),
+        *(part for name in ("env", "labeller") if values.get(name) for part in (f"--{name}", values[name])),
+    ]
     if start.is_finished(folder):
         note(f"{folder.path} is already finished.")
     else:
         budget = f"{settings.steps:,} steps" if settings.steps else f"{settings.minutes:g} min"
-        note(f"Training {settings.net} in {settings.world} for {budget}, into {folder.path}")
+        note(f"Training {settings.net} in {settings.place} for {budget}, into {folder.path}")
         try:
             with _progress() as show:
-                start.resume(folder.path, device=given.get("device"), on_progress=show)
+                start.go_on(folder, code, given.get("device"), show)
         except Stopped as stop:
-            note(f"{stop} Go on with: sattl train --resume {shlex.quote(str(folder.path))}")
+            note(f"{stop} Go on with: sattl train --resume {shlex.join(again)}")
             sys.exit(stop.exit_code)
     results = read_json(folder.results)["results"] if folder.results.exists() else []
     if as_json:
         print_json({"run": str(folder.path), "results": results})
     else:
         print_results(results)
-        note(f"Score it on the test objects with: sattl eval {shlex.quote(str(folder.path))} --split test")
+        where = "" if settings.env else " on the test objects"
+        note(f"Score it{where} with: sattl eval {shlex.join(again)}" + " --split test" * bool(where))
 
 
 @contextmanager

@@ -7,11 +7,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from sattl_agents.fast.operations import Attention, LstmGates, suits_kernels
-from sattl_agents.networks.cores import Core, LatentGoal, Standard
+from sattl_agents.networks.cores import Core, CoreOutput, LatentGoal, Standard
 from sattl_agents.networks.entities import CentralModule
 from sattl_agents.networks.predinet import PrediNet
 
-Step = Callable[[Tensor, Tensor, Tensor, Tensor], tuple[Tensor, Tensor]]
+Step = Callable[[Tensor, Tensor, Tensor, Tensor], CoreOutput]
 
 
 def fold_core(core: Core) -> Step:
@@ -19,19 +19,20 @@ def fold_core(core: Core) -> Step:
     if type(core) is Standard:
         only = _Stage(core.module, core.lstm)
 
-        def standard(whole: Tensor, view: Tensor, action: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        def standard(whole: Tensor, view: Tensor, action: Tensor, memory: Tensor) -> CoreOutput:
             state = only(whole, [action], *memory.chunk(2, 1))
-            return state[0], torch.cat(state, 1)
+            return state[0], torch.cat(state, 1), None
 
         return standard
     if type(core) is LatentGoal:
         first, second = _Stage(core.goal.module, core.goal.lstm), _Stage(core.state, core.lstm)
 
-        def latent_goal(whole: Tensor, view: Tensor, action: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        def latent_goal(whole: Tensor, view: Tensor, action: Tensor, memory: Tensor) -> CoreOutput:
             parts = memory.chunk(4, 1)
             goal = first(whole, [action], *parts[:2])
-            state = second(whole if core.state_sees_task else view, [core.bottleneck(goal[0]), action], *parts[2:])
-            return state[0], torch.cat([*goal, *state], 1)
+            narrow = core.bottleneck(goal[0])
+            state = second(whole if core.state_sees_task else view, [narrow, action], *parts[2:])
+            return state[0], torch.cat([*goal, *state], 1), narrow
 
         return latent_goal
     return core

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from sattl_agents.networks.cores import Core
+from sattl_agents.networks.cores import Core, CoreOutput
 from sattl_agents.networks.entities import CentralModule
-from sattl_agents.settings import Settings
+from sattl_agents.settings import NetworkSettings
 
 MODULES, ACTIVE = 6, 4
 _INPUT_KEYS, _EXCHANGE_HEADS, _EXCHANGE_KEYS = 64, 4, 32
@@ -69,7 +69,12 @@ class Brim(Core):
     """The upper layer reads the lower one; with `residual` the module too, and with `state` L_s too."""
 
     def __init__(
-        self, module: CentralModule, state: CentralModule | None, residual: bool, actions: int, settings: Settings
+        self,
+        module: CentralModule,
+        state: CentralModule | None,
+        residual: bool,
+        actions: int,
+        settings: NetworkSettings,
     ) -> None:
         super().__init__()
         self.module, self.state, self.residual = module, state, residual
@@ -80,7 +85,7 @@ class Brim(Core):
         self.lower = BrimLayer([module.outputs + actions, self.outputs], settings.brim_units)
         self.upper = BrimLayer([self.outputs, *extra], settings.brim_units)
 
-    def forward(self, whole: Tensor, view: Tensor, action: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, whole: Tensor, view: Tensor, action: Tensor, memory: Tensor) -> CoreOutput:
         low, low_cell, high, high_cell, message = memory.unflatten(1, (5, MODULES, -1)).unbind(1)
         features = self.module(whole)
         extra = [features] if self.residual else []
@@ -88,4 +93,5 @@ class Brim(Core):
             extra = [self.state(whole if self.state_sees_task else view)]
         low, low_cell, active = self.lower([torch.cat([features, action], 1), message.flatten(1)], low, low_cell)
         high, high_cell, high_active = self.upper([(low * active).flatten(1), *extra], high, high_cell)
-        return high.flatten(1), torch.stack([low, low_cell, high, high_cell, high * high_active], 1).flatten(1)
+        memory = torch.stack([low, low_cell, high, high_cell, high * high_active], 1).flatten(1)
+        return high.flatten(1), memory, None

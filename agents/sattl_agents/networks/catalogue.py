@@ -7,16 +7,18 @@ import torch
 from sattl.errors import SattlError, require_known
 from sattl_agents.networks.brim import Brim
 from sattl_agents.networks.cores import Core, LatentGoal, Standard
-from sattl_agents.networks.encoders import Encoder, PictureEncoder, TextEncoder
 from sattl_agents.networks.entities import CentralModule
-from sattl_agents.networks.match import Kinds, Match, PictureMatcher, TextMatcher
+from sattl_agents.networks.feedforward import FeedForward, FeedForwardLatentGoal
+from sattl_agents.networks.heads import count_outputs
+from sattl_agents.networks.match import Kinds, Match
 from sattl_agents.networks.mha import MultiHeadAttention
 from sattl_agents.networks.mlp import Mlp
+from sattl_agents.networks.names import BRIMS
 from sattl_agents.networks.network import Network
 from sattl_agents.networks.predinet import PrediNet
 from sattl_agents.networks.rn import RelationNet
-from sattl_agents.settings import Settings
-from sattl_envs.worlds import find_world
+from sattl_agents.settings import NetworkSettings
+from sattl_agents.spaces import Spaces
 
 MODULES: dict[str, type[CentralModule]] = {
     "mlp": Mlp,
@@ -25,7 +27,6 @@ MODULES: dict[str, type[CentralModule]] = {
     "predinet": PrediNet,
     "match": Match,
 }
-BRIMS = ("brim", "resbrim", "brim-lg")
 
 
 def register_module(name: str, module: type[CentralModule]) -> None:
@@ -42,47 +43,46 @@ def network_names() -> list[str]:
     return [*(name + suffix for name in MODULES for suffix in ("", "-lg")), *BRIMS]
 
 
-def build_network(settings: Settings) -> Network:
+def build_network(spaces: Spaces, settings: NetworkSettings, seed: int = 0) -> Network:
     """Its weights follow from the seed, and the caller's random numbers are left alone."""
     with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(settings.seed)
-        return _assemble(settings)
+        torch.default_generator.manual_seed(seed)
+        return _assemble(spaces, settings)
 
 
-def _assemble(settings: Settings) -> Network:
+def _assemble(spaces: Spaces, settings: NetworkSettings) -> Network:
     require_known("network", settings.net, network_names())
-    world, latent = find_world(settings.world), settings.net.endswith("-lg")
-    name = "predinet" if settings.net in BRIMS else settings.net.removesuffix("-lg")
-    state_name = settings.state_module or name
+    name, actions = settings.name, count_outputs(spaces.action)
+    state_name = settings.state_module or name.module
     require_known("central module", state_name, MODULES)
-    _refuse_idle_ablations(settings, latent, {name, state_name})
+    _refuse_idle_ablations(settings, {name.module, state_name})
 
-    if settings.spread and (world.vocabulary or name == "match"):
-        raise SattlError(f"spread is for tiles of one feature, and {settings.net} in {world.name} has 32. Remove it.")
-
-    encoders = (PictureMatcher, TextMatcher) if name == "match" else (PictureEncoder, TextEncoder)
-    encoder: Encoder = encoders[bool(world.vocabulary)](world, settings)
-    module, state, actions = MODULES[name](encoder.whole, settings), None, len(world.actions)
-    if latent:
+    encoder = spaces.build_encoder(settings, name.module)
+    module, state = MODULES[name.module](encoder.whole, settings), None
+    if name.latent_goal:
         seen = encoder.whole if settings.state_sees_task else encoder.view
         state = (Kinds if state_name == "match" else MODULES[state_name])(seen, settings)
     core: Core
-    if settings.net in BRIMS:
-        core = Brim(module, state, settings.net == "resbrim", actions, settings)
-    else:
+    if name.brim:
+        core = Brim(module, state, name.residual, actions, settings)
+    elif settings.recurrent:
         core = LatentGoal(module, state, actions, settings) if state else Standard(module, actions, settings)
-    return Network(encoder, core, actions)
+    else:
+        core = FeedForwardLatentGoal(module, state, settings) if state else FeedForward(module, settings)
+    return Network(spaces, encoder, core)
 
 
-def _refuse_idle_ablations(settings: Settings, latent: bool, modules: set[str]) -> None:
+def _refuse_idle_ablations(settings: NetworkSettings, modules: set[str]) -> None:
     """An ablation that silently did nothing would be reported as a result."""
+    latent = settings.name.latent_goal
     applies = {
+        "recurrent": not settings.name.brim,
         "state_module": latent,
         "state_sees_task": latent,
-        "bottleneck": latent and settings.net not in BRIMS,
+        "bottleneck": latent and not settings.name.brim,
         "subtract": "predinet" in modules,
         "positions": "predinet" in modules,
     }
     for setting, applied in applies.items():
-        if not applied and getattr(settings, setting) != Settings.model_fields[setting].default:
+        if not applied and getattr(settings, setting) != NetworkSettings.model_fields[setting].default:
             raise SattlError(f"the setting {setting} has no effect on {settings.net}. Remove it, or change the net.")

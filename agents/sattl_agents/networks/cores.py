@@ -4,7 +4,9 @@ import torch
 from torch import Tensor, nn
 
 from sattl_agents.networks.entities import CentralModule
-from sattl_agents.settings import Settings
+from sattl_agents.settings import NetworkSettings
+
+CoreOutput = tuple[Tensor, Tensor, Tensor | None]
 
 
 class Core(nn.Module):
@@ -13,27 +15,27 @@ class Core(nn.Module):
     outputs: int
     memory_size: int
 
-    def forward(self, whole: Tensor, view: Tensor, action: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
-        """The features to act on and the new memory. `action` is the previous one, one-hot."""
+    def forward(self, whole: Tensor, view: Tensor, action: Tensor, memory: Tensor) -> CoreOutput:
+        """The features to act on, the new memory, and the latent goal if there is one. `action` is the previous one."""
         raise NotImplementedError
 
 
 class Standard(Core):
-    def __init__(self, module: CentralModule, actions: int, settings: Settings) -> None:
+    def __init__(self, module: CentralModule, actions: int, settings: NetworkSettings) -> None:
         super().__init__()
         self.module = module
         self.lstm = _amplified(nn.LSTMCell(module.outputs + actions, settings.memory))
         self.outputs, self.memory_size = settings.memory, 2 * settings.memory
 
-    def forward(self, whole: Tensor, view: Tensor, action: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, whole: Tensor, view: Tensor, action: Tensor, memory: Tensor) -> CoreOutput:
         hidden, cell = self.lstm(torch.cat([self.module(whole), action], 1), memory.chunk(2, 1))
-        return hidden, torch.cat([hidden, cell], 1)
+        return hidden, torch.cat([hidden, cell], 1), None
 
 
 class LatentGoal(Core):
     """The instruction reaches the policy only through a bottleneck, L_g. The rest comes from L_s."""
 
-    def __init__(self, goal: CentralModule, state: CentralModule, actions: int, settings: Settings) -> None:
+    def __init__(self, goal: CentralModule, state: CentralModule, actions: int, settings: NetworkSettings) -> None:
         super().__init__()
         self.goal = Standard(goal, actions, settings)
         self.bottleneck = nn.Linear(settings.memory, settings.bottleneck)
@@ -42,13 +44,13 @@ class LatentGoal(Core):
         self.lstm = _amplified(nn.LSTMCell(state.outputs + settings.bottleneck + actions, settings.memory))
         self.outputs, self.memory_size = settings.memory, 4 * settings.memory
 
-    def forward(self, whole: Tensor, view: Tensor, action: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, whole: Tensor, view: Tensor, action: Tensor, memory: Tensor) -> CoreOutput:
         goal_memory, own_memory = memory.chunk(2, 1)
-        features, goal_memory = self.goal(whole, view, action, goal_memory)
+        features, goal_memory, _ = self.goal(whole, view, action, goal_memory)
         latent_goal = self.bottleneck(features)
         latent_state = self.state(whole if self.state_sees_task else view)
         hidden, cell = self.lstm(torch.cat([latent_state, latent_goal, action], 1), own_memory.chunk(2, 1))
-        return hidden, torch.cat([goal_memory, hidden, cell], 1)
+        return hidden, torch.cat([goal_memory, hidden, cell], 1), latent_goal
 
 
 def _amplified(lstm: nn.LSTMCell) -> nn.LSTMCell:

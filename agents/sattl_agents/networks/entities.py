@@ -5,12 +5,13 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from sattl_agents.settings import Settings
-from sattl_envs.worlds.world import VIEW
+from sattl_agents.settings import NetworkSettings
+
+_ROW = 5  # entities
 
 
 class Entities(NamedTuple):
-    """The shape of a central module's input. The entities lie in rows of five."""
+    """The shape of a central module's input. For their coordinates, the entities lie in rows of five."""
 
     number: int
     features: int
@@ -22,10 +23,10 @@ class CentralModule(nn.Module):
     outputs: int
     coordinates: Tensor
 
-    def __init__(self, entities: Entities, settings: Settings) -> None:
+    def __init__(self, entities: Entities, settings: NetworkSettings) -> None:
         super().__init__()
         index = torch.arange(entities.number)
-        self.register_buffer("coordinates", torch.stack([index % VIEW, index // VIEW], 1) / VIEW, persistent=False)
+        self.register_buffer("coordinates", torch.stack([index % _ROW, index // _ROW], 1) / _ROW, persistent=False)
 
     def located(self, entities: Tensor) -> Tensor:
         """Append each entity's column / 5 and row / 5: [batch, number, features + 2]."""

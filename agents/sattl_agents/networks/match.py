@@ -1,121 +1,15 @@
-"""`match`: compare every cell in view with every literal of the instruction, and go on from that.
+"""`match`: the central modules for an encoder that has already compared each cell with the instruction."""
 
-What follows sees the similarities, the signs and connectives, and a few numbers about each cell, so it
-hardly depends on which objects a task names.
-"""
-
-import math
-
-import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
-from sattl_agents.networks.encoders import CELLS, Encoder, TileCnn, look_up
 from sattl_agents.networks.entities import CentralModule, Entities
-from sattl_agents.settings import Settings
-from sattl_envs.worlds.world import World
-
-_FEATURES = 32  # per tile
-_KINDS = 3  # what is kept about a cell itself, such as whether it is wall or floor
-_MEANING = 8  # per cell, what it means for the task
-
-
-class _MatchEncoder(Encoder):
-    """A row of the table holds a tile's kind, then what `compare` needs."""
-
-    signs: Tensor
-    operators: Tensor
-
-    def __init__(self, world: World, cnn: TileCnn) -> None:
-        super().__init__()
-        self.cnn = cnn
-        self.kind = nn.Linear(_FEATURES, _KINDS)
-        nn.init.normal_(self.kind.weight, std=0.01)  # so that objects start out alike
-        self.whole, self.view = Entities(CELLS, _MEANING), Entities(CELLS, _KINDS)
-        operators = [*world.signs, world.signs[1] - 1, world.signs[3] - 1]
-        self.register_buffer("signs", torch.tensor(world.signs), persistent=False)
-        self.register_buffer("operators", torch.tensor(operators), persistent=False)
-        # What a match means follows from the literal's sign and side; what no match means, from all operators.
-        self.literal_meaning = nn.Parameter(torch.randn(2, _MEANING, _MEANING) / _MEANING**0.5)
-        self.task_meaning = nn.Linear(len(operators) * _MEANING, _MEANING)
-        self.kind_meaning = nn.Linear(_KINDS, _MEANING, bias=False)
-
-    def compare(self, table: Tensor, task: Tensor) -> tuple[Tensor, Tensor]:
-        """Each literal's similarity to every tile [batch, 4, tiles], and the operators [batch, 6, meaning]."""
-        raise NotImplementedError
-
-    def forward(self, table: Tensor, task: Tensor, view: Tensor) -> tuple[Tensor, Tensor]:
-        similarities, operators = self.compare(table[:, _KINDS:], task)
-        matches = similarities.gather(2, view[:, None].expand(-1, 4, -1))
-        of_literals = torch.cat(
-            [operators[:, :2] @ self.literal_meaning[0], operators[:, 2:4] @ self.literal_meaning[1]], 1
-        )
-        of_nothing = self.task_meaning(operators.flatten(1))[:, None]
-        kinds = look_up(table[:, :_KINDS], view)
-        return torch.baddbmm(of_nothing + self.kind_meaning(kinds), matches.mT, 2 * of_literals), kinds
-
-
-class PictureMatcher(_MatchEncoder):
-    """Similarity is exp(t * (cosine - 1)) between two tiles' features."""
-
-    def __init__(self, world: World, settings: Settings) -> None:
-        super().__init__(world, TileCnn(world, settings, _FEATURES))
-        self.log_sharpness = nn.Parameter(torch.tensor(math.log(12.0)))
-        self.operator = nn.Linear(_FEATURES, _MEANING)
-
-    def tabulate(self, atlas: Tensor) -> Tensor:
-        features = super().tabulate(atlas)
-        unit = F.normalize(features, dim=1)
-        similarity = torch.exp(self.log_sharpness.exp() * (unit @ unit.T - 1))
-        return torch.cat([self.kind(features), self.operator(features), similarity], 1)
-
-    def compare(self, table: Tensor, task: Tensor) -> tuple[Tensor, Tensor]:
-        return look_up(table[:, _MEANING:], task[:, self.signs + 1]), look_up(
-            table[:, :_MEANING], task[:, self.operators]
-        )
-
-
-class _SilhouetteCnn(TileCnn):
-    """Sees how bright each pixel is within its tile, and not in which colour."""
-
-    def _scale(self, pixels: Tensor) -> Tensor:
-        brightness = pixels.amax(3, keepdim=True)
-        brightness = brightness - brightness.amin((1, 2), keepdim=True)
-        return (2 * brightness / brightness.amax((1, 2), keepdim=True).clamp_min(1) - 1).expand_as(pixels)
-
-
-class TextMatcher(_MatchEncoder):
-    """Similarity is P(colour word | tile) * P(shape word | tile).
-
-    The shape is read off the tile's silhouette and the colour off its brightest values. Two heads on
-    shared features would learn the pairs seen in training, and misname a known shape in a new colour.
-    """
-
-    def __init__(self, world: World, settings: Settings) -> None:
-        super().__init__(world, _SilhouetteCnn(world, settings, _FEATURES))
-        self.colour = nn.Sequential(nn.Linear(3, _FEATURES), nn.ReLU(), nn.Linear(_FEATURES, len(world.vocabulary)))
-        self.shape = nn.Linear(_FEATURES, len(world.vocabulary))
-        self.operator = nn.Embedding(len(world.vocabulary), _MEANING)
-
-    def tabulate(self, atlas: Tensor) -> Tensor:
-        features = super().tabulate(atlas)
-        peaks = (atlas.amax((1, 2)).to(features.dtype) - 160) / 16  # large steps: gold is near yellow
-        return torch.cat([self.kind(features), self.colour(peaks).softmax(1), self.shape(features).softmax(1)], 1)
-
-    def compare(self, table: Tensor, task: Tensor) -> tuple[Tensor, Tensor]:
-        colours, shapes = table.T.chunk(2)
-        similarities = look_up(colours, task[:, self.signs + 1]) * look_up(shapes, task[:, self.signs + 2])
-        return similarities, look_up(self.operator.weight, task[:, self.operators])
-
-    def naming_loss(self, table: Tensor, counts: Tensor) -> Tensor:
-        """The cross-entropy of the names heard, given as counts [tiles, 2 * words]."""
-        return -(counts * table[:, _KINDS:].clamp_min(1e-12).log()).sum() / counts.sum().clamp_min(1)
+from sattl_agents.settings import NetworkSettings
 
 
 class Match(CentralModule):
     """One ReLU layer over what each cell means."""
 
-    def __init__(self, entities: Entities, settings: Settings) -> None:
+    def __init__(self, entities: Entities, settings: NetworkSettings) -> None:
         super().__init__(entities, settings)
         self.outputs = settings.memory
         self.layer = nn.Linear(entities.number * entities.features, self.outputs)
@@ -127,7 +21,7 @@ class Match(CentralModule):
 class Kinds(CentralModule):
     """`match` as the module that makes L_s: the encoder's small projection of each cell, as it is."""
 
-    def __init__(self, entities: Entities, settings: Settings) -> None:
+    def __init__(self, entities: Entities, settings: NetworkSettings) -> None:
         super().__init__(entities, settings)
         self.outputs = entities.number * entities.features
 

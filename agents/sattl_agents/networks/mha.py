@@ -4,13 +4,13 @@ import torch
 from torch import Tensor, nn
 
 from sattl_agents.networks.entities import CentralModule, Entities
-from sattl_agents.settings import Settings
+from sattl_agents.settings import NetworkSettings
 
 
 class MultiHeadAttention(CentralModule):
     """Every entity attends to all; each head's results are pooled over entities by learned weights."""
 
-    def __init__(self, entities: Entities, settings: Settings) -> None:
+    def __init__(self, entities: Entities, settings: NetworkSettings) -> None:
         super().__init__(entities, settings)
         self.heads, self.outputs = settings.heads, settings.heads * settings.value_size
         self.queries = nn.Linear(entities.features + 2, self.heads * settings.key_size, bias=False)

@@ -3,11 +3,11 @@
 from torch import Tensor, nn
 
 from sattl_agents.networks.entities import CentralModule, Entities
-from sattl_agents.settings import Settings
+from sattl_agents.settings import NetworkSettings
 
 
 class Mlp(CentralModule):
-    def __init__(self, entities: Entities, settings: Settings) -> None:
+    def __init__(self, entities: Entities, settings: NetworkSettings) -> None:
         super().__init__(entities, settings)
         self.outputs = settings.outputs
         self.layer = nn.Linear(entities.number * entities.features, self.outputs)

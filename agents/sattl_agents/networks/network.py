@@ -1,32 +1,50 @@
 """An encoder, a core, and the policy and value layers."""
 
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from sattl_agents.networks.cores import Core
-from sattl_agents.networks.encoders import Encoder
+from sattl_agents.networks.encoder import Encoder
+from sattl_agents.networks.heads import head_for
+
+
+class Output(NamedTuple):
+    """For a batch. `network.policy.distribution(scores)` is the distribution of actions."""
+
+    scores: Tensor
+    values: Tensor
+    memory: Tensor
+    latent_goal: Tensor | None
 
 
 class Network(nn.Module):
-    """Its state [batch, state_size] is the previous action, one-hot, and the core's memory. 0 is a fresh one."""
+    """Its state [batch, state_size] is the previous action and the core's memory. 0 is a fresh one.
 
-    def __init__(self, encoder: Encoder, core: Core, actions: int) -> None:
+    Attributes:
+        spaces: the `Spaces` that it was built from.
+    """
+
+    def __init__(self, spaces: Any, encoder: Encoder, core: Core) -> None:
         super().__init__()
-        self.encoder, self.core, self.actions = encoder, core, actions
-        self.policy, self.value = nn.Linear(core.outputs, actions), nn.Linear(core.outputs, 1)
-        self.state_size = actions + core.memory_size
+        self.spaces, self.encoder, self.core = spaces, encoder, core
+        self.policy, self.value = head_for(spaces.action, core.outputs), nn.Linear(core.outputs, 1)
+        self.state_size = core.memory_size and self.policy.out_features + core.memory_size
 
-    def forward(
-        self, whole: Tensor, view: Tensor, state: Tensor, core: Callable | None = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """From the encoder's entities to logits [batch, actions], values [batch] and the core's memory.
+    @property
+    def device(self) -> torch.device:
+        return self.value.weight.device
 
-        `core` stands in for the network's own, to run a faster form of it.
-        """
-        features, memory = (core or self.core)(whole, view, *state.split([self.actions, self.core.memory_size], 1))
-        return self.policy(features), self.value(features)[:, 0], memory
+    def forward(self, whole: Tensor, view: Tensor, state: Tensor, core: Callable | None = None) -> Output:
+        """From the encoder's entities. `core` stands in for the network's own, to run a faster form of it."""
+        action, memory = state.split([self.state_size - self.core.memory_size, self.core.memory_size], 1)
+        features, memory, latent_goal = (core or self.core)(whole, view, action, memory)
+        return Output(self.policy(features), self.value(features)[:, 0], memory, latent_goal)
+
+    def fresh_state(self, count: int) -> Tensor:
+        return self.value.weight.new_zeros(count, self.state_size)
 
     def next_state(self, actions: Tensor, memory: Tensor) -> Tensor:
-        return torch.cat([memory.new_zeros(len(memory), self.actions).scatter_(1, actions[:, None], 1), memory], 1)
+        return torch.cat([self.policy.as_input(actions), memory], 1) if self.state_size else memory

@@ -4,13 +4,13 @@ import torch
 from torch import Tensor, nn
 
 from sattl_agents.networks.entities import CentralModule, Entities
-from sattl_agents.settings import Settings
+from sattl_agents.settings import NetworkSettings
 
 
 class PrediNet(CentralModule):
     """Each head attends to two entities, and outputs the difference of their embeddings, and where they are."""
 
-    def __init__(self, entities: Entities, settings: Settings) -> None:
+    def __init__(self, entities: Entities, settings: NetworkSettings) -> None:
         super().__init__(entities, settings)
         width, self.heads, self.positions = entities.features + 2, settings.heads, settings.positions
         self.outputs = self.heads * (settings.relations + 4 * self.positions)

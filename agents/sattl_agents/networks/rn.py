@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from sattl_agents.networks.entities import CentralModule, Entities
-from sattl_agents.settings import Settings
+from sattl_agents.settings import NetworkSettings
 
 _ACTIVATIONS_AT_ONCE = 2**26
 
@@ -13,7 +13,7 @@ _ACTIVATIONS_AT_ONCE = 2**26
 class RelationNet(CentralModule):
     """Two ReLU layers on every ordered pair of entities, then the mean over pairs."""
 
-    def __init__(self, entities: Entities, settings: Settings) -> None:
+    def __init__(self, entities: Entities, settings: NetworkSettings) -> None:
         super().__init__(entities, settings)
         self.outputs = settings.outputs
         self.first = nn.Linear(2 * (entities.features + 2), settings.hidden)

@@ -26,7 +26,9 @@ def bar_chart(summary: pd.DataFrame, networks: list[str]) -> Figure:
                 handles[network] = axes.bar(left, bars["clean_success"], width, yerr=bars["clean_success_ci"], **style)
             chance = part.groupby("size")["random_clean_success"].mean()
             handles["random walker"] = axes.hlines(chance, places - 0.45, places + 0.45, "black", "dashed")
-            axes.set(title=f"Clean success, {split}", xlabel="Map size", xticks=places, xticklabels=sizes, ylim=(0, 1))
+            axes.set(title=", ".join(filter(None, ["Clean success", split])), xticks=[], ylim=(0, 1))
+            if any(sizes):  # a user's environment has none
+                axes.set(xlabel="Map size", xticks=places, xticklabels=sizes)
             axes.yaxis.set_major_formatter(PercentFormatter(1))
         figure.legend(handles.values(), handles.keys(), loc="outside lower center", ncols=5, frameon=False)
     return figure

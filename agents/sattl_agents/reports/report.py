@@ -18,6 +18,7 @@ from sattl_agents.reports.charts import bar_chart
 from sattl_agents.reports.results import analyse, collect, network_of, summarise
 from sattl_agents.runs.metrics import Row, read_metrics
 from sattl_agents.studies.folder import StudyFolder
+from sattl_agents.studies.plan import slug
 
 _ANOVA = (
     "The effects of the central module and of the configuration (standard or latent goal) on the return, scaled so "
@@ -38,7 +39,7 @@ def write_report(study: StudyFolder) -> list[Path]:
     results = collect(study)
     summary, anova = summarise(results), analyse(results)
     sections = [_status(study)]
-    for world in dict.fromkeys(job.settings.world for job in study.jobs().values()):
+    for world in dict.fromkeys(job.settings.place for job in study.jobs().values()):
         sections += _world(study, world, summary[summary["world"] == world], anova[anova["world"] == world])
 
     templates = jinja2.Environment(
@@ -79,16 +80,19 @@ def _status(study: StudyFolder) -> Section:
 def _world(study: StudyFolder, world: str, summary: pd.DataFrame, anova: pd.DataFrame) -> Iterator[Section]:
     curves: dict[str, list[list[Row]]] = {}
     for name, job in study.jobs().items():
-        if job.settings.world == world and job.evaluations:
+        if job.settings.place == world and job.evaluations:
             curves.setdefault(network_of(job), []).append(read_metrics(study.run(name)))
     plain, control = summary[summary["control"] == ""], summary[summary["control"] != ""]
     intervals = "Means over seeds, by split and map size, with 95% intervals."
-    if len(plain):
-        chart = _save(study, f"bars-{world}.png", bar_chart(plain, list(curves)))
-        yield Section(
-            f"{world}: clean success (%)", intervals, _table(plain, "clean_success", "clean_success", 100), chart
+    for tasks, part in plain.groupby("tasks", sort=False):
+        title = ", ".join(filter(None, [world, tasks]))
+        chart = _save(
+            study, f"bars-{'-'.join(map(slug, filter(None, [world, tasks])))}.png", bar_chart(part, list(curves))
         )
-        yield Section(f"{world}: return", intervals, _table(plain, "mean_return", "return", 1))
+        yield Section(
+            f"{title}: clean success (%)", intervals, _table(part, "clean_success", "clean_success", 100), chart
+        )
+        yield Section(f"{title}: return", intervals, _table(part, "mean_return", "return", 1))
     if len(anova):
         rows = [
             [
@@ -115,7 +119,7 @@ def _world(study: StudyFolder, world: str, summary: pd.DataFrame, anova: pd.Data
         text += "An agent that reads it does worse from left to right."
         yield Section(f"{world}: control", text, _table(control, "mean_return", "return", 1))
     with suppress(NothingToPlot):
-        chart = _save(study, f"curves-{world}.png", learning_curves(curves))
+        chart = _save(study, f"curves-{slug(world)}.png", learning_curves(curves))
         yield Section(
             f"{world}: learning curves", "The median over seeds, and a band between the quartiles.", picture=chart
         )
@@ -126,14 +130,15 @@ def _table(summary: pd.DataFrame, metric: str, yardstick: str, scale: float) -> 
     cells = sorted(
         summary.groupby(["split", "size", "control"], sort=False), key=lambda cell: (order[cell[0][0]], cell[0][1])
     )
-    rows = [["network", "seeds", *(" ".join(map(str, key)).strip() for key, _ in cells)]]
+    rows = [["network", "seeds", *(" ".join(map(str, filter(None, key))) or "mean" for key, _ in cells)]]
     for network, seeds in summary.groupby("network", sort=False)["seeds"].max().items():
         rows.append([network, str(seeds)])
         for _, part in cells:
             found = part.loc[part["network"] == network, [metric, f"{metric}_ci"]].to_numpy() * scale
             rows[-1].append(" ± ".join(f"{value:.1f}" for value in found.ravel() if not math.isnan(value)))
     for name, prefix in (("random walker", "random"), ("planner", "optimal")):
-        rows.append([name, "", *(f"{scale * part[f'{prefix}_{yardstick}'].mean():.1f}" for _, part in cells)])
+        if summary[column := f"{prefix}_{yardstick}"].notna().any():
+            rows.append([name, "", *(f"{scale * part[column].mean():.1f}" for _, part in cells)])
     return rows
 
 

@@ -2,13 +2,14 @@
 
 import pandas as pd
 
+from sattl_agents.networks.names import NetworkName, parse_name
 from sattl_agents.reports.statistics import half_interval, two_way_anova
 from sattl_agents.studies.folder import StudyFolder
-from sattl_agents.studies.plan import Job
+from sattl_agents.studies.plan import Evaluation, Job
 
 METRICS = ["success", "clean_success", "mean_violations", "mean_length", "mean_return"]
 _YARDSTICKS = ["random_clean_success", "random_return", "optimal_clean_success", "optimal_return"]
-_CELL = ["split", "size", "control"]
+_CELL = ["split", "size", "control", "tasks"]
 
 
 def network_of(job: Job) -> str:
@@ -16,10 +17,11 @@ def network_of(job: Job) -> str:
 
 
 def collect(study: StudyFolder) -> pd.DataFrame:
-    """A row per run, split, size and control. `score` is the return, with the walker at 0 and the planner at 100."""
+    """A row per run and cell. `score` is the return, with the walker at 0 and the planner at 100."""
     rows = [
-        {"run": name, "world": job.settings.world, "network": network_of(job), "net": job.settings.net}
-        | {"variant": job.variant, "seed": job.settings.seed, "control": "", **result}
+        {"run": name, "world": job.settings.place, "network": network_of(job), "net": job.settings.net}
+        | {"variant": job.variant, "seed": job.settings.seed, "split": "", "size": 0, "control": ""}
+        | {"tasks": Evaluation(**entry["evaluation"]).label, **result}
         for name, job in study.jobs().items()
         for entry in study.scores(name)
         for result in entry["results"]
@@ -41,11 +43,11 @@ def summarise(results: pd.DataFrame) -> pd.DataFrame:
 
 def analyse(results: pd.DataFrame) -> pd.DataFrame:
     """An ANOVA for each world, variant and split whose runs allow one, by two units of observation."""
-    plain = results[(results["control"] == "") & ~results["net"].astype(str).str.contains("brim")].dropna(
+    names = pd.DataFrame(map(parse_name, results["net"]), results.index, NetworkName._fields)
+    plain = results.assign(module=names["module"], configuration=names["latent_goal"])
+    plain = plain[(plain["control"] == "") & (plain["tasks"] == "") & ~names["brim"].astype(bool)].dropna(
         subset="score"
     )
-    nets = plain["net"].astype(str)
-    plain = plain.assign(module=nets.str.removesuffix("-lg"), configuration=nets.str.endswith("-lg"))
     tables = []
     for (world, variant, split), pooled in plain.groupby(["world", "variant", "split"], sort=False):
         per_run = pooled.groupby(["run", "module", "configuration"], as_index=False)["score"].mean()

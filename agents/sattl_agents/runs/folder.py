@@ -9,9 +9,9 @@ from torch import Tensor, nn
 
 from sattl.errors import SattlError
 from sattl_agents.runs.files import DamagedFile, load_tensors, save_tensors
-from sattl_agents.runs.records import Folder, make_empty_folder, read_versioned, write_json
+from sattl_agents.runs.records import Folder, make_empty_folder, read_json, read_versioned, write_json
 from sattl_agents.settings import Settings
-from sattl_envs.worlds import WORLDS
+from sattl_agents.spaces import Spaces
 
 FORMAT = 1
 NETWORK = "network/"
@@ -30,22 +30,33 @@ class RunFolder(Folder):
         self.curves = self.path / "tensorboard"
         self.pretraining = self.path / "pretrain"
 
-    def create(self, settings: Settings) -> None:
+    def create(self, settings: Settings, spaces: Spaces | None) -> None:
+        """`spaces` are stored unless they follow from the settings."""
         if self.description.exists():
             raise SattlError(f"{self.path} already holds a run. Continue it with --resume, or choose another --out.")
         make_empty_folder(self.path)
         versions = {name: version(name) for name in ("sattl", "torch", "numpy", "gymnasium")}
         versions["python"] = platform.python_version()
+        record = {"format": FORMAT, "settings": settings.model_dump(), "versions": versions}
         with self.locked():
-            write_json(self.description, {"format": FORMAT, "settings": settings.model_dump(), "versions": versions})
+            write_json(self.description, record | ({"spaces": spaces.record()} if spaces else {}))
 
     def settings(self) -> Settings:
         if not self.description.is_file():
             raise SattlError(
                 f"{self.path} is no run's folder: it has no run.json. `sattl train --out DIR` makes one, "
-                f"and {' and '.join(WORLDS)} name the agents that come with sattl."
+                f"and {' and '.join(shipped_names())} name the agents that come with sattl."
             )
         return Settings.of(**read_versioned(self.description, FORMAT, "settings"))
+
+    def spaces(self) -> Spaces | None:
+        record = read_json(self.description).get("spaces")
+        try:
+            return record and Spaces.from_record(record)
+        except (KeyError, TypeError, ValueError, AssertionError, AttributeError):
+            raise SattlError(
+                f"{self.description} is damaged: its spaces cannot be read. Restore it from a copy."
+            ) from None
 
     def save_checkpoint(self, tensors: dict[str, Tensor], record: dict[str, Any]) -> None:
         save_tensors(self.checkpoint, tensors, record, self.previous)
@@ -71,6 +82,10 @@ class RunFolder(Folder):
             raise SattlError(f"the weights in {self.path} do not fit this network: its settings differ") from None
 
 
+def shipped_names() -> list[str]:
+    return sorted(path.parent.name for path in SHIPPED.glob("*/run.json"))
+
+
 def find_run(name: Path | str) -> RunFolder:
     """A world's name stands for the run that comes with sattl, unless a run here has that name."""
     return RunFolder(SHIPPED / name if _is_shipped(name, Path()) else name)
@@ -90,7 +105,7 @@ def anchored(settings: Settings, base: Path) -> Settings:
 
 
 def _is_shipped(name: Path | str, base: Path) -> bool:
-    return name in WORLDS and not RunFolder(base / name).description.exists()
+    return name in shipped_names() and not RunFolder(base / name).description.exists()
 
 
 def section(tensors: dict[str, Tensor], prefix: str) -> dict[str, Tensor]:

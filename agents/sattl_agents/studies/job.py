@@ -1,28 +1,30 @@
-"""Does what is left of one run of a study: python -m sattl_agents.studies.job STUDY RUN"""
+"""Does what is left of one run of a study: python -m sattl_agents.studies.job STUDY RUN ENV LABELLER HOME"""
 
 import sys
 import traceback
+from pathlib import Path
 
 from sattl.errors import SattlError
 from sattl.files import write_atomically
-from sattl_agents.evaluation import evaluate
+from sattl_agents.evaluation.evaluate import score_agent
+from sattl_agents.sources.catalogue import build_source
+from sattl_agents.sources.given import Given
 from sattl_agents.studies.folder import StudyFolder
-from sattl_agents.training.start import create_run, resume, using_threads
-from sattl_envs.tasks.sampling import CONTROLS, Control, Tasks
+from sattl_agents.training.start import create_run, go_on, using_threads
 
 
-def work(path: str, name: str) -> None:
+def work(path: str, name: str, env: str, labeller: str, home: str) -> None:
     """A failure is recorded for the study to report."""
     study = StudyFolder(path)
     try:
-        _train_and_score(study, name)
+        _train_and_score(study, name, Given(env or None, labeller or None, home=Path(home)))
     except Exception as error:
         traceback.print_exc()
         cause = str(error) if isinstance(error, SattlError) else f"{type(error).__name__}: {error}"
         write_atomically(study.failure(name), cause.encode())
 
 
-def _train_and_score(study: StudyFolder, name: str) -> None:
+def _train_and_score(study: StudyFolder, name: str, given: Given) -> None:
     job, run = study.jobs()[name], study.run(name)
     if not run.description.exists():
         settings = job.settings
@@ -30,13 +32,16 @@ def _train_and_score(study: StudyFolder, name: str) -> None:
             if not study.run(job.pretraining).weights.exists():
                 raise SattlError(f"its encoder's run, {job.pretraining}, did not finish")
             settings = settings.changed(encoder=str(study.run(job.pretraining).path))
-        create_run(run.path, settings)
-    agent = resume(run.path)
-    with run.locked(), using_threads(agent.settings):
+        create_run(run.path, settings, given)
+    agent = go_on(run, given, None, None)
+    with run.locked(), using_threads(build_source(agent.settings, given)):
         for spec in study.unscored(name, job):
-            variants: list[Tasks] = list(map(Control, CONTROLS)) if spec.control else [None]
-            maps = spec.model_dump(exclude={"control"})
-            study.add_scores(name, spec, [row for tasks in variants for row in evaluate(agent, formula=tasks, **maps)])
+            results = [
+                result
+                for request in spec.requests(agent.settings)
+                for result in score_agent(agent, given, request, spec.episodes, spec.seed, spec.deterministic)
+            ]
+            study.add_scores(name, spec, results)
 
 
 if __name__ == "__main__":

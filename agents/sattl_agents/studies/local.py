@@ -4,13 +4,16 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 from sattl_agents.studies.folder import StudyFolder
 from sattl_agents.studies.plan import Job
 from sattl_agents.training.loop import Stopped, noting_signals
 
 
-def run_locally(study: StudyFolder, jobs: dict[str, Job], at_once: int, on_end: Callable[[str, str], None]) -> None:
+def run_locally(
+    study: StudyFolder, jobs: dict[str, Job], home: Path, at_once: int, on_end: Callable[[str, str], None]
+) -> None:
     """`on_end` gets each job's name, and where to look if it left no result."""
     waiting, running = list(jobs), dict[str, subprocess.Popen]()
     with noting_signals() as signals:
@@ -20,7 +23,7 @@ def run_locally(study: StudyFolder, jobs: dict[str, Job], at_once: int, on_end: 
             ready = [name for name in waiting if jobs[name].pretraining not in (*waiting, *running)]
             for name in ready[: at_once - len(running)]:
                 waiting.remove(name)
-                running[name] = _launch(study, name)
+                running[name] = _launch(study, name, jobs[name].arguments(home))
             time.sleep(0.1)
         for process in running.values():
             process.terminate()
@@ -30,7 +33,7 @@ def run_locally(study: StudyFolder, jobs: dict[str, Job], at_once: int, on_end: 
         raise Stopped("Stopped, and the runs under way are saved.", signals[0])
 
 
-def _launch(study: StudyFolder, name: str) -> subprocess.Popen:
-    command = [sys.executable, "-m", "sattl_agents.studies.job", str(study.path), name]
+def _launch(study: StudyFolder, name: str, arguments: list[str]) -> subprocess.Popen:
+    command = [sys.executable, "-m", "sattl_agents.studies.job", str(study.path), name, *arguments]
     with (study.logs / f"{name}.log").open("ab") as log:
         return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)

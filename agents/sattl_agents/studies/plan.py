@@ -2,20 +2,21 @@
 
 import hashlib
 import re
-from functools import cache
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
+from pydantic_core import to_json
 
 from sattl.errors import SattlError, require_known
+from sattl_agents.evaluation.tasks import tasks_to_score
 from sattl_agents.runs.folder import anchored
 from sattl_agents.settings import Settings
+from sattl_agents.sources.given import Given, parsed
+from sattl_agents.sources.source import Request
 from sattl_agents.tables import Count, Model, checked, layered, read_toml
-from sattl_agents.training.pretraining import pretraining_for
 from sattl_agents.training.start import check
-from sattl_envs.scenario import build_simulator
 
 _SECTIONS = ("settings", "grid", "variants", "evaluation", "slurm")
 _DEFAULTS = {"threads": 1, "eval_episodes": 0}  # a fixed thread count gives the same results on any node
@@ -26,11 +27,31 @@ class _Section(BaseModel):
 
 
 class Evaluation(_Section):
+    """Splits and sizes are for our worlds."""
+
     splits: Annotated[list[str], Field(min_length=1)] = ["validation"]
     sizes: Annotated[list[int], Field(min_length=1)] = [7, 14, 22]
     episodes: Count = 500
     seed: Annotated[int, Field(ge=0)] = 0
     control: bool = False  # Appendix E's three instructions, in place of the usual tasks
+    formula: str | list[str] | None = None
+    ltlf: Literal["spot", "ltlf2dfa"] | None = None
+    depth: Count | None = None
+    branching: Count | None = None
+    deterministic: bool = False
+
+    def requests(self, settings: Settings) -> list[Request]:
+        maps = {name: getattr(self, name) for name in ("splits", "sizes")}
+        if settings.env:  # the defaults do not apply, and anything else is refused
+            maps = {name: value for name, value in maps.items() if value != Evaluation.model_fields[name].default}
+        variants = tasks_to_score(parsed(self.formula, self.ltlf), self.depth, self.branching, self.control)
+        return [Request(formula=tasks, **maps) for tasks in variants]
+
+    @property
+    def label(self) -> str:
+        """What tells its scores from those of the usual tasks."""
+        shown = self.model_dump(include={"formula", "depth", "branching", "deterministic"}, exclude_defaults=True)
+        return " ".join(name if value is True else f"{name}={value}" for name, value in shown.items())
 
 
 class Slurm(_Section):
@@ -53,10 +74,15 @@ class Job(BaseModel):
     pretraining: str | None = None
     evaluations: list[Evaluation] = []  # none for a job that only pretrains
 
+    def arguments(self, home: Path) -> list[str]:
+        """Its code's names go to its process with the command, so that nothing is imported because a folder says so."""
+        return [self.settings.env or "", self.settings.labeller or "", str(home)]
+
 
 class Plan(NamedTuple):
     jobs: dict[str, Job]  # pretraining first
     slurm: Slurm
+    home: Path  # where the file's modules are looked for
 
 
 def read_plan(path: Path) -> Plan:
@@ -69,7 +95,7 @@ def read_plan(path: Path) -> Plan:
         shared, grid, variants, evaluation, slurm = (document.get(name, {}) for name in _SECTIONS)
         evaluations = [_section(Evaluation, "evaluation", table) for table in _listed(evaluation)]
         jobs = _expand(shared, layered(grid), variants, evaluations, path.parent)
-        return Plan(jobs, _section(Slurm, "slurm", slurm))
+        return Plan(jobs, _section(Slurm, "slurm", slurm), path.parent.resolve())
     except SattlError as error:
         raise SattlError(f"{path}: {error}") from None
 
@@ -100,30 +126,46 @@ def _expand(
         if both := layered(changes).keys() & grid.keys():
             raise SattlError(f"{min(both)} is in both [variants.{name}] and [grid]. Remove one.")
 
-    maps = tuple(pair for evaluation in evaluations for pair in product(evaluation.splits, evaluation.sizes))
+    checked_already: dict[Settings, Settings | None] = {}  # with the run that each needs first
     pretrainings: dict[str, Job] = {}
     jobs: dict[str, Job] = {}
     for (name, changes), values in product((variants or {"": {}}).items(), product(*grid.values())):
         point = dict(zip(grid, values, strict=True))
         settings = anchored(Settings.of(**layered(_DEFAULTS, shared, point, changes)), base)
-        _check_once(settings.changed(seed=0), maps)
-        variant = " ".join([name, *(f"{k}={v}" for k, v in point.items() if k not in ("world", "net", "seed"))]).strip()
+        if (unseeded := settings.changed(seed=0)) not in checked_already:
+            checked_already[unseeded] = _check(unseeded, evaluations, base)
+        variant = " ".join(
+            [name, *(f"{k}={v}" for k, v in point.items() if k not in ("world", "env", "net", "seed"))]
+        ).strip()
         job = Job(settings=settings, variant=variant, evaluations=evaluations)
-        if settings.pretrain and not settings.encoder:
-            first = pretraining_for(settings).changed(seed=0)
-            job.pretraining = f"pretrain-{first.world}-{_digest(first.model_dump_json(exclude_defaults=True))}"
+        if first := checked_already[unseeded]:
+            job.pretraining = _name_pretraining(first)
             pretrainings[job.pretraining] = Job(settings=first)
-        plain = re.sub(r"[^a-z0-9.]+", "-", variant.lower())[:40].strip("-")
-        parts = [settings.world, settings.net, plain, _digest(variant) * (plain != variant), f"seed{settings.seed}"]
+        parts = [slug(settings.place), settings.net, slug(variant), f"seed{settings.seed}"]
         jobs["-".join(filter(None, parts))] = job
     return pretrainings | jobs
 
 
-@cache
-def _check_once(settings: Settings, maps: tuple[tuple[str, int], ...]) -> None:
-    check(settings)
-    for split, size in maps:
-        build_simulator(settings.world, 1, split=split, size=size)
+def slug(text: str) -> str:
+    """A part of a file's name, which differs for different texts."""
+    plain = re.sub(r"[^a-z0-9.]+", "-", text.lower())[:40].strip("-")
+    return plain if plain == text else "-".join(filter(None, [plain, _digest(text)]))
+
+
+def _check(settings: Settings, evaluations: list[Evaluation], home: Path) -> Settings | None:
+    """Returns the run that must come first, if any."""
+    source = check(settings, Given(settings.env, settings.labeller, home=home))
+    for evaluation in evaluations:
+        for request in evaluation.requests(settings):
+            source.trials(request)
+    return source.pretraining()
+
+
+def _name_pretraining(settings: Settings) -> str:
+    """Stored studies know it by this name, so the order is fixed."""
+    changed = settings.model_dump(exclude_defaults=True)
+    first = {key: changed[key] for key in ("world", "net") if key in changed}
+    return f"pretrain-{settings.world}-{_digest(to_json(first | changed).decode())}"
 
 
 def _digest(text: str) -> str:

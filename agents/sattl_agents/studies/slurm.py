@@ -7,6 +7,7 @@ import subprocess
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 import submitit
 
@@ -24,10 +25,10 @@ _LONGEST_PAUSE = 60.0
 class Requeued(submitit.helpers.Checkpointable):
     """Submitit requeues it when Slurm warns of pre-emption or of the time limit."""
 
-    def __call__(self, path: str, name: str) -> None:
+    def __call__(self, arguments: list[str]) -> None:
         while True:
             with suppress(Stopped):  # SIGTERM has saved the run. To exit now would tell Slurm that the job is over.
-                return work(path, name)
+                return work(*arguments)
 
 
 def require_slurm() -> None:
@@ -35,7 +36,9 @@ def require_slurm() -> None:
         raise SattlError("Slurm's commands are not on the PATH. Run this on the cluster, or leave out --slurm.")
 
 
-def run_on_slurm(study: StudyFolder, jobs: dict[str, Job], options: Slurm, on_end: Callable[[str, str], None]) -> None:
+def run_on_slurm(
+    study: StudyFolder, jobs: dict[str, Job], home: Path, options: Slurm, on_end: Callable[[str, str], None]
+) -> None:
     """Jobs that an earlier call left in the queue are waited for, not submitted again."""
     record, queue = study.logs / "slurm-jobs.json", _queue()
     if queue is None:
@@ -47,7 +50,8 @@ def run_on_slurm(study: StudyFolder, jobs: dict[str, Job], options: Slurm, on_en
         if fresh := [name for name in names if name not in ids]:
             after = sorted({ids[needed] for name in fresh if (needed := jobs[name].pretraining) in ids})
             cpus = max(jobs[name].settings.threads or 1 for name in fresh)
-            ids |= dict(zip(fresh, _submit(study, fresh, options, cpus, after), strict=True))
+            calls = [[str(study.path), name, *jobs[name].arguments(home)] for name in fresh]
+            ids |= dict(zip(fresh, _submit(study, calls, options, cpus, after), strict=True))
             write_json(record, ids)
     log.info("The runs are in Slurm's queue, and go on if this is interrupted. The same command waits for them again.")
 
@@ -60,7 +64,7 @@ def run_on_slurm(study: StudyFolder, jobs: dict[str, Job], options: Slurm, on_en
             on_end(name, f"Slurm job {ids[name]} left the queue unfinished; see its log in {study.logs}")
 
 
-def _submit(study: StudyFolder, names: list[str], options: Slurm, cpus: int, after: list[str]) -> list[str]:
+def _submit(study: StudyFolder, calls: list[list[str]], options: Slurm, cpus: int, after: list[str]) -> list[str]:
     executor = submitit.SlurmExecutor(study.logs, max_num_timeout=1000)
     parameters = options.model_dump(include={"partition", "account", "qos", "constraint", "setup"}) | {
         "job_name": "sattl",
@@ -74,7 +78,7 @@ def _submit(study: StudyFolder, names: list[str], options: Slurm, cpus: int, aft
     }
     executor.update_parameters(**{key: value for key, value in parameters.items() if value})
     try:
-        return [job.job_id for job in executor.map_array(Requeued(), [str(study.path)] * len(names), names)]
+        return [job.job_id for job in executor.map_array(Requeued(), calls)]
     except submitit.core.utils.FailedJobError as error:
         raise SattlError(f"Slurm refused the jobs. Check [slurm] in the study's file.\n{error}") from None
 

@@ -1,1 +1,1 @@
-"""Recurrent A2C, its schedules, and the loop that runs it."""
+"""Collects experience, and runs an algorithm on it to the end of a budget."""

@@ -1,63 +1,59 @@
-"""All that a learner needs to go on exactly as if it had never stopped, as named tensors."""
+"""All that a learner needs to go on as if it had never stopped, as named tensors."""
 
+import logging
 from typing import Any
 
-import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from sattl.errors import SattlError
 from sattl_agents.runs.folder import NETWORK, section
-from sattl_agents.training.a2c import A2C
-from sattl_agents.training.rollouts import Worker
-from sattl_agents.training.teacher import Teacher
+from sattl_agents.training.learner import Learner
+
+log = logging.getLogger("sattl")
 
 
-def weights_of(learner: A2C) -> dict[str, Tensor]:
+def weights_of(learner: Learner) -> dict[str, Tensor]:
     return {NETWORK + name: tensor for name, tensor in learner.network.state_dict().items()}
 
 
-def capture(learner: A2C) -> tuple[dict[str, Tensor], dict[str, Any]]:
-    tensors = weights_of(learner) | {name: holder.state for name, holder in _memories(learner).items()}
+def capture(learner: Learner) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    tensors = weights_of(learner)
     for name, parameter in learner.network.named_parameters():
-        tensors |= {f"adam/{name}/{key}": value for key, value in learner.optimizer.state.get(parameter, {}).items()}
-    tensors |= {name: torch.from_numpy(array.copy()) for name, array in _arrays(learner).items()}
+        moments = learner.optimiser.adam.state.get(parameter, {})
+        tensors |= {f"adam/{name}/{key}": value for key, value in moments.items()}
+    for name, value in _episodes(learner).items():
+        tensors[name] = value if isinstance(value, Tensor) else torch.from_numpy(value.copy())
     return tensors, {"steps": learner.steps, "totals": dict(learner.totals)}
 
 
-def restore(learner: A2C, tensors: dict[str, Tensor], record: dict[str, Any]) -> None:
+def restore(learner: Learner, tensors: dict[str, Tensor], record: dict[str, Any]) -> None:
     moments = (section(tensors, f"adam/{name}/") for name, _ in learner.network.named_parameters())
-    state = {index: saved for index, saved in enumerate(moments) if saved}
+    adam, episodes = learner.optimiser.adam, _episodes(learner)
     try:
         learner.network.load_state_dict(section(tensors, NETWORK))
-        learner.optimizer.load_state_dict(learner.optimizer.state_dict() | {"state": state})
-        for name, holder in _memories(learner).items():
-            holder.state = holder.state.clone().copy_(tensors[name])
-        for name, array in _arrays(learner).items():
-            array[...] = tensors[name].numpy()
+        adam.load_state_dict(adam.state_dict() | {"state": {i: saved for i, saved in enumerate(moments) if saved}})
+        for name, value in episodes.items():
+            value[...] = tensors[name] if isinstance(value, Tensor) else tensors[name].numpy()
     except (RuntimeError, KeyError, ValueError):
         raise SattlError("the checkpoint does not fit the settings in run.json. Undo any edits to them.") from None
-    if any(w.simulator.episodes["shape"].max() >= len(w.simulator.shapes) for w in learner.workers):
-        raise SattlError("the checkpoint was made with other tasks than run.json names. Undo any edits to it.")
     learner.steps = record["steps"]
     learner.totals.update(record["totals"])
+    for collector in learner.collectors:
+        collector.batch.restored()
+    if not episodes:
+        log.info("Resuming with fresh episodes: those under way at the checkpoint could not be saved.")
+        learner.begin_episodes()
 
 
-def _memories(learner: A2C) -> dict[str, Worker | Teacher]:
-    return {
-        f"workers/{index}/{name}": holder
-        for index, worker in enumerate(learner.workers)
-        for name, holder in (("state", worker), ("teacher", worker.teacher))
-        if holder
-    }
-
-
-def _arrays(learner: A2C) -> dict[str, np.ndarray]:
-    arrays: dict[str, np.ndarray] = {}
-    for index, worker in enumerate(learner.workers):
-        episodes = worker.simulator.episodes
-        own = {f"episodes/{name}": episodes[name] for name in episodes.dtype.names or ()}
-        own |= {"grids": worker.simulator.grids, "returns": worker.returns}
-        own |= {"seen": worker.curiosity.seen} if worker.curiosity else {}
-        arrays |= {f"workers/{index}/{name}": array for name, array in own.items()}
-    return arrays
+def _episodes(learner: Learner) -> dict[str, Any]:
+    """The episodes under way and the memories of them, to be read or overwritten; none if a batch has no state."""
+    found: dict[str, Tensor | NDArray] = {}
+    memories = learner.algorithm.memories([collector.batch.count for collector in learner.collectors])
+    for index, (collector, own) in enumerate(zip(learner.collectors, memories, strict=True)):
+        if (arrays := collector.batch.arrays()) is None:
+            return {}
+        parts: dict[str, Any] = {**arrays, **own, "state": collector.state, "returns": collector.returns}
+        found |= {f"workers/{index}/{name}": value for name, value in parts.items()}
+    return found

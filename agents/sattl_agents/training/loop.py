@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from sattl.errors import SattlError
+from sattl_agents.algorithms.optimiser import Diverged
 from sattl_agents.runs.files import save_tensors
 from sattl_agents.runs.folder import RunFolder
 from sattl_agents.runs.metrics import MetricsLog, Row
 from sattl_agents.training import checkpoints
-from sattl_agents.training.a2c import A2C, Diverged
-from sattl_agents.training.schedules import phase_at
+from sattl_agents.training.learner import Learner
 
 CHECKPOINT_SECONDS = 20.0
 _REPORTS, _REPORT_SECONDS = 100, 60.0  # a report per hundredth of the budget, and one a minute at least
@@ -29,7 +29,7 @@ class Stopped(KeyboardInterrupt):
 
 
 class Loop:
-    def __init__(self, learner: A2C, folder: RunFolder, on_progress: Progress | None) -> None:
+    def __init__(self, learner: Learner, folder: RunFolder, on_progress: Progress | None) -> None:
         self.learner, self.folder, self.on_progress = learner, folder, on_progress
         self.seconds = 0.0  # spent training, in this process and in those before it
         if saved := folder.load_checkpoint():
@@ -54,11 +54,13 @@ class Loop:
             while self.progress < 1 and not signals:
                 before, began = self.progress, self.seconds
                 try:
-                    learner.update(phase_at(learner.settings, learner.steps, before))
-                except Diverged as error:
+                    learner.update(before)
+                except SattlError as error:
+                    advice = " Try a lower --learning-rate." * isinstance(error, Diverged)
                     raise SattlError(
-                        f"{error}. {self.folder.path} keeps the last good checkpoint. Try a lower --learning-rate."
-                    ) from None
+                        f"at step {learner.steps:,}, {str(error).rstrip('.')}. "
+                        f"{self.folder.path} keeps the last good checkpoint.{advice}"
+                    ) from error.__cause__
                 self.seconds = time.monotonic() - origin
                 if (
                     int(self.progress * _REPORTS) > int(before * _REPORTS)
@@ -87,9 +89,10 @@ class Loop:
     def _report(self) -> None:
         totals = self.learner.totals
         row = {"steps": self.learner.steps, "seconds": self.seconds, "progress": self.progress}
-        row |= {name: totals[name] / totals["updates"] for name in ("loss", "entropy")}
-        if totals["episodes"]:
-            row |= {name: totals[name] / totals["episodes"] for name in ("success", "clean_success", "mean_return")}
+        episodes, updates = totals.pop("episodes"), totals.pop("updates")
+        results = {name: totals.pop(name) for name in ("success", "clean_success", "mean_return")}
+        row |= {name: total / updates for name, total in totals.items()}
+        row |= {name: total / episodes for name, total in results.items() if episodes}
         totals.clear()
         self.log.add(row)
         if self.on_progress:

@@ -10,6 +10,7 @@ class Engine:
         tables: Tables,
         episodes: NDArray[np.void],
         grids: Bytes,
+        orders: NDArray[np.int32] | None,
         world: World,
         rewards: list[float],
         attempts: int,

@@ -25,14 +25,15 @@ cdef class Engine:
     cdef const uint8_t[:, ::1] words  # per tile, the instruction entries that name it
     cdef Episode[::1] episodes
     cdef uint8_t[:, ::1] grids
+    cdef const int32_t[:, ::1] orders  # if there are any: per environment, the next episode's shape, then its objects
     cdef bint turns
     cdef uint8_t beyond
     cdef double[5] rewards
     cdef int32_t attempts
 
-    def __init__(self, tables, episodes, grids, world, rewards, attempts):
+    def __init__(self, tables, episodes, grids, orders, world, rewards, attempts):
         self.sizes, self.shapes, self.states, self.pools, self.words = tables
-        self.episodes, self.grids = episodes, grids
+        self.episodes, self.grids, self.orders = episodes, grids, orders
         self.turns, self.beyond = world.turns, world.beyond
         self.rewards, self.attempts = rewards, attempts
 
@@ -137,8 +138,10 @@ cdef class Engine:
         while draw >= self.sizes[size].threshold:
             size += 1
         draw = uniform(episode)
-        while draw >= self.shapes[shape].threshold:
+        while self.orders is None and draw >= self.shapes[shape].threshold:
             shape += 1
+        if self.orders is not None:
+            shape = self.orders[env, 0]
         board.episode, board.grid = episode, &self.grids[env, 0]
         board.size, board.shape = &self.sizes[size], &self.shapes[shape]
         board.states, board.distractors = &self.states[board.shape.first_state], &self.pools[board.shape.distractors]
@@ -149,7 +152,7 @@ cdef class Engine:
         memset(episode.letter_of, 0, MAX_TILES)
         for slot in range(board.shape.slots):
             pool = &self.pools[board.shape.pools[slot]]
-            tile = pool.tiles[below(episode, pool.count)]
+            tile = pool.tiles[below(episode, pool.count)] if self.orders is None else self.orders[env, 1 + slot]
             while episode.letter_of[tile]:
                 tile = pool.tiles[below(episode, pool.count)]
             episode.letter_of[tile], episode.tile_of[slot + 1] = slot + 1, tile

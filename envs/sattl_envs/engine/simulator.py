@@ -23,7 +23,7 @@ NO_CUT = 2**31 - 1
 _MODES = {AutoresetMode.NEXT_STEP: 0, AutoresetMode.SAME_STEP: 1, AutoresetMode.DISABLED: 2}
 _LEAST_PER_THREAD = 2048  # below this, waking a thread costs more than it saves
 
-Seed = int | np.random.SeedSequence | Sequence[int | None] | None
+Seed = int | np.random.SeedSequence | Sequence[int | None] | NDArray[np.uint64] | None
 
 
 class Transition(NamedTuple):
@@ -45,6 +45,13 @@ class Unplaceable(SattlError):
 
 
 class Simulator:
+    """Attributes:
+    is_all_in_arrays: whether `episodes` and `grids` are its whole state.
+    """
+
+    is_all_in_arrays = True
+    orders: NDArray[np.int32] | None = None  # see `SamplingSimulator`
+
     def __init__(
         self,
         world: World,
@@ -75,6 +82,7 @@ class Simulator:
         else:
             self._require_started()
         self._seed(seed, which)
+        self._prepare(which)
         self._require_built(self._engine.reset(np.ascontiguousarray(which).view(np.uint8), self._scratch[0]))
         self.started = True
         return self.observe()
@@ -134,9 +142,12 @@ class Simulator:
         self.episodes, self.grids = self.episodes.copy(), self.grids.copy()
         self._attach()
 
+    def _prepare(self, which: NDArray[np.bool_]) -> None:
+        """New episodes are about to begin in these environments."""
+
     def _attach(self) -> None:
         paid = payments(self.rewards)
-        self._engine = Engine(self.tables, self.episodes, self.grids, self.world, paid, self.attempts)
+        self._engine = Engine(self.tables, self.episodes, self.grids, self.orders, self.world, paid, self.attempts)
         shapes = self.tables.shapes
         states = int(shapes["states"][shapes["family"] == Family.COMPOSITE].max(initial=0))
         self._scratch = np.empty((self.threads, 1 + 3 * 4 * self.grids.shape[1] * states), np.int32)
@@ -145,8 +156,10 @@ class Simulator:
         self._pool = ThreadPoolExecutor(self.threads)
 
     def _seed(self, seed: Seed, which: NDArray[np.bool_]) -> None:
-        """A list gives each environment the stream that a lone one gets from that seed."""
-        if isinstance(seed, Sequence):
+        """A list gives each environment the stream that a lone one gets from that seed. An array is the streams."""
+        if isinstance(seed, np.ndarray) and seed.dtype == np.uint64 and seed.shape == (self.count,):
+            self.episodes["random"][which] = seed[which]
+        elif isinstance(seed, Sequence):
             if len(seed) != self.count:
                 raise SattlError(f"there are {self.count} environments, but {len(seed)} seeds")
             for env in np.flatnonzero(which).tolist():

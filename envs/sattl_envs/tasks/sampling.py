@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from numbers import Real
 
+import numpy as np
+
 from sattl.errors import SattlError, require_known, require_whole
-from sattl.logic.parser import as_formula, parse
+from sattl.logic.parser import parse
 from sattl.logic.syntax import Formula, Task, rename
 from sattl_envs.tasks.shape import Shape, family_of
 from sattl_envs.worlds.world import Family, World
@@ -50,7 +52,8 @@ class Control:
         require_known("control", self.shown, CONTROLS)
 
 
-Tasks = Formula | str | Composite | Control | None
+Sampler = Callable[[np.random.Generator], Formula | str]
+Tasks = Formula | str | Sequence[Formula | str] | Sampler | Composite | Control | None
 
 
 def atomic_shapes(world: World, split: str, families: Sequence[str]) -> list[Shape]:
@@ -69,11 +72,25 @@ def control_shape(world: World, split: str, control: Control) -> Shape:
     return Shape(parse(CONTROLS["true"]), (pool, pool), pool, shown=shown)
 
 
-def fixed_shape(world: World, split: str, formula: Formula | str) -> Shape:
-    formula = as_formula(formula)
+def fixed_shape(world: World, split: str, formula: Formula) -> Shape:
+    _require_objects(world, formula)
+    return Shape(formula, tuple((name,) for name in formula.atoms), world.pool(split, family_of(formula)))
+
+
+def over_slots(world: World, formula: Formula) -> tuple[Formula, list[int]]:
+    """The formula with its objects renamed s0, s1 and so on, and their tiles."""
+    _require_objects(world, formula)
+    atoms = formula.atoms
+    return rename(formula, {name: f"s{slot}" for slot, name in enumerate(atoms)}), list(map(world.tile, atoms))
+
+
+def slotted_shape(world: World, split: str, formula: Formula) -> Shape:
+    return Shape(formula, (world.objects,) * len(formula.atoms), world.pool(split, family_of(formula)))
+
+
+def _require_objects(world: World, formula: Formula) -> None:
     for name in formula.atoms:
         require_known(f"{world.name} object", name, world.objects)
-    return Shape(formula, tuple((name,) for name in formula.atoms), world.pool(split, family_of(formula)))
 
 
 def composite_shapes(

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from sattl_envs.engine.simulator import Transition
+from sattl_agents.sources.source import Transition
 from sattl_envs.worlds.world import INSTRUCTION_LENGTH, VIEW, Bytes, World
 
 _AHEAD = INSTRUCTION_LENGTH + VIEW * (VIEW - 2) + VIEW // 2
@@ -19,10 +19,9 @@ class Grounding:
 
     def counts(self, before: Bytes, actions: NDArray[np.int64], steps: Transition) -> NDArray[np.float32]:
         """How often each tile was heard with each colour word and each shape word, over a rollout."""
-        after = np.where((steps.finished | steps.truncated)[..., None], steps.final_observations, steps.observations)
-        moved = (actions == self.forward) & (after != before)[..., INSTRUCTION_LENGTH:].any(
-            -1
-        )  # a bump changes no view
-        pairs = before[moved][:, _AHEAD, None].astype(np.intp) * self.shape[1] + self.words[steps.objects[moved]]
+        after = np.where(steps.ended[..., None], steps.final_observations, steps.observations)
+        changed = (after != before)[..., INSTRUCTION_LENGTH:].any(-1)  # a bump changes no view
+        moved = (actions == self.forward) & changed
+        pairs = before[moved][:, _AHEAD, None].astype(np.intp) * self.shape[1] + self.words[steps.labels[moved]]
         counts = np.bincount(pairs.ravel(), minlength=self.shape[0] * self.shape[1])
         return counts.reshape(self.shape).astype(np.float32)

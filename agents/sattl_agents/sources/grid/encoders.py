@@ -7,12 +7,15 @@ it runs over the atlas once per update, and a step only looks features up.
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from sattl_agents.devices import send
+from sattl_agents.networks.encoder import Encoder
 from sattl_agents.networks.entities import Entities
-from sattl_agents.settings import Settings
-from sattl_envs.worlds.world import INSTRUCTION_LENGTH, VIEW, World
+from sattl_agents.sources.grid.settings import GridSettings
+from sattl_envs.worlds.world import INSTRUCTION_LENGTH, VIEW, Bytes, World
 
 CELLS = VIEW * VIEW
 _CONVOLUTIONS = {9: ((3, 3, 1), (8, 16, 1)), 8: ((2, 2, 2), (16, 32, 32))}  # kernels and channels, by tile side
@@ -24,7 +27,7 @@ class TileCnn(nn.Module):
 
     reference: Tensor
 
-    def __init__(self, world: World, settings: Settings, features: int | None = None) -> None:
+    def __init__(self, world: World, settings: GridSettings, features: int | None = None) -> None:
         super().__init__()
         kernels, channels = _CONVOLUTIONS[world.atlas.shape[1]]
         self.features = features or channels[-1]
@@ -60,12 +63,21 @@ class TileCnn(nn.Module):
         return pixels / 127.5 - 1
 
 
-class Encoder(nn.Module):
+class TileEncoder(Encoder):
     """Works at three rates: `tabulate` per update, `read` per instruction, and `forward` per step."""
 
-    cnn: TileCnn
-    whole: Entities  # the view with the instruction
-    view: Entities  # the view alone
+    atlas: Tensor
+
+    def __init__(self, world: World, cnn: TileCnn) -> None:
+        super().__init__()
+        self.cnn = cnn
+        self.register_buffer("atlas", torch.tensor(world.atlas), persistent=False)
+
+    def reader(self) -> "TileReader":
+        return TileReader(self)
+
+    def losses(self, table: Tensor, evidence: Any) -> dict[str, Tensor]:
+        return {}
 
     def tabulate(self, atlas: Tensor) -> Tensor:
         """All that depends on one tile's image alone: [tiles, ...]."""
@@ -80,12 +92,36 @@ class Encoder(nn.Module):
         raise NotImplementedError
 
 
-class PictureEncoder(Encoder):
+class TileReader:
+    """Keeps the encoded atlas, and the instructions last read."""
+
+    def __init__(self, encoder: TileEncoder) -> None:
+        self.encoder, self.table = encoder, encoder.tabulate(encoder.atlas)
+        self._instructions, self._task = np.zeros(0, np.uint8), torch.empty(0)
+
+    def __call__(self, observations: Bytes) -> tuple[Tensor, Tensor]:
+        instruction, view = send(observations, self.table.device).long().tensor_split([INSTRUCTION_LENGTH], 1)
+        return self.encoder(self.table, self._read(observations[:, :INSTRUCTION_LENGTH], instruction), view)
+
+    def losses(self, evidence: Any) -> dict[str, Tensor]:
+        return self.encoder.losses(self.table, evidence)
+
+    def _read(self, instructions: Bytes, on_device: Tensor) -> Tensor:
+        """Read only the instructions that differ from the last step's."""
+        if instructions.shape != self._instructions.shape or not self._task.is_floating_point():
+            self._task = self.encoder.read(on_device)
+        elif len(changed := np.flatnonzero((instructions != self._instructions).any(1))):
+            rows = send(changed, self.table.device)
+            self._task = self._task.index_copy(0, rows, self.encoder.read(on_device[rows]))
+        self._instructions = instructions.copy()
+        return self._task
+
+
+class PictureEncoder(TileEncoder):
     """The paper's encoder for instructions that are tiles."""
 
-    def __init__(self, world: World, settings: Settings) -> None:
-        super().__init__()
-        self.cnn = TileCnn(world, settings)
+    def __init__(self, world: World, settings: GridSettings) -> None:
+        super().__init__(world, TileCnn(world, settings))
         self.whole = Entities(INSTRUCTION_LENGTH + CELLS, self.cnn.features)
         self.view = Entities(CELLS, self.cnn.features)
 
@@ -94,12 +130,11 @@ class PictureEncoder(Encoder):
         return whole, whole[:, INSTRUCTION_LENGTH:]
 
 
-class TextEncoder(Encoder):
+class TextEncoder(TileEncoder):
     """The paper's encoder for text: each direction of an LSTM gives one more entity."""
 
-    def __init__(self, world: World, settings: Settings) -> None:
-        super().__init__()
-        self.cnn = TileCnn(world, settings, features=_TEXT_UNITS)
+    def __init__(self, world: World, settings: GridSettings) -> None:
+        super().__init__(world, TileCnn(world, settings, features=_TEXT_UNITS))
         self.words = nn.Embedding(len(world.vocabulary), _TEXT_UNITS)
         self.lstm = nn.LSTM(_TEXT_UNITS, _TEXT_UNITS, batch_first=True, bidirectional=True)
         self.whole, self.view = Entities(CELLS + 2, _TEXT_UNITS), Entities(CELLS, _TEXT_UNITS)

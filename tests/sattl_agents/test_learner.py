@@ -4,14 +4,14 @@ import torch
 from torch.testing import assert_close
 
 import sattl_agents
-from sattl_agents import policy as policy_module
-from sattl_agents.policy import Policy, sample
+from sattl_agents.algorithms import optimiser
+from sattl_agents.algorithms.rollout import Rollout, estimate_advantages
+from sattl_agents.algorithms.schedules import phase_at
+from sattl_agents.policy import Policy
 from sattl_agents.settings import Settings
-from sattl_agents.training import a2c as a2c_module
-from sattl_agents.training import rollouts
-from sattl_agents.training.a2c import estimate_advantages
-from sattl_agents.training.rollouts import Rollout
-from sattl_agents.training.schedules import phase_at
+from sattl_agents.sources.grid import encoders
+from sattl_agents.sources.grid.batch import training_sizes
+from sattl_agents.training import collector
 from sattl_envs.worlds import WORLDS
 from tests.support.learners import NETS, collect, learner, observations, same_weights, update
 
@@ -19,17 +19,17 @@ cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUD
 
 
 def test_advantages_by_hand():
-    rewards, values, next_values, going_on = torch.tensor([[0.0, 1, -1], [1, 2, 3], [2, 0, 4], [1, 0, 1]])[..., None]
-    rollout = Rollout(None, None, values, rewards, next_values, going_on, None, {})
+    rewards, values, next_values, continuing = torch.tensor([[0.0, 1, -1], [1, 2, 3], [2, 0, 4], [1, 0, 1]])[..., None]
+    rollout = Rollout(None, None, None, values, None, rewards, next_values, continuing, None, None, None)
     # The errors are 0 + 0.5 * 2 - 1 = 0, then 1 - 2 = -1, then -1 + 0.5 * 4 - 3 = -2.
     assert estimate_advantages(rollout, discount=0.5, gae_lambda=0.5).flatten().tolist() == [-0.25, -1, -2]
 
 
 def test_targets_at_a_time_out_and_at_termination():
-    a2c = learner(formula="F axe", size=5, envs=64, cut=1)
-    a2c.network.value.weight.data.zero_()
-    a2c.network.value.bias.data.fill_(2)
-    rollout = collect(a2c, 3)
+    trained = learner(formula="F axe", size=5, envs=64, cut=1)
+    trained.network.value.weight.data.zero_()
+    trained.network.value.bias.data.fill_(2)
+    rollout = collect(trained, 3)[0]
     targets = estimate_advantages(rollout, 0.99, 0.9) + 2
     assert set(targets.flatten().round(decimals=4).tolist()) == set(torch.tensor([1.93, 1.0]).tolist())
     assert ((targets > 1.5) == (rollout.rewards < 0)).all()
@@ -37,40 +37,42 @@ def test_targets_at_a_time_out_and_at_termination():
 
 def test_a_time_out_bootstraps_from_the_final_observation_with_its_memory():
     cut, uncut = (learner(formula="F end", cut=cut, size=7) for cut in (2, 0))
-    assert_close(collect(cut, 2).next_values[1], collect(uncut, 3).values[2].detach())
+    assert_close(collect(cut, 2)[0].next_values[1], collect(uncut, 3)[0].values[2].detach())
 
 
 def test_memory_restarts_per_environment_and_per_task():
-    a2c = learner(formula="F axe ; F key", size=5, envs=200, cut=0)
-    collect(a2c, 4)
-    paid = collect(a2c, 1).rewards[0] == 1
+    trained = learner(formula="F axe ; F key", size=5, envs=200, cut=0)
+    collect(trained, 4)[0]
+    paid = collect(trained, 1)[0].rewards[0] == 1
     assert 0 < paid.sum() < 200
-    assert torch.equal(~a2c.workers[0].state.any(1), paid)
+    assert torch.equal(~trained.collectors[0].state.any(1), paid)
 
 
 def test_names_come_from_the_labels():
-    world, a2c = WORLDS["minigrid"], learner(world="minigrid", envs=64)
-    heard = np.argwhere(collect(a2c, 30).names.numpy()).tolist()
+    world, trained = WORLDS["minigrid"], learner(world="minigrid", envs=64)
+    heard = np.argwhere(collect(trained, 30)[0].evidence.numpy()).tolist()
     names = [(0, 0), None, None, *map(world.spell, world.objects)]
     assert len(heard) > 100
     assert all(column in (names[tile][0], len(world.vocabulary) + names[tile][1]) for tile, column in heard)
 
 
 def test_text_is_read_once_per_instruction():
-    a2c, read = learner(world="minigrid", net="mlp", formula="F end", cut=0), []
-    a2c.network.encoder.lstm.register_forward_hook(lambda module, inputs, output: read.append(len(inputs[0])))
-    collect(a2c, 10)
+    trained, read = learner(world="minigrid", net="mlp", formula="F end", cut=0), []
+    trained.network.encoder.lstm.register_forward_hook(lambda module, inputs, output: read.append(len(inputs[0])))
+    collect(trained, 10)[0]
     assert read == [8]
 
 
 def test_actions_are_sampled_from_the_policy():
-    actions = sample(torch.tensor([0.1, 0.2, 0.7]).log().expand(20_000, 3), torch.Generator().manual_seed(0))
+    actions = learner().network.policy.sample(
+        torch.tensor([0.1, 0.2, 0.7]).log().expand(20_000, 3), torch.Generator().manual_seed(0)
+    )
     assert (actions.bincount() / 20_000).tolist() == pytest.approx([0.1, 0.2, 0.7], abs=0.01)
 
 
 def test_threads_are_deterministic_and_seeds_differ():
     first, again, other = (update(learner(envs=256, threads=2, seed=seed), 3) for seed in (0, 0, 1))
-    assert len(first.workers) == 2
+    assert len(first.collectors) == 2
     assert same_weights(first.network.state_dict(), again.network.state_dict())
     assert not same_weights(first.network.state_dict(), other.network.state_dict())
 
@@ -78,30 +80,31 @@ def test_threads_are_deterministic_and_seeds_differ():
 def test_the_papers_schedule_and_curriculum():
     paper = Settings.of(preset="paper")
     assert (paper.steps, paper.envs * paper.rollout, paper.net) == (70_000_000, 512, "predinet-lg")
-    rates = [phase_at(paper, millions * 10**6, 0.5).learning_rate for millions in (0, 29, 30, 55)]
+    rates = [phase_at(paper, 0, millions * 10**6, 0.5).learning_rate for millions in (0, 29, 30, 55)]
     assert rates == pytest.approx([8e-5, 8e-5, 6e-5, 4e-5])
     brim = Settings.of(preset="paper", net="resbrim", world="minigrid")
-    assert (brim.steps, phase_at(brim, 45_000_000, 0.9)[:2]) == (50_000_000, (3e-5, 0.001))
-    assert [phase_at(brim, 0, progress).sizes[7] for progress in (0.39, 0.4)] == [0.7, 0.5]
+    assert (brim.steps, phase_at(brim, 0, 45_000_000, 0.9)[:2]) == (50_000_000, (3e-5, 0.001))
+    assert [training_sizes(WORLDS["minigrid"], brim, progress)[7] for progress in (0.39, 0.4)] == [0.7, 0.5]
 
 
 @pytest.mark.parametrize("world", WORLDS)
 @pytest.mark.parametrize("net", NETS)
 def test_on_another_device_only_small_arrays_cross_and_a_step_waits_once(world, net, monkeypatch):
     """Meta tensors have no values, so any other read of one, and any mixing with CPU tensors, raises."""
-    fetched, sent, send = [], [], rollouts.send
+    fetched, sent, send = [], [], collector.send
 
     def fetch(tensor):
         fetched.append((tensor.device.type, tuple(tensor.shape)))
         return torch.full(tensor.shape, 2, dtype=tensor.dtype).numpy()
 
-    for module in (rollouts, a2c_module):
+    for module in (collector, optimiser):
         monkeypatch.setattr(module, "fetch", fetch)
-    monkeypatch.setattr(policy_module, "send", lambda array, device: sent.append(array.nbytes) or send(array, device))
-    a2c = update(learner("meta", world=world, net=net, rollout=2, cut=1))
-    assert fetched == [("meta", (8,))] * 2 + [("meta", (3,))]
+    monkeypatch.setattr(encoders, "send", lambda array, device: sent.append(array.nbytes) or send(array, device))
+    trained = update(learner("meta", world=world, net=net, rollout=2, cut=1))
+    assert fetched[:-1] == [("meta", (8,))] * 2
+    assert fetched[-1] in (("meta", (6,)), ("meta", (7,)))  # the diagnostics
     assert max(sent) <= 3 * 8 * 40
-    assert all(parameter.grad.is_meta for parameter in a2c.network.parameters())
+    assert all(parameter.grad.is_meta for parameter in trained.network.parameters())
 
 
 @cuda
@@ -110,10 +113,10 @@ def test_on_another_device_only_small_arrays_cross_and_a_step_waits_once(world, 
 def test_cuda_computes_what_the_cpu_does(world, net):
     outputs = []
     for device in ("cpu", "cuda"):
-        a2c = learner(device, world=world, net=net)
-        a2c.network.double()
-        state = torch.zeros(5, a2c.network.state_size, dtype=torch.float64, device=device)
-        outputs.append(Policy(a2c.network, a2c.atlas)(observations(world), state)[0].cpu())
+        trained = learner(device, world=world, net=net)
+        trained.network.double()
+        state = torch.zeros(5, trained.network.state_size, dtype=torch.float64, device=device)
+        outputs.append(Policy(trained.network)(observations(world), state)[0].cpu())
     assert_close(*outputs)
     assert update(learner("cuda", world=world, net=net), 2).is_sound()
 

@@ -1,9 +1,11 @@
 """The paper's practice: pretrain a tile encoder on reach tasks, and use it frozen in other runs."""
 
+from pathlib import Path
+
 from sattl.errors import SattlError
-from sattl_agents.networks.network import Network
 from sattl_agents.runs.folder import RunFolder
 from sattl_agents.settings import Settings
+from sattl_agents.sources.grid.encoders import TileCnn
 
 
 def pretraining_for(settings: Settings) -> Settings:
@@ -18,7 +20,8 @@ def pretraining_for(settings: Settings) -> Settings:
     )
 
 
-def load_encoder(network: Network, ours: Settings, source: RunFolder) -> None:
+def load_encoder(cnn: TileCnn, ours: Settings, run: Path) -> None:
+    source = RunFolder(run)
     theirs = source.settings()
     if not source.weights.exists():
         raise SattlError(f"the encoder's run is unfinished. Go on with: sattl train --resume {source.path}")
@@ -29,8 +32,8 @@ def load_encoder(network: Network, ours: Settings, source: RunFolder) -> None:
             )
     if _encoder_kin(theirs) != _encoder_kin(ours):
         raise SattlError(f"{theirs.net} and {ours.net} have different encoders: match has its own")
-    source.load_weights(network.encoder.cnn, "encoder.cnn.")
+    source.load_weights(cnn, "encoder.cnn.")
 
 
 def _encoder_kin(settings: Settings) -> str:
-    return "match" if settings.net in ("match", "match-lg") else "mlp"
+    return "match" if settings.name.module == "match" else "mlp"

@@ -1,0 +1,1 @@
+"""From rollouts to an update of the network."""

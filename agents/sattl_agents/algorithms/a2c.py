@@ -1,0 +1,30 @@
+"""Advantage actor-critic: one step of gradient descent per rollout."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from sattl_agents.algorithms.algorithm import Algorithm
+from sattl_agents.algorithms.optimiser import Terms, with_encoder_losses
+from sattl_agents.algorithms.rollout import Rollout, estimate_advantages, explained_variance, normalised
+from sattl_agents.algorithms.schedules import Phase
+
+
+class A2C(Algorithm):
+    def update(self, rollouts: Sequence[Rollout], phase: Phase) -> dict[str, float]:
+        return self.optimiser.descend(partial(self.terms, phase=phase), rollouts, phase.learning_rate)
+
+    def terms(self, rollout: Rollout, phase: Phase) -> Terms:
+        settings, distribution = self.settings, self.network.policy.distribution(rollout.scores)
+        advantages = estimate_advantages(rollout, settings.discount, settings.gae_lambda)
+        weights = normalised(advantages) if settings.normalize_advantages else advantages
+        policy_loss = -(distribution.log_prob(rollout.actions) * weights).mean()
+        value_loss = (rollout.values - (rollout.values.detach() + advantages)).square().mean()
+        entropy = distribution.entropy().mean()
+        terms = {
+            "loss": policy_loss + settings.value_weight * value_loss - phase.entropy * entropy,
+            "policy_loss": policy_loss,
+            "value_loss": value_loss,
+            "entropy": entropy,
+            "explained_variance": explained_variance(rollout.values, advantages),
+        }
+        return with_encoder_losses(terms, rollout.policy.reader.losses(rollout.evidence))

@@ -1,0 +1,92 @@
+"""Proximal policy optimisation (Schulman et al., 2017): several passes over each rollout, with a clipped objective."""
+
+from collections.abc import Sequence
+from functools import partial
+from statistics import fmean
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from sattl_agents.algorithms.algorithm import Algorithm
+from sattl_agents.algorithms.optimiser import Terms, with_encoder_losses
+from sattl_agents.algorithms.rollout import Rollout, estimate_advantages, explained_variance, normalised
+from sattl_agents.algorithms.schedules import Phase
+from sattl_agents.devices import send
+from sattl_agents.policy import Policy
+from sattl_agents.spaces import Rows
+
+_LONGEST_PIECE = 16  # steps, through which a recurrent network's gradient flows
+
+
+class Pieces(NamedTuple):
+    """Runs of consecutive steps, which can be shuffled: [length, pieces]. Without memory, each is one step."""
+
+    observations: Rows
+    actions: Tensor
+    remembering: Tensor
+    log_probs: Tensor
+    values: Tensor
+    advantages: Tensor
+    states: Tensor  # [pieces]: at the start of each
+    evidence: Any
+
+    def take(self, chosen: NDArray[np.intp]) -> "Pieces":
+        indices = send(chosen, self.states.device)
+        tensors = (self.actions, self.remembering, self.log_probs, self.values, self.advantages)
+        actions, remembering, log_probs, values, advantages = (tensor.index_select(1, indices) for tensor in tensors)
+        observations, states = self.observations.take(chosen, 1), self.states[indices]
+        return Pieces(observations, actions, remembering, log_probs, values, advantages, states, self.evidence)
+
+
+class Ppo(Algorithm):
+    reuses_graph = False
+
+    def update(self, rollouts: Sequence[Rollout], phase: Phase) -> dict[str, float]:
+        shares, rng, reports = list(map(self._cut_up, rollouts)), np.random.default_rng(phase.seed), []
+        count = min(self.settings.minibatches, *(len(share.states) for share in shares))
+        for _ in range(self.settings.epochs):
+            orders = [np.array_split(rng.permutation(len(share.states)), count) for share in shares]
+            for chosen in zip(*orders, strict=True):
+                minibatch = list(map(Pieces.take, shares, chosen))
+                reports.append(self.optimiser.descend(partial(self.terms, phase=phase), minibatch, phase.learning_rate))
+        return {name: fmean(report[name] for report in reports) for name in reports[0]}
+
+    def terms(self, pieces: Pieces, phase: Phase) -> Terms:
+        settings, policy = self.settings, Policy(self.network)
+        scores, values, _ = policy.replay(pieces.observations, pieces.actions, pieces.states, pieces.remembering)
+        distribution = self.network.policy.distribution(scores)
+        log_ratio = distribution.log_prob(pieces.actions) - pieces.log_probs
+        ratio = log_ratio.exp()
+        clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
+        weights = normalised(pieces.advantages) if settings.normalize_advantages else pieces.advantages
+        policy_loss = -torch.minimum(ratio * weights, clipped * weights).mean()
+        value_loss = (values - (pieces.values + pieces.advantages)).square().mean()
+        entropy = distribution.entropy().mean()
+        terms = {
+            "loss": policy_loss + settings.value_weight * value_loss - phase.entropy * entropy,
+            "policy_loss": policy_loss,
+            "value_loss": value_loss,
+            "entropy": entropy,
+            "explained_variance": explained_variance(pieces.values, pieces.advantages),
+            "approx_kl": (ratio.detach() - 1 - log_ratio.detach()).mean(),
+            "clip_fraction": (ratio != clipped).to(ratio.dtype).mean(),
+        }
+        return with_encoder_losses(terms, policy.reader.losses(pieces.evidence))
+
+    @torch.no_grad()
+    def _cut_up(self, rollout: Rollout) -> Pieces:
+        steps = len(rollout.states)
+        longest = _LONGEST_PIECE if self.network.state_size else 1
+        length = max(size for size in range(1, longest + 1) if steps % size == 0)
+
+        def cut(column: Any) -> Any:
+            pieces = column.reshape(steps // length, length, *column.shape[1:]).swapaxes(0, 1)
+            return pieces.reshape(length, -1, *column.shape[2:])
+
+        log_probs = self.network.policy.distribution(rollout.scores).log_prob(rollout.actions)
+        advantages = estimate_advantages(rollout, self.settings.discount, self.settings.gae_lambda)
+        columns = (rollout.observations, rollout.actions, rollout.remembering, log_probs, rollout.values, advantages)
+        return Pieces._make([*map(cut, columns), torch.cat(rollout.states[::length]), rollout.evidence])

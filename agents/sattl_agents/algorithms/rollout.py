@@ -1,0 +1,40 @@
+"""What an algorithm learns from."""
+
+from typing import Any, NamedTuple
+
+from torch import Tensor
+
+from sattl_agents.policy import Policy
+from sattl_agents.spaces import Rows
+
+
+class Rollout(NamedTuple):
+    """A few steps of one batch. The arrays and tensors begin [steps, envs]."""
+
+    observations: Rows
+    states: list[Tensor]  # the network's, before each step
+    scores: Tensor  # of the policy's head; with the values, they keep their graph if the algorithm asks
+    values: Tensor
+    actions: Tensor
+    rewards: Tensor
+    next_values: Tensor  # 0 after terminating; after a time-out, the value of the final observation
+    continuing: Tensor  # 0 where the episode ended
+    remembering: Tensor  # 0 where the network's memory restarts
+    policy: Policy  # that played it
+    evidence: Any  # for the encoder's own losses
+
+
+def estimate_advantages(rollout: Rollout, discount: float, gae_lambda: float) -> Tensor:
+    errors = rollout.rewards + discount * rollout.next_values - rollout.values.detach()
+    for step in reversed(range(len(errors) - 1)):
+        errors[step] += discount * gae_lambda * rollout.continuing[step] * errors[step + 1]
+    return errors
+
+
+def normalised(advantages: Tensor) -> Tensor:
+    return (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
+
+
+def explained_variance(values: Tensor, advantages: Tensor) -> Tensor:
+    """The share of the targets' variance that the values account for."""
+    return 1 - advantages.var(correction=0) / ((values.detach() + advantages).var(correction=0) + 1e-12)

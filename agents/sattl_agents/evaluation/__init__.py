@@ -1,0 +1,1 @@
+"""Scores any player on fixed episodes."""

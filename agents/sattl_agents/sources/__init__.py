@@ -1,0 +1,1 @@
+"""Where episodes come from: our grid worlds, or anyone's Gymnasium environment."""

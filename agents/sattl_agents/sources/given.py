@@ -1,0 +1,113 @@
+"""What a caller hands over that a run's folder cannot hold: an environment, a labeller, tasks that are objects.
+
+A run keeps their names only to show them. Code is imported only for a name that was given in this call.
+"""
+
+import sys
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sattl.errors import LimitError, SattlError, suggestion
+from sattl.logic.dialects import format_ltlf
+from sattl.logic.ltlf import Ltlf
+from sattl.logic.ltlf_parser import parse_ltlf
+from sattl.logic.parser import parse
+from sattl.logic.syntax import Formula
+from sattl_agents.settings import TaskSettings
+
+SAMPLER = "sampler"
+
+
+class Given(NamedTuple):
+    """`env` and `labeller` are functions or their names; `env` may be a Gymnasium id."""
+
+    env: Any = None
+    labeller: Any = None
+    formula: Any = None
+    home: Path | None = None  # a folder in which modules are looked for, beside the working directory
+
+    def tasks(self, settings: TaskSettings) -> Any:
+        """The run's formula, list or sampler."""
+        if settings.formula_object:
+            if self.formula is None:
+                raise SattlError(
+                    f"this run's formula was a {settings.formula_object}, which it cannot store. Pass formula=."
+                )
+            return self.formula
+        stored = parsed(settings.formula, settings.ltlf)
+        if self.formula is not None and parsed(self.formula, settings.ltlf) != stored:
+            raise SattlError(f"this run's formula is {settings.formula!r}, and cannot change. Leave out formula.")
+        return stored
+
+    def extend_path(self) -> None:
+        """Commands find the user's modules as `python` itself would."""
+        folders = [str(path.resolve()) for path in (Path(), self.home) if path]
+        sys.path += [folder for folder in dict.fromkeys(folders) if folder not in sys.path]
+
+
+def split_settings(keywords: dict[str, Any]) -> tuple[dict[str, Any], Given]:
+    """The keywords of `train` with every object replaced by text, and those objects."""
+    values = dict(keywords)
+    given = Given(values.get("env"), values.get("labeller"))
+    for name, value in (("env", given.env), ("labeller", given.labeller)):
+        if value is not None:
+            values[name] = _name(name, value)
+    if isinstance(values.get("atoms"), set | frozenset):
+        values["atoms"] = sorted(values["atoms"])
+    formula = values.get("formula")
+    listed = formula if isinstance(formula, list | tuple) else [formula]
+    if formula is None or all(isinstance(one, str) for one in listed):
+        return values, given
+    with suppress(LimitError):
+        if all(isinstance(one, Ltlf) for one in listed) or all(isinstance(one, Formula | str) for one in listed):
+            texts = [format_ltlf(one) if isinstance(one, Ltlf) else str(one) for one in listed]
+            dialect = "spot" if isinstance(listed[0], Ltlf) else None
+            if not dialect or all(map(lambda text, one: parse_ltlf(text) is one, texts, listed)):
+                return values | {"formula": texts if listed is formula else texts[0], "ltlf": dialect}, given
+    return values | {
+        "formula": None,
+        "formula_object": SAMPLER if callable(formula) else type(formula).__name__,
+    }, given._replace(formula=formula)
+
+
+def parsed(formula: Any, dialect: str | None) -> Any:
+    if isinstance(formula, str):
+        return parse_ltlf(formula, dialect) if dialect else parse(formula)
+    return [parsed(one, dialect) for one in formula] if isinstance(formula, list | tuple) else formula
+
+
+def imported(name: str) -> Any:
+    """The object that `module:function` names."""
+    module, _, attributes = name.partition(":")
+    if not names_function(name):
+        raise SattlError(f"{name!r} names no function. Write module:function, as in my_world:labeller for my_world.py.")
+    try:
+        found = import_module(module)
+    except Exception as error:
+        raise SattlError(f"cannot import {module}, for {name}: {type(error).__name__}: {error}") from error
+    for attribute in attributes.split("."):
+        if not hasattr(found, attribute):
+            known = [known for known in [*dir(found), *getattr(found, "__all__", ())] if not known.startswith("_")]
+            raise SattlError(f"{module} has no {attributes!r}. {suggestion(attribute, known)}")
+        found = getattr(found, attribute)
+    if not callable(found):
+        raise SattlError(f"{name} must be a function, not {type(found).__name__}")
+    return found
+
+
+def names_function(name: str) -> bool:
+    """Whether it is `module:function`, and not an id such as `Taxi-v4` or `module:Maze-v0`."""
+    module, _, attributes = name.partition(":")
+    return all(part.isidentifier() for part in (*module.split("."), *attributes.split(".")))
+
+
+def _name(setting: str, value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if not callable(value):
+        wanted = "a Gymnasium id, or a function that makes an environment" if setting == "env" else "a function"
+        raise SattlError(f"{setting} must be {wanted}, not {type(value).__name__}")
+    named = value if hasattr(value, "__qualname__") else type(value)
+    return f"{named.__module__}:{named.__qualname__}"

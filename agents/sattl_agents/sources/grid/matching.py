@@ -1,0 +1,120 @@
+"""`match`'s encoders: compare every cell in view with every literal of the instruction, and go on from that.
+
+What follows sees the similarities, the signs and connectives, and a few numbers about each cell, so it
+hardly depends on which objects a task names.
+"""
+
+import math
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from sattl_agents.devices import send
+from sattl_agents.networks.entities import Entities
+from sattl_agents.sources.grid.encoders import CELLS, TileCnn, TileEncoder, look_up
+from sattl_agents.sources.grid.grounding import Grounding
+from sattl_agents.sources.grid.settings import GridSettings
+from sattl_envs.worlds.world import World
+
+_FEATURES = 32  # per tile
+_KINDS = 3  # what is kept about a cell itself, such as whether it is wall or floor
+_MEANING = 8  # per cell, what it means for the task
+
+
+class _MatchEncoder(TileEncoder):
+    """A row of the table holds a tile's kind, then what `compare` needs."""
+
+    signs: Tensor
+    operators: Tensor
+
+    def __init__(self, world: World, cnn: TileCnn) -> None:
+        super().__init__(world, cnn)
+        self.kind = nn.Linear(_FEATURES, _KINDS)
+        nn.init.normal_(self.kind.weight, std=0.01)  # so that objects start out alike
+        self.whole, self.view = Entities(CELLS, _MEANING), Entities(CELLS, _KINDS)
+        operators = [*world.signs, world.signs[1] - 1, world.signs[3] - 1]
+        self.register_buffer("signs", torch.tensor(world.signs), persistent=False)
+        self.register_buffer("operators", torch.tensor(operators), persistent=False)
+        # What a match means follows from the literal's sign and side; what no match means, from all operators.
+        self.literal_meaning = nn.Parameter(torch.randn(2, _MEANING, _MEANING) / _MEANING**0.5)
+        self.task_meaning = nn.Linear(len(operators) * _MEANING, _MEANING)
+        self.kind_meaning = nn.Linear(_KINDS, _MEANING, bias=False)
+
+    def compare(self, table: Tensor, task: Tensor) -> tuple[Tensor, Tensor]:
+        """Each literal's similarity to every tile [batch, 4, tiles], and the operators [batch, 6, meaning]."""
+        raise NotImplementedError
+
+    def forward(self, table: Tensor, task: Tensor, view: Tensor) -> tuple[Tensor, Tensor]:
+        similarities, operators = self.compare(table[:, _KINDS:], task)
+        matches = similarities.gather(2, view[:, None].expand(-1, 4, -1))
+        of_literals = torch.cat(
+            [operators[:, :2] @ self.literal_meaning[0], operators[:, 2:4] @ self.literal_meaning[1]], 1
+        )
+        of_nothing = self.task_meaning(operators.flatten(1))[:, None]
+        kinds = look_up(table[:, :_KINDS], view)
+        return torch.baddbmm(of_nothing + self.kind_meaning(kinds), matches.mT, 2 * of_literals), kinds
+
+
+class PictureMatcher(_MatchEncoder):
+    """Similarity is exp(t * (cosine - 1)) between two tiles' features."""
+
+    def __init__(self, world: World, settings: GridSettings) -> None:
+        super().__init__(world, TileCnn(world, settings, _FEATURES))
+        self.log_sharpness = nn.Parameter(torch.tensor(math.log(12.0)))
+        self.operator = nn.Linear(_FEATURES, _MEANING)
+
+    def tabulate(self, atlas: Tensor) -> Tensor:
+        features = super().tabulate(atlas)
+        unit = F.normalize(features, dim=1)
+        similarity = torch.exp(self.log_sharpness.exp() * (unit @ unit.T - 1))
+        return torch.cat([self.kind(features), self.operator(features), similarity], 1)
+
+    def compare(self, table: Tensor, task: Tensor) -> tuple[Tensor, Tensor]:
+        return look_up(table[:, _MEANING:], task[:, self.signs + 1]), look_up(
+            table[:, :_MEANING], task[:, self.operators]
+        )
+
+
+class _SilhouetteCnn(TileCnn):
+    """Sees how bright each pixel is within its tile, and not in which colour."""
+
+    def _scale(self, pixels: Tensor) -> Tensor:
+        brightness = pixels.amax(3, keepdim=True)
+        brightness = brightness - brightness.amin((1, 2), keepdim=True)
+        return (2 * brightness / brightness.amax((1, 2), keepdim=True).clamp_min(1) - 1).expand_as(pixels)
+
+
+class TextMatcher(_MatchEncoder):
+    """Similarity is P(colour word | tile) * P(shape word | tile).
+
+    The shape is read off the tile's silhouette and the colour off its brightest values. Two heads on
+    shared features would learn the pairs seen in training, and misname a known shape in a new colour.
+    """
+
+    def __init__(self, world: World, settings: GridSettings) -> None:
+        super().__init__(world, _SilhouetteCnn(world, settings, _FEATURES))
+        self.colour = nn.Sequential(nn.Linear(3, _FEATURES), nn.ReLU(), nn.Linear(_FEATURES, len(world.vocabulary)))
+        self.shape = nn.Linear(_FEATURES, len(world.vocabulary))
+        self.operator = nn.Embedding(len(world.vocabulary), _MEANING)
+        self.grounding, self.grounding_weight = Grounding(world), settings.grounding_weight
+
+    def tabulate(self, atlas: Tensor) -> Tensor:
+        features = super().tabulate(atlas)
+        peaks = (atlas.amax((1, 2)).to(features.dtype) - 160) / 16  # large steps: gold is near yellow
+        return torch.cat([self.kind(features), self.colour(peaks).softmax(1), self.shape(features).softmax(1)], 1)
+
+    def compare(self, table: Tensor, task: Tensor) -> tuple[Tensor, Tensor]:
+        colours, shapes = table.T.chunk(2)
+        similarities = look_up(colours, task[:, self.signs + 1]) * look_up(shapes, task[:, self.signs + 2])
+        return similarities, look_up(self.operator.weight, task[:, self.operators])
+
+    def overhear(self, observations: NDArray, actions: NDArray, history: Any) -> Tensor:
+        return send(self.grounding.counts(observations, actions, history), self.atlas.device)
+
+    def losses(self, table: Tensor, evidence: Tensor) -> dict[str, Tensor]:
+        """The cross-entropy of the names heard, which are given as counts [tiles, 2 * words]."""
+        naming = -(evidence * table[:, _KINDS:].clamp_min(1e-12).log()).sum() / evidence.sum().clamp_min(1)
+        return {"naming_loss": self.grounding_weight * naming}

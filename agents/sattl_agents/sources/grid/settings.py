@@ -1,0 +1,48 @@
+"""The settings of the grid worlds."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from sattl_agents.tables import Count, Group, Weight
+from sattl_envs.engine.records import MAX_SIDE
+from sattl_envs.worlds.world import TRAINING_SIZES
+
+
+class GridSettings(Group):
+    """In minecraft and minigrid"""
+
+    split: Literal["train", "pretrain"] = "train"
+    """The objects to train on. pretrain has reach tasks only."""
+    depth: Count | None = None
+    """Train on sampled formulas with this many tasks in sequence."""
+    branching: Count = 1
+    """With depth: the options at each stage."""
+    atomic: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    """With depth: the share of episodes that have one atomic task instead."""
+    size: int | None = None
+    """Train on maps of this size alone, in place of the world's curriculum."""
+    largest: Annotated[int, Field(gt=max(TRAINING_SIZES), le=MAX_SIDE)] | None = None
+    """Also train on larger maps, up to this size. From a quarter of the run on, half of the maps are such."""
+    cut: Annotated[int, Field(ge=0, le=10**6)] = 40
+    """End training episodes after this many steps per task. 0 keeps the world's horizon."""
+    final_cut: Annotated[int, Field(ge=0, le=10**6)] = 120
+    """What the cut grows to by the end, unless this is smaller."""
+    curiosity: Weight = 0.0
+    """In training, pay this for each cell that comes into view for the first time."""
+    grounding_weight: Weight = 1.0
+    """The weight of the loss by which match learns objects' names in MiniGrid."""
+    teacher: str | None = None
+    """Imitate this agent, a run's folder or a world's name, in place of learning from rewards."""
+    encoder: str | None = None
+    """Take the tile encoder from this run, and freeze it."""
+    pretrain: Weight = 0.0
+    """Without encoder: first pretrain one on reach tasks, for this share of the budget on top."""
+    spread: bool = False
+    """Without encoder or pretrain: space the objects evenly in Minecraft's one tile feature, and freeze that."""
+    standardize: bool = True
+    """Give tile features mean 0 and variance 1 over the training tiles."""
+
+    @property
+    def frozen_encoder(self) -> bool:
+        return bool(self.encoder or self.pretrain or self.spread)

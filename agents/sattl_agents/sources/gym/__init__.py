@@ -1,0 +1,1 @@
+"""A task on any Gymnasium environment as a source."""
