@@ -26,10 +26,9 @@ def test_a_teacher_with_the_pupils_weights_advises_what_the_pupil_does(tmp_path)
     teacher = sattl_agents.train(tmp_path / "teacher", steps=100, **SMALL)
     pupil = learner(teacher=str(tmp_path / "teacher"), depth=2, size=7, envs=64, cut=4)
     pupil.network.load_state_dict(teacher.network.state_dict())
-    pupil.algorithm.memories([64])
     for _ in range(3):
         rollout = collect(pupil, 5)[0]
-        assert_close(pupil.algorithm.advise(0, rollout), rollout.scores.softmax(2).detach())
+        assert_close(pupil.algorithm.advise(rollout), rollout.scores.softmax(2).detach())
 
 
 def test_a_pupil_learns_from_its_teacher_and_not_from_rewards():

@@ -101,7 +101,7 @@ def test_before_it_moves_ppo_replays_exactly_what_was_played(example, recurrent)
     with torch.no_grad():
         collect(trained, 3)
         rollout, _ = collect(trained, 20)
-    pieces = trained.algorithm._cut_up(rollout)
+    pieces = trained.algorithm.digest(rollout, None)
     terms = trained.algorithm.terms(
         pieces.take(np.arange(len(pieces.states))[::-1].copy()), phase_at(trained.settings, 0, 0, 0)
     )
@@ -113,7 +113,7 @@ def test_before_it_moves_ppo_replays_exactly_what_was_played(example, recurrent)
 def test_ppos_objective_is_clipped_only_where_that_is_the_worse():
     trained = learner(**THERE_AND_BACK, envs=2, normalize_advantages=False)
     with torch.no_grad():
-        pieces = trained.algorithm._cut_up(collect(trained, 2)[0])
+        pieces = trained.algorithm.digest(collect(trained, 2)[0], None)
     ratios, advantages = torch.tensor([[2, 2, 0.5, 0.5]]), torch.tensor([[1.0, -1, 1, -1]])
     pieces = pieces._replace(log_probs=pieces.log_probs - ratios.log(), advantages=advantages)
     terms = trained.algorithm.terms(pieces, phase_at(trained.settings, 0, 0, 0))

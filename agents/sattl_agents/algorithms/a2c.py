@@ -1,19 +1,13 @@
 """Advantage actor-critic: one step of gradient descent per rollout."""
 
-from collections.abc import Sequence
-from functools import partial
-
 from sattl_agents.algorithms.algorithm import Algorithm
-from sattl_agents.algorithms.optimiser import Terms, with_encoder_losses
+from sattl_agents.algorithms.optimiser import Gradient, with_encoder_losses
 from sattl_agents.algorithms.rollout import Rollout, estimate_advantages, explained_variance, normalised
 from sattl_agents.algorithms.schedules import Phase
 
 
 class A2C(Algorithm):
-    def update(self, rollouts: Sequence[Rollout], phase: Phase) -> dict[str, float]:
-        return self.optimiser.descend(partial(self.terms, phase=phase), rollouts, phase.learning_rate)
-
-    def terms(self, rollout: Rollout, phase: Phase) -> Terms:
+    def digest(self, rollout: Rollout, phase: Phase) -> Gradient:
         settings, distribution = self.settings, self.network.policy.distribution(rollout.scores)
         advantages = estimate_advantages(rollout, settings.discount, settings.gae_lambda)
         weights = normalised(advantages) if settings.normalize_advantages else advantages
@@ -27,4 +21,4 @@ class A2C(Algorithm):
             "entropy": entropy,
             "explained_variance": explained_variance(rollout.values, advantages),
         }
-        return with_encoder_losses(terms, rollout.policy.reader.losses(rollout.evidence))
+        return self.optimiser.differentiate(with_encoder_losses(terms, rollout.policy.reader.losses(rollout.evidence)))

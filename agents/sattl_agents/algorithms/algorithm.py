@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import Any
 
 from torch import Tensor
 
@@ -13,8 +14,10 @@ from sattl_agents.settings import AlgorithmSettings
 
 
 class Algorithm(ABC):
-    """Attributes:
-    reuses_graph: whether it differentiates the rollout's own forward pass.
+    """Makes an update from a rollout of each batch.
+
+    Attributes:
+        reuses_graph: whether it differentiates the rollout's own forward pass.
     """
 
     reuses_graph = True
@@ -23,8 +26,12 @@ class Algorithm(ABC):
         self.network, self.optimiser, self.settings = network, optimiser, settings
 
     @abstractmethod
-    def update(self, rollouts: Sequence[Rollout], phase: Phase) -> dict[str, float]:
-        """Learn from a rollout of each batch, and return the diagnostics, which include `loss`."""
+    def digest(self, rollout: Rollout, phase: Phase) -> Any:
+        """The work on one batch's rollout alone. It is done in that batch's thread, and changes no weight."""
+
+    def update(self, digests: Sequence[Any], phase: Phase) -> dict[str, float]:
+        """Change the weights, and return the diagnostics. By default, the digests are gradients for one step."""
+        return self.optimiser.step(digests, phase.learning_rate)
 
     def memories(self, counts: Sequence[int]) -> list[dict[str, Tensor]]:
         """For batches of these sizes, any tensors of its own that a checkpoint must save and overwrite."""

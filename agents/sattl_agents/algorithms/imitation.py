@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from sattl_agents.algorithms.algorithm import Algorithm
-from sattl_agents.algorithms.optimiser import Optimiser, Terms, with_encoder_losses
+from sattl_agents.algorithms.optimiser import Gradient, Optimiser, with_encoder_losses
 from sattl_agents.algorithms.rollout import Rollout
 from sattl_agents.algorithms.schedules import Phase
 from sattl_agents.networks.network import Network
@@ -20,26 +20,27 @@ class Imitation(Algorithm):
     def __init__(self, network: Network, optimiser: Optimiser, settings: AlgorithmSettings, teacher: Network) -> None:
         super().__init__(network, optimiser, settings)
         self.teacher = teacher.requires_grad_(False).to(network.device)
-        self._followers: list[tuple[Policy, Tensor]] = []  # the teacher in each batch, with its own memory
+        self._followers: dict[int, tuple[Policy, Tensor]] = {}
 
-    def update(self, rollouts: Sequence[Rollout], phase: Phase) -> dict[str, float]:
-        self.memories([rollout.actions.shape[1] for rollout in rollouts])
-        return self.optimiser.descend(lambda share: self.terms(*share), list(enumerate(rollouts)), phase.learning_rate)
-
-    def terms(self, batch: int, rollout: Rollout) -> Terms:
+    def digest(self, rollout: Rollout, phase: Phase) -> Gradient:
         log_probs = rollout.scores.log_softmax(2)
-        cross_entropy = -(self.advise(batch, rollout) * log_probs).sum(2).mean()
+        cross_entropy = -(self.advise(rollout) * log_probs).sum(2).mean()
         terms = {"loss": cross_entropy, "entropy": self.network.policy.distribution(rollout.scores).entropy().mean()}
-        return with_encoder_losses(terms, rollout.policy.reader.losses(rollout.evidence))
+        return self.optimiser.differentiate(with_encoder_losses(terms, rollout.policy.reader.losses(rollout.evidence)))
 
     @torch.no_grad()
-    def advise(self, batch: int, rollout: Rollout) -> Tensor:
-        """The teacher's probabilities [steps, envs, actions] along a batch's next rollout."""
-        policy, state = self._followers[batch]
+    def advise(self, rollout: Rollout) -> Tensor:
+        """The teacher's probabilities [steps, envs, actions] along its batch's next rollout."""
+        policy, state = self._follower(rollout.batch, rollout.actions.shape[1])
         scores, _, after = policy.replay(rollout.observations, rollout.actions, state, rollout.remembering)
         state.copy_(after)
         return scores.softmax(2)
 
     def memories(self, counts: Sequence[int]) -> list[dict[str, Tensor]]:
-        self._followers = self._followers or [(Policy(self.teacher), self.teacher.fresh_state(n)) for n in counts]
-        return [{"teacher": state} for _, state in self._followers]
+        return [{"teacher": self._follower(batch, count)[1]} for batch, count in enumerate(counts)]
+
+    def _follower(self, batch: int, count: int) -> tuple[Policy, Tensor]:
+        """The teacher in one batch, with its own memory."""
+        if batch not in self._followers:
+            self._followers[batch] = Policy(self.teacher), self.teacher.fresh_state(count)
+        return self._followers[batch]

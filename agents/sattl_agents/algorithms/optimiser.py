@@ -1,7 +1,7 @@
-"""A step of Adam on the mean of several losses, each differentiated in its own thread."""
+"""A step of Adam on the mean of several losses, which threads may differentiate side by side."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from sattl.errors import SattlError
 from sattl_agents.devices import fetch
 
-T = TypeVar("T")
 Terms = dict[str, Tensor]  # `loss`, and whatever else is to be logged
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
@@ -19,33 +18,46 @@ class Diverged(SattlError):
     """The loss or its gradient is no longer finite."""
 
 
-class Optimiser:
-    """`each` is `map`, or a pool's. The gradients are added in a fixed order."""
+class Gradient(NamedTuple):
+    tensors: tuple[Tensor, ...]  # of the trained parameters
+    terms: Terms
 
-    def __init__(self, network: nn.Module, max_grad_norm: float, each: Mapper = map) -> None:
-        self.parameters, self.max_grad_norm, self.each = list(network.parameters()), max_grad_norm, each
+
+class Optimiser:
+    """Adam, with clipping.
+
+    Args:
+        shares: how many gradients make one step.
+        each: `map`, or that of a pool with a thread per share.
+    """
+
+    def __init__(self, network: nn.Module, max_grad_norm: float, shares: int, each: Mapper) -> None:
+        self.parameters, self.max_grad_norm = list(network.parameters()), max_grad_norm
+        self.shares, self.each = shares, each
         self.adam = torch.optim.Adam(self.parameters, fused=not self.parameters[0].is_meta)
 
-    def descend(self, terms_of: Callable[[T], Terms], shares: Sequence[T], learning_rate: float) -> dict[str, float]:
-        """Returns the mean of each term over the shares, and `grad_norm`."""
-        trained = [parameter for parameter in self.parameters if parameter.requires_grad]
+    def differentiate(self, terms: Terms) -> Gradient:
+        """Any thread may call it."""
+        tensors = torch.autograd.grad(terms["loss"] / self.shares, self._trained(), materialize_grads=True)
+        return Gradient(tensors, {name: term.detach() for name, term in terms.items()})
 
-        def differentiate(share: T) -> tuple[tuple[Tensor, ...], list[str], Tensor]:
-            terms = terms_of(share)
-            gradients = torch.autograd.grad(terms["loss"] / len(shares), trained, materialize_grads=True)
-            return gradients, list(terms), torch.stack([term.detach() for term in terms.values()])
-
-        gradients, names, terms = zip(*self.each(differentiate, shares), strict=True)
-        for parameter, first, *others in zip(trained, *gradients, strict=True):
+    def step(self, gradients: Sequence[Gradient], learning_rate: float) -> dict[str, float]:
+        """Adds the gradients in order. Returns the mean of each term over the shares, and `grad_norm`."""
+        trained = self._trained()
+        for parameter, first, *others in zip(trained, *(gradient.tensors for gradient in gradients), strict=True):
             parameter.grad = sum(others, first).contiguous()
         norm = torch.nn.utils.clip_grad_norm_(trained, self.max_grad_norm or torch.inf)
-        means = fetch(torch.cat([torch.stack(terms).mean(0), norm[None]])).tolist()
-        report = dict(zip([*names[0], "grad_norm"], means, strict=True))
+        terms = torch.stack([torch.stack(list(gradient.terms.values())) for gradient in gradients])
+        means = fetch(torch.cat([terms.mean(0), norm[None]])).tolist()
+        report = dict(zip([*gradients[0].terms, "grad_norm"], means, strict=True))
         if not np.isfinite([report["loss"], report["grad_norm"]]).all():
             raise Diverged("the loss or its gradient stopped being finite")
         self.adam.param_groups[0]["lr"] = learning_rate
         self.adam.step()
         return report
+
+    def _trained(self) -> list[nn.Parameter]:
+        return [parameter for parameter in self.parameters if parameter.requires_grad]
 
 
 def with_encoder_losses(terms: Terms, own: Terms) -> Terms:

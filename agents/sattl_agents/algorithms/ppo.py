@@ -1,7 +1,6 @@
 """Proximal policy optimisation (Schulman et al., 2017): several passes over each rollout, with a clipped objective."""
 
 from collections.abc import Sequence
-from functools import partial
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from sattl_agents.algorithms.algorithm import Algorithm
-from sattl_agents.algorithms.optimiser import Terms, with_encoder_losses
+from sattl_agents.algorithms.optimiser import Gradient, Terms, with_encoder_losses
 from sattl_agents.algorithms.rollout import Rollout, estimate_advantages, explained_variance, normalised
 from sattl_agents.algorithms.schedules import Phase
 from sattl_agents.devices import send
@@ -44,14 +43,17 @@ class Pieces(NamedTuple):
 class Ppo(Algorithm):
     reuses_graph = False
 
-    def update(self, rollouts: Sequence[Rollout], phase: Phase) -> dict[str, float]:
-        shares, rng, reports = list(map(self._cut_up, rollouts)), np.random.default_rng(phase.seed), []
-        count = min(self.settings.minibatches, *(len(share.states) for share in shares))
+    def update(self, digests: Sequence[Pieces], phase: Phase) -> dict[str, float]:
+        def differentiate(pieces: Pieces) -> Gradient:
+            return self.optimiser.differentiate(self.terms(pieces, phase))
+
+        rng, reports = np.random.default_rng(phase.seed), []
+        count = min(self.settings.minibatches, *(len(pieces.states) for pieces in digests))
         for _ in range(self.settings.epochs):
-            orders = [np.array_split(rng.permutation(len(share.states)), count) for share in shares]
+            orders = [np.array_split(rng.permutation(len(pieces.states)), count) for pieces in digests]
             for chosen in zip(*orders, strict=True):
-                minibatch = list(map(Pieces.take, shares, chosen))
-                reports.append(self.optimiser.descend(partial(self.terms, phase=phase), minibatch, phase.learning_rate))
+                gradients = self.optimiser.each(differentiate, map(Pieces.take, digests, chosen))
+                reports.append(self.optimiser.step(list(gradients), phase.learning_rate))
         return {name: fmean(report[name] for report in reports) for name in reports[0]}
 
     def terms(self, pieces: Pieces, phase: Phase) -> Terms:
@@ -77,7 +79,7 @@ class Ppo(Algorithm):
         return with_encoder_losses(terms, policy.reader.losses(pieces.evidence))
 
     @torch.no_grad()
-    def _cut_up(self, rollout: Rollout) -> Pieces:
+    def digest(self, rollout: Rollout, phase: Phase) -> Pieces:
         steps = len(rollout.states)
         longest = _LONGEST_PIECE if self.network.state_size else 1
         length = max(size for size in range(1, longest + 1) if steps % size == 0)

@@ -22,6 +22,7 @@ class Rollout(NamedTuple):
     remembering: Tensor  # 0 where the network's memory restarts
     policy: Policy  # that played it
     evidence: Any  # for the encoder's own losses
+    batch: int = 0  # which of the learner's played it
 
 
 def estimate_advantages(rollout: Rollout, discount: float, gae_lambda: float) -> Tensor:

@@ -19,9 +19,11 @@ class Reader(Protocol):
 
 
 class Encoder(nn.Module):
-    """Attributes:
-    whole: the shape of the entities that show the world and the task.
-    view: the shape of those that show the world alone.
+    """The first part of a network.
+
+    Attributes:
+        whole: the shape of the entities that show the world and the task.
+        view: the shape of those that show the world alone.
     """
 
     whole: Entities

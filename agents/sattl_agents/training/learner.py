@@ -2,8 +2,7 @@
 
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -15,6 +14,7 @@ from sattl_agents.algorithms.schedules import phase_at
 from sattl_agents.networks.catalogue import build_network
 from sattl_agents.policy import Policy
 from sattl_agents.sources.source import Source
+from sattl_agents.spaces import Rows
 from sattl_agents.training.collector import Collector
 from sattl_agents.training.teacher import load_teacher
 
@@ -35,7 +35,7 @@ class Learner:
         counts = [len(share) for share in np.array_split(range(settings.envs), source.count_batches())]
         self._pool = ThreadPoolExecutor(len(counts))
         self._each: Mapper = self._pool.map if len(counts) > 1 and device.type == "cpu" else map
-        self.optimiser = Optimiser(self.network, settings.max_grad_norm, self._each)
+        self.optimiser = Optimiser(self.network, settings.max_grad_norm, len(counts), self._each)
         self.algorithm = build_algorithm(self.network, self.optimiser, settings, load_teacher(settings))
         self.collectors = [Collector(source.open(count, training=True), self.network) for count in counts]
         self.steps = 0
@@ -55,12 +55,17 @@ class Learner:
 
     def update(self, progress: float) -> None:
         """`progress` is the share of the budget that is spent."""
-        shares = self._each(partial(self.collect, progress=progress), range(len(self.collectors)))
-        rollouts, totals = zip(*shares, strict=True)
-        report = self.algorithm.update(rollouts, phase_at(self.settings, self.settings.seed, self.steps, progress))
-        for rollout in rollouts:
-            self.network.encoder.absorb(rollout.observations)
-            self.steps += rollout.values.numel()
+        phase = phase_at(self.settings, self.settings.seed, self.steps, progress)
+
+        def play(index: int) -> tuple[Any, Rows, dict[str, float]]:
+            rollout, totals = self.collect(index, progress)
+            return self.algorithm.digest(rollout, phase), rollout.observations, totals
+
+        digests, seen, totals = zip(*self._each(play, range(len(self.collectors))), strict=True)
+        report = self.algorithm.update(digests, phase)
+        for observations in seen:
+            self.network.encoder.absorb(observations)
+        self.steps += self.settings.rollout * sum(collector.batch.count for collector in self.collectors)
         for amounts in (*totals, report, {"updates": 1}):
             for name, amount in amounts.items():
                 self.totals[name] += amount
@@ -69,7 +74,8 @@ class Learner:
         collector = self.collectors[index]
         collector.batch.schedule(progress)
         with torch.set_grad_enabled(self.algorithm.reuses_graph):
-            return collector.collect(self.settings.rollout, self._generator(index))
+            rollout, totals = collector.collect(self.settings.rollout, self._generator(index))
+        return rollout._replace(batch=index), totals
 
     @torch.no_grad()
     def is_sound(self) -> bool:

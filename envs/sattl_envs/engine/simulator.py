@@ -45,8 +45,10 @@ class Unplaceable(SattlError):
 
 
 class Simulator:
-    """Attributes:
-    is_all_in_arrays: whether `episodes` and `grids` are its whole state.
+    """Draws each episode from some shapes and sizes.
+
+    Attributes:
+        is_all_in_arrays: whether `episodes` and `grids` are its whole state.
     """
 
     is_all_in_arrays = True
