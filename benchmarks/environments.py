@@ -1,6 +1,6 @@
 """Two minutes on other people's environments, beside Stable-Baselines3's PPO: python -m benchmarks.environments
 
-Takes about an hour, and needs an idle machine. It adds to results/environments.json, so that it goes on after an
+Takes about 40 minutes, and needs an idle machine. It adds to results/environments.json, so that it goes on after an
 interruption; delete that file to start again.
 """
 
@@ -22,7 +22,7 @@ import sattl_agents
 from benchmarks.parts.tasks import TASKS
 from sattl.hardware import machine
 
-NAMES, SEEDS, MINUTES, EPISODES = ("lake", "door", "taxi", "pendulum"), (0, 1, 2), 2, 200
+NAMES, MINUTES, EPISODES = ("lake", "door", "taxi", "pendulum"), 2, 200
 OUT = Path(__file__).parent / "results/environments.json"
 
 
@@ -61,7 +61,8 @@ def theirs(task: dict[str, Any], seed: int) -> tuple[int, dict[str, Any]]:
 
 if __name__ == "__main__":
     runs = json.loads(OUT.read_text())["runs"] if OUT.exists() else []
-    for seed, (side, train), name in product(SEEDS, {"sattl": ours, "sb3": theirs}.items(), NAMES):
+    sides = [("sattl", ours, 0), ("sb3", theirs, 0), ("sattl", ours, 1), ("sattl", ours, 2)]
+    for (side, train, seed), name in product(sides, NAMES):
         run = {"task": name, "side": side, "seed": seed}
         if not any(run.items() <= done.items() for done in runs):
             steps, result = train(TASKS[name], seed)

@@ -15,7 +15,9 @@ import pytest
 import sattl
 import sattl_agents
 import sattl_envs
+from sattl_agents.algorithms.catalogue import ALGORITHMS
 from sattl_agents.networks import catalogue
+from sattl_agents.sources import catalogue as sources
 from sattl_envs.worlds import WORLDS
 
 ROOT = Path(__file__).parents[1]
@@ -46,9 +48,12 @@ def test_counterfactual_experience_learns_sooner():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 @patch.dict(catalogue.MODULES)
 @patch.dict(WORLDS)
+@patch.dict(ALGORITHMS)
 def test_the_pages_run(page, cli, tmp_path, monkeypatch):
     """A block with a title is saved as that file. Where a command's output is shown, it must be the real one."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sources, "SOURCES", list(sources.SOURCES))
+    monkeypatch.setattr(sys, "path", list(sys.path))
     names = {}
     for kind, code in BLOCK.findall(page.read_text()):
         if kind == "python":
@@ -62,7 +67,8 @@ def test_the_pages_run(page, cli, tmp_path, monkeypatch):
                 "--out" in arguments and arguments[-1].endswith(".svg") and not shutil.which("dot")
             ):
                 continue
-            result = cli(*arguments, *([] if "--resume" in arguments else SHORT.get(arguments[0], [])))
+            short = [] if "--resume" in arguments else SHORT.get(arguments[0], [])
+            result = cli(*arguments, *(short[:2] if arguments[0] == "eval" and "--env" in arguments else short))
             assert result.exit_code in (0, 1), result.output
             assert not shown.strip() or result.output.strip() == shown.strip()
 

@@ -80,6 +80,12 @@ def rows() -> Iterator[Row]:
         for name, labels, target in (("events", events, 100), ("label matrix", matrix, None)):
             batch = partial(play_batch, sattl.BatchMonitor(formula, BATCH), labels)
             yield race(f"Batched, {name}, {case}", rate(events.size, batch, 0.1), plain, target)
+        if tasks < 64 or kind == "chain":  # a choice's DFA is exponential
+            ours = partial(play_batch, sattl.BatchMonitor(sattl.to_ltlf(formula), BATCH), events, True)
+            batch = partial(play_batch, sattl.BatchMonitor(formula, BATCH), events)
+            yield race(
+                f"LTLf vs SATTL, {case}", rate(events.size, ours, 0.05), rate(events.size, batch, 0.05), turns=15
+            )
         yield race(
             f"Monitor.step, {case}", rate(len(trace), partial(play, sattl.Monitor(formula), trace), 0.1), plain, 5
         )

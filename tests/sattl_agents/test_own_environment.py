@@ -224,10 +224,10 @@ def test_a_fault_in_the_users_code_is_named_and_keeps_the_checkpoint(
     tmp_path, monkeypatch, capfd, forking, threads, fault, cause
 ):
     def fragile(env, observation, info):
-        return {"left": 1 / (fault != "labeller" or env.unwrapped.total < 40) < 0}
+        return {"left": 1 / (fault != "labeller" or env.total < 40) < 0}
 
     monkeypatch.setattr("sattl_agents.training.loop.CHECKPOINT_SECONDS", 0)
-    task = {"env": partial(Breaking, fault), "labeller": fragile, "formula": "F left", "add_base_reward": True}
+    task = {"env": partial(Breaking, fault), "labeller": fragile, "formula": "F left"}
     with pytest.raises(sattl.SattlError, match=f"{cause}.*last good checkpoint"):
         sattl_agents.train(tmp_path / "run", **task, **QUICK | {"threads": threads}, steps=5000)
     assert RunFolder(tmp_path / "run").load_checkpoint()[1]["steps"] == 512

@@ -48,7 +48,7 @@ class Corridor(gym.Env):
 
 
 def labeller(env, observation, info):
-    return {"left": env.unwrapped.cell == 0, "right": env.unwrapped.cell == CELLS - 1}
+    return {"left": env.cell == 0, "right": env.cell == CELLS - 1}
 
 
 THERE_AND_BACK = {"env": Corridor, "labeller": labeller, "formula": "F left ; F right"}

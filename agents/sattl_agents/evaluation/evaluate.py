@@ -43,7 +43,7 @@ def evaluate(
         deterministic: take the likeliest action, in place of sampling one.
         world: where to score a player that does not say, by a `world` or an `observation_space`.
         env, labeller: your own environment, as for `train`.
-        settings: for a player that is not ours, `atoms`, `max_tasks` and `time_limit`, as for `train`.
+        settings: for a player that is not ours, such settings of `train` as `atoms` and `time_limit`.
 
     Returns:
         A dictionary per split and size, as `sattl eval --json` prints them.

@@ -1,7 +1,6 @@
 """Copies of a user's environment as a batch, in this process or shared out among several."""
 
 import signal
-import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -70,7 +69,8 @@ class _Host(gymnasium.Env):
 
     def serve(self, method: str, argument: Any) -> Any:
         """An error comes back as a value, since the vector environment would print a traceback for it."""
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the trainer ends its update first
+        for number in (signal.SIGINT, signal.SIGTERM):  # the trainer ends its update and saves, then ends this process
+            signal.signal(number, signal.SIG_IGN)
         try:
             return getattr(self._group, method)(argument)
         except SattlError as error:
@@ -87,7 +87,7 @@ class GymBatch(Batch):
         self.count = count
         bounds = pairwise(count * index // processes for index in range(processes + 1))
         self._groups = [Group(make, spaces, slice(*bound)) for bound in bounds]
-        self._hosts = None
+        self._hosts, self._unanswered = None, False
         if processes > 1:
             self._hosts = AsyncVectorEnv([partial(_Host, group) for group in self._groups], context="fork")
 
@@ -106,19 +106,23 @@ class GymBatch(Batch):
         if self._hosts is None:
             self._groups[0].close()
             return
-        with suppress(EOFError, OSError), warnings.catch_warnings(action="ignore"):  # one may have died
-            self._hosts.close(timeout=5)
+        if not self._unanswered:
+            with suppress(EOFError, OSError):
+                self._hosts.close()
         for process in self._hosts.processes:
             process.kill()
+            process.join()
         self._hosts.closed = True
 
     def _ask(self, method: str, argument: Any) -> list[Any]:
         if self._hosts is None:
             return [getattr(self._groups[0], method)(argument)]
+        self._unanswered = True
         try:
             answers = self._hosts.call("serve", method, argument)
         except (EOFError, OSError):
             raise SattlError("a process that steps the environment has died. With --threads 1, none is used") from None
+        self._unanswered = False
         for answer in answers:
             if isinstance(answer, SattlError):
                 raise answer

@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, SupportsFloat
 
 import gymnasium
 import numpy as np
@@ -33,15 +33,24 @@ def blame(what: str, error: Exception) -> SattlError:
     return SattlError(f"{what} raised {type(error).__name__}: {error} ({place})")
 
 
+class FiniteRewards(gymnasium.RewardWrapper):
+    def reward(self, reward: SupportsFloat) -> SupportsFloat:
+        if not math.isfinite(reward):
+            raise SattlError(f"the environment gave a reward of {reward}")
+        return reward
+
+
 class GuardedLabeller:
-    def __init__(self, labeller: Callable[..., Any]) -> None:
-        self._labeller = labeller
+    """Shows a labeller the environment as its user made it, without the trainer's wrappers."""
+
+    def __init__(self, labeller: Callable[..., Any], env: gymnasium.Env) -> None:
+        self._labeller, self._env = labeller, env
         if hasattr(labeller, "vocabulary"):
             self.vocabulary = labeller.vocabulary
 
     def __call__(self, env: Any, observation: Any, info: Any) -> Any:
         try:
-            return self._labeller(env, observation, info)
+            return self._labeller(self._env, observation, info)
         except Exception as error:
             raise blame("the labeller", error) from error
 
@@ -76,8 +85,6 @@ class Copy(gymnasium.Wrapper):
         if self._idle:
             return self._observation, 0.0, False, False, {}
         self._observation, reward, terminated, truncated, info = self.env.step(action)
-        if not math.isfinite(reward):
-            raise SattlError(f"the environment gave a reward of {reward}")
         report = {}
         if terminated or truncated:
             report = {"finished": info["finished"], "violations": info["violations"]}

@@ -1,9 +1,10 @@
 """The settings for a user's own environment."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
+from sattl.limits import MAX_STATES
 from sattl_agents.tables import Count, Group, Weight, as_tuple
 
 
@@ -18,6 +19,10 @@ class GymSettings(Group):
     """With a sampler or a list of formulas: the names that they may use. Repeatable."""
     max_tasks: Count = 8
     """With a sampler of SATTL: the most atomic tasks in a formula."""
+    finish: Literal["auto", "first", "end"] = "auto"
+    """When LTLf is finished: at the first step that satisfies it, or by its verdict at the end."""
+    max_states: Count = MAX_STATES
+    """Refuse a formula whose automaton is larger."""
     time_limit: Count | None = None
     """Truncate episodes after this many steps. By default the environment's own limit, or else 1,000."""
     stop_at_violation: bool = True

@@ -14,21 +14,20 @@ import gymnasium
 import numpy as np
 
 from sattl.errors import SattlError
-from sattl.machines.catalogue import is_specification
 from sattl.machines.graphs.reward_machine import RewardMachine
 from sattl.machines.rewards import Rewards
 from sattl.wrappers.single import TaskWrapper
 from sattl_agents.settings import Settings
 from sattl_agents.sources.given import SAMPLER, Given, imported, names_function
 from sattl_agents.sources.gym.batch import GymBatch, TrainingBatch
-from sattl_agents.sources.gym.copies import Chooser, Copy, GuardedLabeller, running
+from sattl_agents.sources.gym.copies import Chooser, Copy, FiniteRewards, GuardedLabeller, running
 from sattl_agents.sources.source import Batch, Request, Source, Trial
 from sattl_agents.spaces import Spaces
 
 _TIME_LIMIT = 1000  # for an environment that states none
 _LIMITS = ("max_steps", "_max_episode_steps")  # as MiniGrid and TimeLimit call theirs
 _WIDTH = 50  # episodes played at once in evaluation
-_LEAST_PER_PROCESS = 2e-4  # seconds of the environments' own steps; below this, messages cost more than they save
+_LEAST_PER_PROCESS = 3e-3  # seconds of the environments' own steps; below this, messages cost more than they save
 
 
 class GymSource(Source):
@@ -48,15 +47,14 @@ class GymSource(Source):
             )
         if isinstance(given.env, str) or isinstance(given.labeller, str):
             given.extend_path()
-        self._env, labeller = _resolve_env(given), given.labeller
-        labeller = imported(labeller) if isinstance(labeller, str) else labeller
-        self._labeller = GuardedLabeller(labeller) if callable(labeller) else labeller
+        self._env = _resolve_env(given)
+        self._labeller = imported(given.labeller) if isinstance(given.labeller, str) else given.labeller
         self._formula = given.tasks(settings)
         if self._formula is None:
             raise SattlError("an environment needs a task. Give a formula.")
         if settings.formula_object == SAMPLER and not callable(self._formula):
             self._formula = partial(_choose, self._formula)  # tasks to score, shown as the sampler's were in training
-        with running("the environment"), closing(self._wrap(self._make())) as probe:
+        with running("the environment"), closing(self._make_task()) as probe:
             self.spaces = Spaces(probe.observation_space, probe.action_space)
             listed = self._formula if isinstance(self._formula, Sequence) else ()
             self._pays_itself = probe.machine.rewards is None or any(isinstance(f, RewardMachine) for f in listed)
@@ -75,7 +73,7 @@ class GymSource(Source):
         }
 
         def make() -> Copy:
-            return Copy(self._wrap(self._make(), **rules), not training, choose)
+            return Copy(self._make_task(**rules), not training, choose)
 
         arguments = make, self.spaces, count, self._count_processes(count)
         return TrainingBatch(settings, *arguments) if training else GymBatch(*arguments)
@@ -85,7 +83,7 @@ class GymSource(Source):
             raise SattlError("splits and sizes are for our worlds. Leave them out for your own environment.")
         choose = None if request.formula is None else partial(_choose, request.formula)
         if choose:
-            with running("the environment"), closing(self._wrap(self._make())) as probe:
+            with running("the environment"), closing(self._make_task()) as probe:
                 probe.reset(seed=0, options={"formula": choose(np.random.default_rng(0))})
         return [Trial({}, partial(self.open, training=False, choose=choose), _WIDTH)]
 
@@ -97,13 +95,16 @@ class GymSource(Source):
         env = gymnasium.make(self._env) if isinstance(self._env, str) else self._env()
         if not isinstance(env, gymnasium.Env):
             raise SattlError(f"env must make one Gymnasium environment, not {type(env).__name__}")
+        return env
+
+    def _make_task(self, **rules: Any) -> TaskWrapper:
+        env = self._make()
         states_limit = (env.spec and env.spec.max_episode_steps) or any(map(env.has_wrapper_attr, _LIMITS))
         limit = self.settings.time_limit or (None if states_limit else _TIME_LIMIT)
-        return gymnasium.wrappers.TimeLimit(env, limit) if limit else env
-
-    def _wrap(self, env: gymnasium.Env, **rules: Any) -> TaskWrapper:
-        arguments = self.settings.model_dump(include={"atoms", "max_tasks", "add_base_reward"})
-        return TaskWrapper(env, self._formula, self._labeller, **arguments, **rules)
+        guarded = FiniteRewards(gymnasium.wrappers.TimeLimit(env, limit) if limit else env)
+        labeller = GuardedLabeller(self._labeller, env) if callable(self._labeller) else self._labeller
+        rules |= self.settings.model_dump(include={"atoms", "max_tasks", "add_base_reward", "finish", "max_states"})
+        return TaskWrapper(guarded, self._formula, labeller, **rules)
 
     def _count_processes(self, count: int) -> int:
         """Only where they can be forked, since a function typed into a notebook could not be started afresh."""
@@ -140,8 +141,7 @@ def _resolve_env(given: Given) -> Any:
 def _choose(formulas: Any, rng: Any) -> Any:
     if callable(formulas):
         return formulas(rng)
-    return (
-        formulas
-        if is_specification(formulas) or not isinstance(formulas, Sequence)
-        else formulas[rng.integers(len(formulas))]
-    )
+    if isinstance(formulas, list | tuple) and not formulas:
+        raise SattlError("the list of formulas is empty")
+    is_list = isinstance(formulas, list | tuple)
+    return formulas[rng.integers(len(formulas))] if is_list else formulas
