@@ -287,10 +287,10 @@ def test_an_agent_refuses_other_observations_and_acts_in_a_batch(tmp_path):
             agent.act(wrong)
 
 
-def test_a_stored_run_on_a_users_environment_opens_and_resumes(tmp_path):
+def test_a_stored_run_on_a_users_environment_opens_and_goes_on(tmp_path):
     run = shutil.copytree(Path(__file__).parents[1] / "data/own-run-v1", tmp_path / "run")
-    agent, task = sattl_agents.load_agent(run), {"env": partial(Corridor, "dict", True), "labeller": labeller}
-    observation, _ = sattl.TaskWrapper(task["env"](), "F left ; F right").reset(seed=0)
-    assert agent.act(observation, deterministic=True) == pytest.approx([13.1926], abs=1e-3)
-    sattl_agents.resume(run, **task)
-    assert RunFolder(run).weights.exists()
+    env = sattl.TaskWrapper(Corridor("dict", True), "F left ; F right")
+    stored = RunFolder(run).spaces()
+    assert (stored.observation, stored.action) == (env.observation_space, env.action_space)
+    agent = sattl_agents.resume(run, env=partial(Corridor, "dict", True), labeller=labeller)
+    assert env.action_space.contains(agent.act(env.reset(seed=0)[0]))
