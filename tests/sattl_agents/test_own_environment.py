@@ -155,6 +155,14 @@ def test_resuming_takes_the_environment_again_and_imports_nothing(cli, workplace
     assert "Use sattl eval" in cli("run", "run", "F axe").stderr
 
 
+def test_a_run_cannot_go_on_with_another_id(tmp_path):
+    task = {"labeller": lambda *_: set(), "env": "FrozenLake-v1"}
+    with pytest.raises(KeyboardInterrupt):
+        sattl_agents.train(tmp_path / "run", **task, **QUICK, formula="F a", steps=1000, on_progress=interrupt)
+    with pytest.raises(sattl.SattlError, match="begun on FrozenLake-v1"):
+        sattl_agents.resume(tmp_path / "run", **task | {"env": "FrozenLake8x8-v1"})
+
+
 def test_a_sampler_must_be_given_again(tmp_path):
     task = THERE_AND_BACK | {"formula": lambda rng: rng.choice(["F left", "F right"])}
     with pytest.raises(KeyboardInterrupt):

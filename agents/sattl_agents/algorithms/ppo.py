@@ -9,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from sattl_agents.algorithms.a2c import weigh
 from sattl_agents.algorithms.algorithm import Algorithm
 from sattl_agents.algorithms.optimiser import Gradient, Terms, with_encoder_losses
 from sattl_agents.algorithms.rollout import Rollout, estimate_advantages, explained_variance, normalised
@@ -66,12 +67,7 @@ class Ppo(Algorithm):
         weights = normalised(pieces.advantages) if settings.normalize_advantages else pieces.advantages
         policy_loss = -torch.minimum(ratio * weights, clipped * weights).mean()
         value_loss = (values - (pieces.values + pieces.advantages)).square().mean()
-        entropy = distribution.entropy().mean()
-        terms = {
-            "loss": policy_loss + settings.value_weight * value_loss - phase.entropy * entropy,
-            "policy_loss": policy_loss,
-            "value_loss": value_loss,
-            "entropy": entropy,
+        terms = weigh(policy_loss, value_loss, distribution.entropy().mean(), settings, phase) | {
             "explained_variance": explained_variance(pieces.values, pieces.advantages),
             "approx_kl": (ratio.detach() - 1 - log_ratio.detach()).mean(),
             "clip_fraction": (ratio != clipped).to(ratio.dtype).mean(),

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from sattl.errors import require_known
+from sattl.errors import SattlError, require_known
 from sattl.hardware import usable_cores
 from sattl_agents.agent import Agent, AgentPlayer, load_agent
 from sattl_agents.algorithms.catalogue import ALGORITHMS
@@ -72,6 +72,8 @@ def go_on(folder: RunFolder, given: Given, device: str | None, on_progress: Prog
     device = device or settings.device
     if is_finished(folder):
         return load_agent(folder.path, device=device)
+    if isinstance(given.env, str) and settings.env not in (None, given.env) and ":" not in f"{settings.env}{given.env}":
+        raise SattlError(f"the run was begun on {settings.env}, and cannot go on with {given.env}")
     source = build_source(settings, given)
     source.spaces.require_same(folder.spaces(), f"the run in {folder.path}")
     with folder.locked(), using_threads(source):
