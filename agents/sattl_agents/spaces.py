@@ -119,7 +119,7 @@ def _space(record: dict[str, Any]) -> spaces.Space:
     if record["kind"] == "MultiDiscrete":
         return spaces.MultiDiscrete(record["nvec"], start=record["start"])
     if record["kind"] == "MultiBinary":
-        return spaces.MultiBinary(record["shape"])
+        return spaces.MultiBinary(record["shape"][0] if len(record["shape"]) == 1 else record["shape"])
     dtype: Any = np.dtype(record["dtype"])
     number = float if dtype.kind == "f" else int
     low, high = (np.resize(np.array(list(map(number, record[key])), dtype), record["shape"]) for key in ("low", "high"))

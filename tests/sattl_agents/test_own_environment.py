@@ -54,10 +54,10 @@ def interrupt(row):
 @pytest.mark.parametrize(
     "changes",
     [
-        *({"env": partial(Corridor, view)} for view in VIEWS),
+        *({"env": partial(Corridor, view), "steps": 14_000 if view == "vector" else 6000} for view in VIEWS),
         {"env": partial(Corridor, continuous=True)},
         {"net": "mlp-lg"},
-        {"net": "mlp-lg", "recurrent": True, "rollout": 4, "envs": 64},
+        {"net": "mlp-lg", "recurrent": True, "rollout": 4, "envs": 64, "steps": 14_000, "minibatches": 2},
         {"algorithm": "a2c", "rollout": 4},
         {"formula": sattl.parse_ltlf("F(left & F right)"), "labeller": None},
         {"formula": reward_machine(ROUND_TRIP)},

@@ -84,7 +84,7 @@ def test_a_killed_run_ends_with_the_weights_of_one_left_alone(tmp_path):
         {"net": "predinet-lg", "pretrain": 0.5},
         {"net": "brim-lg", "world": "minigrid"},
         {"depth": 2},
-        {"algorithm": "ppo", "world": "minigrid", "epochs": 2},
+        {"algorithm": "ppo", "world": "minigrid", "epochs": 1, "minibatches": 2},
         {"preset": "predinet", "teacher": "minecraft"},
         {"curiosity": 0.02, "largest": 12},
     ],
