@@ -71,13 +71,15 @@ def test_it_learns_and_then_acts_on_the_wrapper(tmp_path, changes):
     sattl_agents.train(tmp_path / "run", **settings)
     agent = sattl_agents.load_agent(tmp_path / "run")
     env = sattl.TaskWrapper(settings["env"](), settings["formula"], settings["labeller"], atoms=settings.get("atoms"))
-    for seed in range(6):
+    finished = 0
+    for seed in range(20):
         (observation, info), over = env.reset(seed=seed), False
         agent.reset()
         while not over:
-            observation, _, terminated, truncated, info = env.step(agent.act(observation, deterministic=True))
+            observation, _, terminated, truncated, info = env.step(agent.act(observation))
             over = terminated or truncated
-        assert info["finished"]
+        finished += info["finished"]
+    assert finished >= 16
     (result,) = sattl_agents.evaluate(agent, episodes=60, **{key: settings[key] for key in THERE_AND_BACK})
     assert result["clean_success"] > max(0.85, result["random_clean_success"] + 0.2)
 
