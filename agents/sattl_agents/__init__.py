@@ -7,18 +7,30 @@ from sattl import lazy
 if TYPE_CHECKING:
     from sattl_agents.agent import Agent, load_agent
     from sattl_agents.evaluation.evaluate import evaluate
+    from sattl_agents.follower import Follower
     from sattl_agents.networks.catalogue import register_module
     from sattl_agents.networks.entities import CentralModule
     from sattl_agents.sb3 import to_sb3
     from sattl_agents.training.start import resume, train
 
-__all__ = ["Agent", "CentralModule", "evaluate", "load_agent", "register_module", "resume", "to_sb3", "train"]
+__all__ = [
+    "Agent",
+    "CentralModule",
+    "Follower",
+    "evaluate",
+    "load_agent",
+    "register_module",
+    "resume",
+    "to_sb3",
+    "train",
+]
 
 __getattr__ = lazy.exports(
     __name__,
     {
         "agent": ["Agent", "load_agent"],
         "evaluation.evaluate": ["evaluate"],
+        "follower": ["Follower"],
         "sb3": ["to_sb3"],
         "networks.catalogue": ["register_module"],
         "networks.entities": ["CentralModule"],

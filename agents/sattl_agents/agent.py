@@ -1,5 +1,6 @@
 """A trained agent."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -7,8 +8,12 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 
-from sattl.errors import SattlError
+from sattl.errors import SattlError, require_whole
+from sattl.following.routes import Routes
+from sattl.machines.rules import Finish, Rules
+from sattl_agents.choice import best_routes
 from sattl_agents.devices import fetch, pick_device, send
+from sattl_agents.follower import Follower
 from sattl_agents.networks.catalogue import build_network
 from sattl_agents.networks.network import Network
 from sattl_agents.policy import Policy
@@ -43,6 +48,7 @@ class Agent:
             self._generator.manual_seed(seed)
         if which is None:
             self._state: torch.Tensor | None = None
+            self._routes = np.zeros(0, np.intp)  # per environment, the one that it follows, or -1
             self._policy: Policy | None = None
             self.latent_goal: NDArray[np.float32] | None = None
         elif self._state is not None:
@@ -50,6 +56,7 @@ class Agent:
             if len(forget) != len(self._state):
                 raise SattlError(f"the agent is in {len(self._state)} environments, but {len(forget)} were marked")
             self._state = self._state * send(~forget, self.network.device)
+            self._routes[forget[:, 0]] = -1
 
     def act(self, observation: Any, deterministic: bool = False) -> Any:
         """An action for one observation, or an array of actions for a batch.
@@ -65,17 +72,46 @@ class Agent:
         self.latent_goal = None if latent_goal is None else fetch(latent_goal[0] if single else latent_goal)
         return actions if not single else actions[0] if actions.dtype.kind == "f" else int(actions[0])
 
+    def follow(self, formula: Any, *, finish: Finish = "auto", seed: int = 0) -> Follower:
+        """A follower of a formula. It has a memory of its own, so an agent can have many.
+
+        Args:
+            formula: what `TaskWrapper` takes. From a list or a sampler, each episode draws one.
+            finish: for LTLf, as for `TaskWrapper`.
+            seed: seeds the sampling of actions and of formulas.
+        """
+        twin = Agent(self.settings, self.network)
+        twin.reset(seed=require_whole("seed", seed, 0, 2**63 - 1))
+        return Follower(twin, formula, Rules(finish=finish), seed)
+
     @torch.no_grad()
-    def choose(self, rows: Rows, playing: NDArray[np.intp], deterministic: bool) -> tuple[NDArray, torch.Tensor | None]:
-        """The actions and the latent goals for some of a source's rows."""
+    def choose(
+        self,
+        rows: Rows,
+        playing: NDArray[np.intp],
+        deterministic: bool,
+        routes: Sequence[Routes] = (),
+        labels: Any = None,
+    ) -> tuple[NDArray, torch.Tensor | None]:
+        """The actions and the latent goals for some of a source's rows.
+
+        Given the routes of those that are playing, it follows the best. `labels` are as for `with_tasks`.
+        """
         network, head = self.network, self.network.policy
         self._policy = self._policy or Policy(network)
         if self._state is None:
-            self._state = network.fresh_state(len(rows))
-        indices = send(playing, network.device)
-        output = self._policy(rows[playing], self._state[indices])
+            self._state, self._routes = network.fresh_state(len(rows)), np.full(len(rows), -1)
+        asked = np.repeat(playing, [len(one.rest) for one in routes]) if routes else playing
+        rows = rows[asked]
+        if routes:
+            rows = network.spaces.with_tasks(rows, np.concatenate([one.tasks for one in routes]), labels[asked])
+        output = self._policy(rows, self._state[send(asked, network.device)])
+        if len(asked) > len(playing):
+            values, discount = fetch(output.values), self.settings.discount
+            self._routes[playing] = best_routes(values, routes, self._routes[playing], network.spaces, discount)
+            output = output.take(send(asked.searchsorted(playing) + self._routes[playing], network.device))
         actions = head.likeliest(output.scores) if deterministic else head.sample(output.scores, self._generator)
-        self._state[indices] = network.next_state(actions, output.memory)
+        self._state[send(playing, network.device)] = network.next_state(actions, output.memory)
         return head.to_env(fetch(actions)), output.latent_goal
 
     def __getstate__(self) -> dict[str, Any]:
@@ -92,13 +128,18 @@ class AgentPlayer:
 
     def __init__(self, agent: Agent, deterministic: bool = False) -> None:
         self.agent, self.deterministic, self.world = agent, deterministic, agent.world
+        self.window = agent.settings.window
 
     def begin(self, batch: Any, seed: int) -> None:
         self.agent.reset(seed=seed)
+        self._batch = batch
 
     def play(self, observations: Rows, playing: NDArray[np.intp], progressed: NDArray[np.bool_]) -> NDArray:
         self.agent.reset(progressed)
-        return self.agent.choose(observations, playing, self.deterministic)[0]
+        if not self.window:
+            return self.agent.choose(observations, playing, self.deterministic)[0]
+        routes, labels = self._batch.routes(playing, self.window), np.where(progressed, self._batch.last_labels(), -1)
+        return self.agent.choose(observations, playing, self.deterministic, routes, labels)[0]
 
 
 def load_agent(run: Path | str, *, device: str = "auto") -> Agent:
@@ -110,8 +151,11 @@ def load_agent(run: Path | str, *, device: str = "auto") -> Agent:
     """
     folder = find_run(run)
     settings = folder.settings()
-    if (spaces := source_kind(settings).spaces_of(settings) or folder.spaces()) is None:
-        raise SattlError(f"{folder.description} is damaged: it has no spaces. Restore it from a copy.")
+    kind = source_kind(settings)
+    if (spaces := kind.spaces_of(settings)) is None:
+        if (stored := folder.spaces()) is None:
+            raise SattlError(f"{folder.description} is damaged: it has no spaces. Restore it from a copy.")
+        spaces = kind.restore_spaces(stored, settings)
     network = build_network(spaces, settings)
     folder.load_weights(network)
     return Agent(settings, network.to(pick_device(device)))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from sattl_agents.networks.names import parse_name
+from sattl_envs.arenas import ARENAS
 
 Values = Mapping[str, Any]
 
@@ -68,9 +69,43 @@ def _own_environment(given: Values) -> Values:
     }
 
 
+_FOLLOWER: Values = {  # the values are small beside normalised advantages, and routes are chosen by them
+    "net": "mlp-lg",
+    "recurrent": False,
+    "outputs": 128,
+    "memory": 128,
+    "value_weight": 20.0,
+    "failure_cost": 1.0,
+}
+_ARENAS: dict[str, Values] = {
+    "letters": {"window": 5, "envs": 512, "rollout": 4, "gae_lambda": 0.7, "patience": 16, "progress_bonus": 0.0}
+    | {"entropy": 0.15, "final_entropy": 0.01},
+    "flatworld": {"window": 3},
+    "zones": {"window": 2},
+}
+
+
+def _own_follower(given: Values) -> Values:
+    changes = {
+        "window": 2,
+        "patience": 200,
+        "discount": 0.95,
+        "failure_cost": 0.5,
+        "value_weight": 5.0,
+        "overshoot": 0.1,
+    }
+    return {**_own_environment(given), **_FOLLOWER, "recurrent": _own_environment(given)["recurrent"], **changes}
+
+
 PRESETS: dict[str, Callable[[Values], Values]] = {"paper": _paper, "predinet": _predinet}
 
 
 def defaults_for(given: Values) -> Values:
-    preset = _own_environment if given.get("env") else PRESETS.get(str(given.get("preset")))
+    if str(given.get("world")) in ARENAS:
+        return {**_FOLLOWER, **_ARENAS.get(given["world"], {"window": 2})}
+    if given.get("env"):
+        has_formula = given.get("formula") is not None or given.get("formula_object")
+        follows = given.get("window") or (not has_formula and (given.get("atoms") or given.get("labels")))
+        return _own_follower(given) if follows else _own_environment(given)
+    preset = PRESETS.get(str(given.get("preset")))
     return preset(given) if preset else {}

@@ -13,6 +13,7 @@ from sattl_agents.presets import defaults_for
 from sattl_agents.sources.grid.settings import GridSettings
 from sattl_agents.sources.gym.settings import GymSettings
 from sattl_agents.tables import Count, Group, Share, Weight, as_tuple, checked, layered
+from sattl_envs.arenas import ARENAS
 
 DEFAULT_MINUTES = 5.0
 
@@ -40,12 +41,29 @@ class TaskSettings(Group):
     """The tasks"""
 
     world: str | None = "minecraft"
-    """minecraft or minigrid. For any other environment, see env."""
+    """minecraft, minigrid, letters, flatworld or zones. For any other environment, see env."""
     formula: Annotated[str | tuple[str, ...] | None, BeforeValidator(as_tuple)] = None
     """Train on this formula alone. Repeat it for a list to draw from."""
     ltlf: Literal["spot", "ltlf2dfa"] | None = None
-    """With env: the formula is LTLf in this dialect."""
+    """The formula is LTLf in this dialect."""
+    window: Annotated[int, Field(ge=1, le=8)] | None = None
+    """Train an agent that follows any formula, and reads this many tasks ahead. Some worlds have no other kind."""
     formula_object: str | None = None  # the type of a formula that was given in Python and has no text
+
+
+class RewardSettings(Group):
+    """Rewards, outside minecraft and minigrid"""
+
+    failure_cost: Weight = 0.0
+    """What a violation or a failure costs in training. Finishing pays 1."""
+    step_cost: Weight = 0.0
+    """What any other step costs in training."""
+    progress_bonus: Weight = 1.0
+    """In training, the most that an episode earns by coming nearer to finishing. It falls to 0 over the run."""
+    hold: Annotated[int, Field(ge=1, le=100)] = 1
+    """With window: in training, take each action this many times, or until its task ends. That counts as one step."""
+    patience: Count | None = None
+    """With window: in training, give up a task after this many steps. Some that are drawn cannot be done."""
 
 
 class AlgorithmSettings(Group):
@@ -71,6 +89,8 @@ class AlgorithmSettings(Group):
     """What that weight falls to by the end, unless this is larger."""
     value_weight: Weight = 0.5
     """The weight of the value loss."""
+    overshoot: Weight = 0.0
+    """The weight of a loss on mean actions that lie past their bounds, where sampling no longer explores."""
     max_grad_norm: Weight = 1.0
     """Clip gradients to this norm. 0 does not clip."""
     normalize_advantages: bool = True
@@ -119,17 +139,19 @@ class NetworkSettings(Group):
     brim_units: Count = 50
     """Units in each of BRIM's modules."""
     features: Count = 64
-    """With env: the features into which each key of the observation is encoded."""
+    """Outside minecraft and minigrid: the features into which each key of the observation is encoded."""
 
     @property
     def name(self) -> NetworkName:
         return parse_name(self.net)
 
 
-GROUPS = (RunSettings, TaskSettings, GridSettings, GymSettings, AlgorithmSettings, NetworkSettings)
+GROUPS = (RunSettings, TaskSettings, GridSettings, GymSettings, RewardSettings, AlgorithmSettings, NetworkSettings)
 
 
-class Settings(NetworkSettings, AlgorithmSettings, GymSettings, GridSettings, TaskSettings, RunSettings):
+class Settings(
+    NetworkSettings, AlgorithmSettings, RewardSettings, GymSettings, GridSettings, TaskSettings, RunSettings
+):
     """Make one with `Settings.of(...)`, which also applies the preset."""
 
     @classmethod
@@ -166,12 +188,27 @@ class Settings(NetworkSettings, AlgorithmSettings, GymSettings, GridSettings, Ta
             )
         if (self.branching > 1 or self.atomic) and self.depth is None:
             raise SattlError(f"{'atomic' if self.atomic else 'branching'} needs depth as well")
-        if self.env:
-            self._refuse_changes(
-                [*GridSettings.model_fields, "preset"], "is for our worlds, and has no effect with env"
-            )
+        if self.generated and (not self.window or self.formula or self.formula_object):
+            raise SattlError("generated needs window as well, and no formula")
+        if self.window and self.spread:
+            raise SattlError("spread is for networks that read instructions. Remove it, or window.")
+        if self.ltlf and self.formula is None:
+            raise SattlError("ltlf says how to read the formula, but none is given")
+        if not self.env:
+            self._refuse_changes(list(GymSettings.model_fields), "needs env as well")
+        if self.env or self.world in ARENAS:
+            idle = [*GridSettings.model_fields, "preset"]
+            self._refuse_changes(idle, f"is for our worlds minecraft and minigrid, and has no effect in {self.place}")
         else:
-            self._refuse_changes([*GymSettings.model_fields, "ltlf", "features"], "needs env as well")
+            idle = [*RewardSettings.model_fields, "features"]
+            self._refuse_changes(idle, f"needs env as well, or another world than {self.place}")
+        if self.world in ARENAS and not self.window:
+            raise SattlError(f"agents in {self.world} follow any formula, so they need a window")
+        if self.window:
+            idle = ["max_tasks", "stop_at_violation", "novelty_bonus", "add_base_reward"]
+            self._refuse_changes(idle, "has no effect on an agent that follows any formula")
+        else:
+            self._refuse_changes(["hold", "patience", "labels"], "is for agents that follow any formula. Give window.")
         if self.algorithm == "a2c":
             self._refuse_changes(["epochs", "minibatches", "clip"], "is for ppo, and has no effect on a2c")
         return self

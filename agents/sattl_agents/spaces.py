@@ -1,5 +1,6 @@
 """What an agent sees and does. A network is built from this, and a run stores it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -9,6 +10,9 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from sattl.errors import SattlError
+from sattl.following.alphabet import Alphabet
+from sattl.following.guide import Guide
+from sattl.following.routes import Tasks
 from sattl_agents.networks.encoder import Encoder
 from sattl_agents.networks.general import GeneralEncoder
 from sattl_agents.settings import NetworkSettings
@@ -89,6 +93,32 @@ class Spaces:
     def from_record(record: Any) -> "Spaces":
         parts = {key: _space(part) for key, part in record["observation"].items()}
         return Spaces(spaces.Dict(parts), _space(record["action"]))
+
+
+class GuidedSpaces(Spaces, ABC):
+    """Spaces in which an agent can be shown the routes of any formula.
+
+    Attributes:
+        window: how many tasks of a route it is shown.
+        step_reward: what a step that does nothing paid in training. Finishing paid 1.
+        pays_each_task: whether every task before the last paid 1 too.
+    """
+
+    alphabet: Alphabet
+    window: int
+    step_reward: float
+    pays_each_task = False
+
+    @abstractmethod
+    def to_own_rows(self, observation: Any) -> Rows:
+        """The row for one of the world's own observations, with whatever task."""
+
+    @abstractmethod
+    def with_tasks(self, rows: Rows, tasks: Tasks, labels: NDArray[np.integer]) -> Rows:
+        """Rows that show these tasks. `labels` has the number of one that has just begun a task, and otherwise -1."""
+
+    def require_showable(self, guide: Guide) -> None:
+        """Refuse a formula whose tasks `with_tasks` cannot show."""
 
 
 def _is_within(values: NDArray, space: Any) -> bool:

@@ -1,18 +1,19 @@
-"""Procedural worlds whose tasks are SATTL formulas. Importing this registers them with Gymnasium."""
+"""Procedural worlds for tasks in temporal logic. Importing this registers them with Gymnasium."""
 
 import gymnasium
 
+from sattl_envs.arenas import ARENAS
 from sattl_envs.env import WorldEnv
+from sattl_envs.tasks.generated import Generated
 from sattl_envs.tasks.sampling import Composite, Control
 from sattl_envs.vector import WorldVectorEnv
 from sattl_envs.worlds import WORLDS
 
-__all__ = ["Composite", "Control", "WorldEnv", "WorldVectorEnv"]
+__all__ = ["Composite", "Control", "Generated", "WorldEnv", "WorldVectorEnv"]
 
-for _name, _world in WORLDS.items():
-    gymnasium.register(
-        _world.env_id,
-        entry_point="sattl_envs:WorldEnv",
-        vector_entry_point="sattl_envs:WorldVectorEnv",
-        kwargs={"world": _name},
-    )
+for _table, _single, _vector in (
+    (WORLDS, "sattl_envs:WorldEnv", "sattl_envs:WorldVectorEnv"),
+    (ARENAS, "sattl_envs.arenas.env:ArenaEnv", "sattl_envs.arenas.vector:ArenaVectorEnv"),
+):
+    for _name, _world in _table.items():
+        gymnasium.register(_world.env_id, _single, vector_entry_point=_vector, kwargs={"world": _name})

@@ -8,6 +8,7 @@ import numpy as np
 
 from sattl.bench.timing import Measurement, seconds_per_call
 from sattl.hardware import usable_cores
+from sattl_envs.arenas import ARENAS
 from sattl_envs.worlds import WORLDS
 
 STEPS = 50
@@ -18,7 +19,10 @@ def stepper(env_id: str, count: int, **arguments: Any) -> Callable[[], None]:
     envs = gymnasium.make_vec(env_id, count, **arguments)
     envs.reset(seed=0)
     space: Any = envs.single_action_space
-    actions = np.random.default_rng(0).integers(space.n, size=(STEPS, count))
+    rng = np.random.default_rng(0)
+    actions = (
+        rng.uniform(-1, 1, (STEPS, count, *space.shape)) if space.shape else rng.integers(space.n, size=(STEPS, count))
+    )
 
     def step() -> None:
         for row in actions:
@@ -37,3 +41,7 @@ def measure(budget: float) -> Iterator[Measurement]:
         ):
             seconds = seconds_per_call(stepper(world.env_id, count, **arguments), budget)
             yield Measurement(stage, name, STEPS * count / seconds, "steps/s")
+    for name, arena in ARENAS.items():
+        yield Measurement(
+            "1,024", name, STEPS * 1024 / seconds_per_call(stepper(arena.env_id, 1024), budget), "steps/s"
+        )

@@ -8,31 +8,32 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from sattl.errors import SattlError, require_whole
+from sattl.logic.ltlf import Ltlf
 from sattl.logic.syntax import Formula
 from sattl.machines.rewards import PAPER_REWARDS, Rewards
 from sattl_envs import rendering
 from sattl_envs.observations import Observations
-from sattl_envs.planner import Plan, best_plan
+from sattl_envs.planner import Plan, best_plan, shortest_plan
 from sattl_envs.scenario import Sizes, build_simulator
 from sattl_envs.tasks.sampling import Tasks
 from sattl_envs.worlds.world import Bytes
 
 
 class WorldEnv(gymnasium.Env):
-    """Follow a SATTL formula on a fresh map. docs/worlds.md has the details.
+    """Follow a formula on a fresh map. docs/worlds.md has the details.
 
     Actions: up, right, down, left in Minecraft; left, right, forward in MiniGrid.
     Observations: the current task and a 5x5 view, as `observation="tiles"` (indices into `atlas`) or "pixels".
     Rewards: +1 for completing a task, -1 for a violation, otherwise -0.05; or as `rewards` says.
-    End: terminated when the formula is finished, truncated at the horizon.
+    End: terminated when the formula is finished or, if it is LTLf, violated; truncated at the horizon.
     Info: `finished`, `violations`, `completed` (tasks), `object` (under the agent, an index into `objects`,
     or -1) and `instruction` (text).
 
     Arguments:
         split: the objects that tasks and distractors are drawn from.
         size: the side of the map, wall included, or a mapping from side to weight. By default 7 to 10.
-        formula: SATTL over the world's objects, a list of such to draw from, a function from a NumPy generator
-            to one, or a `Composite` or `Control`. By default, atomic tasks.
+        formula: SATTL or LTLf over the world's objects, a list of such to draw from, a function from a NumPy
+            generator to one, or a `Composite`, `Generated` or `Control`. By default, atomic tasks.
         families: which of reach, escape, follow and avoid to sample.
     """
 
@@ -65,13 +66,17 @@ class WorldEnv(gymnasium.Env):
         return self._simulator.world.atlas
 
     @property
-    def formula(self) -> Formula:
+    def formula(self) -> Formula | Ltlf:
         """This episode's whole formula."""
         return self._simulator.snapshot(0).formula
 
-    def plan(self) -> Plan:
-        """The best rest of this episode, found by seeing the whole map."""
-        return best_plan(self._simulator.snapshot(0))
+    def plan(self, *, shortest: bool = False) -> Plan:
+        """The rest of this episode with the best return, found by seeing the whole map.
+
+        Args:
+            shortest: take the fewest steps that finish without a violation instead, if any do.
+        """
+        return (shortest_plan if shortest else best_plan)(self._simulator.snapshot(0))
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=None if seed is None else require_whole("seed", seed, 0))
@@ -82,11 +87,11 @@ class WorldEnv(gymnasium.Env):
             raise SattlError("the episode has ended. Call reset() first.")
         step = self._simulator.step(np.ravel(action), AutoresetMode.DISABLED)
         values: list[Any] = [column.item() for column in step[2:]]
-        reward, finished, truncated, _, *counts = values
+        reward, terminated, truncated, finished, _, *counts = values
         return (
             self._observations.from_rows(step.observations[0]),
             reward,
-            finished,
+            terminated,
             truncated,
             self._info(finished, *counts),
         )

@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
 from sattl_envs.engine.simulator import Simulator, Transition
-from sattl_envs.planner import best_plan
+from sattl_envs.planner import best_plan, shortest_plan
 from sattl_envs.worlds.world import Bytes
 
 
@@ -29,8 +29,13 @@ class RandomWalker:
 
 
 class Planner:
+    """Plays for the best return or, if `shortest`, for the fewest steps."""
+
+    def __init__(self, shortest: bool = False) -> None:
+        self._plan = shortest_plan if shortest else best_plan
+
     def begin(self, simulator: Simulator, seed: int) -> None:
-        self._routes = [iter(best_plan(simulator.snapshot(env)).actions) for env in range(simulator.count)]
+        self._routes = [iter(self._plan(simulator.snapshot(env)).actions) for env in range(simulator.count)]
 
     def play(self, observations: Bytes, playing: NDArray[np.intp], progressed: NDArray[np.bool_]) -> NDArray[np.int64]:
         return np.array([next(self._routes[env]) for env in playing])

@@ -1,22 +1,27 @@
 """From an environment's arguments to a simulator. Everything is checked here, at construction."""
 
 import math
+import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from sattl.errors import LimitError, SattlError, require_known, require_whole
-from sattl.logic.parser import as_formula, parse
+from sattl.errors import LimitError, SattlError, SattlWarning, require_known, require_whole
+from sattl.logic.ltlf import Ltlf
+from sattl.logic.parser import parse
 from sattl.logic.syntax import Formula
 from sattl.machines.rewards import PAPER_REWARDS, Rewards
 from sattl_envs.engine.records import MAX_SIDE
 from sattl_envs.engine.sampling import SamplingSimulator
 from sattl_envs.engine.simulator import Simulator, Unplaceable
 from sattl_envs.tasks import sampling
-from sattl_envs.tasks.sampling import FAMILIES, Composite, Control, Sampler, Tasks
+from sattl_envs.tasks.generated import Generated
+from sattl_envs.tasks.instruction import too_wide
+from sattl_envs.tasks.sampling import FAMILIES, Composite, Control, Mixed, Sampled, Sampler, Tasks
 from sattl_envs.tasks.shape import Shape
 from sattl_envs.worlds import find_world
 from sattl_envs.worlds.world import TRAINING_SIZES, Family, World
@@ -34,27 +39,30 @@ def build_simulator(
     families: Sequence[str] | None = None,
     rewards: Rewards = PAPER_REWARDS,
     threads: int = 1,
+    reads_instructions: bool = False,
 ) -> Simulator:
+    """`reads_instructions` says that the player sees nothing else of a task, so that each must fit one."""
     found, sizes = find_world(world), size_weights(size)
     require_known(f"{world} split", split, found.splits)
-    formula = tuple(formula) if isinstance(formula, list) else formula
-    if not callable(formula) and not isinstance(formula, Composite | Control | None):
-        formula = tuple(map(_parsed, formula)) if isinstance(formula, tuple) else (_parsed(formula),)
+    if not callable(formula) and not isinstance(formula, Sampled):
+        formula = tuple(map(_parsed, formula if isinstance(formula, list | tuple) else [formula]))
         if not formula:
             raise SattlError("the list of formulas is empty")
     if families is None:
         families = ["reach"] if split == "pretrain" else list(FAMILIES)
-    elif not isinstance(formula, Composite | None):
+    elif not isinstance(formula, Composite | Mixed | None):
         raise SattlError("families chooses among sampled tasks, so it cannot go with a given formula")
     if isinstance(families, str) or not isinstance(families, Sequence) or not families:
         raise SattlError(f"families must be a list of some of {', '.join(FAMILIES)}, not {families!r}")
     for name in families:
         require_known("family", name, FAMILIES)
     if callable(formula):
-        shape_of = partial(_slotted_shape, found, split, tuple(sizes))
+        shape_of = partial(_slotted_shape, found, split, tuple(sizes), reads_instructions)
         draw, blank = partial(_draw, found, formula), shape_of(parse("F s0"))
         return SamplingSimulator(found, draw, shape_of, blank, sizes, count, rewards=rewards, threads=threads)
     shapes = _shapes(found, split, formula, tuple(dict.fromkeys(families)), tuple(sizes))
+    if reads_instructions and isinstance(formula, tuple | Generated):
+        shapes = list(map(_showable, shapes))
     return Simulator(found, shapes, sizes, count, rewards=rewards, threads=threads)
 
 
@@ -74,36 +82,57 @@ def _shapes(world: World, split: str, tasks: Any, families: tuple[str, ...], siz
         return [sampling.control_shape(world, split, tasks)]
     if isinstance(tasks, Composite):
         return sampling.composite_shapes(world, split, families, tasks, lambda shape: _fits(world, shape, sizes))
+    if isinstance(tasks, Generated):
+        return [_placeable(world, shape, sizes) for shape in sampling.generated_shapes(world, split, tasks)]
+    if isinstance(tasks, Mixed):
+        others, generated = (_shapes(world, split, part, families, sizes) for part in (tasks.tasks, tasks.generated))
+        return sampling.weighed(others, 1 - tasks.share) + sampling.weighed(generated, tasks.share)
     return [_placeable(world, sampling.fixed_shape(world, split, formula), sizes) for formula in tasks]
 
 
-def _parsed(formula: object) -> Formula:
-    if not isinstance(formula, Formula | str):
+def _parsed(formula: object) -> Formula | Ltlf:
+    if not isinstance(formula, Formula | Ltlf | str):
         raise SattlError(
-            "formula must be SATTL text, a parsed formula, a list of those, a function that draws one, or a Composite; "
-            f"not {formula!r}"
+            "formula must be SATTL text, what parse or parse_ltlf returns, a list of those, a function that draws one, "
+            f"a Composite or a Generated; not {formula!r}"
         )
-    return as_formula(formula)
+    return parse(formula) if isinstance(formula, str) else formula
 
 
-def _draw(world: World, sampler: Sampler, rng: np.random.Generator) -> tuple[Formula, list[int]]:
+def _draw(world: World, sampler: Sampler, rng: np.random.Generator) -> tuple[Formula | Ltlf, list[int]]:
     return sampling.over_slots(world, _parsed(sampler(rng)))
 
 
 @lru_cache(maxsize=1024)
-def _slotted_shape(world: World, split: str, sizes: tuple[int, ...], formula: Formula) -> Shape:
-    return _placeable(world, sampling.slotted_shape(world, split, formula), sizes)
+def _slotted_shape(world: World, split: str, sizes: tuple[int, ...], shown: bool, formula: Formula | Ltlf) -> Shape:
+    shape = _placeable(world, sampling.slotted_shape(world, split, formula), sizes)
+    return _showable(shape) if shown else shape
+
+
+def _showable(shape: Shape) -> Shape:
+    if shape.too_wide:
+        raise too_wide(shape.too_wide)
+    if shape.hides_options:
+        warnings.warn(
+            f"an instruction has no room for every option of '{shape.formula}', and shows only the first. "
+            "An agent that comes with sattl, or one trained with --window 2, sees them all.",
+            SattlWarning,
+            stacklevel=1,
+        )
+    return shape
 
 
 def _placeable(world: World, shape: Shape, sizes: tuple[int, ...]) -> Shape:
+    """On fair maps if it can be, and otherwise on maps that can be solved."""
     try:
-        if _fits(world, shape, sizes):
-            return shape
+        for candidate in (shape, replace(shape, lenient=True)):
+            if _fits(world, candidate, sizes):
+                return candidate
     except LimitError as error:
         raise SattlError(f"the formula is too large for a world: {error}") from None
     raise SattlError(
-        f"the formula cannot be placed: no map of size {min(sizes)} was found on which each task has a clean "
-        "route from wherever the one before it ends. Use a larger size, or fewer tasks."
+        f"the formula cannot be placed: no map of size {min(sizes)} was found on which it can be finished without "
+        "a violation. Use a larger size, or fewer tasks."
     )
 
 

@@ -9,9 +9,10 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from sattl.errors import SattlError, require_known, require_whole
+from sattl.errors import SattlError
 from sattl_envs import rendering
-from sattl_envs.engine.simulator import NO_CUT, Seed, Transition
+from sattl_envs.arguments import Seed, checked_autoreset, checked_cut
+from sattl_envs.engine.simulator import Transition
 from sattl_envs.observations import Observations
 from sattl_envs.scenario import build_simulator, size_weights
 from sattl_envs.worlds.world import Bytes
@@ -36,12 +37,7 @@ class WorldVectorEnv(VectorEnv):
         render_mode: str | None = None,
         **scenario: Any,
     ) -> None:
-        if not isinstance(autoreset_mode, AutoresetMode):
-            require_known("autoreset mode", autoreset_mode, [mode.value for mode in AutoresetMode])
-        self._mode = AutoresetMode(autoreset_mode)
-        self._cut = (
-            NO_CUT if max_episode_steps is None else require_whole("max_episode_steps", max_episode_steps, 1, NO_CUT)
-        )
+        self._mode, self._cut = checked_autoreset(autoreset_mode), checked_cut(max_episode_steps)
         self._simulator = build_simulator(world, num_envs, **scenario)
         self._observations = Observations(self._simulator.world, observation)
         self.metadata = {"autoreset_mode": self._mode, "render_modes": list(rendering.MODES), "render_fps": 4}
@@ -76,16 +72,14 @@ class WorldVectorEnv(VectorEnv):
         if self._mode is AutoresetMode.DISABLED and self._simulator.episodes["ended"].any():
             raise SattlError("an episode has ended. Call reset(options={'reset_mask': ...}) first.")
         step = self._simulator.step(actions, self._mode, self._cut)
-        values = dict(
-            zip(_AT_RESET, (step.finished.copy(), step.violations, step.completed, step.objects), strict=True)
-        )
-        if self._mode is AutoresetMode.SAME_STEP and (ended := step.finished | step.truncated).any():
+        values = dict(zip(_AT_RESET, (step.finished, step.violations, step.completed, step.objects), strict=True))
+        if self._mode is AutoresetMode.SAME_STEP and (ended := step.terminated | step.truncated).any():
             info = self._info({key: np.where(ended, value, values[key]) for key, value in _AT_RESET.items()})
             info |= {"final_obs": self._final(step, ended), "_final_obs": ended}
             info |= {"final_info": self._info(values, ended), "_final_info": ended.copy()}
         else:
             info = self._info(values)
-        return (self._observations.from_rows(step.observations), step.rewards, step.finished, step.truncated, info)
+        return (self._observations.from_rows(step.observations), step.rewards, step.terminated, step.truncated, info)
 
     def render(self) -> tuple[Any, ...]:
         return tuple(rendering.render(self._simulator, env, self.render_mode) for env in range(self.num_envs))

@@ -3,6 +3,7 @@
 import difflib
 import logging
 import re
+import warnings
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -46,7 +47,9 @@ class Command(click.Command):
         log = logging.getLogger("sattl")
         log.handlers, log.level = [logging.StreamHandler()], logging.INFO
         ctx.call_on_close(log.handlers.clear)
-        return super().invoke(ctx)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: log.warning("Warning: %s", message)
+            return super().invoke(ctx)
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")

@@ -95,6 +95,12 @@ def any_of(options: Iterable[Ltlf]) -> Ltlf:
     return Or(*distinct) if len(distinct) > 1 else distinct[0]
 
 
+def all_of(parts: Iterable[Ltlf]) -> Ltlf:
+    """The conjunction of any number of formulas, without repeats."""
+    distinct = list(dict.fromkeys(parts)) or [TRUE]
+    return And(*distinct) if len(distinct) > 1 else distinct[0]
+
+
 def atoms_of(root: Node) -> tuple[str, ...]:
     """The names in a SATTL or LTLf tree, in order of first appearance."""
     return tuple(node.name for node in postorder(root) if isinstance(node, Atom))

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
-from typing import Any
+from typing import Any, TypeVar
 
 from sattl.logic.ltlf import END, And, Atom, Constant, Ltlf, Not, Or, atoms_of
 from sattl.logic.tree import Node, Pieces, bracketed, fold, joined, postorder, render
+
+Tree = TypeVar("Tree", bound=Node)
 
 RESERVED = frozenset({"true", "false", "True", "False", "end", "or", "U", "until", "F", "G", "then"})
 
@@ -57,7 +59,7 @@ def in_paper_fragment(formula: Formula) -> bool:
     )
 
 
-def rename(formula: Formula, names: dict[str, str]) -> Formula:
+def rename(formula: Tree, names: dict[str, str]) -> Tree:
     renamed: Any = fold(
         formula, lambda node, kids: Atom(names[node.name]) if isinstance(node, Atom) else node.with_children(kids)
     )

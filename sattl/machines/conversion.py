@@ -5,7 +5,7 @@ from sattl.dfa.diagrams import Diagrams
 from sattl.dfa.guards import Guards
 from sattl.dfa.system import System
 from sattl.errors import SattlError
-from sattl.logic.ltlf import TRUE, And, Atom, Ltlf, Not, any_of
+from sattl.logic.ltlf import Atom, Not, all_of, any_of
 from sattl.machines.graphs.ltlf import LtlfMachine
 from sattl.machines.graphs.reward_machine import Edge, RewardMachine
 from sattl.machines.machine import Machine
@@ -48,10 +48,6 @@ def to_reward_machine(machine: Machine, max_length: int) -> RewardMachine:
                     states.append(after)
             if step.failed:
                 failing.add(numbers[after])
-            guard = any_of(_all_of([Atom(atoms[v]) if value else Not(Atom(atoms[v])) for v, value in c]) for c in cubes)
+            guard = any_of(all_of(Atom(atoms[v]) if value else Not(Atom(atoms[v])) for v, value in c) for c in cubes)
             edges.append(Edge(numbers[state], numbers[after], guard, step.reward))
     return RewardMachine(0, frozenset(terminal), frozenset(failing), tuple(edges))
-
-
-def _all_of(literals: list[Ltlf]) -> Ltlf:
-    return And(*literals) if len(literals) > 1 else literals[0] if literals else TRUE

@@ -6,6 +6,7 @@ from sattl_agents.algorithms.algorithm import Algorithm
 from sattl_agents.algorithms.optimiser import Gradient, Terms, with_encoder_losses
 from sattl_agents.algorithms.rollout import Rollout, estimate_advantages, explained_variance, normalised
 from sattl_agents.algorithms.schedules import Phase
+from sattl_agents.networks.heads import Head
 from sattl_agents.settings import AlgorithmSettings
 
 
@@ -16,12 +17,17 @@ class A2C(Algorithm):
         weights = normalised(advantages) if settings.normalize_advantages else advantages
         policy_loss = -(distribution.log_prob(rollout.actions) * weights).mean()
         value_loss = (rollout.values - (rollout.values.detach() + advantages)).square().mean()
-        terms = weigh(policy_loss, value_loss, distribution.entropy().mean(), settings, phase)
+        terms = weigh(policy_loss, value_loss, self.network.policy, rollout.scores, settings, phase)
         terms["explained_variance"] = explained_variance(rollout.values, advantages)
         return self.optimiser.differentiate(with_encoder_losses(terms, rollout.policy.reader.losses(rollout.evidence)))
 
 
-def weigh(policy_loss: Tensor, value_loss: Tensor, entropy: Tensor, settings: AlgorithmSettings, phase: Phase) -> Terms:
+def weigh(
+    policy_loss: Tensor, value_loss: Tensor, head: Head, scores: Tensor, settings: AlgorithmSettings, phase: Phase
+) -> Terms:
     """An actor-critic's loss, beside its parts."""
+    entropy = head.distribution(scores).entropy().mean()
     loss = policy_loss + settings.value_weight * value_loss - phase.entropy * entropy
+    if settings.overshoot:
+        loss = loss + settings.overshoot * head.overshoot(scores)
     return {"loss": loss, "policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}

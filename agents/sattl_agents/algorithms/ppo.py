@@ -67,7 +67,7 @@ class Ppo(Algorithm):
         weights = normalised(pieces.advantages) if settings.normalize_advantages else pieces.advantages
         policy_loss = -torch.minimum(ratio * weights, clipped * weights).mean()
         value_loss = (values - (pieces.values + pieces.advantages)).square().mean()
-        terms = weigh(policy_loss, value_loss, distribution.entropy().mean(), settings, phase) | {
+        terms = weigh(policy_loss, value_loss, self.network.policy, scores, settings, phase) | {
             "explained_variance": explained_variance(pieces.values, pieces.advantages),
             "approx_kl": (ratio.detach() - 1 - log_ratio.detach()).mean(),
             "clip_fraction": (ratio != clipped).to(ratio.dtype).mean(),

@@ -7,7 +7,7 @@ import click
 
 from sattl.cli.arguments import Command, json_option, load_either, ltlf_option
 from sattl.cli.output import print_json, print_table
-from sattl_agents.evaluation.tasks import tasks_to_score
+from sattl_agents.evaluation.tasks import headed, tasks_to_score
 
 
 @click.command("eval", cls=Command)
@@ -21,6 +21,8 @@ from sattl_agents.evaluation.tasks import tasks_to_score
     "--formula", "formulas", multiple=True, help="Score this formula, in place of the usual tasks. Repeatable."
 )
 @ltlf_option
+@click.option("--each", is_flag=True, help="Score each formula apart, in place of drawing one for each episode.")
+@click.option("--generated", type=int, help="Score this many generated LTLf formulas.")
 @click.option("--depth", type=int, help="Score sampled formulas with this many tasks in sequence.")
 @click.option("--branching", type=int, help="With --depth: the options at each stage.")
 @click.option("--control", is_flag=True, help="Reward -c U +p, but show the true, occluded and deceptive task.")
@@ -41,6 +43,8 @@ def evaluate(
     sizes: tuple[int, ...],
     formulas: tuple[str, ...],
     ltlf: str | None,
+    each: bool,
+    generated: int | None,
     depth: int | None,
     branching: int | None,
     control: bool,
@@ -56,17 +60,22 @@ def evaluate(
 
     \b
     sattl eval minecraft --split test --size 14 --by-family
+    sattl eval letters --formula "F a & F b & G !c" --ltlf spot
     """
     if ltlf and not formulas:
         raise click.UsageError("--ltlf says how to read --formula, but none is given.")
     trees = [load_either(formula, ltlf) for formula in formulas]
-    variants = tasks_to_score(trees[0] if len(trees) == 1 else trees or None, depth, branching, control)
+    variants = tasks_to_score(
+        trees[0] if len(trees) == 1 else trees or None, depth, branching, control, generated, each
+    )
 
     from sattl_agents.evaluation.evaluate import evaluate, load_unless_yardstick
 
     player = load_unless_yardstick(agent, device)
     others |= {"splits": splits or None, "sizes": sizes or None}
-    results = [result for tasks in variants for result in evaluate(player, formula=tasks, **others)]
+    results = [
+        result for tasks in variants for result in headed(evaluate(player, formula=tasks, **others), tasks, each)
+    ]
     if as_json:
         print_json({"results": results})
     else:
@@ -76,11 +85,14 @@ def evaluate(
 def print_results(results: list[dict[str, Any]], by_family: bool = False) -> None:
     rows = []
     for result in results:
-        rows.append(_row(" ".join(str(result[key]) for key in ("split", "size", "control") if key in result), result))
+        rows.append(
+            _row(" ".join(str(result[key]) for key in ("formula", "split", "size", "control") if key in result), result)
+        )
         rows += [_row(f"  {name}", part) for name, part in result["families"].items() if by_family]
     if rows:
         agent = ["success\n%", "clean success\n% (95% CI)", "viola-\ntions", "\nlength", "\nreturn"]
-        header = ["split,\nsize", *agent, "random\nclean%", "random\nreturn", "planner\nreturn"]
+        header = ["formula" if "formula" in results[0] else "split,\nsize", *agent]
+        header += ["random\nclean%", "random\nreturn", "planner\nreturn", "fewest\nsteps"]
         filled = [any(column) for column in zip(*rows, strict=True)]  # a user's environment has no split or planner
         print_table(list(compress(header, filled)), [list(compress(row, filled)) for row in rows], left=filled[0])
 
@@ -97,4 +109,5 @@ def _row(name: str, result: dict[str, Any]) -> list[str]:
         f"{100 * result['random_clean_success']:.1f}",
         f"{result['random_return']:.1f}",
         f"{result['optimal_return']:.2f}" if "optimal_return" in result else "",
+        f"{fewest:.1f}" if (fewest := result.get("shortest_steps", result.get("optimal_steps"))) else "",
     ]

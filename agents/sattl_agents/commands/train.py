@@ -18,6 +18,7 @@ from sattl.cli.output import note, print_json
 from sattl_agents.commands.evaluate import print_results
 from sattl_agents.settings import GROUPS, Settings
 from sattl_agents.tables import layered, read_toml
+from sattl_envs.worlds import WORLDS
 
 _SECTIONS = {name: group.__doc__ or "" for group in GROUPS for name in group.model_fields}
 _REPEATABLE = ("formula", "atoms")
@@ -79,10 +80,12 @@ def train(
 ) -> None:
     """Train an agent, in our worlds or in your own, then score it.
 
-    The defaults shown are those of our worlds, without a preset. --env has its own; see docs/environments.md.
+    The defaults shown are those of minecraft and minigrid, without a preset. The other worlds have their own, in
+    docs/following.md, and so has --env, in docs/environments.md.
 
     \b
     sattl train --minutes 10 --out runs/first
+    sattl train --world letters
     sattl train --preset predinet --seed 1
     sattl train --env Taxi-v4 --labeller my_taxi:labeller --formula "F aboard ; F delivered"
     """
@@ -125,7 +128,7 @@ def train(
         print_json({"run": str(folder.path), "results": results})
     else:
         print_results(results)
-        where = "" if settings.env else " on the test objects"
+        where = " on the test objects" if settings.world in WORLDS else ""
         note(f"Score it{where} with: sattl eval {shlex.join(again)}" + " --split test" * bool(where))
 
 

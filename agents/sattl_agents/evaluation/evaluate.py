@@ -85,7 +85,7 @@ def score_agent(
 def _world_for(player: Any, world: str | None, **settings: Any) -> Source:
     if world := world or getattr(player, "world", None) or ("minecraft" if isinstance(player, str) else None):
         return build_source(Settings.of(world=world, **settings))
-    sources = [build_source(Settings.of(world=name, **settings)) for kind in SOURCES for name in kind.worlds() if name]
+    sources = [build_source(Settings.of(world=name, **settings)) for kind in SOURCES for name in kind.worlds()]
     fitting = [source for source in sources if source.spaces.as_seen_in(getattr(player, "observation_space", None))]
     if len(fitting) != 1:
         raise SattlError("say where this player is to be scored: world='minecraft', world='minigrid', or env=...")

@@ -25,6 +25,8 @@ class RandomWalker:
     def play(self, observations: Rows, playing: NDArray[np.intp], progressed: Flags) -> NDArray:
         if isinstance(self._space, spaces.Discrete):
             return self._space.start + self._rng.integers(self._space.n, size=len(playing))
+        if self._space.is_bounded():
+            return self._rng.uniform(self._space.low, self._space.high, (len(playing), *self._space.shape))
         return np.array([self._space.sample() for _ in playing])
 
 

@@ -42,6 +42,7 @@ def _summarise(played: Episodes, yardsticks: dict[str, Episodes], which: Any) ->
         "mean_return": own.returns,
     }.items():
         result |= {name: float(values.mean()), f"{name}_interval": interval(values)}
+    result["mean_steps"] = _steps(own)
     for name, other in yardsticks.items():
         result |= {
             f"{name}_success": float(other.finished[which].mean()),
@@ -49,8 +50,14 @@ def _summarise(played: Episodes, yardsticks: dict[str, Episodes], which: Any) ->
             f"{name}_violations": float(other.violations[which].mean()),
             f"{name}_length": float(other.lengths[which].mean()),
             f"{name}_return": float(other.returns[which].mean()),
+            f"{name}_steps": _steps(Episodes._make(column[which] for column in other)),
         }
     return result
+
+
+def _steps(played: Episodes) -> float | None:
+    """The mean length of the clean successes, as the field reports it."""
+    return float(played.lengths[played.clean].mean()) if played.clean.any() else None
 
 
 def interval(values: NDArray) -> list[float] | None:

@@ -3,15 +3,27 @@
 from typing import Any
 
 from sattl.errors import SattlError
+from sattl_envs.tasks.generated import Generated
 from sattl_envs.tasks.sampling import CONTROLS, Composite, Control
 
 
-def tasks_to_score(formula: Any, depth: int | None, branching: int | None, control: bool) -> list[Any]:
+def tasks_to_score(
+    formula: Any, depth: int | None, branching: int | None, control: bool, generated: int | None, each: bool
+) -> list[Any]:
     """Each is a `formula` for `evaluate`."""
-    if (formula is not None) + (depth is not None) + control > 1:
-        raise SattlError("give only one of formula, depth and control")
+    if sum(value is not None for value in (formula, depth, generated)) + control > 1:
+        raise SattlError("give only one of formula, depth, generated and control")
     if branching is not None and depth is None:
         raise SattlError("branching needs depth as well")
+    if each and not formula:
+        raise SattlError("each needs formulas as well")
     if depth is not None:
         return [Composite(depth=depth, branching=1 if branching is None else branching)]
-    return list(map(Control, CONTROLS)) if control else [formula]
+    if generated is not None:
+        return [Generated(count=generated)]
+    return list(map(Control, CONTROLS)) if control else formula if each and isinstance(formula, list) else [formula]
+
+
+def headed(results: list[dict[str, Any]], formula: Any, each: bool) -> list[dict[str, Any]]:
+    """Where formulas are scored apart, each result names its own."""
+    return [{"formula": str(formula)} | result for result in results] if each else results

@@ -22,6 +22,10 @@ class Head(nn.Linear):
     def likeliest(self, scores: Tensor) -> Tensor:
         raise NotImplementedError
 
+    def overshoot(self, scores: Tensor) -> Tensor:
+        """The mean square by which the likeliest actions lie past their bounds."""
+        return scores.new_zeros(())
+
     def as_input(self, actions: Tensor) -> Tensor:
         """Actions as the core reads them at the next step: [batch, out_features]."""
         raise NotImplementedError
@@ -57,12 +61,15 @@ class Categorical(Head):
 class Gaussian(Head):
     """The scores are means. A bounded action runs from -1 to 1, and is clipped to its bounds."""
 
+    bounded: Tensor
+
     def __init__(self, inputs: int, space: spaces.Box) -> None:
         super().__init__(inputs, count_outputs(space))
         self.log_std, self.space = nn.Parameter(torch.zeros(self.out_features)), space
         bounded = space.bounded_below & space.bounded_above
         low, high = np.where(bounded, space.low, -1).astype(float), np.where(bounded, space.high, 1).astype(float)
         self.centre, self.radius = (high + low) / 2, (high - low) / 2
+        self.register_buffer("bounded", torch.tensor(bounded.ravel()), persistent=False)
 
     def distribution(self, scores: Tensor) -> distributions.Distribution:
         normal = distributions.Normal(scores, self.log_std.exp(), validate_args=False)
@@ -73,6 +80,9 @@ class Gaussian(Head):
 
     def likeliest(self, scores: Tensor) -> Tensor:
         return scores
+
+    def overshoot(self, scores: Tensor) -> Tensor:
+        return ((scores.abs() - 1).relu() * self.bounded).square().mean()
 
     def as_input(self, actions: Tensor) -> Tensor:
         return actions.clamp(-1, 1)

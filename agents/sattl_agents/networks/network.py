@@ -19,6 +19,9 @@ class Output(NamedTuple):
     memory: Tensor
     latent_goal: Tensor | None
 
+    def take(self, rows: Tensor) -> "Output":
+        return Output._make(None if part is None else part[rows] for part in self)
+
 
 class Network(nn.Module):
     """Its state [batch, state_size] is the previous action and the core's memory. 0 is a fresh one.

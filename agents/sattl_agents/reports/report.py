@@ -82,6 +82,11 @@ def _world(study: StudyFolder, world: str, summary: pd.DataFrame, anova: pd.Data
     for name, job in study.jobs().items():
         if job.settings.place == world and job.evaluations:
             curves.setdefault(network_of(job), []).append(read_metrics(study.run(name)))
+    apart, summary = summary[summary["formula"] != ""], summary[summary["formula"] == ""]
+    if len(apart):
+        yield Section(
+            f"{world}: by formula", "Means over seeds. Steps are those of the clean successes.", _by_formula(apart)
+        )
     plain, control = summary[summary["control"] == ""], summary[summary["control"] != ""]
     intervals = "Means over seeds, by split and map size, with 95% intervals."
     for tasks, part in plain.groupby("tasks", sort=False):
@@ -139,6 +144,15 @@ def _table(summary: pd.DataFrame, metric: str, yardstick: str, scale: float) -> 
     for name, prefix in (("random walker", "random"), ("planner", "optimal")):
         if summary[column := f"{prefix}_{yardstick}"].notna().any():
             rows.append([name, "", *(f"{scale * part[column].mean():.1f}" for _, part in cells)])
+    return rows
+
+
+def _by_formula(summary: pd.DataFrame) -> list[list[str]]:
+    rows = [["formula", "network", "seeds", "clean success (%)", "steps", "fewest steps"]]
+    for r in summary.itertuples():
+        where = " ".join(map(str, filter(None, [r.split, r.size, r.tasks.removeprefix("each").strip()])))
+        steps = ("" if math.isnan(value) else f"{value:.2f}" for value in (r.mean_steps, r.fewest_steps))
+        rows.append([r.formula, f"{r.network} {where}".strip(), str(r.seeds), f"{100 * r.clean_success:.1f}", *steps])
     return rows
 
 

@@ -7,9 +7,9 @@ from sattl_agents.reports.statistics import half_interval, two_way_anova
 from sattl_agents.studies.folder import StudyFolder
 from sattl_agents.studies.plan import Evaluation, Job
 
-METRICS = ["success", "clean_success", "mean_violations", "mean_length", "mean_return"]
-_YARDSTICKS = ["random_clean_success", "random_return", "optimal_clean_success", "optimal_return"]
-_CELL = ["split", "size", "control", "tasks"]
+METRICS = ["success", "clean_success", "mean_violations", "mean_length", "mean_return", "mean_steps"]
+_YARDSTICKS = ["random_clean_success", "random_return", "optimal_clean_success", "optimal_return", "fewest_steps"]
+_CELL = ["split", "size", "control", "tasks", "formula"]
 
 
 def network_of(job: Job) -> str:
@@ -21,13 +21,15 @@ def collect(study: StudyFolder) -> pd.DataFrame:
     rows = [
         {"run": name, "world": job.settings.place, "network": network_of(job), "net": job.settings.net}
         | {"variant": job.variant, "seed": job.settings.seed, "split": "", "size": 0, "control": ""}
-        | {"tasks": Evaluation(**entry["evaluation"]).label, **result}
+        | {"tasks": Evaluation(**entry["evaluation"]).label, "formula": "", **result}
+        | {"fewest_steps": result.get("shortest_steps", result.get("optimal_steps"))}
         for name, job in study.jobs().items()
         for entry in study.scores(name)
         for result in entry["results"]
     ]
     columns = ["run", "world", "network", "net", "variant", "seed", *_CELL, "episodes", *METRICS, *_YARDSTICKS]
     frame = pd.DataFrame(rows, columns=columns).drop_duplicates(["run", *_CELL], keep="last")
+    frame = frame.astype({"mean_steps": float, "fewest_steps": float})
     span = frame["optimal_return"] - frame["random_return"]
     return frame.assign(score=100 * (frame["mean_return"] - frame["random_return"]) / span.where(span > 0))
 

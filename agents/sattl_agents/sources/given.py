@@ -41,6 +41,10 @@ class Given(NamedTuple):
             raise SattlError(f"this run's formula is {settings.formula!r}, and cannot change. Leave out formula.")
         return stored
 
+    def refuse_code(self, world: str) -> None:
+        if self.env is not None or self.labeller is not None:
+            raise SattlError(f"env and labeller are for your own environments, and this is {world}")
+
     def extend_path(self) -> None:
         """Commands find the user's modules as `python` itself would."""
         folders = [str(path.resolve()) for path in (Path(), self.home) if path]

@@ -8,12 +8,15 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from sattl.following.routes import Routes
 from sattl_agents.networks.network import Network
 from sattl_agents.settings import Settings
 from sattl_agents.sources.given import Given
 from sattl_agents.spaces import Rows, Spaces
 
 Flags = NDArray[np.bool_]
+
+_LEAST_PER_THREAD = 128  # environments
 
 
 class Transition(NamedTuple):
@@ -71,6 +74,14 @@ class Batch(ABC):
         """The kind of task in each episode, if the source has `families`."""
         return None
 
+    def routes(self, envs: NDArray[np.intp], window: int) -> Sequence[Routes]:
+        """For a follower in evaluation: the ways on in these environments."""
+        raise NotImplementedError
+
+    def last_labels(self) -> NDArray[np.integer]:
+        """For a follower in evaluation: the number of the label that each last read, or -1 if it is not shown."""
+        return np.full(self.count, -1)
+
     def close(self) -> None:  # noqa: B027
         """Free what it holds."""
 
@@ -117,13 +128,22 @@ class Source(ABC):
 
     @staticmethod
     @abstractmethod
-    def worlds() -> Collection[str | None]:
+    def worlds() -> Collection[str]:
         """The values of the setting `world` that it serves."""
+
+    @classmethod
+    def serves(cls, settings: Settings) -> bool:
+        return settings.world in cls.worlds()
 
     @classmethod
     def spaces_of(cls, settings: Settings) -> Spaces | None:
         """Its spaces, if they follow from the settings. Otherwise a run stores them."""
         return None
+
+    @classmethod
+    def restore_spaces(cls, stored: Spaces, settings: Settings) -> Spaces:
+        """Its spaces, from those that a run stored."""
+        return stored
 
     def check(self) -> None:  # noqa: B027
         """Raise whatever opening a batch for training would."""
@@ -138,6 +158,10 @@ class Source(ABC):
     def count_batches(self) -> int:
         """Among how many threads the environments are shared out."""
         return 1
+
+    def count_shares(self) -> int:
+        """For worlds that free the GIL: a thread per share is much faster than threads within each operation."""
+        return max(1, min(self.settings.threads or 1, (self.settings.envs or 1) // _LEAST_PER_THREAD))
 
     def count_torch_threads(self) -> int:
         """How many threads each of PyTorch's operations may use."""

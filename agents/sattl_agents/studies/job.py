@@ -7,6 +7,7 @@ from pathlib import Path
 from sattl.errors import SattlError
 from sattl.files import write_atomically
 from sattl_agents.evaluation.evaluate import score_agent
+from sattl_agents.evaluation.tasks import headed
 from sattl_agents.sources.catalogue import build_source
 from sattl_agents.sources.given import Given
 from sattl_agents.studies.folder import StudyFolder
@@ -36,11 +37,10 @@ def _train_and_score(study: StudyFolder, name: str, given: Given) -> None:
     agent = go_on(run, given, None, None)
     with run.locked(), using_threads(build_source(agent.settings, given)):
         for spec in study.unscored(name, job):
-            results = [
-                result
-                for request in spec.requests(agent.settings)
-                for result in score_agent(agent, given, request, spec.episodes, spec.seed, spec.deterministic)
-            ]
+            results = []
+            for request in spec.requests(agent.settings):
+                scores = score_agent(agent, given, request, spec.episodes, spec.seed, spec.deterministic)
+                results += headed(scores, request.formula, spec.each)
             study.add_scores(name, spec, results)
 
 

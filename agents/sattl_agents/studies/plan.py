@@ -17,6 +17,7 @@ from sattl_agents.sources.given import Given, parsed
 from sattl_agents.sources.source import Request
 from sattl_agents.tables import Count, Model, checked, layered, read_toml
 from sattl_agents.training.start import check
+from sattl_envs.worlds import WORLDS
 
 _SECTIONS = ("settings", "grid", "variants", "evaluation", "slurm")
 _DEFAULTS = {"threads": 1, "eval_episodes": 0}  # a fixed thread count gives the same results on any node
@@ -27,7 +28,7 @@ class _Section(BaseModel):
 
 
 class Evaluation(_Section):
-    """Splits and sizes are for our worlds."""
+    """Splits and sizes are for minecraft and minigrid."""
 
     splits: Annotated[list[str], Field(min_length=1)] = ["validation"]
     sizes: Annotated[list[int], Field(min_length=1)] = [7, 14, 22]
@@ -36,21 +37,28 @@ class Evaluation(_Section):
     control: bool = False  # Appendix E's three instructions, in place of the usual tasks
     formula: str | list[str] | None = None
     ltlf: Literal["spot", "ltlf2dfa"] | None = None
+    each: bool = False  # score each formula of a list apart
+    generated: Count | None = None
     depth: Count | None = None
     branching: Count | None = None
     deterministic: bool = False
 
     def requests(self, settings: Settings) -> list[Request]:
         maps = {name: getattr(self, name) for name in ("splits", "sizes")}
-        if settings.env:  # the defaults do not apply, and anything else is refused
+        if settings.world not in WORLDS:  # the defaults do not apply, and anything else is refused
             maps = {name: value for name, value in maps.items() if value != Evaluation.model_fields[name].default}
-        variants = tasks_to_score(parsed(self.formula, self.ltlf), self.depth, self.branching, self.control)
+        variants = tasks_to_score(
+            parsed(self.formula, self.ltlf), self.depth, self.branching, self.control, self.generated, self.each
+        )
         return [Request(formula=tasks, **maps) for tasks in variants]
 
     @property
     def label(self) -> str:
         """What tells its scores from those of the usual tasks."""
-        shown = self.model_dump(include={"formula", "depth", "branching", "deterministic"}, exclude_defaults=True)
+        shown = self.model_dump(
+            include={"each" if self.each else "formula", "generated", "depth", "branching", "deterministic"},
+            exclude_defaults=True,
+        )
         return " ".join(name if value is True else f"{name}={value}" for name, value in shown.items())
 
 

@@ -2,6 +2,8 @@
 
 from libc.stdint cimport int16_t, int32_t, uint8_t, uint64_t
 
+from sattl_envs.randomness cimport next_below
+
 
 cdef enum:
     FLOOR = 0
@@ -16,7 +18,7 @@ cdef enum:
     VIEW = 5
 
 cdef enum:  # as in shape.Outcome
-    STEP, VIOLATION, GOAL, FINISH, OVER
+    STEP, VIOLATION, GOAL, FINISH, OVER, ADVANCE, DETOUR, FAIL, LAPSE
 
 cdef enum:  # as in world.Family
     REACH, ESCAPE, FOLLOW, AVOID, COMPOSITE
@@ -50,6 +52,7 @@ cdef struct Shape:
     uint64_t hazards
     uint64_t paving
     int32_t family
+    int32_t lenient
     int32_t slots
     int32_t first_state
     int32_t states
@@ -91,17 +94,12 @@ cdef struct Board:  # what a map is built from
     uint8_t beyond
 
 
-cdef inline uint64_t random_bits(Episode* episode) noexcept nogil:
-    """SplitMix64."""
-    episode.random += 0x9E3779B97F4A7C15ULL
-    cdef uint64_t bits = episode.random
-    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9ULL
-    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBULL
-    return bits ^ (bits >> 31)
+cdef inline bint begins_task(uint8_t outcome) noexcept nogil:
+    return outcome == GOAL or outcome == ADVANCE or outcome == DETOUR
 
 
 cdef inline int32_t below(Episode* episode, int32_t count) noexcept nogil:
-    return <int32_t> (((random_bits(episode) >> 32) * <uint64_t> count) >> 32)
+    return next_below(&episode.random, count)
 
 
 cdef inline int32_t within(Episode* episode, Span span) noexcept nogil:

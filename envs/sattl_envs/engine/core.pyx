@@ -4,11 +4,12 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy, memset
 
 from sattl_envs.engine.board cimport (
-    AGENT, COMPOSITE, FINISH, FIRST_OBJECT, FLOOR, GOAL, INSTRUCTION, MAX_LETTERS, MAX_TILES, OVER, PADDING,
-    VIEW, VIOLATION, Board, Episode, Pool, Shape, Size, State, below, moved, offset, random_bits,
+    ADVANCE, AGENT, COMPOSITE, FAIL, FINISH, FIRST_OBJECT, FLOOR, GOAL, INSTRUCTION, LAPSE, MAX_LETTERS, MAX_TILES,
+    OVER, PADDING, VIEW, VIOLATION, Board, Episode, Pool, Shape, Size, State, begins_task, below, moved, offset,
 )
 from sattl_envs.engine.fair cimport lay_fair
 from sattl_envs.engine.layouts cimport lay_atomic
+from sattl_envs.randomness cimport next_uniform
 
 
 cdef enum:  # as in simulator.py
@@ -28,7 +29,7 @@ cdef class Engine:
     cdef const int32_t[:, ::1] orders  # if there are any: per environment, the next episode's shape, then its objects
     cdef bint turns
     cdef uint8_t beyond
-    cdef double[5] rewards
+    cdef double[9] rewards  # by outcome
     cdef int32_t attempts
 
     def __init__(self, tables, episodes, grids, orders, world, rewards, attempts):
@@ -62,21 +63,22 @@ cdef class Engine:
         cdef Py_ssize_t env
         cdef Episode* episode
         cdef uint8_t outcome, tile
-        cdef bint built = True, finished, truncated
+        cdef bint built = True, terminated, truncated
         with nogil:
             for env in range(start, stop):
                 episode = &self.episodes[env]
-                finished = truncated = False
+                terminated = truncated = False
                 rewards[env], tile, outcome = 0, FLOOR, OVER
                 if not episode.ended:
                     outcome = self.act(env, <int32_t> actions[env], &tile)
-                    finished = outcome == FINISH
-                    truncated = (episode.steps >= episode.horizon and not finished) or episode.steps >= cut
-                    episode.ended = finished or truncated
+                    terminated = outcome == FINISH or outcome == FAIL
+                    truncated = (episode.steps >= episode.horizon and not terminated) or episode.steps >= cut
+                    episode.ended = terminated or truncated
                     rewards[env] = self.rewards[outcome]
                 elif autoreset == NEXT_STEP:
                     built &= self.begin(env, &scratch[0])
-                flags[0, env], flags[1, env], flags[2, env] = finished, truncated, outcome == GOAL
+                flags[0, env], flags[1, env] = terminated, truncated
+                flags[2, env], flags[3, env] = outcome == FINISH, begins_task(outcome)
                 counts[0, env], counts[1, env] = episode.violations, episode.completed
                 counts[2, env] = tile - FIRST_OBJECT if tile >= FIRST_OBJECT else -1
                 if episode.ended and autoreset == SAME_STEP:
@@ -97,11 +99,11 @@ cdef class Engine:
         cdef int32_t column = episode.letter_of[tile[0]] + MAX_LETTERS * (episode.steps >= episode.horizon)
         cdef uint8_t outcome = states[episode.state].outcome[column]
         cdef int32_t successor = states[episode.state].successor[column]
-        episode.violations += outcome == VIOLATION
-        episode.completed += outcome >= GOAL
+        episode.violations += outcome == VIOLATION or outcome == FAIL
+        episode.completed += outcome == GOAL or outcome == ADVANCE or outcome == FINISH
         if successor != episode.state:
             episode.state = successor
-            if outcome != FINISH:
+            if outcome != FINISH and outcome != FAIL and outcome != LAPSE:
                 self.instruct(episode, &states[successor])
         return outcome
 
@@ -134,10 +136,10 @@ cdef class Engine:
         cdef Board board
         cdef int32_t slot, size = 0, shape = 0
         cdef uint8_t tile
-        cdef double draw = uniform(episode)
+        cdef double draw = next_uniform(&episode.random, 0, 1)
         while draw >= self.sizes[size].threshold:
             size += 1
-        draw = uniform(episode)
+        draw = next_uniform(&episode.random, 0, 1)
         while self.orders is None and draw >= self.shapes[shape].threshold:
             shape += 1
         if self.orders is not None:
@@ -161,7 +163,3 @@ cdef class Engine:
             return lay_fair(&board, self.attempts, scratch)
         lay_atomic(&board)
         return True
-
-
-cdef inline double uniform(Episode* episode) noexcept nogil:
-    return (random_bits(episode) >> 11) / 9007199254740992.0

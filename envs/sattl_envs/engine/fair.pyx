@@ -7,13 +7,17 @@ The builder scatters scenery, then looks for an entry with no such route and car
 left. Each cell keeps the set of letters that the routes carved across it still allow, so a later route
 may repaint a cell but never breaks an earlier one. If a route cannot be carved it starts again, with
 less scenery as the attempts go by.
+
+Some formulas have no fair map, such as `F(a & X b)` for an agent that turns. A `lenient` shape's map is done as soon
+as any clean run finishes. Until then its routes are carved from the entry that was found last.
 """
 
 from libc.stdint cimport int16_t, int32_t, uint8_t, uint64_t
 from libc.string cimport memset
 
 from sattl_envs.engine.board cimport (
-    FINISH, GOAL, MAX_AREA, VIOLATION, WALL, Board, State, below, moved, offset, random_cell, within,
+    FAIL, FINISH, MAX_AREA, MAX_LETTERS, VIOLATION, WALL, Board, State, begins_task, below, moved, offset,
+    random_cell, within,
 )
 from sattl_envs.engine.layouts cimport Tiles, clear, distractor_tiles, find_path, scatter, tiles_of
 
@@ -77,14 +81,16 @@ cdef int32_t find_unfair_entry(Board* board, int32_t* scratch) noexcept nogil:
     cdef int32_t* arrival = scratch  # 1 + the fewest steps to each node, or 0
     cdef int32_t* checked = scratch + nodes
     cdef int32_t* queue = scratch + 2 * nodes
-    cdef int32_t node, after, pose, action, letter, head = 0, tail = 1
+    cdef int32_t node, after, pose, action, letter, outcome, unfair = TOO_LONG, head = 0, tail = 1
     cdef bint in_time = False
     cdef const State* state
     memset(scratch, 0, 2 * nodes * sizeof(int32_t))
     queue[0] = 4 * board.episode.cell + board.episode.heading
     arrival[queue[0]] = 1
     if not has_route(board, board.states, queue[0]):
-        return queue[0]
+        unfair = queue[0]
+        if not board.shape.lenient:
+            return unfair
     while head < tail:
         node = queue[head]
         head += 1
@@ -92,20 +98,22 @@ cdef int32_t find_unfair_entry(Board* board, int32_t* scratch) noexcept nogil:
         for action in range(4 - board.turns):
             pose = moved(board.grid, board.stride, board.turns, node % poses, action)
             letter = letter_at(board, pose >> 2)
-            after = state.successor[letter] * poses + pose
-            if state.outcome[letter] == FINISH or not state.reached:
+            after, outcome = state.successor[letter] * poses + pose, state.outcome[letter]
+            if outcome == FINISH or state.outcome[MAX_LETTERS + letter] == FINISH or not state.reached:
                 in_time |= arrival[node] <= board.size.horizon
-            if state.outcome[letter] == FINISH or state.outcome[letter] == VIOLATION:
+            if outcome == FINISH or outcome == VIOLATION or outcome == FAIL:
                 continue
-            if state.outcome[letter] == GOAL and not checked[after]:
+            if begins_task(outcome) and not checked[after]:
                 checked[after] = True
                 if not has_route(board, &board.states[state.successor[letter]], pose):
-                    return after
+                    unfair = after
+            if unfair != TOO_LONG and not board.shape.lenient:
+                return unfair
             if not arrival[after]:
                 arrival[after] = arrival[node] + 1
                 queue[tail] = after
                 tail += 1
-    return FAIR if in_time else TOO_LONG
+    return FAIR if in_time else unfair
 
 
 cdef bint has_route(Board* board, const State* state, int32_t start) noexcept nogil:

@@ -35,7 +35,7 @@ _POOL = _record(("count", "u1"), ("tiles", "u1", _TILES))
 _SHAPE = _record(
     ("threshold", "f8"),
     *_fields("u8", "goals hazards paving"),
-    *_fields("i4", "family slots first_state states distractors"),
+    *_fields("i4", "family lenient slots first_state states distractors"),
     ("pools", "i4", _LETTERS),
 )
 _STATE = _record(
@@ -78,7 +78,7 @@ def pack(world: World, shapes: Sequence[Shape], sizes: Mapping[int, float]) -> T
     for shape, threshold in zip(shapes, thresholds(shape.weight for shape in shapes), strict=True):
         distractors, *slots = (pools.setdefault(pool, len(pools)) for pool in (shape.distractors, *shape.pools))
         states = _pack_states(world, shape)
-        counts = (shape.family, len(slots), sum(map(len, state_rows)), len(states), distractors)
+        counts = (shape.family, shape.lenient, len(slots), sum(map(len, state_rows)), len(states), distractors)
         shape_rows.append((threshold, *shape.roles, *counts, _padded(slots, _LETTERS)))
         state_rows.append(states)
     pool_rows = [(len(pool), _padded(map(world.tile, pool), _TILES)) for pool in pools]
@@ -95,8 +95,8 @@ def pack(world: World, shapes: Sequence[Shape], sizes: Mapping[int, float]) -> T
 
 
 def _pack_states(world: World, shape: Shape) -> NDArray[np.void]:
-    states = np.zeros(len(shape.routes), _STATE)
-    states["crossed"], states["reached"] = np.array(shape.routes, np.uint64).T
+    states = np.zeros(len(shape.passages), _STATE)
+    states["crossed"], states["reached"] = np.array(shape.passages, np.uint64).T
     unused = [(0, 0), (0, 0), (0, _LETTERS - 1 - len(shape.slots))]
     states["successor"] = np.pad(shape.successors, unused).reshape(len(states), -1)
     states["outcome"] = np.pad(shape.outcomes, unused).reshape(len(states), -1)

@@ -8,13 +8,14 @@ from gymnasium.vector import AutoresetMode
 from numpy.typing import ArrayLike, NDArray
 
 from sattl.errors import require_whole
+from sattl.logic.ltlf import Ltlf
 from sattl.logic.syntax import Formula
 from sattl_envs.engine.records import pack
 from sattl_envs.engine.simulator import NO_CUT, Simulator, Transition
 from sattl_envs.tasks.shape import MAX_SLOTS, Shape
 from sattl_envs.worlds.world import World
 
-Draw = Callable[[np.random.Generator], tuple[Formula, list[int]]]  # a formula over slots, and the tile in each
+Draw = Callable[[np.random.Generator], tuple[Formula | Ltlf, list[int]]]  # a formula over slots, and the tile in each
 
 
 class SamplingSimulator(Simulator):
@@ -30,7 +31,7 @@ class SamplingSimulator(Simulator):
         self,
         world: World,
         draw: Draw,
-        shape_of: Callable[[Formula], Shape],
+        shape_of: Callable[[Formula | Ltlf], Shape],
         blank: Shape,
         sizes: Mapping[int, float],
         count: int,
@@ -46,7 +47,7 @@ class SamplingSimulator(Simulator):
         if autoreset is not AutoresetMode.SAME_STEP:
             return super().step(actions, autoreset, cut)
         step = super().step(actions, AutoresetMode.DISABLED, cut)
-        restarted = self.reset(which=step.finished | step.truncated)
+        restarted = self.reset(which=step.terminated | step.truncated)
         return step._replace(observations=restarted, final_observations=step.observations)
 
     def _prepare(self, which: NDArray[np.bool_]) -> None:

@@ -11,19 +11,18 @@ from gymnasium.vector import AutoresetMode
 from numpy.typing import ArrayLike, NDArray
 
 from sattl.errors import SattlError, require_whole
+from sattl.following.routes import Routes
 from sattl.machines.rewards import PAPER_REWARDS, Rewards
+from sattl_envs.arguments import NO_CUT, Seed, checked_choices, checked_mask, seed_streams
 from sattl_envs.engine.core import Engine
 from sattl_envs.engine.records import EPISODE, PADDING, pack, thresholds
 from sattl_envs.engine.snapshot import Snapshot
 from sattl_envs.tasks.shape import Shape, payments
-from sattl_envs.worlds.world import INSTRUCTION_LENGTH, VIEW, Bytes, Family, World
+from sattl_envs.worlds.world import FIRST_OBJECT, INSTRUCTION_LENGTH, VIEW, Bytes, Family, World
 
 OBSERVATION_LENGTH = INSTRUCTION_LENGTH + VIEW * VIEW
-NO_CUT = 2**31 - 1
 _MODES = {AutoresetMode.NEXT_STEP: 0, AutoresetMode.SAME_STEP: 1, AutoresetMode.DISABLED: 2}
 _LEAST_PER_THREAD = 2048  # below this, waking a thread costs more than it saves
-
-Seed = int | np.random.SeedSequence | Sequence[int | None] | NDArray[np.uint64] | None
 
 
 class Transition(NamedTuple):
@@ -32,9 +31,10 @@ class Transition(NamedTuple):
     observations: Bytes
     final_observations: Bytes  # only in the rows that ended, and only in same-step mode
     rewards: NDArray[np.float64]
-    finished: NDArray[np.bool_]
+    terminated: NDArray[np.bool_]  # the formula is finished, or is LTLf and can no longer be
     truncated: NDArray[np.bool_]
-    progressed: NDArray[np.bool_]  # a task was completed, and another follows
+    finished: NDArray[np.bool_]
+    progressed: NDArray[np.bool_]  # a new task begins
     violations: NDArray[np.int64]  # so far in the episode that took the step
     completed: NDArray[np.int64]
     objects: NDArray[np.int64]  # the label: the index of the object under the agent, or -1
@@ -71,21 +71,18 @@ class Simulator:
         self.tables = pack(world, shapes, sizes)
         self.episodes = np.zeros(count, EPISODE)
         self.grids = np.zeros((count, (max(sizes) + 2 * PADDING) ** 2), np.uint8)
-        self._seed(np.random.SeedSequence(), np.ones(count, bool))
+        seed_streams(self.episodes["random"], np.random.SeedSequence(), np.ones(count, bool))
         self.started = False
         self._attach()
 
     def reset(self, seed: Seed = None, which: NDArray[np.bool_] | None = None) -> Bytes:
         """Begin new episodes, everywhere or where `which` says, and return every observation."""
-        if which is None:
-            which = np.ones(self.count, bool)
-        elif not isinstance(which, np.ndarray) or which.dtype != bool or which.shape != (self.count,):
-            raise SattlError(f"reset_mask must be a Boolean array of shape ({self.count},), not {which!r}")
-        else:
+        if which is not None:
             self._require_started()
-        self._seed(seed, which)
+        which = checked_mask(which, self.count)
+        seed_streams(self.episodes["random"], seed, which)
         self._prepare(which)
-        self._require_built(self._engine.reset(np.ascontiguousarray(which).view(np.uint8), self._scratch[0]))
+        self._require_built(self._engine.reset(which.view(np.uint8), self._scratch[0]))
         self.started = True
         return self.observe()
 
@@ -103,14 +100,14 @@ class Simulator:
         self._require_started()
         observations = np.empty((2, self.count, OBSERVATION_LENGTH), np.uint8)
         rewards = np.empty(self.count)
-        flags = np.empty((3, self.count), np.uint8)
+        flags = np.empty((4, self.count), np.uint8)
         counts = np.empty((3, self.count), np.int64)
-        arguments: tuple = (self._checked(actions), _MODES[autoreset], cut, observations, rewards, flags, counts)
+        chosen = checked_choices(actions, self.world.actions, self.count)
+        arguments: tuple = (chosen, _MODES[autoreset], cut, observations, rewards, flags, counts)
         first, *others = self._shares
         jobs = [self._pool.submit(self._engine.step, *share, *arguments) for share in others]
         self._require_built(all([self._engine.step(*first, *arguments), *(job.result() for job in jobs)]))
-        marks = flags.view(bool)
-        return Transition(observations[0], observations[1], rewards, marks[0], marks[1], marks[2], *counts)
+        return Transition._make((observations[0], observations[1], rewards, *flags.view(bool), *counts))
 
     def weigh_sizes(self, weights: Mapping[int, float]) -> None:
         """Change how often each of the sizes given at construction is drawn."""
@@ -121,6 +118,28 @@ class Simulator:
 
     def families(self) -> NDArray[np.int32]:
         return self.tables.shapes["family"][self.episodes["shape"]]
+
+    def state_rows(self) -> NDArray[np.int32]:
+        """Each episode's state, counted through the states of all the shapes."""
+        return self.tables.shapes["first_state"][self.episodes["shape"]] + self.episodes["state"]
+
+    def letters(self) -> Bytes:
+        """In each episode, the letter of the floor and of each of the world's objects."""
+        return self.episodes["letter_of"][:, FIRST_OBJECT - 1 : FIRST_OBJECT + len(self.world.objects)]
+
+    def last_labels(self) -> NDArray[np.int64]:
+        """0 on the floor, and otherwise 1 + the index of the object under the agent."""
+        tiles = self.grids[np.arange(self.count), self.episodes["cell"]].astype(np.int64)
+        return (tiles - FIRST_OBJECT + 1).clip(0)
+
+    def routes(self, envs: NDArray[np.intp], window: int) -> list[Routes]:
+        """The ways on in some environments, with a role for the floor and for each of the world's objects."""
+        episodes = self.episodes[envs]
+        found = (self.shapes[shape].routes(state, window) for shape, state in episodes[["shape", "state"]].tolist())
+        return [
+            Routes(tasks[..., letters], rest)
+            for (tasks, rest), letters in zip(found, self.letters()[envs], strict=True)
+        ]
 
     def cells_in_view(self) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
         """Where each view's cells [count, 25] are in `grids`, and which of them lie within the wall."""
@@ -157,30 +176,6 @@ class Simulator:
         self._shares = [(*bound, scratch) for bound, scratch in zip(bounds, self._scratch, strict=True)]
         self._pool = ThreadPoolExecutor(self.threads)
 
-    def _seed(self, seed: Seed, which: NDArray[np.bool_]) -> None:
-        """A list gives each environment the stream that a lone one gets from that seed. An array is the streams."""
-        if isinstance(seed, np.ndarray) and seed.dtype == np.uint64 and seed.shape == (self.count,):
-            self.episodes["random"][which] = seed[which]
-        elif isinstance(seed, Sequence):
-            if len(seed) != self.count:
-                raise SattlError(f"there are {self.count} environments, but {len(seed)} seeds")
-            for env in np.flatnonzero(which).tolist():
-                if seed[env] is not None:
-                    self.episodes["random"][env] = _sequence(seed[env]).generate_state(1, np.uint64)[0]
-        elif seed is not None:
-            self.episodes["random"][which] = _sequence(seed).generate_state(self.count, np.uint64)[which]
-
-    def _checked(self, actions: ArrayLike) -> NDArray[np.int64]:
-        given, names = np.asarray(actions), self.world.actions
-        if given.shape != (self.count,):
-            raise SattlError(f"expected one action per environment, {self.count} in all, not shape {given.shape}")
-        whole = np.ascontiguousarray(given, np.int64) if given.dtype.kind in "iu" else None
-        if whole is None or whole.view(np.uint64).max() >= len(names):
-            wrong = given[0] if whole is None else given[whole.view(np.uint64).argmax()]
-            legend = ", ".join(f"{number} ({name})" for number, name in enumerate(names))
-            raise SattlError(f"an action is one of the integers {legend}, not {wrong}")
-        return whole
-
     def _require_started(self) -> None:
         if not self.started:
             raise SattlError("there is no episode yet. Call reset() first.")
@@ -188,7 +183,7 @@ class Simulator:
     def _require_built(self, built: bool) -> None:
         if not built:
             self.started = False
-            raise Unplaceable("the formula cannot be placed on a fair map. Use a larger size, or fewer tasks.")
+            raise Unplaceable("the formula cannot be placed on a map of this size. Use a larger size, or fewer tasks.")
 
 
 @cache
@@ -196,7 +191,3 @@ def _view_offsets(turns: bool) -> NDArray[np.intp]:
     """Rows down and columns right of the agent, [2, heading, 25], in the order of `Engine.look`."""
     down, right = np.indices((VIEW, VIEW)).reshape(2, -1) - [[VIEW - 1 if turns else VIEW // 2], [VIEW // 2]]
     return np.array([(down, right, -down, -right), (right, -down, -right, down)])
-
-
-def _sequence(seed: Any) -> np.random.SeedSequence:
-    return seed if isinstance(seed, np.random.SeedSequence) else np.random.SeedSequence(require_whole("seed", seed, 0))

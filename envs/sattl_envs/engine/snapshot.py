@@ -5,11 +5,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from sattl.logic.syntax import Formula, rename
+from sattl.logic.ltlf import Ltlf
+from sattl.logic.syntax import Formula, Task, rename
 from sattl.machines.rewards import Rewards
 from sattl_envs.engine.records import PADDING
 from sattl_envs.tasks.instruction import Instruction
-from sattl_envs.tasks.shape import Shape
+from sattl_envs.tasks.shape import Outcome, Shape, payments
 from sattl_envs.worlds.world import FIRST_OBJECT, Bytes, World
 
 
@@ -48,16 +49,38 @@ class Snapshot:
         return {slot: self.world.objects[tiles[i] - FIRST_OBJECT] for i, slot in enumerate(self.shape.slots)}
 
     @property
-    def formula(self) -> Formula:
+    def formula(self) -> Formula | Ltlf:
         return rename(self.shape.formula, self.objects)
 
     @property
-    def instruction(self) -> str:
-        """The task that the agent is shown, or nothing once the formula is finished."""
+    def finished(self) -> bool:
+        return bool(self.shape.outcomes[self.episode["state"], 0, 0] == Outcome.OVER)
+
+    @property
+    def total_reward(self) -> float:
+        """So far. It follows from the counts."""
+        steps, completed, violations = (int(self.episode[key]) for key in ("steps", "completed", "violations"))
+        failed = not (self.finished or self.task)
+        counts = {Outcome.FINISH: int(self.finished), self.shape.progress: completed - self.finished}
+        counts |= {Outcome.FAIL: 1} if failed else {Outcome.VIOLATION: violations}
+        counts[Outcome.STEP] = steps - sum(counts.values())
+        return sum(payments(self.rewards)[outcome] * count for outcome, count in counts.items())
+
+    @property
+    def task(self) -> Task | None:
+        """Over the slots: what the instruction shows, or a task that is too wide for it. None once the run is over."""
         shown = self.shape.instructions[self.episode["state"]]
-        return "" if shown is None else _describe(shown, tuple(self.objects.items()))
+        return _task_of(shown) if shown else self.shape.tasks[self.episode["state"]]
+
+    @property
+    def instruction(self) -> str:
+        """`task` as text."""
+        return _describe(task, tuple(self.objects.items())) if (task := self.task) else ""
+
+
+_task_of = lru_cache(maxsize=4096)(Instruction.task)
 
 
 @lru_cache(maxsize=4096)
-def _describe(instruction: Instruction, objects: tuple[tuple[str, str], ...]) -> str:
-    return str(rename(instruction.task(), dict(objects)))
+def _describe(task: Task, objects: tuple[tuple[str, str], ...]) -> str:
+    return str(rename(task, dict(objects)))

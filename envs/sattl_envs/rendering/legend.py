@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sattl.logic.syntax import Task
 from sattl_envs.engine.snapshot import Snapshot
+from sattl_envs.tasks.instruction import signed_names
 from sattl_envs.worlds.world import FIRST_OBJECT, World
 
 ROLES = ("reach", "avoid", "stay on", "other task", "")
@@ -23,27 +25,26 @@ def legend(snapshot: Snapshot) -> dict[int, Entry]:
     """By tile index, the current task's objects first."""
     world, objects = snapshot.world, snapshot.objects
     roles = dict.fromkeys(objects.values(), "other task")
-    if shown := snapshot.shape.instructions[snapshot.episode["state"]]:
-        for role, slots in (
-            ("stay on", shown.safety.names(True)),
-            ("avoid", shown.safety.names(False) + shown.goal.names(False)),
-            ("reach", shown.goal.names(True)),
-        ):
-            roles |= {objects[slot]: role for slot in slots}
+    roles |= {objects[slot]: role for slot, role in roles_in(snapshot.task).items()}
     present = [world.objects[tile - FIRST_OBJECT] for tile in np.unique(snapshot.grid) if tile >= FIRST_OBJECT]
     entries = [Entry(name, _codes(world)[name], roles.get(name, "")) for name in dict.fromkeys([*roles, *present])]
     return {world.tile(entry.name): entry for entry in sorted(entries, key=lambda entry: ROLES.index(entry.role))}
 
 
+def roles_in(task: Task | None) -> dict[str, str]:
+    """What each of a task's atoms is for."""
+    safety, goal = map(signed_names, task.children) if task else (set(), set())
+    sides = (("stay on", safety, True), ("avoid", safety | goal, False), ("reach", goal, True))
+    return {name: role for role, literals, wanted in sides for sign, name in literals if sign == wanted}
+
+
 def headline(snapshot: Snapshot) -> str:
-    return f"Task: {snapshot.instruction}" if snapshot.instruction else "Finished"
+    return f"Task: {snapshot.instruction}" if snapshot.task else "Finished" if snapshot.finished else "Failed"
 
 
 def status(snapshot: Snapshot) -> str:
     steps, completed, violations = (int(snapshot.episode[key]) for key in ("steps", "completed", "violations"))
-    pay = snapshot.rewards
-    total = completed * pay.goal + violations * pay.violation + (steps - completed - violations) * pay.step
-    return f"step {steps}   tasks done {completed}   violations {violations}   return {total:+.2f}"
+    return f"step {steps}   tasks done {completed}   violations {violations}   return {snapshot.total_reward:+.2f}"
 
 
 @cache

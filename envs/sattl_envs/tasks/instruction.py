@@ -2,10 +2,15 @@
 
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from sattl.errors import SattlError
-from sattl.logic.ltlf import END, FALSE, TRUE, And, Ltlf, Not, Or, any_of
-from sattl.logic.syntax import Task, to_text
-from sattl_envs.worlds.world import INSTRUCTION_LENGTH, Family, World
+from sattl.following.routes import Role
+from sattl.logic.ltlf import END, FALSE, TRUE, And, Atom, Ltlf, Not, Or, any_of
+from sattl.logic.syntax import Task
+from sattl.logic.tree import fold
+from sattl_envs.worlds.world import INSTRUCTION_LENGTH, Bytes, Family, World
 
 
 class Literal(NamedTuple):
@@ -18,10 +23,6 @@ class Side(NamedTuple):
 
     literals: tuple[Literal, ...]
     conjunction: bool = False
-
-    def holds(self, atom: str | None, end: bool = False) -> bool:
-        values = [sign == (end if leaf is END else leaf.name == atom) for sign, leaf in self.literals]
-        return all(values) if self.conjunction or not values else any(values)
 
     def names(self, positive: bool) -> list[str]:
         return [leaf.name for sign, leaf in self.literals if sign == positive and leaf is not END]
@@ -71,26 +72,60 @@ class Instruction(NamedTuple):
                     )
         return entries
 
-
-def to_instruction(task: Task) -> Instruction:
-    sides = []
-    for condition in task.children:
-        if (side := _to_side(condition)) is None:
-            raise SattlError(
-                f"an instruction cannot show '{to_text(condition)}'. "
-                "Each side of U must be true, one literal, or two literals joined by | or &."
-            )
-        sides.append(side)
-    return Instruction(*sides)
+    def spelled(self, world: World) -> list[int]:
+        """The entries of an instruction whose atoms are the world's objects."""
+        words = [word for name in world.objects for word in (*world.spell(name), 0)[:2]]
+        return [words[-1 - entry] if entry < 0 else entry for entry in self.template(world, world.objects)]
 
 
-def fit_merged(task: Task) -> Instruction:
+def to_instruction(task: Task) -> Instruction | None:
+    """None if the task does not fit."""
+    safety, goal = map(_to_side, task.children)
+    return None if safety is None or goal is None else Instruction(safety, goal)
+
+
+def fit_merged(task: Task) -> Instruction | None:
     """The instruction for a task whose goal merges several, with as many of them as fit."""
     kept: list[Ltlf] = []
     for part in task.goal.children if isinstance(task.goal, Or) else [task.goal]:
         if _to_side(any_of([*kept, part])) is not None:
             kept.append(part)
     return to_instruction(Task(task.safety, any_of(kept)))
+
+
+def read_roles(world: World, instructions: Bytes) -> NDArray[np.uint8]:
+    """The role that each instruction [batch, 15] gives to the floor and to each object."""
+    spellings = np.array([[-1] * len(world.spell(world.objects[0])), *map(world.spell, world.objects)])
+
+    def literal(at: int) -> NDArray[np.bool_]:
+        sign, words = instructions[:, at, None], instructions[:, None, at + 1 : at + 1 + spellings.shape[1]]
+        return (sign == world.symbol("true")) | ((words == spellings).all(2) == (sign == world.symbol("+")))
+
+    def side(first: int, second: int) -> NDArray[np.bool_]:
+        one, other, connective = literal(first), literal(second), instructions[:, second - 1, None]
+        return np.select(
+            [connective == world.symbol("&"), connective == world.symbol("|")], [one & other, one | other], one
+        )
+
+    safe, reached = side(*world.signs[:2]), side(*world.signs[2:])
+    return np.select([reached, safe], [Role.GOAL, Role.HARMLESS], Role.FORBIDDEN).astype(np.uint8)
+
+
+def too_wide(task: Task) -> SattlError:
+    return SattlError(
+        f"an instruction cannot show '{task}': each side of U must be true, one literal, or two joined by | or &. "
+        "Use an agent that comes with sattl, or train one with --window 2."
+    )
+
+
+def signed_names(condition: Ltlf) -> set[tuple[bool, str]]:
+    """Each atom, with whether it occurs without a negation or with one."""
+
+    def combine(node: Ltlf, operands: list[set[tuple[bool, str]]]) -> set[tuple[bool, str]]:
+        found = {(True, node.name)} if isinstance(node, Atom) else set().union(*operands)
+        return {(not sign, name) for sign, name in found} if isinstance(node, Not) else found
+
+    return fold(condition, combine)
 
 
 def _to_side(condition: Ltlf) -> Side | None:

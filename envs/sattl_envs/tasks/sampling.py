@@ -5,12 +5,17 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 
 from sattl.errors import SattlError, require_known, require_whole
+from sattl.following.alphabet import Alphabet
+from sattl.logic.ltlf import Ltlf
 from sattl.logic.parser import parse
 from sattl.logic.syntax import Formula, Task, rename
+from sattl_envs.tasks.generated import Generated
+from sattl_envs.tasks.ltlf_shape import LtlfShape
 from sattl_envs.tasks.shape import Shape, family_of
 from sattl_envs.worlds.world import Family, World
 
@@ -52,8 +57,17 @@ class Control:
         require_known("control", self.shown, CONTROLS)
 
 
-Sampler = Callable[[np.random.Generator], Formula | str]
-Tasks = Formula | str | Sequence[Formula | str] | Sampler | Composite | Control | None
+class Mixed(NamedTuple):
+    """Other tasks, and generated formulas in a share of the episodes."""
+
+    tasks: Composite | None
+    generated: Generated
+    share: float
+
+
+Sampler = Callable[[np.random.Generator], Formula | Ltlf | str]
+Sampled = Composite | Control | Generated | Mixed | None
+Tasks = Formula | Ltlf | str | Sequence[Formula | Ltlf | str] | Sampler | Sampled
 
 
 def atomic_shapes(world: World, split: str, families: Sequence[str]) -> list[Shape]:
@@ -72,23 +86,40 @@ def control_shape(world: World, split: str, control: Control) -> Shape:
     return Shape(parse(CONTROLS["true"]), (pool, pool), pool, shown=shown)
 
 
-def fixed_shape(world: World, split: str, formula: Formula) -> Shape:
+def fixed_shape(world: World, split: str, formula: Formula | Ltlf) -> Shape:
     _require_objects(world, formula)
-    return Shape(formula, tuple((name,) for name in formula.atoms), world.pool(split, family_of(formula)))
+    return _shape(formula, tuple((name,) for name in formula.atoms), world.pool(split, family_of(formula)))
 
 
-def over_slots(world: World, formula: Formula) -> tuple[Formula, list[int]]:
+def generated_shapes(world: World, split: str, generated: Generated) -> list[Shape]:
+    """A formula gives its objects every role. So where a split has objects for every role, it keeps to those."""
+    pool = world.pool(split, Family.COMPOSITE)
+    objects = tuple(name for name in pool if name in world.pool(split, Family.REACH)) or pool
+    formulas = generated.over(Alphabet.one_at_a_time(world.name, objects), brief=True)
+    return [LtlfShape(formula, (objects,) * len(formula.atoms), pool) for formula in formulas]
+
+
+def weighed(shapes: list[Shape], total: float) -> list[Shape]:
+    before = sum(shape.weight for shape in shapes)
+    return [replace(shape, weight=total * shape.weight / before) for shape in shapes]
+
+
+def over_slots(world: World, formula: Formula | Ltlf) -> tuple[Formula | Ltlf, list[int]]:
     """The formula with its objects renamed s0, s1 and so on, and their tiles."""
     _require_objects(world, formula)
     atoms = formula.atoms
     return rename(formula, {name: f"s{slot}" for slot, name in enumerate(atoms)}), list(map(world.tile, atoms))
 
 
-def slotted_shape(world: World, split: str, formula: Formula) -> Shape:
-    return Shape(formula, (world.objects,) * len(formula.atoms), world.pool(split, family_of(formula)))
+def slotted_shape(world: World, split: str, formula: Formula | Ltlf) -> Shape:
+    return _shape(formula, (world.objects,) * len(formula.atoms), world.pool(split, family_of(formula)))
 
 
-def _require_objects(world: World, formula: Formula) -> None:
+def _shape(formula: Formula | Ltlf, pools: tuple[tuple[str, ...], ...], distractors: tuple[str, ...]) -> Shape:
+    return (LtlfShape if isinstance(formula, Ltlf) else Shape)(formula, pools, distractors)
+
+
+def _require_objects(world: World, formula: Formula | Ltlf) -> None:
     for name in formula.atoms:
         require_known(f"{world.name} object", name, world.objects)
 
@@ -105,8 +136,7 @@ def composite_shapes(
     if len(shapes) < _COMPOSITE_SHAPES:
         raise SattlError(f"most formulas of {composite} cannot be placed. Use larger maps, or fewer tasks.")
     singles = atomic_shapes(world, split, families) if composite.atomic else []
-    weight = len(shapes) * composite.atomic / (1 - composite.atomic)
-    return shapes + [replace(one, weight=weight * one.weight / sum(s.weight for s in singles)) for one in singles]
+    return shapes + weighed(singles, len(shapes) * composite.atomic / (1 - composite.atomic))
 
 
 def _draw_composites(world: World, split: str, kinds: list[str], composite: Composite) -> Iterator[Shape]:

@@ -22,13 +22,11 @@ class Transitions(NamedTuple):
 
     def distances(self, goals: NDArray[np.bool_], labels: Iterable[Label] | None) -> Ints:
         """Per state, the steps to a goal by `labels`, or by any labels; `UNREACHABLE` where none lead there."""
+        if labels is not None:
+            distinct = {label & set(self.atoms) for label in labels}
+            return steps_to(goals, np.column_stack([self._successors(label) for label in distinct]))
         distances = np.where(goals, 0, UNREACHABLE).astype(np.int32)
-        if labels is None:
-            shorten(self.tests, self.roots, self.targets, distances)
-            return distances
-        successors = np.array([self._successors(label) for label in {label & set(self.atoms) for label in labels}])
-        while ((shorter := 1 + distances[successors].min(0)) < distances).any():
-            distances = np.minimum(distances, shorter)
+        shorten(self.tests, self.roots, self.targets, distances)
         return distances
 
     def _successors(self, label: Label) -> Ints:
@@ -37,3 +35,17 @@ class Transitions(NamedTuple):
         while len(tests := references[inner := references >= 0]):
             references[inner] = self.tests[tests, branches[self.tests[tests, 0]]]
         return self.targets[~references]
+
+
+def steps_to(goals: NDArray[np.bool_], successors: NDArray) -> Ints:
+    """Per state, the fewest steps to a goal along `successors` [state, label], or `UNREACHABLE`."""
+    order = np.argsort(successors, axis=None)
+    sources = (order // successors.shape[1]).tolist()  # grouped by the state that they lead to
+    bounds = np.searchsorted(successors.ravel()[order], np.arange(len(goals) + 1)).tolist()
+    distances, queue = np.where(goals, 0, UNREACHABLE).tolist(), np.flatnonzero(goals).tolist()
+    for state in queue:
+        for source in sources[bounds[state] : bounds[state + 1]]:
+            if distances[source] == UNREACHABLE:
+                distances[source] = distances[state] + 1
+                queue.append(source)
+    return np.array(distances, np.int32)

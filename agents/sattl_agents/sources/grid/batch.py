@@ -1,10 +1,13 @@
 """The engine as a batch, with training's curriculum."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
 from sattl.errors import SattlError
+from sattl.following.routes import Routes
 from sattl_agents.sources.grid.curiosity import Curiosity
 from sattl_agents.sources.grid.settings import GridSettings
 from sattl_agents.sources.source import Batch, Transition
@@ -30,13 +33,16 @@ class GridBatch(Batch):
         return self.simulator.observe()
 
     def step(self, actions: NDArray) -> Transition:
+        return self.advance(actions)
+
+    def advance(self, actions: NDArray) -> Transition:
         step = self.simulator.step(actions, self.mode, self.cut)
         return Transition(
             observations=step.observations,
             final_observations=step.final_observations,
             rewards=step.rewards,
             bonuses=np.zeros(self.count),
-            terminated=step.finished,
+            terminated=step.terminated,
             truncated=step.truncated,
             finished=step.finished,
             progressed=step.progressed,
@@ -47,23 +53,37 @@ class GridBatch(Batch):
     def families(self) -> NDArray[np.str_]:
         return np.array(FAMILIES)[self.simulator.families()]
 
+    def routes(self, envs: NDArray[np.intp], window: int) -> Sequence[Routes]:
+        return self.simulator.routes(envs, window)
+
+    def last_labels(self) -> NDArray[np.int64]:
+        return self.simulator.last_labels()
+
 
 class TrainingBatch(GridBatch):
+    """LTLf pays nothing on the way, so a bonus pays 1 for each task less, and takes it back for each task more."""
+
     mode = AutoresetMode.SAME_STEP
 
     def __init__(self, simulator: Simulator, settings: GridSettings) -> None:
         super().__init__(simulator)
         self.settings = settings
         self.curiosity: Curiosity | None = None
+        self._unpaid = np.zeros(0)
 
     def reset(self, seeds: NDArray[np.uint64]) -> None:
         super().reset(seeds)
         self.curiosity = Curiosity(self.simulator) if self.settings.curiosity else None
 
     def step(self, actions: NDArray) -> Transition:
-        step = super().step(actions)
+        before = self.simulator.state_rows()
+        step = self.advance(actions)
         if self.curiosity:
             step.bonuses[:] = self.settings.curiosity * self.curiosity.discoveries(step.remembering)
+        moved = step.progressed & ~step.ended
+        if len(self._unpaid) < len(self.simulator.tables.states):  # a sampler adds shapes
+            self._unpaid = np.concatenate([shape.unpaid_tasks for shape in self.simulator.shapes])
+        step.bonuses[moved] += self._unpaid[before[moved]] - self._unpaid[self.simulator.state_rows()[moved]]
         return step
 
     def schedule(self, progress: float) -> None:

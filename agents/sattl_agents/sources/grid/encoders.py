@@ -100,7 +100,9 @@ class TileReader:
         self._instructions, self._task = np.zeros(0, np.uint8), torch.empty(0)
 
     def __call__(self, observations: Bytes) -> tuple[Tensor, Tensor]:
-        instruction, view = send(observations, self.table.device).long().tensor_split([INSTRUCTION_LENGTH], 1)
+        """As a follower's teacher it is given longer rows, which begin with the engine's."""
+        rows = send(observations, self.table.device)[:, : INSTRUCTION_LENGTH + CELLS]
+        instruction, view = rows.long().tensor_split([INSTRUCTION_LENGTH], 1)
         return self.encoder(self.table, self._read(observations[:, :INSTRUCTION_LENGTH], instruction), view)
 
     def losses(self, evidence: Any) -> dict[str, Tensor]:

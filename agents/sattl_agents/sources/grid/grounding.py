@@ -20,7 +20,9 @@ class Grounding:
     def counts(self, before: Bytes, actions: NDArray[np.int64], steps: Transition) -> NDArray[np.float32]:
         """How often each tile was heard with each colour word and each shape word, over a rollout."""
         after = np.where(steps.ended[..., None], steps.final_observations, steps.observations)
-        changed = (after != before)[..., INSTRUCTION_LENGTH:].any(-1)  # a bump changes no view
+        changed = (after != before)[..., INSTRUCTION_LENGTH : INSTRUCTION_LENGTH + VIEW**2].any(
+            -1
+        )  # a bump changes no view
         moved = (actions == self.forward) & changed
         pairs = before[moved][:, _AHEAD, None].astype(np.intp) * self.shape[1] + self.words[steps.labels[moved]]
         counts = np.bincount(pairs.ravel(), minlength=self.shape[0] * self.shape[1])

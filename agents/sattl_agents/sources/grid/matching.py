@@ -19,9 +19,10 @@ from sattl_agents.sources.grid.grounding import Grounding
 from sattl_agents.sources.grid.settings import GridSettings
 from sattl_envs.worlds.world import World
 
-_FEATURES = 32  # per tile
-_KINDS = 3  # what is kept about a cell itself, such as whether it is wall or floor
-_MEANING = 8  # per cell, what it means for the task
+FEATURES = 32  # per tile
+KINDS = 3  # what is kept about a cell itself, such as whether it is wall or floor
+MEANING = 8  # per cell, what it means for the task
+SHARPNESS = 12.0  # of likeness, at the start
 
 
 class _MatchEncoder(TileEncoder):
@@ -32,53 +33,51 @@ class _MatchEncoder(TileEncoder):
 
     def __init__(self, world: World, cnn: TileCnn) -> None:
         super().__init__(world, cnn)
-        self.kind = nn.Linear(_FEATURES, _KINDS)
+        self.kind = nn.Linear(FEATURES, KINDS)
         nn.init.normal_(self.kind.weight, std=0.01)  # so that objects start out alike
-        self.whole, self.view = Entities(CELLS, _MEANING), Entities(CELLS, _KINDS)
+        self.whole, self.view = Entities(CELLS, MEANING), Entities(CELLS, KINDS)
         operators = [*world.signs, world.signs[1] - 1, world.signs[3] - 1]
         self.register_buffer("signs", torch.tensor(world.signs), persistent=False)
         self.register_buffer("operators", torch.tensor(operators), persistent=False)
         # What a match means follows from the literal's sign and side; what no match means, from all operators.
-        self.literal_meaning = nn.Parameter(torch.randn(2, _MEANING, _MEANING) / _MEANING**0.5)
-        self.task_meaning = nn.Linear(len(operators) * _MEANING, _MEANING)
-        self.kind_meaning = nn.Linear(_KINDS, _MEANING, bias=False)
+        self.literal_meaning = nn.Parameter(torch.randn(2, MEANING, MEANING) / MEANING**0.5)
+        self.task_meaning = nn.Linear(len(operators) * MEANING, MEANING)
+        self.kind_meaning = nn.Linear(KINDS, MEANING, bias=False)
 
     def compare(self, table: Tensor, task: Tensor) -> tuple[Tensor, Tensor]:
         """Each literal's similarity to every tile [batch, 4, tiles], and the operators [batch, 6, meaning]."""
         raise NotImplementedError
 
     def forward(self, table: Tensor, task: Tensor, view: Tensor) -> tuple[Tensor, Tensor]:
-        similarities, operators = self.compare(table[:, _KINDS:], task)
+        similarities, operators = self.compare(table[:, KINDS:], task)
         matches = similarities.gather(2, view[:, None].expand(-1, 4, -1))
         of_literals = torch.cat(
             [operators[:, :2] @ self.literal_meaning[0], operators[:, 2:4] @ self.literal_meaning[1]], 1
         )
         of_nothing = self.task_meaning(operators.flatten(1))[:, None]
-        kinds = look_up(table[:, :_KINDS], view)
+        kinds = look_up(table[:, :KINDS], view)
         return torch.baddbmm(of_nothing + self.kind_meaning(kinds), matches.mT, 2 * of_literals), kinds
 
 
 class PictureMatcher(_MatchEncoder):
-    """Similarity is exp(t * (cosine - 1)) between two tiles' features."""
+    """Similarity is the `likeness` of two tiles."""
 
     def __init__(self, world: World, settings: GridSettings) -> None:
-        super().__init__(world, TileCnn(world, settings, _FEATURES))
-        self.log_sharpness = nn.Parameter(torch.tensor(math.log(12.0)))
-        self.operator = nn.Linear(_FEATURES, _MEANING)
+        super().__init__(world, TileCnn(world, settings, FEATURES))
+        self.log_sharpness = nn.Parameter(torch.tensor(math.log(SHARPNESS)))
+        self.operator = nn.Linear(FEATURES, MEANING)
 
     def tabulate(self, atlas: Tensor) -> Tensor:
         features = super().tabulate(atlas)
-        unit = F.normalize(features, dim=1)
-        similarity = torch.exp(self.log_sharpness.exp() * (unit @ unit.T - 1))
-        return torch.cat([self.kind(features), self.operator(features), similarity], 1)
+        return torch.cat([self.kind(features), self.operator(features), likeness(features, self.log_sharpness)], 1)
 
     def compare(self, table: Tensor, task: Tensor) -> tuple[Tensor, Tensor]:
-        return look_up(table[:, _MEANING:], task[:, self.signs + 1]), look_up(
-            table[:, :_MEANING], task[:, self.operators]
+        return look_up(table[:, MEANING:], task[:, self.signs + 1]), look_up(
+            table[:, :MEANING], task[:, self.operators]
         )
 
 
-class _SilhouetteCnn(TileCnn):
+class SilhouetteCnn(TileCnn):
     """Sees how bright each pixel is within its tile, and not in which colour."""
 
     def _scale(self, pixels: Tensor) -> Tensor:
@@ -95,16 +94,15 @@ class TextMatcher(_MatchEncoder):
     """
 
     def __init__(self, world: World, settings: GridSettings) -> None:
-        super().__init__(world, _SilhouetteCnn(world, settings, _FEATURES))
-        self.colour = nn.Sequential(nn.Linear(3, _FEATURES), nn.ReLU(), nn.Linear(_FEATURES, len(world.vocabulary)))
-        self.shape = nn.Linear(_FEATURES, len(world.vocabulary))
-        self.operator = nn.Embedding(len(world.vocabulary), _MEANING)
+        super().__init__(world, SilhouetteCnn(world, settings, FEATURES))
+        self.colour = colour_namer(world)
+        self.shape = nn.Linear(FEATURES, len(world.vocabulary))
+        self.operator = nn.Embedding(len(world.vocabulary), MEANING)
         self.grounding, self.grounding_weight = Grounding(world), settings.grounding_weight
 
     def tabulate(self, atlas: Tensor) -> Tensor:
         features = super().tabulate(atlas)
-        peaks = (atlas.amax((1, 2)).to(features.dtype) - 160) / 16  # large steps: gold is near yellow
-        return torch.cat([self.kind(features), self.colour(peaks).softmax(1), self.shape(features).softmax(1)], 1)
+        return torch.cat([self.kind(features), name_tiles(atlas, self.colour, self.shape(features))], 1)
 
     def compare(self, table: Tensor, task: Tensor) -> tuple[Tensor, Tensor]:
         colours, shapes = table.T.chunk(2)
@@ -115,6 +113,25 @@ class TextMatcher(_MatchEncoder):
         return send(self.grounding.counts(observations, actions, history), self.atlas.device)
 
     def losses(self, table: Tensor, evidence: Tensor) -> dict[str, Tensor]:
-        """The cross-entropy of the names heard, which are given as counts [tiles, 2 * words]."""
-        naming = -(evidence * table[:, _KINDS:].clamp_min(1e-12).log()).sum() / evidence.sum().clamp_min(1)
-        return {"naming_loss": self.grounding_weight * naming}
+        return {"naming_loss": self.grounding_weight * naming_loss(table[:, KINDS:], evidence)}
+
+
+def likeness(features: Tensor, log_sharpness: Tensor) -> Tensor:
+    """exp(sharpness * (cosine - 1)) between every two tiles' features."""
+    unit = F.normalize(features, dim=1)
+    return torch.exp(log_sharpness.exp() * (unit @ unit.T - 1))
+
+
+def colour_namer(world: World) -> nn.Module:
+    return nn.Sequential(nn.Linear(3, FEATURES), nn.ReLU(), nn.Linear(FEATURES, len(world.vocabulary)))
+
+
+def name_tiles(atlas: Tensor, colour: nn.Module, shape_scores: Tensor) -> Tensor:
+    """Per tile, the probability of each word as its colour, and then as its shape."""
+    peaks = (atlas.amax((1, 2)).to(shape_scores.dtype) - 160) / 16  # large steps: gold is near yellow
+    return torch.cat([colour(peaks).softmax(1), shape_scores.softmax(1)], 1)
+
+
+def naming_loss(names: Tensor, counts: Tensor) -> Tensor:
+    """The cross-entropy of the names heard, which are given as counts [tiles, 2 * words]."""
+    return -(counts * names.clamp_min(1e-12).log()).sum() / counts.sum().clamp_min(1)

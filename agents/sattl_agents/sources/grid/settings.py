@@ -20,6 +20,8 @@ class GridSettings(Group):
     """With depth: the options at each stage."""
     atomic: Annotated[float, Field(ge=0, lt=1)] = 0.0
     """With depth: the share of episodes that have one atomic task instead."""
+    generated: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    """With window: the share of episodes that have a generated LTLf formula instead."""
     size: int | None = None
     """Train on maps of this size alone, in place of the world's curriculum."""
     largest: Annotated[int, Field(gt=max(TRAINING_SIZES), le=MAX_SIDE)] | None = None

@@ -10,18 +10,21 @@ from sattl_agents.networks.network import Network
 from sattl_agents.settings import Settings
 from sattl_agents.sources.given import Given
 from sattl_agents.sources.grid.batch import FAMILIES, GridBatch, TrainingBatch, training_sizes
+from sattl_agents.sources.grid.following import RoleBatch, RoleSpaces
 from sattl_agents.sources.grid.pretraining import load_encoder, pretraining_for
 from sattl_agents.sources.grid.spaces import GridSpaces
 from sattl_agents.sources.grid.spreading import spread_tiles
-from sattl_agents.sources.source import Batch, Request, Source, Trial
+from sattl_agents.sources.source import Batch, Player, Request, Source, Trial
+from sattl_envs.engine.simulator import Simulator
 from sattl_envs.players import Planner
 from sattl_envs.scenario import build_simulator
-from sattl_envs.tasks.sampling import Composite, Control
+from sattl_envs.tasks.generated import TRAINING_SEED, Generated
+from sattl_envs.tasks.sampling import Composite, Control, Mixed
 from sattl_envs.worlds import WORLDS, find_world
 
 SIZES = (7, 14, 22)
-_LEAST_PER_THREAD = 128  # environments
 _WIDTH = 8192  # maps played at once in evaluation
+_TRAINING_FORMULAS = Generated(count=128, seed=TRAINING_SEED)
 
 
 class GridSource(Source):
@@ -30,8 +33,7 @@ class GridSource(Source):
 
     def __init__(self, settings: Settings, given: Given) -> None:
         super().__init__(settings, given)
-        if given.env is not None or given.labeller is not None:
-            raise SattlError(f"env and labeller are for your own environments, and this is {settings.world}")
+        given.refuse_code(settings.place)
         self.spaces = self.spaces_of(settings)
         self.world = self.spaces.world
 
@@ -41,7 +43,8 @@ class GridSource(Source):
 
     @classmethod
     def spaces_of(cls, settings: Settings) -> GridSpaces:
-        return GridSpaces(find_world(settings.place))
+        world = find_world(settings.place)
+        return RoleSpaces(world, settings.window) if settings.window else GridSpaces(world)
 
     def check(self) -> None:
         self.open(1, training=True)
@@ -51,9 +54,16 @@ class GridSource(Source):
         formula = self.given.tasks(settings)
         if settings.depth is not None:
             formula = Composite(depth=settings.depth, branching=settings.branching, atomic=settings.atomic)
-        sizes = training_sizes(self.world, settings)
-        simulator = build_simulator(settings.place, count, split=settings.split, size=sizes, formula=formula)
-        return TrainingBatch(simulator, settings) if training else GridBatch(simulator)
+        if settings.generated:
+            formula = Mixed(formula, _TRAINING_FORMULAS, settings.generated)
+        simulator = self._simulator(
+            count, split=settings.split, size=training_sizes(self.world, settings), formula=formula
+        )
+        if not training:
+            return GridBatch(simulator)
+        if isinstance(self.spaces, RoleSpaces):
+            return RoleBatch(simulator, settings, self.spaces)
+        return TrainingBatch(simulator, settings)
 
     def trials(self, request: Request) -> list[Trial]:
         splits = ("validation",) if request.splits is None else request.splits
@@ -64,15 +74,15 @@ class GridSource(Source):
         trials = []
         for split in dict.fromkeys([splits] if isinstance(splits, str) else splits):
             for size in dict.fromkeys(sizes):
-                simulator = partial(build_simulator, self.world.name, split=split, size=size, formula=request.formula)
+                simulator = partial(self._simulator, split=split, size=size, formula=request.formula)
                 area = simulator(1).grids.shape[1]  # in the seeds, as it always was, so that the maps stay the same
                 heading = {"split": split, "size": size, **shown}
-                trials.append(Trial(heading, partial(_open, simulator), _WIDTH, (area,), {"optimal": _Planner()}))
+                yardsticks: dict[str, Player] = {"optimal": _Planner(), "shortest": _Planner(shortest=True)}
+                trials.append(Trial(heading, partial(_open, simulator), _WIDTH, (area,), yardsticks))
         return trials
 
     def count_batches(self) -> int:
-        """At these sizes, a thread per share of the environments is much faster than threads within each operation."""
-        return max(1, min(self.settings.threads or 1, (self.settings.envs or 1) // _LEAST_PER_THREAD))
+        return self.count_shares()
 
     def pretraining(self) -> Settings | None:
         return pretraining_for(self.settings) if self.settings.pretrain and not self.settings.encoder else None
@@ -86,6 +96,9 @@ class GridSource(Source):
 
     def freeze(self, network: Network) -> None:
         network.encoder.get_submodule("cnn").requires_grad_(not self.settings.frozen_encoder)
+
+    def _simulator(self, count: int, **scenario: Any) -> Simulator:
+        return build_simulator(self.world.name, count, reads_instructions=not self.settings.window, **scenario)
 
 
 class _Planner(Planner):

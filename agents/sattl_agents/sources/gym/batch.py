@@ -1,21 +1,17 @@
 """Copies of a user's environment as a batch, in this process or shared out among several."""
 
-import signal
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
-import gymnasium
 import numpy as np
-from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
+from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from numpy.typing import NDArray
 
-from sattl.errors import SattlError
+from sattl_agents.settings import Settings
 from sattl_agents.sources.gym.copies import Copy, running
 from sattl_agents.sources.gym.novelty import Novelty
-from sattl_agents.sources.gym.settings import GymSettings
+from sattl_agents.sources.gym.processes import Processes
 from sattl_agents.sources.source import Batch, Transition
 from sattl_agents.spaces import Rows, Spaces
 
@@ -59,80 +55,33 @@ class Group:
             self._envs.close()
 
 
-class _Host(gymnasium.Env):
-    """Holds a group in a process of an `AsyncVectorEnv`. A process per copy would spend its time on messages."""
-
-    observation_space = action_space = gymnasium.spaces.Discrete(1)
-
-    def __init__(self, group: Group) -> None:
-        self._group = group
-
-    def serve(self, method: str, argument: Any) -> Any:
-        """An error comes back as a value, since the vector environment would print a traceback for it."""
-        for number in (signal.SIGINT, signal.SIGTERM):  # the trainer ends its update and saves, then ends this process
-            signal.signal(number, signal.SIG_IGN)
-        try:
-            return getattr(self._group, method)(argument)
-        except SattlError as error:
-            return SattlError(str(error))
-
-    def close(self) -> None:
-        self._group.close()
-
-
 class GymBatch(Batch):
     """Its results do not depend on the number of processes. Its bonuses are the copies' `nearer`."""
 
     def __init__(self, make: Callable[[], Copy], spaces: Spaces, count: int, processes: int) -> None:
-        self.count = count
-        bounds = pairwise(count * index // processes for index in range(processes + 1))
-        self._groups = [Group(make, spaces, slice(*bound)) for bound in bounds]
-        self._hosts, self._unanswered = None, False
-        if processes > 1:
-            self._hosts = AsyncVectorEnv([partial(_Host, group) for group in self._groups], context="fork")
+        self.count, self._processes = count, Processes(partial(Group, make, spaces), count, processes)
 
     def reset(self, seeds: NDArray[np.uint64]) -> None:
-        self._rows = np.concatenate(self._ask("begin", (seeds >> 32).tolist()))  # some simulators take only 32 bits
+        self._rows = np.concatenate(
+            self._processes.ask("begin", (seeds >> 32).tolist())
+        )  # some simulators take only 32 bits
 
     def observe(self) -> Rows:
         return self._rows
 
     def step(self, actions: NDArray) -> Transition:
-        step = Transition(*map(np.concatenate, zip(*self._ask("advance", actions), strict=True)))
+        step = Transition(*map(np.concatenate, zip(*self._processes.ask("advance", actions), strict=True)))
         self._rows = step.observations
         return step
 
     def close(self) -> None:
-        if self._hosts is None:
-            self._groups[0].close()
-            return
-        if not self._unanswered:
-            with suppress(EOFError, OSError):
-                self._hosts.close()
-        for process in self._hosts.processes:
-            process.kill()
-            process.join()
-        self._hosts.closed = True
-
-    def _ask(self, method: str, argument: Any) -> list[Any]:
-        if self._hosts is None:
-            return [getattr(self._groups[0], method)(argument)]
-        self._unanswered = True
-        try:
-            answers = self._hosts.call("serve", method, argument)
-        except (EOFError, OSError):
-            raise SattlError("a process that steps the environment has died. With --threads 1, none is used") from None
-        self._unanswered = False
-        for answer in answers:
-            if isinstance(answer, SattlError):
-                raise answer
-        return list(answers)
+        self._processes.close()
 
 
 class TrainingBatch(GymBatch):
     """Pays two bonuses, which fall to 0 over the run: for coming nearer to finishing, and for seeing something rare."""
 
-    def __init__(self, settings: GymSettings, *arguments: Any) -> None:
+    def __init__(self, settings: Settings, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._settings, self._novelty, self._share = settings, Novelty(), 1.0
 

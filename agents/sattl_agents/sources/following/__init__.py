@@ -1,0 +1,1 @@
+"""Sources whose agents learn from random sequences of tasks, and then follow any formula."""

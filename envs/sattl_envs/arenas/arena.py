@@ -1,0 +1,70 @@
+"""What an arena must say about itself. The simulator does the rest."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from sattl.following.alphabet import Alphabet
+from sattl_envs.shortest import Graph
+
+
+class Mark(NamedTuple):
+    """A disc that is drawn where an atom holds."""
+
+    atom: str
+    x: float
+    y: float
+    radius: float
+
+
+class Scene(NamedTuple):
+    """A state as people see it: the square from -edge to edge, with y upwards."""
+
+    edge: float
+    marks: list[Mark]
+    position: tuple[float, float]
+    heading: float | None = None
+    cells: int = 0  # per side, if it is a grid
+
+
+class Arena(ABC):
+    """Its kernel is a module of three functions, which work in place on a row per environment:
+
+    - `place(states, streams, which)` begins episodes, with each environment's stream of random numbers;
+    - `move(states, actions, which, held, left)` steps. It sets a bit of `held` per atom that holds, in the order of
+      `alphabet.atoms`, and `left` where the episode terminates;
+    - `look(states, *observations)` fills an array per key of the observation.
+    """
+
+    name: str
+    env_id: str
+    kernel: Any
+    state: np.dtype  # of one environment
+    alphabet: Alphabet  # its first label is the empty one
+    horizon: int
+    actions: tuple[str, ...]  # the choices or, if it is `continuous`, the numbers of one action
+    continuous = False
+    fps = 20  # steps a second, when people watch
+    places: tuple[str, int] | None = None  # the key that shows a few numbers for each place, and the axis of those
+
+    @abstractmethod
+    def observation_space(self) -> spaces.Space: ...
+
+    def action_space(self) -> spaces.Space:
+        count = len(self.actions)
+        return spaces.Box(-1, 1, (count,), np.float32) if self.continuous else spaces.Discrete(count)
+
+    @abstractmethod
+    def scene(self, state: NDArray) -> Scene: ...
+
+    def graph(self, state: NDArray) -> Graph | None:
+        """With this, the planner finds the exact optimum."""
+        return None
+
+    def __reduce__(self) -> tuple[object, ...]:
+        from sattl_envs.arenas import find_arena
+
+        return find_arena, (self.name,)

@@ -1,0 +1,28 @@
+"""FlatWorld (Voloshin et al., 2023), as DeepLTL has it: a point among fixed circles of colour, some overlapping."""
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from sattl.following.alphabet import Alphabet
+from sattl_envs.arenas import flatworld_kernel
+from sattl_envs.arenas.arena import Arena, Mark, Scene
+from sattl_envs.arenas.flatworld_kernel import CIRCLES, COLOURS, EDGE
+
+_OVERLAPS = ("red magenta", "blue green", "blue aqua", "green aqua", "blue green aqua")
+
+
+class FlatWorld(Arena):
+    name = "flatworld"
+    env_id = "sattl/FlatWorld-v0"
+    kernel = flatworld_kernel
+    state = np.dtype((np.float64, 2))
+    alphabet = Alphabet(name, tuple(frozenset(label.split()) for label in ("", *COLOURS, *_OVERLAPS)))
+    horizon = 500
+    actions = ("north", "east", "south", "west", "north-east", "south-east", "north-west", "south-west", "stay")
+
+    def observation_space(self) -> spaces.Space:
+        return spaces.Box(-EDGE - 0.1, EDGE + 0.1, (2,), np.float32)  # the last step may leave the square
+
+    def scene(self, state: NDArray) -> Scene:
+        return Scene(EDGE, [Mark(*circle) for circle in CIRCLES], tuple(state.tolist()))

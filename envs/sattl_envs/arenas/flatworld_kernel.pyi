@@ -1,0 +1,9 @@
+from numpy.typing import NDArray
+
+COLOURS: tuple[str, ...]
+CIRCLES: tuple[tuple[str, float, float, float], ...]
+EDGE: float
+
+def place(states: NDArray, streams: NDArray, which: NDArray) -> None: ...
+def move(states: NDArray, actions: NDArray, which: NDArray, held: NDArray, left: NDArray) -> None: ...
+def look(states: NDArray, positions: NDArray) -> None: ...

@@ -1,0 +1,66 @@
+"""An arena's episodes under formulas, or under none: what both Gymnasium forms are made of."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sattl.errors import SattlError
+from sattl.following.referee import Referee
+from sattl.machines.rewards import Rewards
+from sattl.machines.rules import Finish, Rules
+from sattl_envs.arenas import find_arena
+from sattl_envs.arenas.simulator import ArenaSimulator, Mask
+from sattl_envs.arguments import Seed
+from sattl_envs.tasks.generated import Generated
+
+
+class Game:
+    """It restarts no episode by itself. One that has `ended` stands still, and pays nothing."""
+
+    def __init__(self, world: str, count: int, formula: Any, rewards: Rewards | None, finish: Finish) -> None:
+        self.arena = arena = find_arena(world)
+        self.simulator, rules = ArenaSimulator(arena, count), Rules(rewards=rewards, finish=finish)
+        if formula is None and rules != Rules():
+            raise SattlError("rewards and finish need a formula. Without one, this world pays nothing.")
+        formula = formula.over(arena.alphabet) if isinstance(formula, Generated) else formula
+        self.referee = None if formula is None else Referee(arena.alphabet, formula, count, rules)
+        self.ended, self._finished, self._failed = np.zeros((3, count), bool)
+        self._labels, self._held = np.array(arena.alphabet.labels, object), np.zeros(count, np.intp)
+
+    def reset(self, seed: Seed, which: Mask) -> None:
+        self.simulator.reset(seed, which)
+        if self.referee:
+            self.referee.begin(which, self.simulator.streams)
+        self._held[which] = self.ended[which] = self._finished[which] = self._failed[which] = False
+
+    def step(self, actions: ArrayLike) -> tuple[NDArray[np.float64], Mask, Mask]:
+        """The rewards, and which episodes terminate and which are truncated."""
+        playing, rewards = ~self.ended, np.zeros(len(self.ended))
+        self._held[:], terminated, truncated = self.simulator.step(actions, playing)
+        if self.referee:
+            steps = self.referee.step(self._held, terminated, truncated)
+            rewards, self._finished, self._failed = steps.reward * playing, steps.finished, steps.failed
+            terminated = playing & (terminated | steps.finished | steps.failed)
+        self.ended |= terminated | truncated
+        return rewards, terminated, truncated
+
+    def infos(self) -> dict[str, NDArray]:
+        infos = {"propositions": self._labels[self._held]}
+        if self.referee:
+            verdicts = {"finished": self._finished, "failed": self._failed, "violations": self.referee.violations}
+            verdicts["completed"] = self.referee.completed
+            infos |= {key: values.copy() for key, values in verdicts.items()}
+        return infos
+
+    def render(self, env: int, mode: str | None, trail: tuple[tuple[float, float], ...] = ()) -> Any:
+        from sattl_envs.rendering.scenes import Caption, draw_scene, write_scene
+
+        self.simulator.require_started()
+        caption = Caption(self.arena.name, "", None, f"step {self.simulator.steps[env]}")
+        if self.referee:
+            task, verdict = self.referee.task(env), "Finished" if self._finished[env] else "Failed"
+            formula = self.referee.guides[env].machine.source
+            caption = Caption(f"Task: {task}" if task else verdict, f"Formula: {formula}", task, caption.status)
+        scene = self.arena.scene(self.simulator.states[env])
+        return mode and (write_scene(scene, caption) if mode == "ansi" else draw_scene(scene, caption, trail))

@@ -1,0 +1,41 @@
+"""LetterWorld (Vaezipoor et al., 2021), as DeepLTL has it: a 7x7 torus with two each of twelve letters."""
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from sattl.following.alphabet import Alphabet
+from sattl_envs.arenas import letters_kernel
+from sattl_envs.arenas.arena import Arena, Mark, Scene
+from sattl_envs.shortest import Graph
+
+_SIDE, _LETTERS = 7, "abcdefghijkl"
+_CELLS = np.arange(_SIDE**2).reshape(_SIDE, _SIDE)
+_MOVES = np.stack([np.roll(_CELLS, shift, axis).ravel() for axis in (0, 1) for shift in (1, -1)], 1)
+
+
+class LetterWorld(Arena):
+    name = "letters"
+    env_id = "sattl/LetterWorld-v0"
+    kernel = letters_kernel
+    state = np.dtype((np.uint8, _SIDE**2 + 1))
+    alphabet = Alphabet.one_at_a_time(name, _LETTERS)
+    horizon = 75
+    fps = 4
+    actions = ("up", "down", "left", "right")
+    places = ("observation", 2)
+
+    def observation_space(self) -> spaces.Space:
+        return spaces.Box(0, 1, (_SIDE, _SIDE, len(_LETTERS) + 1), np.uint8)
+
+    def scene(self, state: NDArray) -> Scene:
+        *cells, agent = state.tolist()
+        marks = [Mark(_LETTERS[letter - 1], *_centre(cell), 0.42) for cell, letter in enumerate(cells) if letter]
+        return Scene(_SIDE / 2, marks, _centre(agent), cells=_SIDE)
+
+    def graph(self, state: NDArray) -> Graph:
+        return Graph(int(state[-1]), _MOVES, state[_MOVES])
+
+
+def _centre(cell: int) -> tuple[float, float]:
+    return cell % _SIDE - _SIDE // 2, _SIDE // 2 - cell // _SIDE

@@ -1,0 +1,9 @@
+from numpy.typing import NDArray
+
+STATE_LENGTH: int
+RADIUS: float
+EDGE: float
+
+def place(states: NDArray, streams: NDArray, which: NDArray) -> None: ...
+def move(states: NDArray, actions: NDArray, which: NDArray, held: NDArray, left: NDArray) -> None: ...
+def look(states: NDArray, bodies: NDArray, lidars: NDArray) -> None: ...

@@ -1,0 +1,80 @@
+"""The labels that a world can give, and the formulas that make sense in it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Any, Self
+
+from sattl.errors import SattlError, require_known
+from sattl.following.guide import Guide
+from sattl.logic.endings import require_playable
+from sattl.logic.labels import Label, as_label, format_trace
+from sattl.logic.parser import parse
+from sattl.logic.syntax import Formula
+from sattl.machines.catalogue import Specification, build_machine
+from sattl.machines.machine import Machine
+from sattl.machines.rules import Rules
+
+_DEFAULT_RULES = Rules()
+
+
+class Unsatisfiable(SattlError):
+    """No trace of a world's labels finishes a formula."""
+
+
+@dataclass(frozen=True)
+class Alphabet:
+    """`owner` names the world in messages."""
+
+    owner: str
+    labels: tuple[Label, ...]
+
+    @classmethod
+    def one_at_a_time(cls, owner: str, atoms: Iterable[str]) -> Self:
+        """Label 0 is the empty one."""
+        return cls(owner, (frozenset(), *(frozenset([atom]) for atom in dict.fromkeys(atoms))))
+
+    @cached_property
+    def atoms(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(atom for label in self.labels for atom in sorted(label)))
+
+    def number(self, label: Any) -> int:
+        """A label's place in `labels`. Names that are none of the atoms are left out of it."""
+        known = as_label(label).intersection(self.atoms)
+        if known not in self._numbers:
+            raise SattlError(
+                f"the label {format_trace([known])} is not one that {self.owner} was said to give: {self._rule}. "
+                "On your own environment, train with labels=[...], listing every set of atoms that can hold."
+            )
+        return self._numbers[known]
+
+    def guide(self, formula: Specification, rules: Rules = _DEFAULT_RULES) -> Guide:
+        """Refuses a formula with an unknown atom, or that these labels cannot finish. The last ones are kept."""
+        source = parse(formula) if isinstance(formula, str) else formula
+        for atom in getattr(source, "atoms", ()):
+            require_known(f"{self.owner} atom", atom, self.atoms)
+        if isinstance(source, Formula):
+            require_playable(source)
+        return _guide(self, build_machine(source, replace(rules, labels=self.labels, strict_end=True)))
+
+    def cannot_satisfy(self) -> Unsatisfiable:
+        return Unsatisfiable(f"no episode of {self.owner} can satisfy this formula: {self._rule}.")
+
+    @cached_property
+    def _numbers(self) -> dict[Label, int]:
+        return {label: number for number, label in enumerate(self.labels)}
+
+    @property
+    def _rule(self) -> str:
+        several = [label for label in self.labels if len(label) > 1]
+        if len(self.labels) == 1 + len(self.atoms) and not several:
+            return "at most one atom holds at a step"
+        return f"the labels are {format_trace(self.labels[:24])}{' ...' * (len(self.labels) > 24)}"
+
+
+@lru_cache(maxsize=256)
+def _guide(alphabet: Alphabet, machine: Machine) -> Guide:
+    guide = Guide(machine, alphabet.labels)
+    if not guide.can_finish:
+        raise alphabet.cannot_satisfy()
+    return guide

@@ -1,0 +1,71 @@
+"""Random LTLf formulas with unordered goals, wide conditions and lasting constraints, on which to choose settings."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sattl.errors import SattlError
+from sattl.following.alphabet import Alphabet, Unsatisfiable
+from sattl.logic.labels import Label
+from sattl.logic.ltlf import Always, And, Atom, Eventually, Implies, Ltlf, Next, Not, Or, Until, all_of, any_of
+
+_CHAINS = ([1], [2], [3], [4], [1, 1], [2, 1], [2, 2], [3, 1], [1, 1, 1], [2, 1, 1], [2, 2, 1], [1, 1, 1, 1])
+_WIDTHS = (1, 1, 1, 1, 2, 3)  # of goals
+_TRIES = 1000
+
+
+@dataclass(frozen=True)
+class FormulaSampler:
+    """Draws a formula that the alphabet can satisfy: up to four chains of goals, with up to five goals in all.
+
+    Args:
+        brief: a label can hold for a single step, so a goal may be forbidden from the step after it is reached.
+    """
+
+    alphabet: Alphabet
+    brief: bool = False
+
+    def __call__(self, rng: np.random.Generator) -> Ltlf:
+        for _ in range(_TRIES):
+            formula = self._draw(rng)
+            try:
+                self.alphabet.guide(formula)
+            except Unsatisfiable:
+                continue
+            return formula
+        raise SattlError(f"the labels of {self.alphabet.owner} satisfy none of the formulas that were drawn. Give one.")
+
+    def _draw(self, rng: np.random.Generator) -> Ltlf:
+        atoms = [self.alphabet.atoms[index] for index in rng.permutation(len(self.alphabet.atoms))]
+        banned = atoms[: min(int(rng.integers(4)), len(atoms) // 2)]
+        goals = [label for label in self.alphabet.labels if label and label.isdisjoint(banned)]
+        if not goals:
+            return Eventually(Atom(atoms[0]))
+        parts = [self._chain(rng, goals, length, frozenset()) for length in _CHAINS[rng.integers(len(_CHAINS))]]
+        if len(parts) > 1 and rng.random() < 0.2:
+            parts[:2] = [Or(*parts[:2])]
+        if banned:
+            parts.insert(0, Always(_none_of(banned)))
+        if len(atoms) - len(banned) > 3 and rng.random() < 0.2:
+            trigger, answer = map(Atom, atoms[-2:])
+            parts.append(Always(Implies(trigger, Eventually(answer))))
+        return all_of(parts)
+
+    def _chain(self, rng: np.random.Generator, labels: list[Label], length: int, last: Label) -> Ltlf:
+        """`last` holds the atoms of the goal before."""
+        fresh = [label for label in labels if label.isdisjoint(last)] or labels
+        width = min(rng.choice(_WIDTHS), max(len(fresh) - 1, 1))
+        chosen = [fresh[index] for index in rng.choice(len(fresh), width, replace=False)]
+        named = frozenset().union(*chosen)
+        goal = any_of(all_of(map(Atom, sorted(label))) for label in chosen)
+        if length > 1:
+            goal = And(goal, self._chain(rng, labels, length - 1, named))
+        spare = sorted(frozenset().union(*labels) - named - last)
+        avoided = [spare[index] for index in rng.permutation(len(spare))[: rng.choice([0, 0, 0, 1, 2, 3])]]
+        if self.brief and last - named and rng.random() < 0.25:
+            return Next(Until(_none_of([*avoided, *sorted(last - named)]), goal))
+        return Until(_none_of(avoided), goal) if avoided else Eventually(goal)
+
+
+def _none_of(atoms: list[str]) -> Ltlf:
+    return Not(any_of(map(Atom, atoms)))

@@ -1,0 +1,139 @@
+"""From a machine's state to its routes. An edge is a task: its labels are the goal, and some others are harmless."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sattl.following.conditions import to_task
+from sattl.following.moves import DEAD, DONE, Moves
+from sattl.following.routes import Role, Routes
+from sattl.logic.labels import Label
+from sattl.logic.syntax import Task
+from sattl.machines.machine import Machine
+
+MOST_ROUTES = 64  # from one state, unless it has more first tasks than that
+_SETBACK = 2  # tasks added to a route that begins with a step backwards, so that it is the last resort
+
+Path = tuple[int, ...]  # of nodes
+
+
+class Guide:
+    """A machine in a world that can give only `labels`.
+
+    Attributes:
+        columns: per label, its column in `table`. Labels that the machine cannot tell apart share one.
+    """
+
+    def __init__(self, machine: Machine, labels: Sequence[Label], max_states: int | None = None) -> None:
+        seen: dict[Label, int] = {}
+        self.machine, self.labels, atoms = machine, labels, frozenset(machine.atoms)
+        self.columns = np.array([seen.setdefault(label & atoms, len(seen)) for label in labels])
+        self.table = machine.tabulate(list(seen), max_states)
+        self.rows = {state: row for row, state in enumerate(self.table.states)}
+        self._routes: dict[tuple[int, int], Routes] = {}
+        self._tasks: dict[int, Task | None] = {DONE: None, DEAD: None}
+
+    @cached_property
+    def moves(self) -> Moves:
+        return Moves(self.table)
+
+    @property
+    def can_finish(self) -> bool:
+        return bool(self.moves.node_of[0] != DEAD)
+
+    @cached_property
+    def live_states(self) -> list[int]:
+        """One for each different state in which a clean run can be, and from which it can finish."""
+        nodes = [int(self.moves.node_of[0])]
+        seen = {DONE, DEAD, *nodes}
+        for node in nodes:
+            new = set(self.moves.target[node].tolist()) - seen
+            nodes += sorted(new)
+            seen |= new
+        states = dict(zip(self.moves.node_of.tolist(), self.table.states, strict=True))
+        return [states[node] for node in nodes]
+
+    def node(self, state: int) -> int:
+        """States with the same node have the same routes."""
+        return int(self.moves.node_of[self.rows[state]])
+
+    def task(self, state: int) -> Task | None:
+        """The one task of coming nearer to finishing, by any route; None once the run is over."""
+        node = self.node(state)
+        if node not in self._tasks:
+            self._tasks[node] = self._any_progress(node)
+        return self._tasks[node]
+
+    def routes(self, state: int, window: int) -> Routes:
+        """Every first task is offered. Where their continuations are too many, each keeps its shortest ones."""
+        node = self.node(state)
+        if (node, window) not in self._routes:
+            self._routes[node, window] = self._list_routes(node, window)
+        return self._routes[node, window]
+
+    def _any_progress(self, node: int) -> Task:
+        distance = self.moves.distance
+        after = distance[self.moves.target[node]]
+        roles = np.select([after < distance[node], after > distance[node]], [Role.GOAL, Role.FORBIDDEN], Role.HARMLESS)
+        return to_task((self._holding_out(node) if self._is_last(node) else roles)[self.columns], self.labels)
+
+    def _list_routes(self, start: int, window: int) -> Routes:
+        moves = self.moves
+        if self._is_last(start):
+            tasks = np.zeros((1, window, moves.target.shape[1]), np.uint8)
+            tasks[0, 0] = self._holding_out(start)
+            return Routes(tasks[..., self.columns], np.zeros(1, np.int64))
+
+        paths: list[Path] = [(start, node) for node in self._neighbours(start)]
+        for _ in range(window - 1):
+            growing = [path for path in paths if not self._is_last(path[-1])]
+            paths = [path for path in paths if self._is_last(path[-1])]
+            room = MOST_ROUTES - len(paths)
+            for index, path in enumerate(growing):
+                longer = self._extend(path)[: max(room // (len(growing) - index), 1)]
+                paths, room = paths + longer, room - len(longer)
+
+        def rest(path: Path) -> int:
+            return int(moves.distance[path[-1]]) + _SETBACK * moves.is_no_better(path[1], start)
+
+        paths.sort(key=lambda path: len(path) + rest(path))
+        tasks = np.zeros((len(paths), window, moves.target.shape[1]), np.uint8)
+        for route, path in zip(tasks, paths, strict=True):
+            route[: len(path) - 1] = list(map(self._task, path, path[1:]))
+        return Routes(tasks[..., self.columns], np.array(list(map(rest, paths))))
+
+    def _is_last(self, node: int) -> bool:
+        return node in (DONE, DEAD) or bool(self.moves.lasting[node].any())
+
+    def _neighbours(self, node: int) -> list[int]:
+        """The nearest to finishing first."""
+        return sorted(set(self.moves.target[node].tolist()) - {node, DEAD}, key=self.moves.distance.__getitem__)
+
+    def _extend(self, path: Path) -> list[Path]:
+        moves, last = self.moves, path[-1]
+        return [
+            (*path, node)
+            for node in self._neighbours(last)
+            if moves.distance[node] < moves.distance[last] or not (node in path or moves.is_no_better(node, last))
+        ]
+
+    def _task(self, node: int, goal: int) -> NDArray:
+        """A label is harmless if it leads no further from finishing, and the goal is worth as much after it."""
+        distance, targets = self.moves.distance, self.moves.target[node]
+        reached = targets == goal
+        keeps_goal = distance[self.moves.target[targets][:, reached]].max(1) <= distance[goal]
+        harmless = (distance[targets] <= distance[node]) & keeps_goal
+        return np.where(reached, Role.GOAL, np.where(harmless, Role.HARMLESS, Role.FORBIDDEN))
+
+    def _holding_out(self, node: int) -> NDArray:
+        """The task where time's running out can finish the run: to stay as it is or, failing that, to become so."""
+        if node in (DONE, DEAD):
+            return np.array(Role.HARMLESS)
+        targets = self.moves.target[node]
+        good = self.moves.lasting[node] & (self.moves.distance[targets] == 1)
+        stays = (good & (targets == node)).any()
+        harmless = good if stays else targets == node
+        reached = (targets == DONE) | (good & ~stays)
+        return np.where(reached, Role.GOAL, np.where(harmless, Role.HARMLESS, Role.FORBIDDEN))
