@@ -18,6 +18,7 @@ import sattl_envs
 from sattl_agents.algorithms.catalogue import ALGORITHMS
 from sattl_agents.networks import catalogue
 from sattl_agents.sources import catalogue as sources
+from sattl_envs.arenas import ARENAS
 from sattl_envs.worlds import WORLDS
 
 ROOT = Path(__file__).parents[1]
@@ -68,7 +69,8 @@ def test_the_pages_run(page, cli, tmp_path, monkeypatch):
             ):
                 continue
             short = [] if "--resume" in arguments else SHORT.get(arguments[0], [])
-            result = cli(*arguments, *(short[:2] if arguments[0] == "eval" and "--env" in arguments else short))
+            no_sizes = {"--env", *ARENAS}.intersection(arguments)
+            result = cli(*arguments, *(short[:2] if arguments[0] == "eval" and no_sizes else short))
             assert result.exit_code in (0, 1), result.output
             assert not shown.strip() or result.output.strip() == shown.strip()
 

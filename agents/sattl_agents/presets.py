@@ -77,12 +77,43 @@ _FOLLOWER: Values = {  # the values are small beside normalised advantages, and 
     "value_weight": 20.0,
     "failure_cost": 1.0,
 }
-_ARENAS: dict[str, Values] = {
-    "letters": {"window": 5, "envs": 512, "rollout": 4, "gae_lambda": 0.7, "patience": 16, "progress_bonus": 0.0}
-    | {"entropy": 0.15, "final_entropy": 0.01},
-    "flatworld": {"window": 3},
-    "zones": {"window": 2},
+_LETTERS: Values = {
+    "window": 5,
+    "envs": 512,
+    "rollout": 4,
+    "gae_lambda": 0.7,
+    "entropy": 0.15,
+    "final_entropy": 0.01,
+    "progress_bonus": 0.0,
+    "patience": 16,
 }
+_FLATWORLD: Values = {
+    "window": 3,
+    "envs": 256,
+    "rollout": 8,
+    "learning_rate": 3e-3,
+    "discount": 0.97,
+    "gae_lambda": 0.8,
+    "entropy": 0.1,
+    "final_entropy": 0.01,
+    "value_weight": 10.0,
+    "hold": 2,
+    "patience": 45,
+}
+_ZONES: Values = {
+    "window": 2,
+    "envs": 256,
+    "rollout": 8,
+    "discount": 0.97,
+    "gae_lambda": 0.9,
+    "entropy": 0.0,
+    "final_entropy": 0.0,
+    "overshoot": 0.1,
+    "failure_cost": 2.0,
+    "hold": 4,
+    "patience": 80,
+}
+_ARENAS = {"letters": _LETTERS, "flatworld": _FLATWORLD, "zones": _ZONES}
 
 
 def _own_follower(given: Values) -> Values:

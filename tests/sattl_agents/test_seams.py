@@ -5,6 +5,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 import torch
+from gymnasium.utils.env_checker import data_equivalence
 from torch.testing import assert_close
 
 from sattl_agents.algorithms.catalogue import ALGORITHMS
@@ -15,12 +16,17 @@ from sattl_agents.sources.given import split_settings
 from tests.support.corridor import THERE_AND_BACK, Corridor
 from tests.support.learners import collect, learner, same_weights, update
 
+ROUND_TRIP = "F red_ball & F red_key"
 EXAMPLES = {
     "minecraft": {"formula": "F axe", "size": 5, "cut": 6},
     "minigrid": {"world": "minigrid", "formula": ["F red_ball", "F red_key"], "size": 5, "cut": 6},
     "sampled": {"formula": lambda rng: f"F {rng.choice(['axe', 'key'])}", "size": 5, "cut": 6},
     "gymnasium": THERE_AND_BACK,
     "continuous": THERE_AND_BACK | {"env": lambda: Corridor("dict", continuous=True)},
+    "grid follower": {"world": "minigrid", "window": 2, "formula": ROUND_TRIP, "ltlf": "spot", "size": 5, "cut": 6},
+    "letters": {"world": "letters", "window": 2, "formula": "F a ; F b", "patience": 6},
+    "zones": {"world": "zones", "formula": "F red", "hold": 1, "patience": 6},
+    "own follower": {"env": Corridor, "atoms": ["left", "right"], "formula": "F left ; F right", "window": 2},
 }
 sources = pytest.mark.parametrize("example", EXAMPLES)
 algorithms = pytest.mark.parametrize("algorithm", ALGORITHMS)
@@ -61,14 +67,15 @@ def test_an_episode_depends_on_its_seed_alone(example):
 @sources
 def test_in_evaluation_an_episode_ends_once_on_trainings_final_observation(example):
     source, timed_out = source_of(example), 0
-    training, scoring = (list(walk(source, range(8), mode, 320)) for mode in (True, False))
+    training, scoring = (list(walk(source, range(8), *mode)) for mode in ((True, 80), (False, 1010)))
     for env in range(8):
         (last,) = [time for time, step in enumerate(scoring) if step.ended[env]]
         assert not any(step.rewards[env] for step in scoring[last + 1 :])
         first = next(time for time, step in enumerate(training) if step.ended[env])
         if training[first].truncated[env] and not training[first].terminated[env]:
             timed_out += 1
-            assert np.array_equal(training[first].final_observations[env], scoring[first].observations[env])
+            seen = training[first].final_observations[[env]], scoring[first].observations[[env]]
+            assert data_equivalence(*map(source.spaces.from_rows, seen), exact=True)
     assert timed_out
 
 
@@ -77,7 +84,7 @@ def test_rows_become_observations_and_back(example):
     source = source_of(example)
     rows = next(walk(source, range(3), True, 1)).observations
     again, single = source.spaces.to_rows(source.spaces.from_rows(rows))
-    assert np.array_equal(again, rows) and not single
+    assert np.array_equal(again, rows[:, :40] if example == "grid follower" else rows) and not single
 
 
 @sources
@@ -91,7 +98,8 @@ def test_updates_are_seeded_and_log_their_parts(example, algorithm, recurrent):
     assert same_weights(first.network.state_dict(), again.network.state_dict())
     assert not same_weights(first.network.state_dict(), other.network.state_dict())
     assert first.totals.keys() >= {"loss", "policy_loss", "value_loss", "entropy", "grad_norm", "explained_variance"}
-    assert ("approx_kl" in first.totals, "naming_loss" in first.totals) == (algorithm == "ppo", example == "minigrid")
+    names = example == "minigrid" or bool(first.settings.window)
+    assert ("approx_kl" in first.totals, "naming_loss" in first.totals) == (algorithm == "ppo", names)
 
 
 @sources
@@ -121,7 +129,7 @@ def test_ppos_objective_is_clipped_only_where_that_is_the_worse():
 
 
 @algorithms
-@pytest.mark.parametrize("example", ["gymnasium", "continuous"])
+@pytest.mark.parametrize("example", ["gymnasium", "continuous", "grid follower", "zones", "own follower"])
 def test_on_another_device_nothing_mixes_with_the_cpu(algorithm, example, monkeypatch):
     """Meta tensors have no values, so any other read of one, and any mixing with CPU tensors, raises."""
     for module in ("training.collector", "algorithms.optimiser"):

@@ -147,7 +147,7 @@ def test_the_horizon_is_the_end(env_id, size, horizon):
         ({"formula": "F sord"}, "Did you mean 'sword'"),
         ({"formula": 3}, "SATTL text"),
         ({"formula": "F -end"}, "-end"),
-        ({"formula": "F axe | key | door"}, "cannot show"),
+        ({"formula": sattl.parse_ltlf("F(axe & key)")}, "at most one object"),
         ({"formula": "F axe & key"}, "cannot be placed"),
         ({"formula": "G -lava ; F axe"}, "cannot be placed"),
         ({"formula": " ; ".join(f"F {name}" for name in WORLDS["minecraft"].objects[:12]), "size": 5}, "larger size"),

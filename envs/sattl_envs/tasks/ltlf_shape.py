@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from sattl.errors import SattlError
 from sattl.following.guide import Guide
+from sattl.following.moves import DEAD, DONE
 from sattl.logic.syntax import Task
 from sattl.machines.catalogue import build_machine
 from sattl.machines.rules import Rules
@@ -26,8 +27,9 @@ class LtlfShape(Shape):
     @cached_property
     def outcomes(self) -> NDArray[np.uint8]:
         table, nodes = self.table, self.guide.moves.node_of
+        over = np.isin(nodes, (DONE, DEAD))[:, None, None]
         cases = {
-            Outcome.FINISH: table.finished & table.completed,
+            Outcome.FINISH: table.finished & ~over,
             Outcome.OVER: table.finished,
             Outcome.FAIL: table.violation,
             Outcome.LAPSE: table.failed,

@@ -4,8 +4,6 @@
 empty one. A sense returns a list of features that depend on the tasks, and one of those that do not.
 """
 
-import os
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -13,8 +11,8 @@ from torch.nn import functional as F
 Features = list[Tensor]
 
 _MAPPED = 2  # tasks whose roles are shown place by place
-_EMBEDDING = int(os.environ.get("WIDTH", 16))
-_HIDDEN = int(os.environ.get("HID", 128))
+_EMBEDDING = 16  # numbers per label
+_HIDDEN = 128
 # Adam moves each weight at about the same rate. These few have far to go, so they are kept divided by a gain.
 _LOOKS_GAIN, _NEARNESS_GAIN = 20, 10
 
@@ -48,7 +46,7 @@ class PlaceSense(nn.Module):
         worth = goals[:, 0] * worth * (_NEARNESS_GAIN * self.near).exp()
         total = worth.sum(1, keepdim=True) + 1e-9
         return [
-            float(os.environ.get("MG", 3)) * maps[:, : self.mapped].flatten(1),
+            3 * maps[:, : self.mapped].flatten(1),
             present,
             4 * worth / total,
             total.log() / 2,
@@ -77,7 +75,7 @@ class LabelSense(nn.Module):
 
     def naming_loss(self, features: Tensor, labels: Tensor) -> Tensor:
         """The first number of each embedding says whether the label holds."""
-        return float(os.environ.get("NAME", 1)) * F.cross_entropy(self._embeddings(features)[..., 0], labels)
+        return F.cross_entropy(self._embeddings(features)[..., 0], labels)
 
     def _embeddings(self, features: Tensor) -> Tensor:
         return self.embed(features).unflatten(1, (-1, _EMBEDDING))

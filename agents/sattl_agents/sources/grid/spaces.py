@@ -19,7 +19,7 @@ from sattl_agents.sources.grid.matching import PictureMatcher, TextMatcher
 from sattl_agents.spaces import GuidedSpaces, Rows, Spaces
 from sattl_envs.observations import Observations
 from sattl_envs.tasks.instruction import to_instruction, too_wide
-from sattl_envs.worlds.world import INSTRUCTION_LENGTH, World
+from sattl_envs.worlds.world import INSTRUCTION_LENGTH, VIEW, World
 
 
 class GridSpaces(GuidedSpaces):
@@ -62,7 +62,7 @@ class GridSpaces(GuidedSpaces):
             _instruction(self.world, self.alphabet, roles)
 
     def from_rows(self, rows: Rows) -> Any:
-        return self._observations.from_rows(rows.copy())
+        return self._observations.from_rows(rows[:, : INSTRUCTION_LENGTH + VIEW**2].copy())
 
     def as_seen_in(self, observation: Any) -> Spaces | None:
         """A picture's channels may come first, as Stable-Baselines3 keeps them."""

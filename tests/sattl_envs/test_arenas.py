@@ -1,0 +1,186 @@
+import copy
+import json
+import pickle
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.spaces import flatten
+from gymnasium.utils.env_checker import check_env, data_equivalence
+from gymnasium.vector import AutoresetMode, SyncVectorEnv
+from PIL import Image
+
+import sattl
+from sattl_envs import Generated
+from sattl_envs.arenas import ARENAS
+from sattl_envs.arenas.simulator import ArenaSimulator
+from tests.support.arenas import REFERENCES, FlatWorld
+
+arenas = pytest.mark.parametrize("name", ARENAS)
+FORMULAS = {"letters": "F a & F b & G !c", "flatworld": "F blue & G !green", "zones": "F red & G !green"}
+
+
+def reference_for(env):
+    game = env.unwrapped._game
+    return REFERENCES[game.arena.name](game.arena.scene(game.simulator.states[0]))
+
+
+def roaming(space, rng):
+    """Actions that are kept for a while, so that they lead somewhere. Numbers go past their bounds."""
+    while True:
+        action = rng.uniform([-0.5, -0.4], [1.5, 0.4]).astype(np.float32) if space.shape else rng.integers(space.n)
+        yield from [action] * rng.integers(1, 12)
+
+
+@arenas
+@pytest.mark.parametrize("tasked", [False, True])
+@pytest.mark.filterwarnings("error")
+def test_check_env(name, tasked):
+    check_env(gym.make(ARENAS[name].env_id, formula=Generated(count=5) if tasked else None).unwrapped)
+
+
+@arenas
+def test_it_matches_its_reference_step_for_step(name):
+    env, seen, endings = gym.make(ARENAS[name].env_id), set(), set()
+    actions = roaming(env.action_space, np.random.default_rng(0))
+    for seed in range(25):
+        observation, info = env.reset(seed=seed)
+        reference = reference_for(env)
+        assert reference.is_a_start() and info == {"propositions": set()}
+        for time in range(1, 2000):
+            found, expected = (flatten(env.observation_space, one) for one in (observation, reference.observe()))
+            assert np.allclose(found, expected, atol=1e-4)
+            action = next(actions) if seed else np.zeros_like(next(actions)) + 8 * (name == "flatworld")
+            observation, reward, terminated, truncated, info = env.step(action)
+            assert (info["propositions"], terminated, reward) == (*reference.step(action), 0)
+            assert truncated == (time == {"letters": 75, "flatworld": 500, "zones": 1000}[name])
+            seen |= info["propositions"]
+            if terminated or truncated:
+                endings.add(terminated)
+                break
+    assert len(seen) >= 4 and endings == {False, name != "letters"}
+
+
+def test_flatworlds_labels_are_those_of_its_circles():
+    line = np.linspace(-2, 2, 161)
+    assert {frozenset(FlatWorld.colours_at(x, y)) for x in line for y in line} == set(
+        ARENAS["flatworld"].alphabet.labels
+    )
+
+
+def test_letters_and_starts_are_spread_evenly():
+    simulator = ArenaSimulator(ARENAS["letters"], 20_000)
+    simulator.reset(0, np.ones(20_000, bool))
+    assert np.bincount(simulator.states[:, -1]) / 20_000 == pytest.approx([1 / 49] * 49, abs=0.004)
+    assert (simulator.states[:, :-1] == 5).mean(0) == pytest.approx([2 / 49] * 49, abs=0.006)
+
+
+@arenas
+@pytest.mark.parametrize("mode", AutoresetMode)
+@pytest.mark.parametrize("tasked", [False, True])
+def test_the_vector_environment_matches_single_ones(name, mode, tasked):
+    arguments = {"formula": Generated(count=5) if tasked else None, "max_episode_steps": 20}
+    native = gym.make_vec(ARENAS[name].env_id, 3, autoreset_mode=mode, **arguments)
+    plain = SyncVectorEnv([lambda: gym.make(ARENAS[name].env_id, **arguments)] * 3, autoreset_mode=mode)
+
+    def without_text(info):
+        return {k: without_text(v) if isinstance(v, dict) else v for k, v in info.items() if "task" not in k}
+
+    def same(ours, theirs):
+        assert data_equivalence(ours, (*theirs[:-1], without_text(theirs[-1])), exact=True)
+
+    same(native.reset(seed=[3, 1, 4]), plain.reset(seed=[3, 1, 4]))
+    native.action_space.seed(0)
+    for _ in range(70):
+        ours = native.step(actions := native.action_space.sample())
+        same(ours, plain.step(actions))
+        if mode is AutoresetMode.DISABLED and (ended := ours[2] | ours[3]).any():
+            same(*(envs.reset(options={"reset_mask": ended}) for envs in (native, plain)))
+
+
+@arenas
+def test_a_formula_pays_as_the_wrapper_does_and_a_success_satisfies_it(name):
+    formula, verdicts = sattl.parse_ltlf(FORMULAS[name]), set()
+    env, wrapped = (
+        gym.make(ARENAS[name].env_id, formula=formula),
+        sattl.TaskWrapper(gym.make(ARENAS[name].env_id), formula),
+    )
+    actions = roaming(env.action_space, np.random.default_rng(1))
+    for seed in range(30):
+        env.reset(seed=seed), wrapped.reset(seed=seed)
+        trace = []
+        for action in actions:
+            *ours, info = env.step(action)[1:]
+            assert ours == list(wrapped.step(action)[1:4])
+            trace.append(info["propositions"])
+            if any(ours[1:]):
+                break
+        assert info["finished"] == sattl.satisfies(formula, trace)
+        verdicts.add(info["finished"])
+    assert verdicts == {False, True}
+
+
+@pytest.mark.parametrize("text", ["F a & F b & G !c", "!(a | b) U (c & X[!] d)", "F e | F(a & F b)"])
+def test_no_way_is_shorter_than_the_plan(text):
+    formula = sattl.parse_ltlf(text)
+    env, machine = gym.make("sattl/LetterWorld-v0", formula=formula).unwrapped, sattl.Monitor(formula).machine
+    for seed in range(12):
+        env.reset(seed=seed)
+        plan, walker, fewest = env.plan(), reference_for(env), None
+        layer = {(walker.row, walker.column, machine.start)}
+        for time in range(1, 25):
+            before, layer = layer, set()
+            for row, column, state, action in ((*node, action) for node in before for action in range(4)):
+                walker.row, walker.column = row, column
+                after, step = machine.step(state, walker.step(action)[0])
+                layer.add((walker.row, walker.column, after))
+                fewest = fewest or (time if step.finished else None)
+        assert (plan.finished, len(plan.actions)) == (fewest is not None, fewest or 0)
+        assert sum(env.step(action)[1] for action in plan.actions) == plan.total_reward == plan.finished
+
+
+@arenas
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_goes_on_alike(name, clone):
+    env = gym.make(ARENAS[name].env_id, formula=sattl.parse_ltlf(FORMULAS[name])).unwrapped
+    env.reset(seed=0)
+    twin, action = clone(env), env.action_space.sample()
+    assert data_equivalence([env.step(action), env.reset()], [twin.step(action), twin.reset()], exact=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "action", "cause"),
+    [
+        ("letters", {}, 4, r"3 \(right\), not 4"),
+        ("letters", {}, 1.0, "integers"),
+        ("zones", {}, [0.0, np.nan], "no NaN"),
+        ("zones", {}, 1, "thrust, turn"),
+        ("zones", {"formula": "F rde"}, None, "Did you mean 'red'"),
+        ("zones", {"rewards": sattl.Rewards()}, None, "need a formula"),
+        ("flatworld", {"formula": "F red & blue"}, None, r"the labels are \{\} \{red\}"),
+    ],
+)
+def test_wrong_input_is_refused(name, arguments, action, cause):
+    with pytest.raises(sattl.SattlError, match=cause):
+        env = gym.make(ARENAS[name].env_id, **arguments).unwrapped
+        env.reset()
+        env.step(action)
+
+
+@arenas
+def test_run_plays_and_draws_an_episode(name, cli, tmp_path):
+    player, gif = "planner" if name == "letters" else name, tmp_path / "out.gif"
+    result = json.loads(cli("run", player, FORMULAS[name], "--ltlf", "spot", "--gif", gif, "--json").stdout)
+    assert (result["world"], result["finished"], result["satisfied"], result["return"]) == (name, True, True, 1)
+    with Image.open(gif) as frames:
+        assert frames.n_frames == len(result["steps"]) + 1
+    assert "is for minecraft and minigrid" in cli("run", "random", "F a", "--world", name, "--size", 7).stderr
+    assert json.loads(cli("objects", name, "--json").stdout)[name]["atoms"] == list(ARENAS[name].alphabet.atoms)
+
+
+def test_text_shows_the_letters_where_they_are():
+    env = gym.make("sattl/LetterWorld-v0", formula="F a", render_mode="ansi")
+    env.reset(seed=0)
+    walker, (headline, _, *rows, _) = reference_for(env), env.render().splitlines()
+    shown = {(r, c): sign for r, row in enumerate(rows) for c, sign in enumerate(row.split()) if sign != "."}
+    assert (headline, shown) == ("Task: true U +a", walker.letters | {(walker.row, walker.column): "@"})
