@@ -27,11 +27,12 @@ class Moves:
         lasting = table.finished[:, 1] & ~broken[:, 1] & (target > DEAD)
         target = np.vstack([np.indices((2, target.shape[1]))[0], target])
         lasting = np.pad(lasting, [(2, 0), (0, 0)])
+        over = table.finished[:, 0, 0] & (table.successor[:, 0, 0] == np.arange(len(table.states)))
         distance = steps_to(np.arange(len(target)) == DONE, np.hstack([target, np.where(lasting, DONE, DEAD)]))
 
         nodes = _classes(target, lasting, distance)
         members = np.unique(nodes, return_index=True)[1]
-        self.node_of, self.target = nodes[2:], nodes[target[members]]
+        self.node_of, self.target = np.where(over, DONE, nodes[2:]), nodes[target[members]]
         self.lasting, self.distance = lasting[members], distance[members]
         self._included: set[tuple[int, int]] = set()
 

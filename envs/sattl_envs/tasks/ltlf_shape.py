@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from sattl.errors import SattlError
 from sattl.following.guide import Guide
-from sattl.following.moves import DEAD, DONE
 from sattl.logic.syntax import Task
 from sattl.machines.catalogue import build_machine
 from sattl.machines.rules import Rules
@@ -27,14 +26,14 @@ class LtlfShape(Shape):
     @cached_property
     def outcomes(self) -> NDArray[np.uint8]:
         table, nodes = self.table, self.guide.moves.node_of
-        over = np.isin(nodes, (DONE, DEAD))[:, None, None]
+        moved = nodes[table.successor] != nodes[:, None, None]
         cases = {
-            Outcome.FINISH: table.finished & ~over,
+            Outcome.FINISH: table.finished & moved,
             Outcome.OVER: table.finished,
             Outcome.FAIL: table.violation,
             Outcome.LAPSE: table.failed,
-            Outcome.ADVANCE: table.completed,
-            Outcome.DETOUR: nodes[table.successor] != nodes[:, None, None],
+            Outcome.ADVANCE: table.completed & moved,
+            Outcome.DETOUR: moved,
         }
         return np.select(list(cases.values()), list(cases), Outcome.STEP)[:, :2].astype(np.uint8)
 

@@ -42,7 +42,7 @@ def spelled(guide, window=3, after=""):
         ("F a & F b & G !c", ["a-c b-c", "b-c a-c"]),
         ("!(d | e | f) U (a | b | c)", ["abc-def"]),
         ("F(a & F(b & F(c & F(d & F e))))", ["a b c +2"]),
-        ("F a & G(b -> F c)", ["a-b", "b c a-b +2"]),
+        ("F a & G(b -> F c)", ["a-b", "b a c +2", "b c a-b +2"]),
         ("(!b U a) & F b", ["a-b b"]),
         ("G !a", ["-a"]),
     ],
@@ -67,8 +67,8 @@ def test_whoever_obeys_the_routes_satisfies_the_formula(alphabet):
     for _ in range(150):
         formula = FormulaSampler(alphabet, brief=True)(rng)
         guide, trace = alphabet.guide(formula), []
-        state, step = guide.machine.start, sattl.Step(0)
-        while not step.finished:
+        state, step = guide.machine.start, None
+        while not (step and step.finished):
             wandering = len(trace) < 12
             tasks = guide.routes(state, 3).tasks
             task = tasks[rng.integers(len(tasks)) if wandering else 0, 0]
