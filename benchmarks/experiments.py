@@ -15,14 +15,15 @@ import torch
 
 from sattl.hardware import machine
 from sattl_agents import load_agent
-from sattl_agents.runs.folder import RunFolder
+from sattl_agents.runs.folder import SHIPPED, RunFolder
 from sattl_agents.runs.metrics import read_metrics
 from sattl_agents.studies.folder import StudyFolder
+from sattl_envs.arenas import ARENAS
 from sattl_envs.worlds import find_world
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
-NAMES = ("imitation", "recipe", "predinet", "match")
+NAMES = (*ARENAS, "imitation", "recipe", "predinet", "match")
 
 
 def write_results(name: str, runs: list[dict[str, Any]]) -> None:
@@ -63,6 +64,8 @@ def keep(name: str) -> None:
                 | ({"object_features": object_features(study.run(run))} if name == "recipe" else {})
             )
     write_results(name, runs)
+    if name in ARENAS:  # the first run is the one that comes with sattl, whatever its scores
+        copy_agent(study.run(runs[0]["name"]), SHIPPED / name)
     if name == "predinet":
         best = max((run for run in runs if "predinet-lg" in run["name"]), key=validation_score)
         copy_agent(study.run(best["name"]), HERE / "results/predinet-lg")

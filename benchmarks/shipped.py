@@ -1,6 +1,6 @@
-"""Trains the agents that come with sattl, and scores them: python benchmarks/shipped.py
+"""Trains the grid worlds' agents that come with sattl, and scores them: python benchmarks/shipped.py
 
-Takes 45 minutes on one core. Run it again after an interruption and it goes on.
+Takes an hour on one core. Run it again after an interruption and it goes on.
 """
 
 from pathlib import Path
@@ -11,6 +11,11 @@ from learning import three_task_formulas
 import sattl_agents
 from sattl_agents.runs.folder import SHIPPED, RunFolder
 from sattl_agents.tables import read_toml
+from sattl_envs import Generated
+
+AWKWARD = {  # a task that begins on what it forbids, and a safety condition of both signs
+    "minigrid": ["F green_ball ; !green_ball U yellow_box", "(green_tile | !red_tile) U green_ball"]
+}
 
 if __name__ == "__main__":
     runs = []
@@ -21,5 +26,13 @@ if __name__ == "__main__":
         agent = sattl_agents.resume(run.path)
         copy_agent(run, SHIPPED / world)
         results = sattl_agents.evaluate(agent, splits=splits)
-        runs.append({"world": world, "results": results, "three_tasks": three_task_formulas(agent)})
+        scores = {"results": results, "three_tasks": three_task_formulas(agent)}
+        scores["generated"] = sattl_agents.evaluate(
+            agent, splits=splits, sizes=[14], episodes=1000, formula=Generated()
+        )
+        scores["formulas"] = [
+            {"formula": formula} | sattl_agents.evaluate(agent, sizes=[10], formula=formula)[0]
+            for formula in AWKWARD.get(world, [])
+        ]
+        runs.append({"world": world, **scores})
     write_results("shipped", runs)

@@ -5,9 +5,12 @@ import sys
 from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 from PIL import Image
 
-import sattl_envs  # noqa: F401
+import sattl
+import sattl_agents
+from sattl_envs.arenas import find_arena
 
 HERE = Path(__file__).parent
 SCENES = {
@@ -19,6 +22,22 @@ for name, (env_id, formula) in SCENES.items():
     env = gym.make(env_id, formula=formula, size=10, render_mode="rgb_array")
     env.reset(seed=4)
     Image.fromarray(env.render()).save(HERE / f"{name}.png", optimize=True)
+
+ARENAS = {
+    "letters": "F a & F(b & F c) & G !d",
+    "flatworld": "F yellow & F(red & magenta) & G !orange",
+    "zones": "F(red & F green) & G !yellow",
+}
+stills = []
+for name, text in ARENAS.items():
+    formula = sattl.parse_ltlf(text)
+    env = gym.make(find_arena(name).env_id, formula=formula, render_mode="rgb_array")
+    follower, (observation, info), label = sattl_agents.load_agent(name).follow(formula), env.reset(seed=4), None
+    while not (info["finished"] or info["failed"]):
+        observation, *_, info = env.step(follower.act(observation, label))
+        label = info["propositions"]
+    stills.append(env.render())
+Image.fromarray(np.hstack(stills)).save(HERE / "arenas.png", optimize=True)
 
 command = ["compile", "-fast U left ; F right", "--task-automaton", "--out", HERE / "tasks.png"]
 subprocess.run([sys.executable, "-m", "sattl", *command], check=True)

@@ -52,7 +52,7 @@ class WorldEnv(gymnasium.Env):
         render_mode: str | None = None,
     ) -> None:
         self._simulator = build_simulator(
-            world, 1, split=split, size=size, formula=formula, families=families, rewards=rewards
+            world, 1, split=split, size=size, formula=formula, families=families, rewards=rewards, misfits="warn"
         )
         self._observations = Observations(self._simulator.world, observation)
         self.observation_space = self._observations.space()

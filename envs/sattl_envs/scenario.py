@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -27,6 +27,7 @@ from sattl_envs.worlds import find_world
 from sattl_envs.worlds.world import TRAINING_SIZES, Family, World
 
 Sizes = int | Mapping[int, float] | None
+Misfits = Literal["allow", "warn", "refuse"]  # for players that read no instruction, that may, and that read only it
 
 
 def build_simulator(
@@ -39,9 +40,9 @@ def build_simulator(
     families: Sequence[str] | None = None,
     rewards: Rewards = PAPER_REWARDS,
     threads: int = 1,
-    reads_instructions: bool = False,
+    misfits: Misfits = "allow",
 ) -> Simulator:
-    """`reads_instructions` says that the player sees nothing else of a task, so that each must fit one."""
+    """`misfits` says what to do about a task that does not fit an instruction."""
     found, sizes = find_world(world), size_weights(size)
     require_known(f"{world} split", split, found.splits)
     if not callable(formula) and not isinstance(formula, Sampled):
@@ -57,12 +58,11 @@ def build_simulator(
     for name in families:
         require_known("family", name, FAMILIES)
     if callable(formula):
-        shape_of = partial(_slotted_shape, found, split, tuple(sizes), reads_instructions)
+        shape_of = partial(_slotted_shape, found, split, tuple(sizes), misfits)
         draw, blank = partial(_draw, found, formula), shape_of(parse("F s0"))
         return SamplingSimulator(found, draw, shape_of, blank, sizes, count, rewards=rewards, threads=threads)
     shapes = _shapes(found, split, formula, tuple(dict.fromkeys(families)), tuple(sizes))
-    if reads_instructions and isinstance(formula, tuple | Generated):
-        shapes = list(map(_showable, shapes))
+    _notice_misfits(shapes, misfits)
     return Simulator(found, shapes, sizes, count, rewards=rewards, threads=threads)
 
 
@@ -104,22 +104,30 @@ def _draw(world: World, sampler: Sampler, rng: np.random.Generator) -> tuple[For
 
 
 @lru_cache(maxsize=1024)
-def _slotted_shape(world: World, split: str, sizes: tuple[int, ...], shown: bool, formula: Formula | Ltlf) -> Shape:
+def _slotted_shape(
+    world: World, split: str, sizes: tuple[int, ...], misfits: Misfits, formula: Formula | Ltlf
+) -> Shape:
     shape = _placeable(world, sampling.slotted_shape(world, split, formula), sizes)
-    return _showable(shape) if shown else shape
+    _notice_misfits([shape], misfits)
+    return shape
 
 
-def _showable(shape: Shape) -> Shape:
-    if shape.too_wide:
-        raise too_wide(shape.too_wide)
-    if shape.hides_options:
+def _notice_misfits(shapes: list[Shape], misfits: Misfits) -> None:
+    """A choice that is shown in part can still be finished, so it is never refused."""
+    if misfits == "allow":
+        return
+    wide = next((shape.too_wide for shape in shapes if shape.too_wide), None)
+    if wide and misfits == "refuse":
+        raise too_wide(wide)
+    if wide or any(shape.hides_options for shape in shapes):
+        what = (
+            "a task is too wide for it, and leaves it blank" if wide else "it has no room for every option of a choice"
+        )
         warnings.warn(
-            f"an instruction has no room for every option of '{shape.formula}', and shows only the first. "
-            "An agent that comes with sattl, or one trained with --window 2, sees them all.",
+            f"the observation's instruction does not tell all: {what}. Agents that follow any formula need none.",
             SattlWarning,
             stacklevel=1,
         )
-    return shape
 
 
 def _placeable(world: World, shape: Shape, sizes: tuple[int, ...]) -> Shape:

@@ -38,7 +38,7 @@ class WorldVectorEnv(VectorEnv):
         **scenario: Any,
     ) -> None:
         self._mode, self._cut = checked_autoreset(autoreset_mode), checked_cut(max_episode_steps)
-        self._simulator = build_simulator(world, num_envs, **scenario)
+        self._simulator = build_simulator(world, num_envs, misfits="warn", **scenario)
         self._observations = Observations(self._simulator.world, observation)
         self.metadata = {"autoreset_mode": self._mode, "render_modes": list(rendering.MODES), "render_fps": 4}
         self.num_envs, self.objects = num_envs, self._simulator.world.objects

@@ -9,12 +9,15 @@ from PIL import Image
 import sattl_agents
 from sattl_agents.runs.folder import SHIPPED, RunFolder
 from sattl_agents.settings import Settings
+from sattl_agents.studies.plan import read_plan
 from sattl_agents.tables import read_toml
 from sattl_envs import Control
+from sattl_envs.arenas import ARENAS
 from sattl_envs.worlds import WORLDS
 from tests.support.learners import SMALL
 
-PREDINET = Path(__file__).parents[2] / "benchmarks/results/predinet-lg"
+BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
+PREDINET = BENCHMARKS / "results/predinet-lg"
 
 
 def megabytes(folder):
@@ -26,6 +29,12 @@ def test_a_shipped_agent_is_small_and_follows_instructions(world):
     assert megabytes(SHIPPED / world) < 2
     assert RunFolder(SHIPPED / world).settings() == Settings.of(world=world, **read_toml(SHIPPED / "recipe.toml"))
     assert all(result["clean_success"] >= 0.93 for result in sattl_agents.evaluate(world, episodes=60))
+
+
+@pytest.mark.parametrize("world", ARENAS)
+def test_an_arenas_agent_is_small_and_is_the_first_run_of_its_study(world):
+    first = next(iter(read_plan(BENCHMARKS / f"studies/{world}.toml").jobs.values())).settings
+    assert megabytes(SHIPPED / world) < 2 and RunFolder(SHIPPED / world).settings() == first
 
 
 @pytest.mark.parametrize(

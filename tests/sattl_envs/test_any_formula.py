@@ -93,13 +93,20 @@ def test_the_planner_survives_cycles_that_pay_and_never_fails_on_purpose(rewards
 
 
 def test_a_task_too_wide_for_the_instruction_leaves_it_blank():
-    env = gym.make("sattl/MiniGrid-v0", formula="F (red_ball | red_key | red_box) ; F red_star").unwrapped
+    with pytest.warns(sattl.SattlWarning, match="too wide"):
+        env = gym.make("sattl/MiniGrid-v0", formula="F (red_ball | red_key | red_box) ; F red_star").unwrapped
     observation, info = env.reset(seed=0)
     assert not observation["instruction"].any()
     assert info["instruction"] == "true U (+red_ball | +red_key | +red_box)"
     for action in env.plan().actions[:-1]:
         observation, *_, info = env.step(action)
     assert observation["instruction"].any() and info["instruction"] == "true U +red_star"
+
+
+@pytest.mark.parametrize("formula", ["F axe || F key || F door", Composite(depth=1, branching=3)], ids=str)
+def test_no_option_is_left_out_of_an_instruction_silently(formula):
+    with pytest.warns(sattl.SattlWarning, match="every option"):
+        gym.make_vec("sattl/Minecraft-v0", 2, formula=formula)
 
 
 @worlds

@@ -1,4 +1,4 @@
-"""The arenas in plain Python, from their descriptions in docs/following.md. Each starts from a `Scene`."""
+"""The arenas in plain Python, from their descriptions in docs/arenas.md. Each starts from a `Scene`."""
 
 import math
 

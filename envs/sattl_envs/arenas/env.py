@@ -17,7 +17,7 @@ _ONE = np.ones(1, bool)
 
 
 class ArenaEnv(gymnasium.Env):
-    """LetterWorld, FlatWorld or Zones. docs/following.md has the details.
+    """LetterWorld, FlatWorld or Zones. docs/arenas.md has the details.
 
     Observations: the world's own, with or without a formula.
     Info: `propositions`, the atoms that hold. With a formula also `finished`, `failed`, `violations`,

@@ -24,8 +24,8 @@ class Recording(NamedTuple):
 
 
 def record_grid(player: Any, world: str, formula: Any, seed: int, most_frames: int, **scenario: Any) -> Recording:
-    reads_instructions = not getattr(player, "window", 1)
-    simulator = build_simulator(world, 1, formula=formula, reads_instructions=reads_instructions, **scenario)
+    follows = getattr(player, "window", 1)
+    simulator = build_simulator(world, 1, formula=formula, misfits="allow" if follows else "refuse", **scenario)
     simulator.reset([seed])
     found, before = simulator.world, simulator.snapshot(0)
     start, steps = draw_text(before), list[dict[str, Any]]()

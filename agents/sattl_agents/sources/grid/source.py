@@ -98,7 +98,9 @@ class GridSource(Source):
         network.encoder.get_submodule("cnn").requires_grad_(not self.settings.frozen_encoder)
 
     def _simulator(self, count: int, **scenario: Any) -> Simulator:
-        return build_simulator(self.world.name, count, reads_instructions=not self.settings.window, **scenario)
+        return build_simulator(
+            self.world.name, count, misfits="allow" if self.settings.window else "refuse", **scenario
+        )
 
 
 class _Planner(Planner):
