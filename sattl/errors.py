@@ -1,7 +1,9 @@
 """Every error that a user's input can cause."""
 
 import difflib
+import json
 import numbers
+import re
 from collections.abc import Collection, Iterable
 
 
@@ -39,6 +41,13 @@ class SattlWarning(UserWarning):
     """Something that runs, but is unlikely to do what was meant."""
 
 
+def shown(name: str) -> str:
+    """A name from a file, for the terminal: quoted and escaped, unless it is one plain word."""
+    return (
+        name if re.fullmatch(r"[\w./+-]+(:[\w.-]+)*", name) else json.dumps(name, ensure_ascii=not name.isprintable())
+    )
+
+
 def suggestion(name: object, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or lists them if none is near."""
     names, typed = list(known), str(name).lower()
@@ -47,9 +56,9 @@ def suggestion(name: object, known: Iterable[str]) -> str:
         """difflib alone would take 'sead' for 'spread' sooner than for 'seed'."""
         return difflib.SequenceMatcher(None, other, typed).ratio() - 0.04 * abs(len(other) - len(typed))
 
-    if near := difflib.get_close_matches(typed, names):
+    if near := [other for other in names if other.lower() == typed] or difflib.get_close_matches(typed, names):
         return f"Did you mean {max(near, key=likeness)!r}?"
-    return f"Choose from: {', '.join(names[:24])}{', ...' if len(names) > 24 else '.'}"
+    return f"Choose from: {', '.join(map(shown, names[:24]))}{', ...' if len(names) > 24 else '.'}"
 
 
 def require_known(kind: str, name: object, known: Collection[str]) -> None:

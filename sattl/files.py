@@ -1,7 +1,7 @@
 """Reads users' text files however they were encoded, and writes files whole or not at all."""
 
-import codecs
 import io
+import json
 import os
 import sys
 from collections.abc import Iterator
@@ -11,46 +11,32 @@ from typing import TextIO
 
 from sattl.errors import SattlError
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-
 
 @contextmanager
-def open_text(path: Path | str) -> Iterator[TextIO]:
-    """Open a UTF-8, UTF-16 or UTF-32 file, or standard input for `-`."""
+def open_text(path: Path | str, errors: str = "strict") -> Iterator[TextIO]:
+    """Open a UTF-8, UTF-16 or UTF-32 file, or standard input for `-`. `errors` is as for `open`."""
+    if str(path) == "-" and sys.stdin is None:
+        raise SattlError("standard input is closed. Name a file.")
     with ExitStack() as stack:
         try:
             raw = sys.stdin.buffer if str(path) == "-" else stack.enter_context(Path(path).open("rb"))
-        except OSError as error:
-            raise SattlError(f"cannot read {path}: {error.strerror}") from None
-        buffered = raw if isinstance(raw, io.BufferedReader) else io.BufferedReader(raw)  # type: ignore[type-var]
-        text = io.TextIOWrapper(buffered, encoding=_encoding(buffered.peek(512)[:512], path))
-        stack.callback(text.detach)
-        try:
+            buffered = raw if isinstance(raw, io.BufferedReader) else io.BufferedReader(raw)  # type: ignore[type-var]
+            start = buffered.peek(512)[:512]
+            encoding = json.detect_encoding(start)  # exact, where a guess takes short Latin-1 files for UTF-16
+            if "\0" in start.decode(encoding, "ignore"):
+                raise SattlError(f"{path} is not a text file. Save it as CSV, JSON or plain text, in UTF-8.")
+            text = io.TextIOWrapper(buffered, encoding, errors)
+            stack.callback(text.detach)
             yield text
         except UnicodeError:
             raise SattlError(f"{path} is not Unicode text. Save it as UTF-8.") from None
+        except OSError as error:
+            raise SattlError(f"cannot read {path}: {error.strerror}") from None
 
 
 def read_text(path: Path | str) -> str:
     with open_text(path) as text:
         return text.read()
-
-
-def _encoding(start: bytes, path: Path | str) -> str:
-    for mark, name in _MARKS.items():
-        if start.startswith(mark):
-            return name
-    if b"\0" not in start:
-        return "utf-8-sig"
-    for zeros, letters, name in ((start[1::2], start[::2], "utf-16-le"), (start[::2], start[1::2], "utf-16-be")):
-        if zeros.count(0) > len(zeros) / 2 and 0 not in letters:
-            return name
-    raise SattlError(f"{path} is not a text file. Save it as CSV, JSON or plain text, in UTF-8.")
 
 
 def write_atomically(path: Path, data: bytes, previous: Path | None = None) -> None:

@@ -21,8 +21,8 @@ from sattl.machines.batch import BatchMonitor
 from sattl.machines.monitor import Monitor
 from sattl.machines.tasks.program import compile_program
 from sattl.traces.catalogue import checks_of
-from sattl.traces.cells import Item
 from sattl.traces.checking import check_traces
+from sattl.traces.items import Item, Start
 
 BATCH = 4096
 
@@ -98,5 +98,5 @@ def measure(case: str, text: str, dialect: str | None, semantics: Semantics, bud
     new_check = checks_of(formula, semantics, "auto", MAX_STATES, 0)
     episodes: list[Item] = []
     for start in range(0, len(trace), 1000):
-        episodes += ["", *trace[start : start + 1000]]
+        episodes += [Start(start, ()), *trace[start : start + 1000]]
     yield rate("check", len(trace), lambda: list(check_traces(episodes, new_check)))

@@ -3,19 +3,22 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from typing import Any
 
 import click
 
 from sattl.cli import arguments
 from sattl.cli.explanation import disagreement, excuse, explain, verdict
 from sattl.cli.output import count, note, print_json
-from sattl.errors import SattlError, TraceError
+from sattl.errors import SattlError, TraceError, shown
 from sattl.logic.semantics import Semantics
 from sattl.logic.syntax import Formula
 from sattl.machines.rules import Finish
 from sattl.traces.catalogue import checks_of
-from sattl.traces.cells import Item, Names
 from sattl.traces.checking import Check, Result, check_traces
+from sattl.traces.columns import Options
+from sattl.traces.items import Item
+from sattl.traces.names import Names
 from sattl.traces.reading import FORMATS, read_file
 from sattl.traces.text import read_text_trace
 
@@ -28,7 +31,11 @@ Reader = Callable[[Names], Iterable[Item]]
 @click.option("--trace", "inline", multiple=True, help='A trace such as "{a} {} {b, c}". Repeatable.')
 @arguments.semantics_option
 @click.option("--format", "kind", type=click.Choice(FORMATS), help="By default, by each file's suffix or content.")
-@click.option("--column", help="The column or key that names each step's events.")
+@click.option("--column", "events", help="The column or key that names each step's events.")
+@click.option("--episode", multiple=True, help="One that tells traces apart, or '' for none. Repeatable.")
+@click.option("--done", multiple=True, help="One that is true at a trace's last step, or '' for none. Repeatable.")
+@click.option("--time", help="One whose numbers or dates must not go back, or '' for none.")
+@click.option("--cells", type=click.Choice(["name", "list"]), help="What a cell of events holds. By default, as fits.")
 @click.option("--summary", is_flag=True, help="Print the verdicts without explanations.")
 @click.option("--max-events", type=click.IntRange(0), default=20, show_default=True, help="Events explained per trace.")
 @arguments.ltlf_option
@@ -42,7 +49,6 @@ def command(
     inline: tuple[str, ...],
     semantics: Semantics,
     kind: str | None,
-    column: str | None,
     summary: bool,
     max_events: int,
     ltlf: str | None,
@@ -50,6 +56,7 @@ def command(
     finish: Finish,
     max_states: int,
     as_json: bool,
+    **columns: Any,
 ) -> None:
     """Say whether traces satisfy a formula, and why.
 
@@ -66,16 +73,16 @@ def command(
     new_check, is_sattl = checks_of(tree, semantics, finish, max_states, max_events), isinstance(tree, Formula)
     sources: list[tuple[str, Reader]] = [
         *((f"trace {n}" if len(inline) > 1 else "trace", partial(_read_inline, t)) for n, t in enumerate(inline, 1)),
-        *((path, partial(read_file, path, kind=kind, column=column)) for path in files),
+        *((path, partial(read_file, path, kind=kind, options=Options(**columns))) for path in files),
     ]
     results, errors = [], []
     totals = dict.fromkeys(["traces", "satisfied", *["finished", "finished_without_violation"] * is_sattl], 0)
     for source, reader in sources:
         try:
-            for result in _check_source(source, reader, Names(tree.atoms), new_check):
+            for result, name in _check_source(source, reader, Names(tree.atoms), new_check):
                 totals = {key: total + result.get(key, 1) for key, total in totals.items()}
                 if as_json:
-                    results.append(result)
+                    results.append(result | {"name": name})
                 else:
                     click.echo("\n".join([verdict(result, semantics), *([] if summary else explain(result))]))
                 for remark in filter(None, (disagreement(result), excuse(result))):
@@ -103,9 +110,14 @@ def _read_inline(text: str, names: Names) -> Iterator[Item]:
     return iter(items)
 
 
-def _check_source(source: str, reader: Reader, names: Names, new_check: Callable[[], Check]) -> Iterator[Result]:
+def _check_source(
+    source: str, reader: Reader, names: Names, new_check: Callable[[], Check]
+) -> Iterator[tuple[Result, str]]:
+    """Each result, under its name for the terminal, and that name as the file has it."""
+    source_shown = source if source.isprintable() else shown(source)
     for result in check_traces(reader(names), new_check):
-        result["name"] = f"{source}, {result['name']}" if result["name"] else source
+        plain = ", ".join([source, *map(" ".join, result["name"])])
+        result["name"] = ", ".join([source_shown, *(" ".join(map(shown, part)) for part in result["name"])])
         if not result["steps"]:
             note(f"Warning: {result['name']} has no steps, and the empty trace satisfies nothing.")
         if blanks := result["skipped_blanks"]:
@@ -113,6 +125,6 @@ def _check_source(source: str, reader: Reader, names: Names, new_check: Callable
                 f"Warning: {result['name']}: skipped {count(blanks, 'blank line')}, which leaves the verdict "
                 "as it is. Write {} for a step with no atoms."
             )
-        yield result
+        yield result, plain
     for warning in names.warnings():
         note(f"Warning: {source}: {warning}")

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from sattl.errors import TraceError
 from sattl.logic.labels import Label
-from sattl.traces.cells import Item, Mark
+from sattl.traces.items import Item, Mark
 
 Result = dict[str, Any]
 _EMPTY: Label = frozenset()
@@ -24,7 +24,7 @@ class Check(Protocol):
 
 
 def check_traces(items: Iterable[Item], new_check: Callable[[], Check]) -> Iterator[Result]:
-    """A result for each trace in a reader's items, with its `name` and the `skipped_blanks` in it."""
+    """A result for each trace in a reader's items, with its `name`, as `Start` has it, and its `skipped_blanks`."""
     trace = _Trace(new_check())
     for item in items:
         if isinstance(item, frozenset):
@@ -34,7 +34,7 @@ def check_traces(items: Iterable[Item], new_check: Callable[[], Check]) -> Itera
         else:
             if trace.held is not None:
                 yield trace.close()
-            trace = _Trace(new_check(), item)
+            trace = _Trace(new_check(), item.name)
     yield trace.close()
 
 
@@ -45,7 +45,7 @@ class _Trace:
     the blanks as steps, and the two must agree.
     """
 
-    def __init__(self, check: Check, name: str = "") -> None:
+    def __init__(self, check: Check, name: tuple[tuple[str, str], ...] = ()) -> None:
         self.check, self.name = check, name
         self.held: Label | None = None
         self.rival: _Trace | None = None

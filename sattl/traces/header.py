@@ -2,10 +2,12 @@
 
 import csv
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from sattl.errors import TraceError
-from sattl.traces.cells import CLOCK_COLUMNS, EPISODE_COLUMNS, EVENT_COLUMNS, column_key, truth
+from sattl.traces.cells import truth
+from sattl.traces.columns import Options, Role, role_of
+from sattl.traces.rows import compared_column
 
 _SEPARATORS = ",;\t|"
 
@@ -14,46 +16,52 @@ class Header(NamedTuple):
     separator: str
     line: int  # from 0
     columns: list[str]
-    certainty: int  # 2: atoms above truth values. 1: a known name. 0: merely a full row.
+    below: list[str]  # the next row that is not blank, as wide as the header
+
+    @property
+    def is_known(self) -> bool:
+        return any(map(role_of, self.columns))
 
 
-def find_header(sample: list[str], atoms: frozenset[str], column: str | None) -> Header:
-    declared = re.fullmatch(r'"?sep=(.)"?\s*', sample[0])
-    options = [
-        header
-        for separator in (declared[1] if declared else _SEPARATORS)
-        for header in _candidates(sample, separator, atoms, column)
-        if not (declared and header.line == 0)
+def evident_header(sample: list[str], atoms: frozenset[str], options: Options) -> Header | None:
+    """A row that says where the steps are: it names a column of events, or has an atom above its value."""
+    spellings, compared = {atom.casefold() for atom in atoms}, set(map(compared_column, atoms))
+
+    def names_steps(column: str, below: str) -> bool:
+        if column.casefold() in spellings:
+            return truth(below) is not None or column in options.named
+        is_events = not options.events and role_of(column) in (Role.ACTIVITY, Role.EVENTS)
+        return is_events or column in compared or column in options.named
+
+    return _widest([row for row in _rows(sample) if any(map(names_steps, row.columns, row.below))])
+
+
+def any_header(sample: list[str]) -> Header | None:
+    """A row with a known column or, failing that, any row."""
+    rows = list(_rows(sample))
+    return _widest([row for row in rows if row.is_known] or rows)
+
+
+def _widest(rows: list[Header]) -> Header | None:
+    """The first of the widest. A lone cell right above another of the rows is a title."""
+    starts = {row.columns[0] for row in rows}
+    untitled = [
+        row for row in rows if sum(map(bool, row.columns)) > 1 or not (role_of(row.below[0]) and row.below[0] in starts)
     ]
-    if not options:
-        raise TraceError("no header was found. Start the table with a row that names its columns.")
-    return max(options, key=lambda header: (header.certainty, sum(map(bool, header.columns)), -header.line))
+    return max(untitled or rows, key=lambda row: (sum(map(bool, row.columns)), -row.line), default=None)
 
 
-def split(line: str, separator: str) -> list[str]:
+def _rows(sample: list[str]) -> Iterator[Header]:
+    declared = re.fullmatch(r'"?sep=([^"\s\w]|\t)"?\s*', sample[0])
+    for separator in declared[1] if declared else _SEPARATORS:
+        lines = list(enumerate(sample))[bool(declared) :]
+        rows = [(line, cells) for line, text in lines if any(cells := _split(text, separator))]
+        for (line, cells), (_, below) in zip(rows, [*rows[1:], (0, [])], strict=False):
+            yield Header(separator, line, cells, (below + [""] * len(cells))[: len(cells)])
+
+
+def _split(line: str, separator: str) -> list[str]:
     try:
         return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
     except csv.Error:
         return [line]
-
-
-def _candidates(sample: list[str], separator: str, atoms: frozenset[str], column: str | None) -> list[Header]:
-    rows = [(line, cells) for line, text in enumerate(sample) if any(cells := split(text, separator))]
-    atom_keys = set(map(column_key, atoms))
-    known = EVENT_COLUMNS | EPISODE_COLUMNS | CLOCK_COLUMNS
-    headers = []
-    for (line, cells), (_, below) in zip(rows, [*rows[1:], (0, [])], strict=False):
-        keys = list(map(column_key, cells))
-        if any(key in atom_keys and truth(value) is not None for key, value in zip(keys, below, strict=False)):
-            certainty = 2
-        elif _is_title(cells, below, known):
-            continue
-        else:
-            named = column in cells if column else any(key in known and key not in atom_keys for key in keys)
-            certainty = int(named)
-        headers.append(Header(separator, line, cells, certainty))
-    return headers
-
-
-def _is_title(cells: list[str], below: list[str], known: frozenset[str]) -> bool:
-    return sum(map(bool, cells)) == 1 and any(column_key(cell) in known for cell in below)

@@ -5,13 +5,18 @@ from functools import lru_cache
 
 from sattl.errors import TraceError
 from sattl.logic.labels import Label
-from sattl.traces.cells import Item, Mark, Names
+from sattl.traces.items import Item, Mark
+from sattl.traces.names import Names
 
 
 def read_text_trace(lines: Iterable[str], names: Names) -> Iterator[Item]:
     @lru_cache(maxsize=4096)
     def items(line: str) -> list[Label] | list[Mark]:
-        return names.steps(line) if line.replace(",", "").replace(";", "").strip() else [Mark.BLANK]
+        if not line.replace(",", "").replace(";", "").strip():
+            return [Mark.BLANK]
+        steps = names.steps(line)
+        names.notice(frozenset().union(*steps))
+        return steps
 
     number = 0
     try:

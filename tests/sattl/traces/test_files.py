@@ -29,22 +29,11 @@ CLEAN = {
     "pandas.csv": ",lava,key,door,reward\n0,0.0,False,0,0.5\n1,1.0,False,0,2\n2,0.0,True,0,3\n3,0.0,False,1,4\n",
     "unicode-text.txt": "lava\tkey\tdoor\n0\t0\t0\n1\t0\t0\n0\t1\t0\n0\t0\t1\n",
     "events.csv": 'time,event\n0.5,\n1.0,lava\n1.5,"key, wood"\n2.0,door\n',
-    "events.tsv": "step\tseen\n1\t\n2\tlava\n3\tkey wood\n4\tdoor\n",
+    "events.tsv": "step\tseen\n1\t\n2\tlava\n3\tkey,wood\n4\tdoor\n",
     "column.csv": "Events\nEvent\n{}\nlava\nkey,wood\ndoor\n",
     "column.txt": "event\n{}\nlava\nkey\ndoor\n",
     "headerless.csv": "{}\nlava\nkey\ndoor\n",
 }
-
-
-@pytest.fixture
-def check(cli, tmp_path):
-    def check(name, content, *options, formula=FORMULA):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        result = cli("check", formula, tmp_path / name, "--json", *options)
-        result.traces = json.loads(result.stdout)["traces"]
-        return result
-
-    return check
 
 
 @pytest.mark.parametrize("name", CLEAN)
@@ -79,9 +68,8 @@ def test_many_traces_in_a_file(check, name, content):
         ("a.csv", "lava,key,door\n0,1,0\n0.5,0,1\n", "'0.5'"),
         ("a.csv", "lava,key,door\n0,1,0\n0,0,0,1\n", "more cells"),
         ("a.csv", "lava,key,lava,door\n0,1,1,0\n", "two columns"),
-        ("a.csv", "episode,event\n1,key\n2,key\n1,door\n", "Sort the rows"),
         ("a.csv", "episode,event\n1,key\nNaN,door\n", "has no value"),
-        ("a.csv", "episode,event\n1,key\n#REF!,door\n", "mixes numbers and text"),
+        ("a.csv", "episode,event\n1,key\n#REF!,door\n", "only '#REF!'"),
         ("a.csv", "time,event\ns,name\n0,key\n", "'s' is not a time"),
         ("a.csv", "step,event\n1,door\n0,key\n", "goes back"),
         ("a.csv", "step,lava,key,door\n1,0,1,0\nTotal,0,1,1\n", "'Total'"),
