@@ -16,5 +16,11 @@ settings.load_profile("seeded")
 
 @pytest.fixture
 def cli():
-    """Runs a command in this process. An exception, which a user would see as a traceback, fails the test."""
-    return lambda *args, **kwargs: CliRunner().invoke(main, list(map(str, args)), catch_exceptions=False, **kwargs)
+    """Runs a command in this process. An exception that has no message of its own fails the test."""
+
+    def run(*args, **kwargs):
+        result = CliRunner().invoke(main, list(map(str, args)), catch_exceptions=False, **kwargs)
+        assert "an unforeseen" not in result.stderr, result.stderr
+        return result
+
+    return run

@@ -2,8 +2,11 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+import tomllib
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -34,3 +37,42 @@ def test_an_installed_package_trains_and_evaluates(tmp_path, source):
         assert "Finished" in run("-S", "-m", "sattl", "run", world, formula, "--gif", "out.gif", **alone)
     run("-S", "-m", "sattl", "compile", "--ltlf", "spot", "G a", **alone)
     assert (tmp_path / "site/sattl_agents/reports/report.html.jinja").exists()
+
+
+def lowest_requirements():
+    """PyTorch apart, whose wheels for other versions take gigabytes."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
+    declared = [*project["dependencies"], *extras["train"], *extras["study"]]
+    return [line.replace(">=", "==") for line in declared if ">=" in line and not line.startswith("torch")]
+
+
+def run_tests(folder, python, packages, tests):
+    """From a clone, in a new environment."""
+    subprocess.run(["git", "clone", "--quiet", ROOT, folder / "clone"], check=True)
+    subprocess.run([python, "-m", "venv", folder / "venv"], check=True)
+    for command in (["pip", "install", "--quiet", "pytest", "hypothesis", *packages], ["pytest", "-q", *tests]):
+        subprocess.run([folder / "venv/bin/python", "-m", *command], cwd=folder / "clone", check=True)
+
+
+@pytest.mark.slow
+def test_the_lowest_declared_versions_work(tmp_path):
+    packages = [f"torch=={version('torch').partition('+')[0]}", *lowest_requirements(), "-e", ".[study]"]
+    tests = ["tests/sattl", "tests/sattl_envs", "tests/sattl_agents/test_runs.py", "tests/sattl_agents/test_studies.py"]
+    run_tests(tmp_path, sys.executable, packages, [*tests, "--ignore=tests/sattl/wrappers/test_neighbours.py"])
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("micromamba"), reason="it installs Python with micromamba")
+def test_the_logic_and_the_worlds_work_on_the_newest_python(tmp_path):
+    subprocess.run(
+        ["micromamba", "create", "-qy", "-p", tmp_path / "python", "-c", "conda-forge", "python"], check=True
+    )
+    tests = [
+        "tests/sattl",
+        "tests/sattl_envs",
+        "--ignore=tests/sattl/wrappers/test_neighbours.py",
+        "-m",
+        "not slow and not trained",
+    ]
+    run_tests(tmp_path, tmp_path / "python/bin/python", ["pandas", "-e", "."], tests)

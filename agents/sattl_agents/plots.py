@@ -22,6 +22,8 @@ class NothingToPlot(SattlError):
 
 def learning_curves(groups: Mapping[str, Sequence[list[Row]]]) -> Figure:
     """A line per group of runs: their median, and a band between their quartiles."""
+    if not any(map(any, groups.values())):
+        raise NothingToPlot("no run has reported yet, so there is nothing to plot")
     with rc_context(STYLE):  # type: ignore[arg-type]
         figure = Figure(figsize=(11, 3.6), layout="constrained")
         lines = {}
@@ -36,9 +38,10 @@ def learning_curves(groups: Mapping[str, Sequence[list[Row]]]) -> Figure:
                     axes.fill_between(steps, low, high, color=f"C{index}", alpha=0.2, linewidth=0)
             axes.set(title=title, xlabel="Training steps")
             axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-        if not lines:
-            raise NothingToPlot("no training episode has ended yet, so there is nothing to plot")
-        figure.legend(lines.values(), lines.keys(), loc="outside lower center", ncols=4, frameon=False)
+        if lines:
+            figure.legend(lines.values(), lines.keys(), loc="outside lower center", ncols=4, frameon=False)
+        else:
+            figure.suptitle("The curves begin once the first episodes have all ended, and they have not.")
     return figure
 
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from sattl.errors import SattlError
+from sattl.limits import MAX_THREADS
 from sattl_agents.networks.names import NetworkName, parse_name
 from sattl_agents.presets import defaults_for
 from sattl_agents.sources.grid.settings import GridSettings
@@ -16,6 +17,9 @@ from sattl_agents.tables import Count, Group, Share, Weight, as_tuple, checked, 
 from sattl_envs.arenas import ARENAS
 
 DEFAULT_MINUTES = 5.0
+MAX_ENVS, MAX_ROLLOUT, MAX_UPDATE = 1 << 17, 1 << 16, 1 << 22  # the last is their product
+
+Width = Annotated[int, Field(ge=1, le=8192)]  # of a layer
 
 
 class RunSettings(Group):
@@ -30,8 +34,8 @@ class RunSettings(Group):
     preset: Literal["default", "paper", "predinet"] = "default"
     """The defaults of the other settings: ours, the paper's protocol, or a recipe by which its networks learn."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    """auto takes a GPU if there is one."""
-    threads: Count | None = None
+    """auto means CUDA if there is such a GPU, and otherwise the CPU."""
+    threads: Annotated[int, Field(ge=1, le=MAX_THREADS)] | None = None
     """CPU threads, or processes for your own environment. By default, one per core, up to 4."""
     eval_episodes: Annotated[int, Field(ge=0)] = 500
     """Episodes to score at the end; in our worlds, validation maps per size. 0 skips them."""
@@ -71,9 +75,9 @@ class AlgorithmSettings(Group):
 
     algorithm: str = "a2c"
     """a2c or ppo."""
-    envs: Count | None = None
+    envs: Annotated[int, Field(ge=1, le=MAX_ENVS)] | None = None
     """Environments stepped together. By default 512 on a CPU (32 for rn) and 2,048 on a GPU."""
-    rollout: Count = 6
+    rollout: Annotated[int, Field(ge=1, le=MAX_ROLLOUT)] = 6
     """Steps per environment between updates."""
     learning_rate: Annotated[float, Field(gt=0)] = 2e-3
     """Adam's learning rate at the start."""
@@ -110,11 +114,11 @@ class NetworkSettings(Group):
     """mlp, rn, mha, predinet, match or brim, with -lg for latent goals; or resbrim."""
     recurrent: bool = True
     """Keep a memory of the episode. Otherwise a ReLU layer stands for each LSTM."""
-    memory: Count = 128
+    memory: Width = 128
     """Units in each LSTM."""
     gentle: bool = False
     """Start with small LSTM inputs, and PrediNets that attend by position."""
-    bottleneck: Count = 16
+    bottleneck: Width = 16
     """The size of the latent goal."""
     state_module: str | None = None
     """The central module that makes L_s, if not the one that net names."""
@@ -124,21 +128,21 @@ class NetworkSettings(Group):
     """PrediNet subtracts its two entities. Otherwise a dense layer joins them (noSub)."""
     positions: bool = True
     """PrediNet outputs its entities' coordinates. Otherwise it does not (noPos)."""
-    outputs: Count = 640
+    outputs: Width = 640
     """Outputs of mlp and rn."""
-    hidden: Count = 256
+    hidden: Width = 256
     """Hidden units of rn."""
-    heads: Count = 32
+    heads: Width = 32
     """Heads of mha and predinet."""
-    key_size: Count = 16
+    key_size: Width = 16
     """Key size of mha and predinet."""
-    value_size: Count = 20
+    value_size: Width = 20
     """Value size of mha."""
-    relations: Count = 16
+    relations: Width = 16
     """Relations per head of predinet."""
-    brim_units: Count = 50
+    brim_units: Width = 50
     """Units in each of BRIM's modules."""
-    features: Count = 64
+    features: Width = 64
     """Outside minecraft and minigrid: the features into which each key of the observation is encoded."""
 
     @property
@@ -164,6 +168,11 @@ class Settings(
     def changed(self, **changes: Any) -> Self:
         return self.of(**{**self.model_dump(), **changes})
 
+    def with_envs(self, on_gpu: bool) -> Self:
+        """With the default number of environments settled, since it is a part of the recipe."""
+        slow = "rn" in (self.name.module, self.state_module)  # keep its updates to seconds
+        return self.changed(envs=self.envs or (2048 if on_gpu else 32 if slow else 512))
+
     @property
     def place(self) -> str:
         """The name of the world or of the environment."""
@@ -180,6 +189,8 @@ class Settings(
         ):
             if getattr(self, one) is not None and getattr(self, other) is not None:
                 raise SattlError(f"give {one.removesuffix('_object')} or {other}, not both")
+        if (self.envs or 1) * self.rollout > MAX_UPDATE:
+            raise SattlError(f"envs times rollout can be at most {MAX_UPDATE:,}. Lower one.")
         if not self.place:
             raise SattlError("give a world or an env")
         if self.teacher and (self.curiosity or self.algorithm != "a2c"):

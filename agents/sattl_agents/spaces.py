@@ -58,6 +58,8 @@ class Spaces:
         parts = {key: np.asarray(value) for key, value in observation.items()}
         key, space = next(iter(self.observation.items()))
         batch = parts[key].shape[: max(parts[key].ndim - len(space.shape), 0)][:1]
+        if batch == (0,):
+            raise SattlError("the batch of observations is empty")
         rows = np.empty(batch or 1, self.dtype)
         for key, space in self.observation.items():
             if parts[key].shape != (*batch, *space.shape):

@@ -1,13 +1,13 @@
 """Checks what a batch of environments is handed: seeds, masks, limits and actions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium.vector import AutoresetMode
 from numpy.typing import ArrayLike, NDArray
 
-from sattl.errors import SattlError, require_known, require_whole
+from sattl.errors import SattlError, require_known, require_whole, suggestion
 
 NO_CUT = 2**31 - 1
 
@@ -26,6 +26,17 @@ def seed_streams(streams: NDArray[np.uint64], seed: Seed, which: NDArray[np.bool
                 streams[env] = _sequence(seed[env]).generate_state(1, np.uint64)[0]
     elif seed is not None:
         streams[which] = _sequence(seed).generate_state(len(streams), np.uint64)[which]
+
+
+def checked_options(options: Any, *known: str) -> Mapping[str, Any]:
+    """Those of `reset`."""
+    if not isinstance(options, Mapping | None):
+        raise SattlError(f"options must be a dictionary, not {options!r}")
+    for name in options or ():
+        if name not in known:
+            offer = suggestion(name, known) if known else "It takes none."
+            raise SattlError(f"reset has no option {name!r} here. {offer} Give the tasks and sizes to gymnasium.make.")
+    return options or {}
 
 
 def checked_mask(which: Any, count: int) -> NDArray[np.bool_]:

@@ -12,6 +12,7 @@ from sattl.logic.ltlf import Ltlf
 from sattl.logic.syntax import Formula
 from sattl.machines.rewards import PAPER_REWARDS, Rewards
 from sattl_envs import rendering
+from sattl_envs.arguments import checked_options
 from sattl_envs.observations import Observations
 from sattl_envs.planner import Plan, best_plan, shortest_plan
 from sattl_envs.scenario import Sizes, build_simulator
@@ -79,6 +80,7 @@ class WorldEnv(gymnasium.Env):
         return (shortest_plan if shortest else best_plan)(self._simulator.snapshot(0))
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        checked_options(options)
         super().reset(seed=None if seed is None else require_whole("seed", seed, 0))
         return self._observations.from_rows(self._simulator.reset([seed])[0]), self._info(False, 0, 0, -1)
 

@@ -43,6 +43,8 @@ class Observations:
         image = np.asarray(observation["image"] if self._text else observation)
         if image.dtype.kind not in "iu":
             raise wrong
+        if not image.size:
+            raise SattlError("the batch of observations is empty")
         if image.shape[-3:] == self._pixels():
             image = self._recognise(image)
         if (

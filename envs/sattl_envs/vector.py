@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from sattl.errors import SattlError
 from sattl_envs import rendering
-from sattl_envs.arguments import Seed, checked_autoreset, checked_cut
+from sattl_envs.arguments import Seed, checked_autoreset, checked_cut, checked_options
 from sattl_envs.engine.simulator import Transition
 from sattl_envs.observations import Observations
 from sattl_envs.scenario import build_simulator, size_weights
@@ -63,7 +63,7 @@ class WorldVectorEnv(VectorEnv):
 
     def reset(self, *, seed: Seed = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         """An integer seed gives every environment an unrelated stream; a list gives each its own seed."""
-        which = (options or {}).get("reset_mask")
+        which = checked_options(options, "reset_mask").get("reset_mask")
         rows = self._simulator.reset(seed, which)
         values = {key: np.full(self.num_envs, value) for key, value in _AT_RESET.items()}
         return self._observations.from_rows(rows), self._info(values, which)

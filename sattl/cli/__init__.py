@@ -1,19 +1,15 @@
 """The `sattl` command. A command's module is loaded only when that command runs."""
 
-import os
 import sys
 from importlib import import_module
 from typing import Any
 
 import click
 
-from sattl.errors import SattlError, suggestion
+from sattl.cli.failures import missing_extra, reporting_failures
+from sattl.errors import suggestion
 
 _OWN = ("parse", "translate", "check", "compile", "verify", "equiv", "lint", "bench")
-_EXTRAS = {
-    "train": ("torch", "pydantic", "safetensors", "filelock", "tensorboard", "matplotlib"),
-    "study": ("submitit", "statsmodels", "scipy", "pandas", "jinja2"),
-}
 
 
 class _Commands(click.Group):
@@ -40,25 +36,23 @@ class _Commands(click.Group):
         try:
             return self.get_command(ctx, name).get_short_help_str(width)
         except ModuleNotFoundError as error:
-            return f"(needs the extra '{_extra_for(error)}')"
+            if not missing_extra(error):
+                raise
+            return f"(needs the extra '{missing_extra(error)}')"
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        """On Windows, Click would take the `~` and the `*` of a formula for parts of a path."""
+        kwargs.setdefault("windows_expand_args", False)
+        with reporting_failures():
+            return super().main(*args, **kwargs)
+
+    def make_context(self, *args: Any, **kwargs: Any) -> click.Context:
+        with reporting_failures():
+            return super().make_context(*args, **kwargs)
 
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with reporting_failures():
             return super().invoke(ctx)
-        except SattlError as error:
-            message = str(error)
-        except ModuleNotFoundError as error:
-            extra = _extra_for(error)
-            message = f"this needs the extra '{extra}'. In a clone of sattl, run: pip install \".[{extra}]\""
-        except MemoryError:
-            message = "out of memory. Use smaller sizes or limits."
-        except KeyboardInterrupt:
-            sys.exit(130)
-        except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            sys.exit(141)
-        click.echo(f"Error: {message}", err=True)
-        sys.exit(2)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -66,7 +60,7 @@ class _Commands(click.Group):
 def main() -> None:
     """Temporal-logic instructions for reinforcement-learning agents.
 
-    A FORMULA is text, @FILE, or - for standard input. Exit 0 means yes, 1 means no, and 2 means bad input.
+    A FORMULA is text, @FILE, or - for standard input. Exit 0 means yes, 1 means no, and 2 means an error.
 
     \b
     sattl check "-lava U +key ; F door" --trace "{} {key} {door}"
@@ -81,10 +75,3 @@ def _contributed() -> dict[str, Any]:
     from importlib.metadata import entry_points
 
     return {entry.name: entry for entry in entry_points(group="sattl.commands")}
-
-
-def _extra_for(error: ModuleNotFoundError) -> str:
-    for extra, modules in _EXTRAS.items():
-        if (error.name or "").partition(".")[0] in modules:
-            return extra
-    raise error

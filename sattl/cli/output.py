@@ -39,7 +39,9 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], left: int 
     wide, screen = Console(width=1000), Console()
     if screen.is_terminal and wide.measure(table).maximum > screen.width:
         table.padding = (0, 0, 0, 0)
-    wide.print(table)
+    with wide.capture() as drawn:  # rich itself would exit 1 on a closed pipe
+        wide.print(table)
+    click.echo(drawn.get(), nl=False)
 
 
 def count(number: int, noun: str) -> str:

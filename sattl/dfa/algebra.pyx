@@ -4,11 +4,12 @@ cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint64_t
 
-from sattl.dfa.triples cimport Triple, Triples, address, scramble
+from sattl.dfa.triples cimport MOST_DEPTH, Triple, Triples, address, scramble
 
 import numpy as np
 
 from sattl.dfa.graph import Graph
+from sattl.dfa.stacks import on_a_fresh_stack
 
 
 @cython.final
@@ -118,7 +119,7 @@ cdef class Product:
     cdef object build(self):
         cdef list roots = [], accepting = []
         cdef Triple state
-        self.combine(~0, ~0)
+        self.combine(~0, ~0, 0)
         while len(roots) < self.states.count:
             state = self.states.rows[len(roots)]
             if state.a < 0:
@@ -126,10 +127,10 @@ cdef class Product:
                 roots.append(~len(roots))
             else:
                 accepting.append(self.table >> (2 * self.left.accepting[state.a] + self.right.accepting[state.b]) & 1)
-                roots.append(self.combine(self.left.roots[state.a], self.right.roots[state.b]))
+                roots.append(self.combine(self.left.roots[state.a], self.right.roots[state.b], 0))
         return Graph(self.nodes.array(), np.array(roots, np.int32), np.array(accepting, bool))
 
-    cdef int32_t combine(self, int32_t x, int32_t y) except? -1:
+    cpdef int32_t combine(self, int32_t x, int32_t y, int depth) except? -1:
         cdef int verdicts
         if x < 0 and self.left.roots[~x] == x:  # a sink may settle the verdict alone
             verdicts = self.table >> 2 * self.left.accepting[~x] & 0b11
@@ -141,6 +142,8 @@ cdef class Product:
                 return ~self.states.number(-1, -1, verdicts & 1)
         if x < 0 and y < 0:
             return ~self.states.number(~x, ~y, 0)
+        if depth > MOST_DEPTH:
+            return on_a_fresh_stack(self.combine, x, y, 0)
         cdef int32_t pair = self.pairs.number(x, y, 0)
         if pair < len(self.results):
             return self.results[pair]
@@ -148,8 +151,8 @@ cdef class Product:
         cdef Triple a = self.left.nodes[x] if x >= 0 else Triple(INT32_MAX, x, x)
         cdef Triple b = self.right.nodes[y] if y >= 0 else Triple(INT32_MAX, y, y)
         cdef int32_t top = min(a.a, b.a)
-        cdef int32_t low = self.combine(a.b if a.a == top else x, b.b if b.a == top else y)
-        cdef int32_t high = self.combine(a.c if a.a == top else x, b.c if b.a == top else y)
+        cdef int32_t low = self.combine(a.b if a.a == top else x, b.b if b.a == top else y, depth + 1)
+        cdef int32_t high = self.combine(a.c if a.a == top else x, b.c if b.a == top else y, depth + 1)
         cdef int32_t result = low if low == high else self.nodes.number(top, low, high)
         self.results[pair] = result
         return result

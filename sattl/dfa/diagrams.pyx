@@ -3,16 +3,17 @@
 cimport cython
 from libc.stdint cimport INT32_MAX, int32_t, uint32_t
 
-from sattl.dfa.triples cimport Triple, Triples, address, spread
+from sattl.dfa.triples cimport MOST_DEPTH, Triple, Triples, address, spread
 
 import numpy as np
 
 from sattl.dfa.graph import Graph
+from sattl.dfa.stacks import on_a_fresh_stack
 from sattl.errors import LimitError
 
 
 cdef enum:
-    MAX_VARIABLES = 50000  # the algorithms recurse once per variable, on the C stack
+    MAX_VARIABLES = 50000
 
 
 cdef struct Remembered:
@@ -48,16 +49,16 @@ cdef class Diagrams:
         return row.a, row.b, row.c
 
     def ite(self, int32_t test, int32_t then, int32_t otherwise):
-        return self.choose(self.checked(test), self.checked(then), self.checked(otherwise))
+        return self.choose(self.checked(test), self.checked(then), self.checked(otherwise), 0)
 
     def both(self, int32_t left, int32_t right):
-        return self.choose(self.checked(left), self.checked(right), 0)
+        return self.choose(self.checked(left), self.checked(right), 0, 0)
 
     def either(self, int32_t left, int32_t right):
-        return self.choose(self.checked(left), 1, self.checked(right))
+        return self.choose(self.checked(left), 1, self.checked(right), 0)
 
     def negate(self, int32_t diagram):
-        return self.choose(self.checked(diagram), 0, 1)
+        return self.choose(self.checked(diagram), 0, 1, 0)
 
     cdef inline int32_t checked(self, int32_t diagram) except -1:
         if not 0 <= diagram < self.nodes.count:
@@ -78,7 +79,7 @@ cdef class Diagrams:
             self.fit_cache()
         return number
 
-    cdef inline int32_t choose(self, int32_t f, int32_t g, int32_t h) except -1:
+    cdef inline int32_t choose(self, int32_t f, int32_t g, int32_t h, int depth) except -1:
         """If f then g else h."""
         if f <= 1:
             return g if f else h
@@ -94,17 +95,20 @@ cdef class Diagrams:
             f, h = h, f
         elif h == 0 and g < f:
             f, g = g, f
-        return self.expand(f, g, h)
+        return self.expand(f, g, h, depth + 1)
 
-    cdef int32_t expand(self, int32_t f, int32_t g, int32_t h) except -1:
+    cdef int32_t expand(self, int32_t f, int32_t g, int32_t h, int depth) except -1:
         cdef uint32_t slot = spread(f, g, h)
         cdef Remembered* entry = &self.cache[slot & self.cache_mask]
         if entry.key.a == f and entry.key.b == g and entry.key.c == h:
             return entry.result
+        if depth > MOST_DEPTH:
+            return on_a_fresh_stack(self.ite, f, g, h)
         cdef Triple x = self.nodes.rows[f], y = self.nodes.rows[g], z = self.nodes.rows[h]
         cdef int32_t top = min(x.a, y.a, z.a)
-        cdef int32_t low = self.choose(x.b if x.a == top else f, y.b if y.a == top else g, z.b if z.a == top else h)
-        cdef int32_t high = self.choose(x.c if x.a == top else f, y.c if y.a == top else g, z.c if z.a == top else h)
+        cdef int32_t low, high
+        low = self.choose(x.b if x.a == top else f, y.b if y.a == top else g, z.b if z.a == top else h, depth)
+        high = self.choose(x.c if x.a == top else f, y.c if y.a == top else g, z.c if z.a == top else h, depth)
         cdef int32_t result = self.node(top, low, high)
         self.cache[slot & self.cache_mask] = Remembered(Triple(f, g, h), result)
         return result
@@ -144,9 +148,9 @@ cdef class Explorer:
                 raise AssertionError("a state must first ask whether there is a next step")
             accepting.append(state.b == 1)
             self.fit_memory()
-            start = self.substitute(state.c)
+            start = self.substitute(state.c, 0)
             self.fit_memory()
-            roots.append(self.copy(start))
+            roots.append(self.copy(start, 0))
             index += 1
         return Graph(self.copy_memory[:self.copy_count], np.array(roots, np.int32), np.array(accepting, bool))
 
@@ -160,26 +164,30 @@ cdef class Explorer:
         self.visits, self.copies = <Visit*> address(visits), <Triple*> address(copies)
         return 0
 
-    cdef int32_t substitute(self, int32_t owed) except -1:
+    cpdef int32_t substitute(self, int32_t owed, int depth) except -1:
         """Replace each obligation by its rule."""
         if owed <= 1:
             return owed
         cdef Triple row = self.diagrams.nodes.rows[owed]
         cdef int32_t low, high
         if not self.visits[owed].substituted:
-            low, high = self.substitute(row.b), self.substitute(row.c)
-            self.visits[owed].substituted = 1 + self.diagrams.choose(self.rules[row.a - self.more - 1], high, low)
+            if depth > MOST_DEPTH:
+                return on_a_fresh_stack(self.substitute, owed, 0)
+            low, high = self.substitute(row.b, depth + 1), self.substitute(row.c, depth + 1)
+            self.visits[owed].substituted = 1 + self.diagrams.choose(self.rules[row.a - self.more - 1], high, low, 0)
         return self.visits[owed].substituted - 1
 
-    cdef int32_t copy(self, int32_t diagram) except? -1:
+    cpdef int32_t copy(self, int32_t diagram, int depth) except? -1:
         """Copy the part that tests atoms. Each diagram below it is a state."""
         cdef Triple row = self.diagrams.nodes.rows[diagram]
         if not self.visits[diagram].copied:
             if row.a >= self.more:
                 self.visits[diagram].copied = 1 + self.states.number(diagram, 0, 0)
+            elif depth > MOST_DEPTH:
+                return on_a_fresh_stack(self.copy, diagram, 0)
             else:
-                row.b = self.copy(row.b)
-                row.c = self.copy(row.c)
+                row.b = self.copy(row.b, depth + 1)
+                row.c = self.copy(row.c, depth + 1)
                 self.copies[self.copy_count] = row
                 self.copy_count += 1
                 self.visits[diagram].copied = self.copy_count

@@ -1,6 +1,10 @@
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 
+cdef enum:
+    MOST_DEPTH = 1000  # see stacks.py
+
+
 cdef struct Triple:
     int32_t a
     int32_t b

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
-from sattl.errors import require_known
+from sattl.errors import SattlError, require_known, require_whole
 from sattl.limits import MAX_LENGTH
 from sattl.logic import ltlf
 from sattl.logic.ltlf import END, FALSE, TRUE, Ltlf
@@ -24,6 +24,8 @@ _HOLDS: dict[str, Callable[[str], object]] = {
 
 def format_ltlf(formula: Ltlf, dialect: str = "spot", *, max_length: int = MAX_LENGTH) -> str:
     """Every binary operator is bracketed. Atoms that the dialect cannot hold are renamed, as `renaming` says."""
+    if not isinstance(formula, Ltlf):
+        raise SattlError(f"format_ltlf takes what parse_ltlf or to_ltlf returns, not {type(formula).__name__}")
     names = renaming(ltlf.atoms_of(formula), dialect)
     words = _WORDS[dialect] | _PREFIX
 
@@ -42,7 +44,7 @@ def format_ltlf(formula: Ltlf, dialect: str = "spot", *, max_length: int = MAX_L
         binary = type(node.children[0]) in _INFIX
         return [words[type(node)].strip() if binary else words[type(node)], *bracketed(node.children[0], binary)]
 
-    return render(formula, spell, max_length)
+    return render(formula, spell, require_whole("max_length", max_length, 1))
 
 
 def renaming(atoms: Sequence[str], dialect: str) -> dict[str, str]:

@@ -6,7 +6,8 @@ from typing import Any
 
 from lark import Token, Transformer
 
-from sattl.errors import require_known
+from sattl.errors import LimitError, require_known
+from sattl.limits import MAX_UNROLLED
 from sattl.logic import ltlf
 from sattl.logic.dialects import DIALECTS
 from sattl.logic.grammar import Grammar
@@ -14,6 +15,7 @@ from sattl.logic.ltlf import END, FALSE, TRUE, And, Atom, Ltlf, Next, Not, Or, W
 from sattl.logic.reading import Misplaced, read
 
 _MAX_BOUND = 10_000
+_BOUND = re.compile(r'"(?:[^"\\]|\\.)*"|[\[:.,]\s*(\d+)[\s!]*\]')  # the upper one, outside quotes
 _PREFIXES: dict[str, type[Ltlf]] = {
     **dict.fromkeys(("!", "~", "¬"), Not),
     **dict.fromkeys(("F", "<>", "◇", "⋄", "♢"), ltlf.Eventually),
@@ -30,6 +32,9 @@ _HINTS = {
 def parse_ltlf(text: str, dialect: str = "spot") -> Ltlf:
     """Read LTLf with the meaning that Spot or LTLf2DFA gives it. They differ on `X`, and on grouping."""
     require_known("dialect", dialect, DIALECTS)
+    bounds = _BOUND.findall(text) if isinstance(text, str) else []
+    if sum(min(float(bound or 0), _MAX_BOUND) for bound in bounds) > MAX_UNROLLED:
+        raise LimitError(f"the bounds of X, F and G add up to more than {MAX_UNROLLED:,}. Use smaller ones.")
     return read(_parser(dialect), text, lambda *_: _HINTS[dialect])
 
 

@@ -6,7 +6,9 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from sattl.concurrency import Turns, in_turn
 from sattl.errors import SattlError, require_whole
+from sattl.limits import MAX_BATCH
 from sattl.logic.syntax import Task
 from sattl.machines.catalogue import Specification, build_machine
 from sattl.machines.kernel import Ending
@@ -23,11 +25,12 @@ class BatchMonitor:
     def __init__(
         self, formula: Specification, size: int, *, rewards: Rewards | None = None, **rules: Unpack[RuleKeywords]
     ) -> None:
-        self.size, self._rules = require_whole("size", size, 1), Rules.of(rewards, rules)
+        self.size, self._rules = require_whole("size", size, 1, MAX_BATCH), Rules.of(rewards, rules)
         self._machines = [build_machine(formula, self._rules)] * self.size
         self._runs = Runs([machine.kernel for machine in self._machines])
-        self._nowhere = np.zeros(self.size, np.uint8)
+        self._nowhere, self._turns = np.zeros(self.size, np.uint8), Turns()
 
+    @in_turn
     def step(
         self,
         labels: NDArray | Sequence[Iterable[str]],
@@ -59,10 +62,12 @@ class BatchMonitor:
         wanted = f"a Boolean array of shape {(self.size, runs.width)}, or {self.size} signed integers"
         raise SattlError(f"labels must be {wanted}, not {labels.dtype} of shape {labels.shape}")
 
+    @in_turn
     def reset(self, which: ArrayLike = True) -> None:
         """Restart every run, or those marked in a Boolean array."""
         self._runs.restart(self._flags("which", which))
 
+    @in_turn
     def assign(self, run: int, formula: Specification) -> None:
         """Restart one run on another formula, under the same rules."""
         run, machine = self._checked(run), build_machine(formula, self._rules)
@@ -91,7 +96,7 @@ class BatchMonitor:
         return vars(self) | {"_runs": [self.state(run) for run in range(self.size)]}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
-        vars(self).update(saved)
+        vars(self).update(saved, _turns=Turns())
         self._runs = Runs([machine.kernel for machine in self._machines])
         for run, state in enumerate(saved["_runs"]):
             self._runs.assign(run, self._machines[run].kernel, state)

@@ -7,7 +7,7 @@ from PIL import Image
 
 import sattl
 import sattl_agents
-from sattl_agents.evaluation.statistics import interval
+from sattl_agents.evaluation.statistics import Moments, mean_interval, rate_interval
 from sattl_agents.runs.folder import RunFolder
 from sattl_envs.worlds import WORLDS
 
@@ -73,8 +73,10 @@ def test_composite_formulas_are_evaluated_and_run(cli, runs):
 
 
 def test_intervals():
-    assert interval(np.arange(100) < 90) == pytest.approx([0.8256, 0.9448], abs=1e-4)
-    assert interval(np.array([1.0, 2, 3])) == pytest.approx([2 - 1.96 / 3**0.5, 2 + 1.96 / 3**0.5])
+    assert rate_interval(Moments().including(np.arange(100) < 90)) == pytest.approx([0.8256, 0.9448], abs=1e-4)
+    assert mean_interval(Moments().including(np.array([1.0, 2, 3]))) == pytest.approx(
+        [2 - 1.96 / 3**0.5, 2 + 1.96 / 3**0.5]
+    )
 
 
 @pytest.mark.parametrize("world", WORLDS)

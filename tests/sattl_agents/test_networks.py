@@ -8,7 +8,7 @@ import sattl_agents
 from sattl_agents.networks import catalogue
 from sattl_agents.policy import Policy
 from sattl_envs.worlds import WORLDS
-from tests.support.learners import NETS, entities, learner, observations, same_weights, update
+from tests.support.learners import NETS, ended_episodes, entities, learner, observations, same_weights, update
 
 worlds = pytest.mark.parametrize("world", WORLDS)
 ABLATIONS = [
@@ -104,8 +104,8 @@ def test_every_network_learns_a_trivial_task(net):
     trained = learner(net=net, **task, learning_rate=rate, brim_units=12)
 
     def success():
-        trained.totals.clear()
-        return update(trained, 15).totals["success"] / trained.totals["episodes"]
+        totals = ended_episodes(update(trained, 15))
+        return totals["success"] / totals["episodes"]
 
     assert success() < 0.45  # a random walker has about 0.3
     assert any(success() > 0.55 for _ in range(25))

@@ -11,6 +11,7 @@ from pathlib import Path
 import gymnasium as gym
 import pytest
 import torch
+from filelock import FileLock
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import sattl
@@ -124,8 +125,57 @@ def test_a_finished_run_is_left_alone_and_never_overwritten(cli, tmp_path):
 
 def test_two_processes_cannot_share_a_run(tmp_path):
     folder = stopped_run(tmp_path / "run", steps=500)
-    with folder.locked(), pytest.raises(sattl.SattlError, match="another process"):
+    with FileLock(folder.path / ".lock"), pytest.raises(sattl.SattlError, match="another process"):
         sattl_agents.resume(folder.path)
+    with FileLock(tmp_path / "new/.lock"), pytest.raises(sattl.SattlError, match="another process"):
+        sattl_agents.train(tmp_path / "new", steps=9, **SMALL)
+    assert not (tmp_path / "new/run.json").exists()
+
+
+@pytest.mark.parametrize("is_finished", [False, True])
+def test_edited_settings_are_noticed(tmp_path, is_finished):
+    folder = stopped_run(tmp_path / "run", steps=300)
+    if is_finished:
+        sattl_agents.resume(folder.path)
+    text = folder.description.read_text()
+    folder.description.write_text(text.replace('"discount": 0.9', '"discount": 0.5'))
+    with pytest.raises(sattl.SattlError, match=r"trained with discount = 0\.9"):
+        sattl_agents.resume(folder.path)
+    folder.description.write_text(text.replace('"device": "cpu"', '"device": "auto"'))
+    assert sattl_agents.resume(folder.path).settings.device == "auto"
+
+
+def test_an_open_tensorboard_goes_on_after_a_resume(tmp_path):
+    folder = stopped_run(tmp_path / "run", steps=1500)
+    board = EventAccumulator(str(folder.curves)).Reload()
+    folder.checkpoint.unlink()  # so that some steps are taken again
+    sattl_agents.resume(folder.path)
+    assert [event.step for event in board.Reload().Scalars("train/loss")] == [steps for steps, *_ in curve(folder.path)]
+
+
+def test_a_curve_does_not_begin_with_the_short_episodes(tmp_path):
+    """With no learning, the rate of success is the same throughout."""
+    idle = {"learning_rate": 1e-12, "cut": 40, "final_cut": 40, "size": 10, "formula": "F axe"}
+    sattl_agents.train(tmp_path, **SMALL | idle | {"steps": 40_000, "envs": 256})
+    rates = [row["success"] for row in read_metrics(RunFolder(tmp_path)) if "success" in row]
+    assert len(rates) > 10 and 0.15 < rates[0] < 0.4 and max(rates) < 0.6
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("metrics.jsonl", '{"steps": "many"}\n'),
+        ("metrics.jsonl", '{"steps": 1, "success": null}\n'),
+        ("metrics.jsonl", '{"steps": NaN}\n'),
+        ("validation.json", "[]"),
+        ("validation.json", '{"results": [{"success": 1}]}'),
+    ],
+)
+def test_damaged_metrics_and_scores_are_errors(cli, tmp_path, name, damage):
+    sattl_agents.train(tmp_path, steps=9, **SMALL)
+    (tmp_path / name).write_text(damage)
+    result = cli("train", "--resume", tmp_path) if name == "validation.json" else cli("plot", tmp_path)
+    assert result.exit_code == 2 and f"{name} is damaged" in result.stderr
 
 
 @pytest.mark.parametrize(

@@ -3,16 +3,20 @@ import shutil
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from filelock import FileLock
 
 from sattl_agents.reports.statistics import half_interval, two_way_anova
 from sattl_agents.runs.folder import anchored
 from sattl_agents.runs.metrics import read_metrics
 from sattl_agents.settings import Settings
+from sattl_agents.studies import slurm
 from sattl_agents.studies.folder import StudyFolder
+from sattl_agents.studies.job import work
 from sattl_agents.studies.plan import read_plan
 from tests.support.cluster import slurm_cluster, wait_until, why_unavailable
 
@@ -81,13 +85,77 @@ def test_a_study_survives_a_stop_and_a_failure_and_repeats_nothing(cli, tmp_path
     assert touched() == before
 
 
+def test_a_busy_study_is_left_alone_and_a_killed_one_takes_its_job_along(cli, tmp_path):
+    file, study = tmp_path / "study.toml", StudyFolder(tmp_path / "out")
+    file.write_text("[settings]\nminutes = 60\nenvs = 8\n[grid]\nseed = [0, 1]")
+    process, run = in_background(file, "--out", study.path, "--jobs", "1"), study.run("minecraft-match-lg-seed0")
+    wait_until(run.checkpoint.exists)
+    before = study.description.read_bytes()
+    file.write_text("[settings]\nsteps = 9\nenvs = 8\n[grid]\nseed = [1]")
+    assert "another process" in cli("study", file, "--out", study.path).stderr
+    assert study.description.read_bytes() == before
+    process.kill()
+    process.communicate()
+    with FileLock(run.path / ".lock", timeout=60):
+        assert not study.failure(run.path.name).exists()
+
+
+def test_a_job_waits_for_an_earlier_one_that_still_has_its_run(tmp_path):
+    (tmp_path / "study.toml").write_text("[settings]\nsteps = 9\nenvs = 4\n[evaluation]\nsizes = [5]\nepisodes = 1")
+    study, ((name, job),) = StudyFolder(tmp_path / "out"), read_plan(tmp_path / "study.toml").jobs.items()
+    with study.claimed():
+        study.adopt({name: job})
+    with ThreadPoolExecutor(1) as thread, study.run(name).claimed():
+        second = thread.submit(work, str(study.path), name, "", "", "")
+        assert not wait([second], 0.5).done
+        assert not study.run(name).description.exists()
+    assert study.status(name, job) == "finished"
+
+
+def test_a_studys_settings_do_not_depend_on_the_node(tmp_path, monkeypatch):
+    def envs(text):
+        (tmp_path / "study.toml").write_text(f"[settings]\npretrain = 0.1\n{text}")
+        return {job.settings.envs for job in read_plan(tmp_path / "study.toml").jobs.values()}
+
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    assert (envs(""), envs("device = 'cuda'"), envs("[slurm]\ngpus = 1")) == ({512}, {2048}, {2048})
+
+
+def test_a_run_begun_with_its_environments_unsettled_goes_on(tmp_path):
+    (tmp_path / "study.toml").write_text("[settings]\nsteps = 9")
+    study, ((name, job),) = StudyFolder(tmp_path / "out"), read_plan(tmp_path / "study.toml").jobs.items()
+    with study.claimed():
+        study.adopt({name: job.model_copy(update={"settings": job.settings.changed(envs=None)})})
+    study.run(name).create(job.settings.changed(envs=2048), None)
+    assert study.status(name, study.merged({name: job})[name]) == "begun"
+
+
+@pytest.mark.parametrize(
+    "damage", ["{}", "[1]", '[{"evaluation": {}, "results": [{}]}]', '[{"evaluation": {"x": 1}, "results": []}]']
+)
+def test_damaged_scores_are_an_error(cli, tmp_path, damage):
+    study = shutil.copytree(ROOT / "tests/data/study-v1", tmp_path / "study")
+    (study / "runs/minigrid-mlp-seed0/scores.json").write_text(damage)
+    result = cli("report", study)
+    assert result.exit_code == 2 and "scores.json is damaged" in result.stderr
+
+
 @needs_slurm
 def test_slurm_gives_the_local_results(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("SQUEUE_STATES", "SUSPENDED")  # a filter that would hide every job
     assert cli("study", small(tmp_path), "--out", tmp_path / "local").exit_code == 0
     with slurm_cluster(monkeypatch):
         refused = cli("study", small(tmp_path, "[slurm]\ngpus = 1"), "--out", tmp_path / "slurm", "--slurm")
         assert (refused.exit_code, "gres" in refused.stderr) == (2, True)
         assert cli("study", small(tmp_path), "--out", tmp_path / "slurm", "--slurm").exit_code == 0
+
+        many = small(tmp_path, '[variants.a]\n[variants.b]\n[slurm]\npartition = "brief"')
+        many.write_text(many.read_text().replace("pretrain = 0.1", ""))
+        stuck = json.loads(cli("study", many, "--out", tmp_path / "stuck", "--slurm", "--json").stdout)["failures"]
+        assert len(stuck) == 4 and all("can never start (PartitionTimeLimit)" in cause for cause in stuck.values())
+        ids = json.loads((tmp_path / "stuck/logs/slurm-jobs.json").read_text()).values()
+        assert len({number.partition("_")[0] for number in ids}) == 2  # arrays, of the cluster's largest size
+        assert not slurm._queue().keys() & ids
     assert len(list((tmp_path / "slurm/logs").glob("*_[01]_0_log.out"))) == 2  # a job array
     assert scores(tmp_path / "slurm") == scores(tmp_path / "local")
 
@@ -133,12 +201,12 @@ def test_every_study_file_passes_a_dry_run(cli, tmp_path, name, runs):
     assert (len(listed), all(run["seconds"] > 0 for run in listed), (tmp_path / "out").exists()) == (runs, True, False)
 
 
-@pytest.mark.parametrize("name", ["predinet", "match", "imitation", "recipe"])
+@pytest.mark.parametrize("name", ["predinet", "match", "imitation", "recipe", "letters", "flatworld", "zones"])
 def test_the_kept_results_are_those_of_the_study_files(name):
     kept = json.loads((ROOT / f"benchmarks/results/{name}.json").read_text())["runs"]
     jobs = read_plan(ROOT / f"benchmarks/studies/{name}.toml").jobs
     planned = {run: job.settings for run, job in jobs.items() if job.evaluations}
-    assert {run["name"]: anchored(Settings(**run["settings"]), ROOT) for run in kept} == planned
+    assert {run["name"]: anchored(Settings(**run["settings"]), ROOT).with_envs(False) for run in kept} == planned
 
 
 def test_tables_5_to_7_reuse_the_runs_of_table_1():
@@ -165,6 +233,12 @@ def test_tables_5_to_7_reuse_the_runs_of_table_1():
         ("[settings]\nteacher = 'nowhere'", "no run's folder"),
         ("[slurm]\ngpus = 'one'", "gpus cannot be 'one'"),
         ("[grid", "not valid TOML"),
+        ("[grid]\nnet = ['match', 'match-lg']\n[variants.small]\n[variants.lg-small]", "both be named"),
+        pytest.param(
+            "[grid]\n" + "".join(f"{key} = {list(range(1, 1001))}\n" for key in ("seed", "memory", "steps")),
+            "1,000,000,000 runs",
+            id="a huge grid",
+        ),
     ],
 )
 def test_a_mistake_is_reported_before_anything_starts(cli, tmp_path, text, cause):
@@ -214,15 +288,16 @@ def test_a_version_1_study_is_reported_with_its_text_as_text(cli, tmp_path):
     assert first["mean_return_ci"] == pytest.approx(12.706 * abs(returns[0] - returns[1]) / 2, rel=1e-3)
 
 
-def test_evaluations_take_a_formula_and_a_depth(cli, tmp_path):
+def test_evaluations_take_a_formula_and_a_depth_and_are_told_apart(cli, tmp_path):
     evaluations = "".join(
-        f"[[evaluation]]\nsizes = [7]\nepisodes = 3\n{line}\n" for line in ("", 'formula = "F true"', "depth = 2")
+        f"[[evaluation]]\nsizes = [7]\nepisodes = 3\n{line}\n"
+        for line in ("", 'formula = "F true"', "depth = 2", "seed = 1")
     )
     (tmp_path / "study.toml").write_text(f"[settings]\nsteps = 50\nenvs = 4\n{evaluations}")
     assert cli("study", tmp_path / "study.toml", "--out", tmp_path / "out").exit_code == 0
     cli("report", tmp_path / "out")
     results = pd.read_csv(tmp_path / "out/results.csv", keep_default_na=False)
-    assert results["tasks"].tolist() == ["", "formula=F true", "depth=2"]
+    assert results["tasks"].tolist() == ["", "formula=F true", "depth=2", "episodes=3 seed=1"]
     assert results["mean_length"][1] == 1
     (tmp_path / "study.toml").write_text('[evaluation]\nformula = "F sord"')
     assert "Did you mean 'sword'" in cli("study", tmp_path / "study.toml", "--dry-run").stderr

@@ -168,6 +168,7 @@ def test_wrong_input_is_refused(name, arguments, action, cause):
 
 
 @arenas
+@pytest.mark.trained
 def test_run_plays_and_draws_an_episode(name, cli, tmp_path):
     player, gif = "planner" if name == "letters" else name, tmp_path / "out.gif"
     result = json.loads(cli("run", player, FORMULAS[name], "--ltlf", "spot", "--gif", gif, "--json").stdout)

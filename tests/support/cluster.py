@@ -32,7 +32,9 @@ SlurmdParameters=config_overrides
 KillWait=2
 ReturnToService=2
 NodeName={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=4000 State=UNKNOWN
+MaxArraySize=2
 PartitionName=main Nodes=ALL Default=YES State=UP
+PartitionName=brief Nodes=ALL MaxTime=5 Hidden=YES State=UP
 """
 
 

@@ -36,7 +36,13 @@ def update(trained, times=1):
 def collect(trained, length):
     """A rollout, and the totals of its episodes."""
     trained.collectors[0].batch.schedule(0)
-    return trained.collectors[0].collect(length, torch.Generator().manual_seed(0))
+    return trained.collectors[0].collect(length, torch.Generator().manual_seed(0)), ended_episodes(trained)
+
+
+def ended_episodes(trained):
+    """Totals over those since the last call."""
+    sums = sum((one.tally.sums.pop(0, 0) for one in trained.collectors), np.zeros(4))
+    return dict(zip(("episodes", "success", "clean_success", "mean_return"), sums.tolist(), strict=True))
 
 
 def observations(world, count=5, seed=0):

@@ -7,7 +7,7 @@ import click
 
 from sattl.cli.arguments import Command, json_option, load_either, ltlf_option
 from sattl.cli.output import print_json, print_table
-from sattl_agents.evaluation.tasks import headed, tasks_to_score
+from sattl_agents.evaluation.tasks import headed, split_label, tasks_to_score
 
 
 @click.command("eval", cls=Command)
@@ -34,7 +34,7 @@ from sattl_agents.evaluation.tasks import headed, tasks_to_score
     "--device",
     type=click.Choice(["auto", "cpu", "cuda"]),
     default="auto",
-    help="auto, the default, takes a GPU if there is one.",
+    help="auto, the default, means CUDA if there is such a GPU, and otherwise the CPU.",
 )
 @json_option
 def evaluate(
@@ -85,8 +85,9 @@ def evaluate(
 def print_results(results: list[dict[str, Any]], by_family: bool = False) -> None:
     rows = []
     for result in results:
+        named = result | {"split": split_label(result)} if "split" in result else result
         rows.append(
-            _row(" ".join(str(result[key]) for key in ("formula", "split", "size", "control") if key in result), result)
+            _row(" ".join(str(named[key]) for key in ("formula", "split", "size", "control") if key in named), result)
         )
         rows += [_row(f"  {name}", part) for name, part in result["families"].items() if by_family]
     if rows:

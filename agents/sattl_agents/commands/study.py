@@ -13,7 +13,8 @@ from sattl.files import read_text, write_atomically
 from sattl.hardware import usable_cores
 
 if TYPE_CHECKING:
-    from sattl_agents.studies.plan import Job
+    from sattl_agents.studies.folder import StudyFolder
+    from sattl_agents.studies.plan import Job, Plan
 
 
 @click.command(cls=Command)
@@ -36,48 +37,27 @@ def study(file: Path, out: Path | None, slurm: bool, at_once: int | None, dry_ru
     if not out and not dry_run:
         raise click.UsageError("Give the study a folder with --out DIR.")
     from sattl_agents.studies.folder import StudyFolder
-    from sattl_agents.studies.local import run_locally
     from sattl_agents.studies.plan import read_plan
-    from sattl_agents.training.loop import Stopped
 
     plan, folder = read_plan(file), StudyFolder(out or "")
-    jobs = {name: job for name, job in (folder.merged(plan.jobs) if out else plan.jobs).items() if name in plan.jobs}
-    states = {name: folder.status(name, job) if out else "waiting" for name, job in jobs.items()}
-    left = {name: job for name, job in jobs.items() if states[name] != "finished"}
-    at_once = at_once or max(1, usable_cores() // max(job.settings.threads or 1 for job in jobs.values()))
+    at_once = at_once or max(1, usable_cores() // max(job.settings.threads or 1 for job in plan.jobs.values()))
     if dry_run:
-        _list_runs(jobs, plan.home, states, plan.slurm.parallel if slurm else at_once, as_json)
+        known = folder.merged(plan.jobs) if out else {}
+        states = {name: folder.status(name, known[name]) if out else "waiting" for name in plan.jobs}
+        _list_runs(plan.jobs, plan.home, states, plan.slurm.parallel if slurm else at_once, as_json)
         return
-
-    def on_end(name: str, clue: str) -> None:
-        if folder.status(name, jobs[name]) not in ("finished", "failed"):
-            write_atomically(folder.failure(name), clue.encode())
-        states[name] = folder.status(name, jobs[name])
-        note(f"{name}: {states[name]}" + (f": {read_text(folder.failure(name))}" if states[name] == "failed" else ""))
-
     if slurm:
-        from sattl_agents.studies.slurm import require_slurm, run_on_slurm
+        from sattl_agents.studies.slurm import require_slurm
 
         require_slurm()
-    folder.adopt(plan.jobs)
-    with folder.locked():
-        note(f"{count(len(jobs), 'run')}, of which {len(left)} to do, in {out}")
-        for name in left:
-            folder.failure(name).unlink(missing_ok=True)
-        try:
-            if slurm and left:
-                run_on_slurm(folder, left, plan.home, plan.slurm, on_end)
-            elif left:
-                run_locally(folder, left, plan.home, at_once, on_end)
-        except Stopped as stop:
-            note(f"{stop} The same command goes on with them.")
-            sys.exit(stop.exit_code)
-    failed = {name: read_text(folder.failure(name)) for name, state in states.items() if state == "failed"}
+    with folder.claimed():
+        states = _carry_out(plan, folder, None if slurm else at_once)
+        failed = {name: read_text(folder.failure(name)) for name, state in states.items() if state == "failed"}
     if as_json:
         print_json({"runs": states, "failures": failed})
     else:
         click.echo(
-            f"{len(jobs) - len(failed)} finished, {len(failed)} failed" + "".join(f"\n  {name}" for name in failed)
+            f"{len(states) - len(failed)} finished, {len(failed)} failed" + "".join(f"\n  {name}" for name in failed)
         )
         note(f"Write the report with: sattl report {shlex.quote(str(out))}")
     sys.exit(bool(failed))
@@ -94,11 +74,46 @@ def report(folder: Path, as_json: bool) -> None:
     from sattl_agents.reports.report import write_report
     from sattl_agents.studies.folder import StudyFolder
 
-    files = list(map(str, write_report(StudyFolder(folder))))
+    study = StudyFolder(folder)
+    study.jobs()  # so that no lock is left in a folder that is no study's
+    with study.locked(wait=True, name=".report.lock"):  # the study's own lock is held while it runs
+        files = list(map(str, write_report(study)))
     if as_json:
         print_json({"files": files})
     else:
         click.echo("\n".join(files))
+
+
+def _carry_out(plan: "Plan", folder: "StudyFolder", at_once: int | None) -> dict[str, str]:
+    """Locally or, without `at_once`, on Slurm. Returns the state in which each of the plan's runs is left."""
+    from sattl_agents.studies.local import run_locally
+    from sattl_agents.training.loop import Stopped
+
+    folder.adopt(plan.jobs)
+    jobs = {name: job for name, job in folder.jobs().items() if name in plan.jobs}
+    states = {name: folder.status(name, jobs[name]) for name in plan.jobs}
+    left = {name: jobs[name] for name, state in states.items() if state != "finished"}
+
+    def on_end(name: str, clue: str) -> None:
+        if folder.status(name, jobs[name]) not in ("finished", "failed"):
+            write_atomically(folder.failure(name), clue.encode())
+        states[name] = folder.status(name, jobs[name])
+        note(f"{name}: {states[name]}" + (f": {read_text(folder.failure(name))}" if states[name] == "failed" else ""))
+
+    note(f"{count(len(jobs), 'run')}, of which {len(left)} to do, in {folder.path}")
+    for name in left:
+        folder.failure(name).unlink(missing_ok=True)
+    try:
+        if at_once:
+            run_locally(folder, left, plan.home, at_once, on_end)
+        elif left:
+            from sattl_agents.studies.slurm import run_on_slurm
+
+            run_on_slurm(folder, left, plan.home, plan.slurm, on_end)
+    except Stopped as stop:
+        note(f"{stop} The same command goes on with them.")
+        sys.exit(stop.exit_code)
+    return states
 
 
 def _list_runs(jobs: "dict[str, Job]", home: Path, states: dict[str, str], at_once: int, as_json: bool) -> None:

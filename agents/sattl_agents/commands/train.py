@@ -99,6 +99,7 @@ def train(
     values = layered(read_toml(config) if config else {}, given)
     settings = Settings.of(**{} if resume else values)
 
+    from sattl_agents.evaluation.stored import Scores
     from sattl_agents.runs.folder import RunFolder
     from sattl_agents.runs.records import read_json
     from sattl_agents.sources.given import Given
@@ -123,7 +124,7 @@ def train(
         except Stopped as stop:
             note(f"{stop} Go on with: sattl train --resume {shlex.join(again)}")
             sys.exit(stop.exit_code)
-    results = read_json(folder.results)["results"] if folder.results.exists() else []
+    results = read_json(folder.results, Scores)["results"] if folder.results.exists() else []
     if as_json:
         print_json({"run": str(folder.path), "results": results})
     else:

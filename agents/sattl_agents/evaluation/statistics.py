@@ -1,4 +1,4 @@
-"""From the episodes that were played to a row of scores."""
+"""From the episodes that were played to a row of scores, in constant memory."""
 
 import math
 from collections.abc import Sequence
@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 _Z = 1.96
+_RATES, _MEANS = ("success", "clean_success"), ("violations", "length", "return")
+_ALL = ""  # in place of a family
 
 Result = dict[str, Any]
 
@@ -24,50 +26,74 @@ class Episodes(NamedTuple):
         return self.finished & (self.violations == 0)
 
 
-def summarise(played: Episodes, yardsticks: dict[str, Episodes], order: Sequence[str]) -> Result:
+class Moments(NamedTuple):
+    """Of some numbers."""
+
+    size: int = 0
+    total: float = 0.0
+    squares: float = 0.0
+
+    @property
+    def mean(self) -> float:
+        return self.total / self.size
+
+    def including(self, values: NDArray) -> "Moments":
+        """The sums are taken in order, so they do not depend on how the values come in batches."""
+        total, squares = (
+            float(np.append(start, terms).cumsum()[-1])
+            for start, terms in ((self.total, values), (self.squares, np.square(values, dtype=float)))
+        )
+        return Moments(self.size + len(values), total, squares)
+
+
+class Totals:
+    """One player's episodes so far: by family, the moments of each measure."""
+
+    def __init__(self) -> None:
+        self.families: dict[str, dict[str, Moments]] = {}
+
+    def add(self, played: Episodes) -> None:
+        for family in {_ALL, *played.families.tolist()}:
+            own = Episodes._make(column[(played.families == family) | (family == _ALL)] for column in played)
+            columns = (own.finished, own.clean, own.violations, own.lengths, own.returns, own.lengths[own.clean])
+            known = self.families.setdefault(family, {})
+            for name, values in zip((*_RATES, *_MEANS, "steps"), columns, strict=True):
+                known[name] = known.get(name, Moments()).including(values)
+
+
+def summarise(played: Totals, yardsticks: dict[str, Totals], order: Sequence[str]) -> Result:
     """Over all episodes, and under `families` over each kind of task."""
-    kinds = [kind for kind in order if kind in played.families]
-    families = {kind: _summarise(played, yardsticks, played.families == kind) for kind in kinds}
-    return _summarise(played, yardsticks, slice(None)) | {"families": families}
+    families = {kind: _summarise(played, yardsticks, kind) for kind in order if kind in played.families}
+    return _summarise(played, yardsticks, _ALL) | {"families": families}
 
 
-def _summarise(played: Episodes, yardsticks: dict[str, Episodes], which: Any) -> Result:
-    own = Episodes._make(column[which] for column in played)
-    result: Result = {"episodes": len(own.finished)}
-    for name, values in {
-        "success": own.finished,
-        "clean_success": own.clean,
-        "mean_violations": own.violations,
-        "mean_length": own.lengths,
-        "mean_return": own.returns,
-    }.items():
-        result |= {name: float(values.mean()), f"{name}_interval": interval(values)}
-    result["mean_steps"] = _steps(own)
-    for name, other in yardsticks.items():
-        result |= {
-            f"{name}_success": float(other.finished[which].mean()),
-            f"{name}_clean_success": float(other.clean[which].mean()),
-            f"{name}_violations": float(other.violations[which].mean()),
-            f"{name}_length": float(other.lengths[which].mean()),
-            f"{name}_return": float(other.returns[which].mean()),
-            f"{name}_steps": _steps(Episodes._make(column[which] for column in other)),
-        }
+def _summarise(played: Totals, yardsticks: dict[str, Totals], family: str) -> Result:
+    own = played.families[family]
+    result: Result = {"episodes": own["success"].size}
+    for name in _RATES:
+        result |= {name: own[name].mean, f"{name}_interval": rate_interval(own[name])}
+    for name in _MEANS:
+        result |= {f"mean_{name}": own[name].mean, f"mean_{name}_interval": mean_interval(own[name])}
+    result["mean_steps"] = (
+        own["steps"].mean if own["steps"].size else None
+    )  # of the clean successes, as the field has it
+    for player, totals in yardsticks.items():
+        result |= {f"{player}_{name}": one.mean if one.size else None for name, one in totals.families[family].items()}
     return result
 
 
-def _steps(played: Episodes) -> float | None:
-    """The mean length of the clean successes, as the field reports it."""
-    return float(played.lengths[played.clean].mean()) if played.clean.any() else None
+def rate_interval(moments: Moments) -> list[float]:
+    """Wilson's 95% interval."""
+    count, mean = moments.size, moments.mean
+    centre = (count * mean + _Z**2 / 2) / (count + _Z**2)
+    half = _Z * math.sqrt(count * mean * (1 - mean) + _Z**2 / 4) / (count + _Z**2)
+    return [max(centre - half, 0.0), min(centre + half, 1.0)]
 
 
-def interval(values: NDArray) -> list[float] | None:
-    """A 95% interval for the mean: Wilson's for a rate, else the normal one, which needs two values."""
-    count, mean = len(values), float(values.mean())
-    if values.dtype == bool:
-        centre = (count * mean + _Z**2 / 2) / (count + _Z**2)
-        half = _Z * math.sqrt(count * mean * (1 - mean) + _Z**2 / 4) / (count + _Z**2)
-        return [max(centre - half, 0.0), min(centre + half, 1.0)]
+def mean_interval(moments: Moments) -> list[float] | None:
+    """The normal 95% interval, which needs two values."""
+    count, mean = moments.size, moments.mean
     if count < 2:
         return None
-    half = _Z * float(values.std(ddof=1)) / math.sqrt(count)
+    half = _Z * math.sqrt(max(moments.squares - count * mean**2, 0) / (count - 1) / count)
     return [mean - half, mean + half]

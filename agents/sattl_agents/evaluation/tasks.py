@@ -27,3 +27,9 @@ def tasks_to_score(
 def headed(results: list[dict[str, Any]], formula: Any, each: bool) -> list[dict[str, Any]]:
     """Where formulas are scored apart, each result names its own."""
     return [{"formula": str(formula)} | result for result in results] if each else results
+
+
+def split_label(result: dict[str, Any]) -> str:
+    """For people. A split does not choose the objects of a formula that is given."""
+    split = result.get("split", "")
+    return f"{result['objects']} objects, {split} distractors" if "objects" in result else split

@@ -1,7 +1,10 @@
 """A study's scores as data frames."""
 
+from typing import Any
+
 import pandas as pd
 
+from sattl_agents.evaluation.tasks import split_label
 from sattl_agents.networks.names import NetworkName, parse_name
 from sattl_agents.reports.statistics import half_interval, two_way_anova
 from sattl_agents.studies.folder import StudyFolder
@@ -16,19 +19,33 @@ def network_of(job: Job) -> str:
     return f"{job.settings.net} {job.variant}".strip()
 
 
+class _Labels:
+    """Evaluations that score one cell in different ways are told apart. The first keeps its plain label."""
+
+    def __init__(self) -> None:
+        self._first: dict[tuple, str] = {}
+
+    def of(self, evaluation: Evaluation, row: dict[str, Any]) -> str:
+        way = f"episodes={evaluation.episodes} seed={evaluation.seed}" + f" ltlf={evaluation.ltlf}" * bool(
+            evaluation.ltlf
+        )
+        cell = (evaluation.label, *(row[key] for key in _CELL if key != "tasks"))
+        return evaluation.label if self._first.setdefault(cell, way) == way else f"{evaluation.label} {way}".strip()
+
+
 def collect(study: StudyFolder) -> pd.DataFrame:
     """A row per run and cell. `score` is the return, with the walker at 0 and the planner at 100."""
-    rows = [
-        {"run": name, "world": job.settings.place, "network": network_of(job), "net": job.settings.net}
-        | {"variant": job.variant, "seed": job.settings.seed, "split": "", "size": 0, "control": ""}
-        | {"tasks": Evaluation(**entry["evaluation"]).label, "formula": "", **result}
-        | {"fewest_steps": result.get("shortest_steps", result.get("optimal_steps"))}
-        for name, job in study.jobs().items()
-        for entry in study.scores(name)
-        for result in entry["results"]
-    ]
+    rows, labels = [], _Labels()
+    for name, job in study.jobs().items():
+        run = {"run": name, "world": job.settings.place, "network": network_of(job), "net": job.settings.net}
+        run |= {"variant": job.variant, "seed": job.settings.seed}  # type: ignore[dict-item]
+        for entry in study.scores(name):
+            for result in entry["results"]:
+                row = {"size": 0, "control": "", "formula": "", **result, **run, "split": split_label(result)}
+                row["tasks"] = labels.of(Evaluation(**entry["evaluation"]), row)
+                rows.append(row | {"fewest_steps": result.get("shortest_steps", result.get("optimal_steps"))})
     columns = ["run", "world", "network", "net", "variant", "seed", *_CELL, "episodes", *METRICS, *_YARDSTICKS]
-    frame = pd.DataFrame(rows, columns=columns).drop_duplicates(["run", *_CELL], keep="last")
+    frame = pd.DataFrame(rows, columns=columns).drop_duplicates(["run", *_CELL])
     frame = frame.astype({"mean_steps": float, "fewest_steps": float})
     span = frame["optimal_return"] - frame["random_return"]
     return frame.assign(score=100 * (frame["mean_return"] - frame["random_return"]) / span.where(span > 0))

@@ -9,11 +9,12 @@ from torch import Tensor, nn
 
 from sattl.errors import SattlError
 from sattl_agents.runs.files import DamagedFile, load_tensors, save_tensors
-from sattl_agents.runs.records import Folder, make_empty_folder, read_json, read_versioned, write_json
+from sattl_agents.runs.records import Folder, read_json, read_versioned, write_json
 from sattl_agents.settings import Settings
 from sattl_agents.spaces import Spaces
 
 FORMAT = 1
+_EDITABLE = ("device", "eval_episodes")
 NETWORK = "network/"
 SHIPPED = Path(__file__).parents[1] / "shipped"
 
@@ -32,13 +33,14 @@ class RunFolder(Folder):
 
     def create(self, settings: Settings, spaces: Spaces | None) -> None:
         """`spaces` are stored unless they follow from the settings."""
-        if self.description.exists():
-            raise SattlError(f"{self.path} already holds a run. Continue it with --resume, or choose another --out.")
-        make_empty_folder(self.path)
         versions = {name: version(name) for name in ("sattl", "torch", "numpy", "gymnasium")}
         versions["python"] = platform.python_version()
         record = {"format": FORMAT, "settings": settings.model_dump(), "versions": versions}
-        with self.locked():
+        with self.claimed():
+            if self.description.exists():
+                raise SattlError(
+                    f"{self.path} already holds a run. Continue it with --resume, or choose another --out."
+                )
             write_json(self.description, record | ({"spaces": spaces.record()} if spaces else {}))
 
     def settings(self) -> Settings:
@@ -48,6 +50,17 @@ class RunFolder(Folder):
                 f"and {' and '.join(shipped_names())} name the agents that come with sattl."
             )
         return Settings.of(**read_versioned(self.description, FORMAT, "settings"))
+
+    def require_unedited(self) -> None:
+        """Checkpoints and weights record the settings that made them, unless they are from the first release."""
+        saved = load_tensors(self.weights) if self.weights.exists() else self.load_checkpoint()
+        now = self.settings().model_dump(mode="json")
+        for name, value in (saved[1].get("settings", {}) if saved else {}).items():
+            if name not in _EDITABLE and now.get(name) != value:
+                raise SattlError(
+                    f"{self.description} has been edited: the run was trained with {name} = {value!r}. "
+                    "Undo that, or begin another run."
+                )
 
     def spaces(self) -> Spaces | None:
         record = read_json(self.description).get("spaces")

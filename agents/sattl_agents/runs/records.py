@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+from pydantic import TypeAdapter, ValidationError
 
 from sattl.errors import SattlError
 from sattl.files import read_text, write_atomically
@@ -14,12 +15,14 @@ from sattl.files import read_text, write_atomically
 
 class Folder:
     path: Path
+    description: Path
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
-        lock = FileLock(self.path / ".lock", timeout=0)
+    def locked(self, wait: bool = False, name: str = ".lock") -> Iterator[None]:
+        """A thread that holds the lock may take it again."""
+        lock = FileLock(self.path.resolve() / name, is_singleton=True)
         try:
-            lock.acquire()
+            lock.acquire(timeout=-1 if wait else 0)
         except Timeout:
             raise SattlError(f"another process is at work in {self.path}. Wait for it, or stop it.") from None
         except OSError as error:
@@ -29,16 +32,33 @@ class Folder:
         finally:
             lock.release()
 
+    @contextmanager
+    def claimed(self, wait: bool = False) -> Iterator[None]:
+        """Make the folder if need be, and lock it. One that holds anything else is left untouched."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            names = [entry.name for entry in self.path.iterdir() if not entry.name.startswith(".")]
+        except OSError as error:
+            raise SattlError(f"cannot create {self.path}: {error.strerror}") from None
+        if names and not self.description.exists():
+            raise SattlError(f"{self.path} is not empty. Choose another --out.")
+        with self.locked(wait):
+            yield
+
 
 def write_json(path: Path, value: object) -> None:
     write_atomically(path, (json.dumps(value, indent=1) + "\n").encode())
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: Path, shape: Any = Any) -> Any:
+    """`shape` is a type that the content must have."""
     try:
-        return json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        raise SattlError(f"{path} is damaged: {error}") from None
+        return TypeAdapter(shape).validate_python(json.loads(read_text(path)))
+    except ValidationError as error:
+        cause = "{msg}, at {loc}".format(**error.errors()[0])
+    except (json.JSONDecodeError, RecursionError) as error:
+        cause = str(error)
+    raise SattlError(f"{path} is damaged: {cause}. Restore it from a copy.")
 
 
 def read_versioned(path: Path, known_format: int, key: str) -> dict[str, Any]:
@@ -51,12 +71,3 @@ def read_versioned(path: Path, known_format: int, key: str) -> dict[str, Any]:
     if not isinstance(record, dict) or not isinstance(record.get(key), dict):
         raise SattlError(f"{path} is damaged: it has no {key}. Restore it from a copy.")
     return record[key]
-
-
-def make_empty_folder(path: Path) -> None:
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-        if any(not entry.name.startswith(".") for entry in path.iterdir()):
-            raise SattlError(f"{path} is not empty. Choose another --out.")
-    except OSError as error:
-        raise SattlError(f"cannot create {path}: {error.strerror}") from None

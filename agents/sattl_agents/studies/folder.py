@@ -6,8 +6,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from sattl.errors import SattlError
+from sattl_agents.evaluation.stored import EvaluationScores
 from sattl_agents.runs.folder import RunFolder
-from sattl_agents.runs.records import Folder, make_empty_folder, read_json, read_versioned, write_json
+from sattl_agents.runs.records import Folder, read_json, read_versioned, write_json
 from sattl_agents.studies.plan import Evaluation, Job
 
 FORMAT = 1
@@ -45,6 +46,7 @@ class StudyFolder(Folder):
                 jobs[name] = job
                 continue
             old, new = jobs[name].settings.model_dump(), job.settings.model_dump()
+            old["envs"] = old["envs"] or new["envs"]  # the first release left that to the node
             if changed := [f"{key} = {old[key]!r}" for key in old if old[key] != new[key]]:
                 raise SattlError(
                     f"the run {name} was begun with {changed[0]}. Undo the change, or choose another --out."
@@ -53,16 +55,23 @@ class StudyFolder(Folder):
         return jobs
 
     def adopt(self, planned: dict[str, Job]) -> None:
+        """The caller has `claimed` the folder."""
         jobs = self.merged(planned)
-        if not self.description.exists():
-            make_empty_folder(self.path)
         write_json(self.description, {"format": FORMAT, "jobs": {name: job.model_dump() for name, job in jobs.items()}})
         self.logs.mkdir(exist_ok=True)
 
     def scores(self, name: str) -> list[dict[str, Any]]:
         """Each evaluation done so far, with its results."""
         path = self._scores(name)
-        return read_json(path) if path.exists() else []
+        entries = read_json(path, list[EvaluationScores]) if path.exists() else []
+        try:
+            for entry in entries:
+                Evaluation(**entry["evaluation"])
+        except (ValidationError, TypeError):
+            raise SattlError(
+                f"{path} is damaged. Restore it from a copy, or delete it to score the run again."
+            ) from None
+        return entries
 
     def add_scores(self, name: str, evaluation: Evaluation, results: list[dict[str, Any]]) -> None:
         write_json(

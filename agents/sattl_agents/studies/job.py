@@ -1,7 +1,11 @@
 """Does what is left of one run of a study: python -m sattl_agents.studies.job STUDY RUN ENV LABELLER HOME"""
 
+import os
+import signal
 import sys
+import threading
 import traceback
+from contextlib import suppress
 from pathlib import Path
 
 from sattl.errors import SattlError
@@ -15,14 +19,22 @@ from sattl_agents.training.start import create_run, go_on, using_threads
 
 
 def work(path: str, name: str, env: str, labeller: str, home: str) -> None:
-    """A failure is recorded for the study to report."""
+    """A failure is recorded for the study to report. If an earlier job still has the run, this waits for it."""
     study = StudyFolder(path)
     try:
-        _train_and_score(study, name, Given(env or None, labeller or None, home=Path(home)))
+        with study.run(name).claimed(wait=True):
+            _train_and_score(study, name, Given(env or None, labeller or None, home=Path(home)))
     except Exception as error:
         traceback.print_exc()
         cause = str(error) if isinstance(error, SattlError) else f"{type(error).__name__}: {error}"
-        write_atomically(study.failure(name), cause.encode())
+        write_atomically(study.failure(name), cause.encode(errors="backslashreplace"))
+
+
+def _stop_with_the_study() -> None:
+    """The study holds the other end of standard input, which closes however that ends, and on any system."""
+    while os.read(0, 1):
+        pass
+    signal.raise_signal(signal.SIGTERM)
 
 
 def _train_and_score(study: StudyFolder, name: str, given: Given) -> None:
@@ -35,7 +47,7 @@ def _train_and_score(study: StudyFolder, name: str, given: Given) -> None:
             settings = settings.changed(encoder=str(study.run(job.pretraining).path))
         create_run(run.path, settings, given)
     agent = go_on(run, given, None, None)
-    with run.locked(), using_threads(build_source(agent.settings, given)):
+    with using_threads(build_source(agent.settings, given)):
         for spec in study.unscored(name, job):
             results = []
             for request in spec.requests(agent.settings):
@@ -45,4 +57,6 @@ def _train_and_score(study: StudyFolder, name: str, given: Given) -> None:
 
 
 if __name__ == "__main__":
-    work(*sys.argv[1:])
+    threading.Thread(target=_stop_with_the_study, daemon=True).start()
+    with suppress(KeyboardInterrupt):
+        work(*sys.argv[1:])

@@ -19,14 +19,16 @@ def run_locally(
     with noting_signals() as signals:
         while (waiting or running) and not signals:
             for name in [name for name, process in running.items() if process.poll() is not None]:
-                on_end(name, f"its process ended with code {running.pop(name).returncode}; see {study.logs / name}.log")
-            ready = [name for name in waiting if jobs[name].pretraining not in (*waiting, *running)]
+                with running.pop(name) as process:
+                    on_end(name, f"its process ended with code {process.returncode}; see {study.logs / name}.log")
+            unfinished = {*waiting, *running}
+            ready = [name for name in waiting if jobs[name].pretraining not in unfinished]
             for name in ready[: at_once - len(running)]:
                 waiting.remove(name)
                 running[name] = _launch(study, name, jobs[name].arguments(home))
             time.sleep(0.1)
         for process in running.values():
-            process.terminate()
+            process.stdin.close()  # type: ignore[union-attr]
         for process in running.values():
             process.wait()
     if signals:
@@ -34,6 +36,7 @@ def run_locally(
 
 
 def _launch(study: StudyFolder, name: str, arguments: list[str]) -> subprocess.Popen:
+    """The job saves its run and stops when its standard input is closed."""
     command = [sys.executable, "-m", "sattl_agents.studies.job", str(study.path), name, *arguments]
     with (study.logs / f"{name}.log").open("ab") as log:
-        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log)

@@ -1,6 +1,7 @@
 """From a study's TOML file to its list of runs. Every mistake in the file is found here."""
 
 import hashlib
+import math
 import re
 from itertools import product
 from pathlib import Path
@@ -19,6 +20,7 @@ from sattl_agents.tables import Count, Model, checked, layered, read_toml
 from sattl_agents.training.start import check
 from sattl_envs.worlds import WORLDS
 
+MAX_RUNS = 10_000
 _SECTIONS = ("settings", "grid", "variants", "evaluation", "slurm")
 _DEFAULTS = {"threads": 1, "eval_episodes": 0}  # a fixed thread count gives the same results on any node
 
@@ -102,8 +104,14 @@ def read_plan(path: Path) -> Plan:
                 raise SattlError(f"{name} must be a table: start it with [{name}]")
         shared, grid, variants, evaluation, slurm = (document.get(name, {}) for name in _SECTIONS)
         evaluations = [_section(Evaluation, "evaluation", table) for table in _listed(evaluation)]
-        jobs = _expand(shared, layered(grid), variants, evaluations, path.parent)
-        return Plan(jobs, _section(Slurm, "slurm", slurm), path.parent.resolve())
+        jobs, cluster = (
+            _expand(shared, layered(grid), variants, evaluations, path.parent),
+            _section(Slurm, "slurm", slurm),
+        )
+        for job in jobs.values():  # by the file alone, whatever the node has
+            device = job.settings.device
+            job.settings = job.settings.with_envs(device == "cuda" or (device == "auto" and cluster.gpus > 0))
+        return Plan(jobs, cluster, path.parent.resolve())
     except SattlError as error:
         raise SattlError(f"{path}: {error}") from None
 
@@ -134,6 +142,9 @@ def _expand(
         if both := layered(changes).keys() & grid.keys():
             raise SattlError(f"{min(both)} is in both [variants.{name}] and [grid]. Remove one.")
 
+    if (count := math.prod(map(len, grid.values())) * max(len(variants), 1)) > MAX_RUNS:
+        raise SattlError(f"the grid has {count:,} runs, and a study can have at most {MAX_RUNS:,}. Split it.")
+
     checked_already: dict[Settings, Settings | None] = {}  # with the run that each needs first
     pretrainings: dict[str, Job] = {}
     jobs: dict[str, Job] = {}
@@ -150,7 +161,9 @@ def _expand(
             job.pretraining = _name_pretraining(first)
             pretrainings[job.pretraining] = Job(settings=first)
         parts = [slug(settings.place), settings.net, slug(variant), f"seed{settings.seed}"]
-        jobs["-".join(filter(None, parts))] = job
+        if (other := jobs.setdefault(run := "-".join(filter(None, parts)), job)) is not job:
+            twins = " and ".join(f"{one.settings.net} {one.variant}".strip() for one in (other, job))
+            raise SattlError(f"two runs would both be named {run}: {twins}. Rename a variant.")
     return pretrainings | jobs
 
 

@@ -2,9 +2,12 @@
 
 import getpass
 import logging
+import os
+import re
 import shutil
 import subprocess
 import time
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -19,7 +22,11 @@ from sattl_agents.studies.plan import Job, Slurm
 from sattl_agents.training.loop import Stopped
 
 log = logging.getLogger("sattl")
-_LONGEST_PAUSE = 60.0
+_LONGEST_PAUSE, _USUAL_ARRAY = 60.0, 1001
+_NEVER = re.compile(  # reasons for waiting that no other job's end removes
+    r"Partition(TimeLimit|Config)|DependencyNeverSatisfied|BadConstraints|Invalid(Account|QOS)|\w+NotAllowed"
+    r"|(QOS|Assoc)Max\w+Per(Job|Node)(Limit)?|QOSMin\w+|MaxMemPerLimit"
+)
 
 
 class Requeued(submitit.helpers.Checkpointable):
@@ -32,7 +39,7 @@ class Requeued(submitit.helpers.Checkpointable):
 
 
 def require_slurm() -> None:
-    if not all(map(shutil.which, ("sbatch", "srun", "squeue"))):
+    if not all(map(shutil.which, ("sbatch", "srun", "squeue", "scontrol", "scancel"))):
         raise SattlError("Slurm's commands are not on the PATH. Run this on the cluster, or leave out --slurm.")
 
 
@@ -43,25 +50,49 @@ def run_on_slurm(
     record, queue = study.logs / "slurm-jobs.json", _queue()
     if queue is None:
         raise SattlError("Slurm's controller does not answer squeue. Try again later.")
-    known = read_json(record) if record.exists() else {}
+    known = read_json(record, dict[str, str]) if record.exists() else {}
     ids = {name: number for name, number in known.items() if number in queue}
-    pretraining = [name for name, job in jobs.items() if not job.evaluations]
-    for names in (pretraining, [name for name in jobs if name not in pretraining]):
-        if fresh := [name for name in names if name not in ids]:
-            after = sorted({ids[needed] for name in fresh if (needed := jobs[name].pretraining) in ids})
-            cpus = max(jobs[name].settings.threads or 1 for name in fresh)
-            calls = [[str(study.path), name, *jobs[name].arguments(home)] for name in fresh]
-            ids |= dict(zip(fresh, _submit(study, calls, options, cpus, after), strict=True))
+    for has_evaluations in (False, True):
+        fresh = [name for name, job in jobs.items() if bool(job.evaluations) == has_evaluations and name not in ids]
+        arrays = _in_arrays(fresh)
+        for names in arrays:
+            after = sorted({ids[needed] for name in names if (needed := jobs[name].pretraining) in ids})
+            cpus = max(jobs[name].settings.threads or 1 for name in names)
+            calls = [[str(study.path), name, *jobs[name].arguments(home)] for name in names]
+            shared = options.model_copy(update={"parallel": max(options.parallel // len(arrays), 1)})
+            ids |= dict(zip(names, _submit(study, calls, shared, cpus, after), strict=True))
             write_json(record, ids)
     log.info("The runs are in Slurm's queue, and go on if this is interrupted. The same command waits for them again.")
+    _wait(study, {name: ids[name] for name in jobs}, on_end)
 
-    waiting, pause = list(jobs), 1.0
+
+def _wait(study: StudyFolder, waiting: dict[str, str], on_end: Callable[[str, str], None]) -> None:
+    """Says once why jobs are pending, and cancels those that can never start."""
+    pause, told = 1.0, {"None", ""}
     while waiting:
         time.sleep(pause)
         queue, pause = _queue(), min(1.05 * pause, _LONGEST_PAUSE)
-        for name in [name for name in waiting if queue is not None and ids[name] not in queue]:
-            waiting.remove(name)
-            on_end(name, f"Slurm job {ids[name]} left the queue unfinished; see its log in {study.logs}")
+        if queue is None:
+            continue
+        hopeless = [number for number in waiting.values() if _NEVER.fullmatch(queue.get(number, ""))]
+        if hopeless:
+            _ask("scancel", *hopeless)
+        for name, number in list(waiting.items()):
+            if number not in queue:
+                on_end(name, f"Slurm job {waiting.pop(name)} left the queue unfinished; see its log in {study.logs}")
+            elif _NEVER.fullmatch(queue[number]):
+                cause = f"can never start ({queue[number]}), and is cancelled. Check [slurm] in the study's file."
+                on_end(name, f"Slurm job {waiting.pop(name)} {cause}")
+        for reason, count in Counter(queue[number] for number in waiting.values()).items():
+            if reason not in told:
+                log.info("Slurm has %d of the jobs waiting, for the reason: %s", count, reason)
+                told.add(reason)
+
+
+def _in_arrays(names: list[str]) -> list[list[str]]:
+    limit = re.search(r"^MaxArraySize\s*=\s*(\d+)", _ask("scontrol", "show", "config") or "", re.MULTILINE)
+    size = max(int(limit[1]), 1) if limit else _USUAL_ARRAY
+    return [names[start : start + size] for start in range(0, len(names), size)]
 
 
 def _submit(study: StudyFolder, calls: list[list[str]], options: Slurm, cpus: int, after: list[str]) -> list[str]:
@@ -83,11 +114,14 @@ def _submit(study: StudyFolder, calls: list[list[str]], options: Slurm, cpus: in
         raise SattlError(f"Slurm refused the jobs. Check [slurm] in the study's file.\n{error}") from None
 
 
-def _queue() -> set[str] | None:
-    """The ids of this user's jobs, or None if Slurm does not answer. Unlike sacct, squeue needs no accounting."""
-    done = subprocess.run(
-        ["squeue", "--noheader", "--array", "--format=%i", f"--user={getpass.getuser()}"],
-        capture_output=True,
-        text=True,
-    )
-    return None if done.returncode else set(done.stdout.split())
+def _queue() -> dict[str, str] | None:
+    """This user's jobs, with their reasons for waiting; None if Slurm does not answer. sacct needs accounting."""
+    text = _ask("squeue", "--all", "--noheader", "--array", "--format=%i %r", f"--user={getpass.getuser()}")
+    return None if text is None else dict(line.strip().partition(" ")[::2] for line in text.splitlines())
+
+
+def _ask(*command: str) -> str | None:
+    """Without the variables by which a user filters what Slurm's commands see."""
+    plain = {name: value for name, value in os.environ.items() if not name.startswith(("SQUEUE_", "SCANCEL_"))}
+    done = subprocess.run(command, capture_output=True, text=True, env=plain)
+    return None if done.returncode else done.stdout

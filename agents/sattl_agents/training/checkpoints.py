@@ -25,7 +25,8 @@ def capture(learner: Learner) -> tuple[dict[str, Tensor], dict[str, Any]]:
         tensors |= {f"adam/{name}/{key}": value for key, value in moments.items()}
     for name, value in _episodes(learner).items():
         tensors[name] = value if isinstance(value, Tensor) else torch.from_numpy(value.copy())
-    return tensors, {"steps": learner.steps, "totals": dict(learner.totals)}
+    tallies = [collector.tally.record() for collector in learner.collectors]
+    return tensors, {"steps": learner.steps, "totals": dict(learner.totals), "tallies": tallies}
 
 
 def restore(learner: Learner, tensors: dict[str, Tensor], record: dict[str, Any]) -> None:
@@ -39,7 +40,10 @@ def restore(learner: Learner, tensors: dict[str, Tensor], record: dict[str, Any]
     except (RuntimeError, KeyError, ValueError):
         raise SattlError("the checkpoint does not fit the settings in run.json. Undo any edits to them.") from None
     learner.steps = record["steps"]
-    learner.totals.update(record["totals"])
+    if "tallies" in record:  # the first release kept other totals
+        learner.totals.update(record["totals"])
+        for collector, tally in zip(learner.collectors, record["tallies"] if episodes else [], strict=False):
+            collector.tally.restore(tally)
     for collector in learner.collectors:
         collector.batch.restored()
     if not episodes:
@@ -54,6 +58,6 @@ def _episodes(learner: Learner) -> dict[str, Any]:
     for index, (collector, own) in enumerate(zip(learner.collectors, memories, strict=True)):
         if (arrays := collector.batch.arrays()) is None:
             return {}
-        parts: dict[str, Any] = {**arrays, **own, "state": collector.state, "returns": collector.returns}
+        parts: dict[str, Any] = {**arrays, **own, "state": collector.state, "returns": collector.tally.returns}
         found |= {f"workers/{index}/{name}": value for name, value in parts.items()}
     return found

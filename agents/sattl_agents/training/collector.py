@@ -9,17 +9,18 @@ from sattl_agents.devices import fetch, send
 from sattl_agents.networks.network import Network
 from sattl_agents.policy import Policy
 from sattl_agents.sources.source import Batch, Transition
+from sattl_agents.training.tally import Tally
 
 
 class Collector:
-    """Keeps the network's memory of each episode under way, and its return so far."""
+    """Keeps the network's memory of each episode under way, and a tally of their results."""
 
     def __init__(self, batch: Batch, network: Network) -> None:
         self.batch, self.network, self.device = batch, network, network.device
-        self.state, self.returns = network.fresh_state(batch.count), np.zeros(batch.count)
+        self.state, self.tally = network.fresh_state(batch.count), Tally(batch.count)
 
-    def collect(self, length: int, generator: torch.Generator | None) -> tuple[Rollout, dict[str, float]]:
-        """A rollout, and totals over the episodes that ended in it. The caller decides whether autograd is on."""
+    def collect(self, length: int, generator: torch.Generator | None) -> Rollout:
+        """The caller decides whether autograd is on."""
         network, policy = self.network, Policy(self.network)
         observations, state = self.batch.observe(), self.state
         outputs, seen, taken, steps, before, after = [], [], [], [], [], []
@@ -39,7 +40,8 @@ class Collector:
         scores, values, actions = (torch.stack(column) for column in zip(*outputs, strict=True))
         history, rows = Transition(*map(np.stack, zip(*steps, strict=True))), np.stack(seen)
         continuing = send(~history.ended, self.device)
-        rollout = Rollout(
+        self.tally.add(history)
+        return Rollout(
             observations=rows,
             states=before,
             scores=scores,
@@ -52,7 +54,6 @@ class Collector:
             policy=policy,
             evidence=network.encoder.overhear(rows, np.stack(taken), history),
         )
-        return rollout, self._total(history)
 
     @torch.no_grad()
     def _next_values(
@@ -67,16 +68,3 @@ class Collector:
         last, final = policy(observations, torch.cat([self.state, *memories])).values.tensor_split([len(self.state)])
         following = (torch.cat([values[1:], last[None]]) * continuing).flatten()
         return following.index_copy(0, send(np.flatnonzero(timed_out), self.device), final).view_as(values)
-
-    def _total(self, history: Transition) -> dict[str, float]:
-        total = 0.0
-        for rewards, ended in zip(history.rewards, history.ended, strict=True):
-            self.returns += rewards
-            total += float(self.returns[ended].sum())
-            self.returns[ended] = 0
-        return {
-            "episodes": int(history.ended.sum()),
-            "success": int(history.finished.sum()),
-            "clean_success": int((history.finished & (history.violations == 0)).sum()),
-            "mean_return": total,
-        }

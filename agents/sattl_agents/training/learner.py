@@ -25,7 +25,7 @@ class Learner:
     """Each batch is played, and its gradient found, in a thread of its own. Close it when done.
 
     Attributes:
-        totals: of the episodes' results and the updates' diagnostics, since the caller last cleared them.
+        totals: of the updates' diagnostics, since the caller last cleared them.
     """
 
     def __init__(self, source: Source, device: torch.device) -> None:
@@ -57,25 +57,23 @@ class Learner:
         """`progress` is the share of the budget that is spent."""
         phase = phase_at(self.settings, self.settings.seed, self.steps, progress)
 
-        def play(index: int) -> tuple[Any, Rows, dict[str, float]]:
-            rollout, totals = self.collect(index, progress)
-            return self.algorithm.digest(rollout, phase), rollout.observations, totals
+        def play(index: int) -> tuple[Any, Rows]:
+            rollout = self.collect(index, progress)
+            return self.algorithm.digest(rollout, phase), rollout.observations
 
-        digests, seen, totals = zip(*self._each(play, range(len(self.collectors))), strict=True)
+        digests, seen = zip(*self._each(play, range(len(self.collectors))), strict=True)
         report = self.algorithm.update(digests, phase)
         for observations in seen:
             self.network.encoder.absorb(observations)
         self.steps += self.settings.rollout * sum(collector.batch.count for collector in self.collectors)
-        for amounts in (*totals, report, {"updates": 1}):
-            for name, amount in amounts.items():
-                self.totals[name] += amount
+        for name, amount in (report | {"updates": 1}).items():
+            self.totals[name] += amount
 
-    def collect(self, index: int, progress: float) -> tuple[Rollout, dict[str, float]]:
+    def collect(self, index: int, progress: float) -> Rollout:
         collector = self.collectors[index]
         collector.batch.schedule(progress)
         with torch.set_grad_enabled(self.algorithm.reuses_graph):
-            rollout, totals = collector.collect(self.settings.rollout, self._generator(index))
-        return rollout._replace(batch=index), totals
+            return collector.collect(self.settings.rollout, self._generator(index))._replace(batch=index)
 
     @torch.no_grad()
     def is_sound(self) -> bool:

@@ -13,6 +13,7 @@ from sattl_agents.runs.folder import RunFolder
 from sattl_agents.runs.metrics import MetricsLog, Row
 from sattl_agents.training import checkpoints
 from sattl_agents.training.learner import Learner
+from sattl_agents.training.tally import close_period
 
 CHECKPOINT_SECONDS = 20.0
 _REPORTS, _REPORT_SECONDS = 100, 60.0  # a report per hundredth of the budget, and one a minute at least
@@ -31,6 +32,7 @@ class Stopped(KeyboardInterrupt):
 class Loop:
     def __init__(self, learner: Learner, folder: RunFolder, on_progress: Progress | None) -> None:
         self.learner, self.folder, self.on_progress = learner, folder, on_progress
+        self._settings = learner.settings.model_dump(mode="json")
         self.seconds = 0.0  # spent training, in this process and in those before it
         if saved := folder.load_checkpoint():
             checkpoints.restore(learner, *saved)
@@ -73,7 +75,7 @@ class Loop:
                     saved_at = self.seconds
             self._checkpoint()
             if self.progress == 1:
-                record = {"steps": learner.steps, "seconds": self.seconds}
+                record = {"steps": learner.steps, "seconds": self.seconds, "settings": self._settings}
                 save_tensors(self.folder.weights, checkpoints.weights_of(learner), record)
         if signals:
             raise Stopped(f"Stopped and saved at step {learner.steps:,}.", signals[0])
@@ -84,15 +86,14 @@ class Loop:
             raise SattlError(
                 f"the network's outputs stopped being finite. {self.folder.path} keeps the last good checkpoint."
             )
-        self.folder.save_checkpoint(tensors, record | {"seconds": self.seconds})
+        self.folder.save_checkpoint(tensors, record | {"seconds": self.seconds, "settings": self._settings})
 
     def _report(self) -> None:
         totals = self.learner.totals
         row = {"steps": self.learner.steps, "seconds": self.seconds, "progress": self.progress}
-        episodes, updates = totals.pop("episodes"), totals.pop("updates")
-        results = {name: totals.pop(name) for name in ("success", "clean_success", "mean_return")}
+        updates = totals.pop("updates")
         row |= {name: total / updates for name, total in totals.items()}
-        row |= {name: total / episodes for name, total in results.items() if episodes}
+        row |= close_period([collector.tally for collector in self.learner.collectors])
         totals.clear()
         self.log.add(row)
         if self.on_progress:

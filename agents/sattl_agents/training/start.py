@@ -77,6 +77,7 @@ def go_on(folder: RunFolder, given: Given, device: str | None, on_progress: Prog
     source = build_source(settings, given)
     source.spaces.require_same(folder.spaces(), f"the run in {folder.path}")
     with folder.locked(), using_threads(source):
+        folder.require_unedited()
         if not folder.weights.exists():
             with Learner(source, pick_device(device)) as learner:
                 _warn_if_slow(learner)
@@ -107,11 +108,8 @@ def create_run(out: Path | str | None, settings: Settings, given: Given | None =
 def fit_to_machine(settings: Settings) -> Settings:
     """Settle the defaults that depend on the machine, so that the run keeps them wherever it resumes."""
     on_gpu = pick_device(settings.device).type == "cuda"
-    slow = "rn" in (settings.name.module, settings.state_module)  # keep its updates to seconds
-    return anchored(settings, Path()).changed(
-        envs=settings.envs or (2048 if on_gpu else 32 if slow else 512),
-        threads=settings.threads or (1 if on_gpu and not settings.env else min(usable_cores(), 4)),
-    )
+    threads = settings.threads or (1 if on_gpu and not settings.env else min(usable_cores(), 4))
+    return anchored(settings, Path()).with_envs(on_gpu).changed(threads=threads)
 
 
 def check(settings: Settings, given: Given | None = None) -> Source:
@@ -127,7 +125,10 @@ def check(settings: Settings, given: Given | None = None) -> Source:
 
 
 def is_finished(folder: RunFolder) -> bool:
-    return folder.weights.exists() and (folder.results.exists() or not folder.settings().eval_episodes)
+    if not folder.weights.exists():
+        return False
+    folder.require_unedited()
+    return folder.results.exists() or not folder.settings().eval_episodes
 
 
 def _initialise(network: Network, source: Source, folder: RunFolder, device: str, on_progress: Progress | None) -> None:

@@ -11,6 +11,7 @@ from sattl.machines.rules import Finish
 from sattl_envs import rendering
 from sattl_envs.arenas.game import Game
 from sattl_envs.arenas.planner import plan_in_arena
+from sattl_envs.arguments import checked_options
 from sattl_envs.planner import Plan
 
 _ONE = np.ones(1, bool)
@@ -61,6 +62,7 @@ class ArenaEnv(gymnasium.Env):
         return plan_in_arena(self._game.simulator, self._game.referee, 0)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        checked_options(options)
         super().reset(seed=None if seed is None else require_whole("seed", seed, 0))
         self._game.reset([seed], _ONE)
         self._trail = []

@@ -6,7 +6,9 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
+from sattl.concurrency import Turns, in_turn
 from sattl.errors import SattlError, require_whole
+from sattl.limits import MAX_BATCH
 from sattl_envs.arenas.arena import Arena
 from sattl_envs.arguments import Seed, checked_choices, checked_numbers, seed_streams
 
@@ -25,8 +27,8 @@ class ArenaSimulator:
     """It restarts no episode by itself. `states`, `streams` and `steps` are its whole state."""
 
     def __init__(self, arena: Arena, count: int) -> None:
-        self.arena, self.count = arena, require_whole("the number of environments", count, 1)
-        self.started = False
+        self.arena, self.count = arena, require_whole("the number of environments", count, 1, MAX_BATCH)
+        self.started, self._turns = False, Turns()
         self.states, self.steps = np.zeros(count, arena.state), np.zeros(count, np.int64)
         self.streams = np.random.SeedSequence().generate_state(count, np.uint64).astype(np.uint64)
         self._space: Any = arena.observation_space()
@@ -35,6 +37,7 @@ class ArenaSimulator:
         for number, label in enumerate(arena.alphabet.labels):
             self._numbers[sum(bits[atom] for atom in label)] = number
 
+    @in_turn
     def reset(self, seed: Seed, which: Mask) -> None:
         if not which.all():
             self.require_started()
@@ -42,6 +45,7 @@ class ArenaSimulator:
         self.arena.kernel.place(self.states, self.streams, which.view(np.uint8))
         self.steps[which], self.started = 0, True
 
+    @in_turn
     def step(self, actions: ArrayLike, which: Mask) -> Moved:
         self.require_started()
         checked = (checked_numbers if self.arena.continuous else checked_choices)(
@@ -52,6 +56,7 @@ class ArenaSimulator:
         self.steps += which
         return Moved(self._numbers[held], left, which & (self.steps >= self.arena.horizon))
 
+    @in_turn
     def observe(self, which: Mask | slice = slice(None)) -> Any:
         self.require_started()
         states, is_dict = self.states[which], isinstance(self._space, spaces.Dict)

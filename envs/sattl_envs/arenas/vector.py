@@ -13,7 +13,7 @@ from sattl.machines.rules import Finish
 from sattl_envs import rendering
 from sattl_envs.arenas.game import Game
 from sattl_envs.arenas.simulator import Mask
-from sattl_envs.arguments import Seed, checked_autoreset, checked_cut, checked_mask
+from sattl_envs.arguments import Seed, checked_autoreset, checked_cut, checked_mask, checked_options
 
 
 class ArenaVectorEnv(VectorEnv):
@@ -42,7 +42,7 @@ class ArenaVectorEnv(VectorEnv):
 
     def reset(self, *, seed: Seed = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         """An integer seed gives every environment an unrelated stream; a list gives each its own seed."""
-        which = checked_mask((options or {}).get("reset_mask"), self.num_envs)
+        which = checked_mask(checked_options(options, "reset_mask").get("reset_mask"), self.num_envs)
         self._game.reset(seed, which)
         return self._game.simulator.observe(), self._infos(which)
 

@@ -7,7 +7,9 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from numpy.typing import ArrayLike, NDArray
 
+from sattl.concurrency import in_turn
 from sattl.errors import require_whole
+from sattl.limits import MAX_BATCH
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.syntax import Formula
 from sattl_envs.engine.records import pack
@@ -38,9 +40,12 @@ class SamplingSimulator(Simulator):
         **options: Any,
     ) -> None:
         self.draw, self.shape_of, self.sizes, self.numbers = draw, shape_of, sizes, {blank.formula: 0}
-        self.orders = np.zeros((require_whole("the number of environments", count, 1), 1 + MAX_SLOTS), np.int32)
+        self.orders = np.zeros(
+            (require_whole("the number of environments", count, 1, MAX_BATCH), 1 + MAX_SLOTS), np.int32
+        )
         super().__init__(world, [blank], sizes, count, **options)
 
+    @in_turn
     def step(self, actions: ArrayLike, autoreset: AutoresetMode, cut: int = NO_CUT) -> Transition:
         if autoreset is AutoresetMode.NEXT_STEP:
             self._prepare(self.episodes["ended"] != 0)

@@ -1,5 +1,6 @@
 """A batch of episodes on the engine. The Gymnasium environments and the trainer are built on it."""
 
+import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -10,8 +11,10 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from numpy.typing import ArrayLike, NDArray
 
+from sattl.concurrency import Turns, in_turn
 from sattl.errors import SattlError, require_whole
 from sattl.following.routes import Routes
+from sattl.limits import MAX_BATCH, MAX_THREADS
 from sattl.machines.rewards import PAPER_REWARDS, Rewards
 from sattl_envs.arguments import NO_CUT, Seed, checked_choices, checked_mask, seed_streams
 from sattl_envs.engine.core import Engine
@@ -66,15 +69,16 @@ class Simulator:
         attempts: int = 5000,
     ) -> None:
         self.world, self.shapes, self.rewards, self.attempts = world, shapes, rewards, attempts
-        self.count = require_whole("the number of environments", count, 1)
-        self.threads = min(require_whole("threads", threads, 1), max(1, count // _LEAST_PER_THREAD))
+        self.count = require_whole("the number of environments", count, 1, MAX_BATCH)
+        self.threads = min(require_whole("threads", threads, 1, MAX_THREADS), max(1, count // _LEAST_PER_THREAD))
         self.tables = pack(world, shapes, sizes)
         self.episodes = np.zeros(count, EPISODE)
         self.grids = np.zeros((count, (max(sizes) + 2 * PADDING) ** 2), np.uint8)
         seed_streams(self.episodes["random"], np.random.SeedSequence(), np.ones(count, bool))
-        self.started = False
+        self.started, self._turns = False, Turns()
         self._attach()
 
+    @in_turn
     def reset(self, seed: Seed = None, which: NDArray[np.bool_] | None = None) -> Bytes:
         """Begin new episodes, everywhere or where `which` says, and return every observation."""
         if which is not None:
@@ -86,12 +90,14 @@ class Simulator:
         self.started = True
         return self.observe()
 
+    @in_turn
     def observe(self) -> Bytes:
         self._require_started()
         observations = np.empty((self.count, OBSERVATION_LENGTH), np.uint8)
         self._engine.observe(observations)
         return observations
 
+    @in_turn
     def step(self, actions: ArrayLike, autoreset: AutoresetMode, cut: int = NO_CUT) -> Transition:
         """Step every environment. With autoreset disabled, those that have ended stand still.
 
@@ -105,7 +111,7 @@ class Simulator:
         chosen = checked_choices(actions, self.world.actions, self.count)
         arguments: tuple = (chosen, _MODES[autoreset], cut, observations, rewards, flags, counts)
         first, *others = self._shares
-        jobs = [self._pool.submit(self._engine.step, *share, *arguments) for share in others]
+        jobs = [_pool(os.getpid(), self.threads).submit(self._engine.step, *share, *arguments) for share in others]
         self._require_built(all([self._engine.step(*first, *arguments), *(job.result() for job in jobs)]))
         return Transition._make((observations[0], observations[1], rewards, *flags.view(bool), *counts))
 
@@ -150,6 +156,7 @@ class Simulator:
         inside = (np.minimum(rows, columns) > PADDING) & (np.maximum(rows, columns) < PADDING + side - 1)
         return rows * (side + 2 * PADDING) + columns, inside
 
+    @in_turn
     def snapshot(self, env: int) -> Snapshot:
         self._require_started()
         episode = self.episodes[env].copy()
@@ -159,7 +166,7 @@ class Simulator:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        vars(self).update(state, _turns=Turns())
         self.episodes, self.grids = self.episodes.copy(), self.grids.copy()
         self._attach()
 
@@ -174,7 +181,6 @@ class Simulator:
         self._scratch = np.empty((self.threads, 1 + 3 * 4 * self.grids.shape[1] * states), np.int32)
         bounds = pairwise(self.count * thread // self.threads for thread in range(self.threads + 1))
         self._shares = [(*bound, scratch) for bound, scratch in zip(bounds, self._scratch, strict=True)]
-        self._pool = ThreadPoolExecutor(self.threads)
 
     def _require_started(self) -> None:
         if not self.started:
@@ -184,6 +190,12 @@ class Simulator:
         if not built:
             self.started = False
             raise Unplaceable("the formula cannot be placed on a map of this size. Use a larger size, or fewer tasks.")
+
+
+@cache
+def _pool(process: int, threads: int) -> ThreadPoolExecutor:
+    """By process, since a fork leaves a pool's threads behind."""
+    return ThreadPoolExecutor(threads)
 
 
 @cache

@@ -1,11 +1,13 @@
 """Our grid worlds as a source."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from sattl.errors import SattlError
+from sattl.logic.parser import parse
 from sattl_agents.networks.network import Network
 from sattl_agents.settings import Settings
 from sattl_agents.sources.given import Given
@@ -19,8 +21,9 @@ from sattl_envs.engine.simulator import Simulator
 from sattl_envs.players import Planner
 from sattl_envs.scenario import build_simulator
 from sattl_envs.tasks.generated import TRAINING_SEED, Generated
-from sattl_envs.tasks.sampling import Composite, Control, Mixed
+from sattl_envs.tasks.sampling import Composite, Control, Mixed, Sampled
 from sattl_envs.worlds import WORLDS, find_world
+from sattl_envs.worlds.world import Family
 
 SIZES = (7, 14, 22)
 _WIDTH = 8192  # maps played at once in evaluation
@@ -68,15 +71,14 @@ class GridSource(Source):
     def trials(self, request: Request) -> list[Trial]:
         splits = ("validation",) if request.splits is None else request.splits
         sizes = SIZES if request.sizes is None else request.sizes
-        if not isinstance(sizes, Iterable) or not isinstance(splits, Iterable):
-            raise SattlError("splits and sizes are lists, as in splits=['test'], sizes=[7, 14]")
+        splits, sizes = _listed("splits", [splits] if isinstance(splits, str) else splits), _listed("sizes", sizes)
         shown = {"control": request.formula.shown} if isinstance(request.formula, Control) else {}
         trials = []
-        for split in dict.fromkeys([splits] if isinstance(splits, str) else splits):
-            for size in dict.fromkeys(sizes):
+        for split in splits:
+            for size in sizes:
                 simulator = partial(self._simulator, split=split, size=size, formula=request.formula)
                 area = simulator(1).grids.shape[1]  # in the seeds, as it always was, so that the maps stay the same
-                heading = {"split": split, "size": size, **shown}
+                heading = {"split": split, "size": size, **shown, **self._whose_objects(split, request.formula)}
                 yardsticks: dict[str, Player] = {"optimal": _Planner(), "shortest": _Planner(shortest=True)}
                 trials.append(Trial(heading, partial(_open, simulator), _WIDTH, (area,), yardsticks))
         return trials
@@ -97,6 +99,22 @@ class GridSource(Source):
     def freeze(self, network: Network) -> None:
         network.encoder.get_submodule("cnn").requires_grad_(not self.settings.frozen_encoder)
 
+    def _whose_objects(self, split: str, formulas: Any) -> dict[str, str]:
+        """A split chooses only the distractors of a given formula. This says whose its objects are, if another's."""
+        if formulas is None or isinstance(formulas, Sampled):
+            return {}
+        if callable(formulas):
+            return {"objects": "sampled"}
+        listed = formulas if isinstance(formulas, list | tuple) else [formulas]
+        atoms = {atom for one in listed for atom in (parse(one) if isinstance(one, str) else one).atoms}
+        pools = {
+            name: {one for family in Family for one in self.world.pool(name, family)} for name in self.world.splits
+        }
+        if atoms <= pools[split]:
+            return {}
+        homes = {next((name for name in (split, *pools) if atom in pools[name]), "other") for atom in atoms}
+        return {"objects": " and ".join(sorted(homes))}
+
     def _simulator(self, count: int, **scenario: Any) -> Simulator:
         return build_simulator(
             self.world.name, count, misfits="allow" if self.settings.window else "refuse", **scenario
@@ -106,6 +124,14 @@ class GridSource(Source):
 class _Planner(Planner):
     def begin(self, batch: Any, seed: int) -> None:
         super().begin(batch.simulator, seed)
+
+
+def _listed(name: str, values: Any) -> list[Any]:
+    """Without repeats."""
+    with suppress(TypeError):
+        if distinct := list(dict.fromkeys(values)):
+            return distinct
+    raise SattlError(f"{name} must be a list of at least one, as in splits=['test'], sizes=[7, 14]; not {values!r}")
 
 
 def _open(simulator: Any, count: int) -> Batch:

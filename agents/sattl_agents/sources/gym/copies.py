@@ -23,11 +23,11 @@ def running(what: str) -> Iterator[None]:
         yield
     except SattlError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise blame(what, error) from error
 
 
-def blame(what: str, error: Exception) -> SattlError:
+def blame(what: str, error: BaseException) -> SattlError:
     frame = traceback.extract_tb(error.__traceback__)[-1]
     place = f"{Path(frame.filename).name}, line {frame.lineno}"
     return SattlError(f"{what} raised {type(error).__name__}: {error} ({place})")

@@ -1,5 +1,7 @@
 """Groups of a user's environments, in this process or each in one of its own."""
 
+import multiprocessing
+import os
 import signal
 from collections.abc import Callable
 from contextlib import suppress
@@ -57,7 +59,7 @@ class _Host(gymnasium.Env):
     observation_space = action_space = gymnasium.spaces.Discrete(1)
 
     def __init__(self, group: Any) -> None:
-        self._group = group
+        self._group, self._trainer = group, os.getppid()
 
     def serve(self, method: str, argument: Any) -> Any:
         """An error comes back as a value, since the vector environment would print a traceback for it."""
@@ -70,3 +72,5 @@ class _Host(gymnasium.Env):
 
     def close(self) -> None:
         self._group.close()
+        if multiprocessing.parent_process() and os.getppid() != self._trainer:  # killed: nobody would read a traceback
+            os._exit(0)
