@@ -43,7 +43,7 @@ def tests_of(columns: Columns, atoms: frozenset[str], events: int | None, option
                 tests[atom] = Test(index, partial(_truth_in, atom))
         elif (match := _COMPARISON.fullmatch(atom)) and match[1] in names:
             relation = getattr(operator, _RELATIONS[match[2]])
-            tests[atom] = Test(names.index(match[1]), partial(_compare, match[1], relation, float(match[3])))
+            tests[atom] = Test(names.index(match[1]), partial(_compare, match[1], relation, float(match[3]), events is not None))
         if atom in tests and names.count(name := names[tests[atom].column]) > 1:
             raise TraceError(f"the table has two columns named {name!r}. Remove one.")
     return tests
@@ -77,7 +77,9 @@ def _truth_in(column: str, cell: str) -> bool:
     return value
 
 
-def _compare(column: str, relation: Callable[[float, float], bool], bound: float, cell: str) -> bool:
+def _compare(column: str, relation: Callable[[float, float], bool], bound: float, is_log: bool, cell: str) -> bool:
+    if is_log and not cell.strip():  # an event need not have every attribute
+        return False
     if (value := number(cell)) is None:
         raise TraceError(
             f"the column {column!r} has {brief(cell)}, which cannot be compared. Write a number, as 1234.5."

@@ -21,11 +21,11 @@ def read_table(lines: Iterable[str], header: Header, names: Names, options: Opti
     events = _event_column(header, columns, names.atoms, options)
     tests = tests_of(columns, names.atoms, events, options)
     for atom in sorted(names.atoms.difference(tests)):
-        if events is None:
-            others = [header.columns[index] for index in columns.unused]
-            hint = suggestion(compared_column(atom) or atom, others) if others else "Add one, with 0 where it is false."
+        others, column = [header.columns[index] for index in columns.unused], compared_column(atom)
+        if events is None or (column and column.casefold() in map(str.casefold, others)):
+            hint = suggestion(column or atom, others) if others else "Add one, with 0 where it is false."
             raise TraceError(f"the table has no column for the atom {atom!r}. {hint}")
-        if column := compared_column(atom):
+        if column:
             names.warn(atom, f"there is no column {column!r}, so {atom!r} is taken for the name of an event.")
     read = label_reader(columns, tests, events, names, options)
     items = _read_rows(lines, header, columns, timeline, read, events is not None)

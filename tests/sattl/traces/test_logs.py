@@ -188,7 +188,7 @@ def test_a_quoted_atom_compares_a_column(check, atom, step):
 
 def test_comparisons_beside_events_and_where_they_cannot_be_made(check):
     big = 'F (pay & "amount > 100")'
-    assert check("a.csv", "case,activity,amount\n1,pay,5\n1,ask,500\n2,pay,101\n", formula=big).verdicts == [
+    assert check("a.csv", "case,activity,amount\n1,pay,\n1,ask,500\n2,pay,101\n", formula=big).verdicts == [
         (2, False),
         (1, True),
     ]
@@ -196,6 +196,7 @@ def test_comparisons_beside_events_and_where_they_cannot_be_made(check):
     for cell in ("", "NaN", "1,234", "much"):
         assert "cannot be compared" in check("a.csv", f"pay;amount\n1;{cell}\n", formula=big).stderr
     assert "Did you mean 'amuont'" in check("a.csv", "pay,amuont\n1,3\n", formula=big).stderr
+    assert "Did you mean 'AMOUNT'" in check("a.csv", "activity,AMOUNT\npay,500\n", formula=big).stderr
     assert "no 'amount'" in check("a.jsonl", '{"pay": 1, "amuont": 500}', formula=big).stderr
 
 
