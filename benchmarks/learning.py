@@ -17,6 +17,7 @@ from sattl_agents.agent import AgentPlayer
 from sattl_agents.runs.folder import RunFolder
 from sattl_agents.runs.metrics import read_metrics
 from sattl_envs import Composite
+from sattl_envs.dice import Dice
 from sattl_envs.players import play_out
 from sattl_envs.scenario import build_simulator
 
@@ -40,7 +41,7 @@ def three_task_formulas(agent: sattl_agents.Agent) -> dict[str, int]:
     """Plays sampled formulas over test objects, and checks each episode's trace against its formula."""
     simulator = build_simulator(agent.world, 500, split="test", size=14, formula=Composite(depth=3))
     simulator.reset(0)
-    steps = [step for _, step in play_out(AgentPlayer(agent), simulator, 0)]
+    steps = [step for _, step in play_out(AgentPlayer(agent), simulator, Dice(0))]
     clean = satisfied = 0
     for env, episode in enumerate(simulator.episodes):
         if episode["completed"] == 3 and not episode["violations"]:

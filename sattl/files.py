@@ -57,3 +57,22 @@ def write_atomically(path: Path, data: bytes, previous: Path | None = None) -> N
         with suppress(OSError):
             partial.unlink()
         raise SattlError(f"cannot write {path}: {error.strerror}. Nothing saved before is lost.") from None
+
+
+def append(path: Path, data: bytes) -> None:
+    try:
+        with path.open("ab") as file:
+            file.write(data)
+    except OSError as error:
+        raise SattlError(f"cannot write {path}: {error.strerror}. Nothing saved before is lost.") from None
+
+
+def make_empty_folder(path: Path, unless: Path | None = None) -> None:
+    """One that exists must have only hidden files, or else the file `unless`."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        is_used = any(not entry.name.startswith(".") for entry in path.iterdir())
+    except OSError as error:
+        raise SattlError(f"cannot create {path}: {error.strerror}") from None
+    if is_used and not (unless and unless.exists()):
+        raise SattlError(f"{path} is not empty. Choose another folder.")

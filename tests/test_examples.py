@@ -27,6 +27,7 @@ BLOCK = re.compile(r'^```(python|console|\w+ title="[\w.]+")\n(.*?)^```', re.MUL
 SHORT = {  # what keeps a command that trains or measures to a second or so
     "train": ["--steps", "400", "--envs", "4", "--threads", "1", "--eval-episodes", "0"],
     "eval": ["--episodes", "2", "--size", "7"],
+    "audit": ["--episodes", "200"],
     "bench": ["--seconds", "0.001"],
 }
 
@@ -68,7 +69,7 @@ def test_the_pages_run(page, cli, tmp_path, monkeypatch):
                 "--out" in arguments and arguments[-1].endswith(".svg") and not shutil.which("dot")
             ):
                 continue
-            short = [] if "--resume" in arguments else SHORT.get(arguments[0], [])
+            short = [] if {"--resume", "--exhaustive"}.intersection(arguments) else SHORT.get(arguments[0], [])
             no_sizes = {"--env", *ARENAS}.intersection(arguments)
             result = cli(*arguments, *(short[:2] if arguments[0] == "eval" and no_sizes else short))
             assert result.exit_code in (0, 1), result.output

@@ -15,7 +15,7 @@ import torch
 import sattl
 import sattl_agents
 from sattl.cli import main
-from sattl_agents.evaluation import scores
+from sattl_agents.evaluation import playing
 from sattl_envs.arenas import ARENAS
 from sattl_envs.worlds import WORLDS
 
@@ -175,7 +175,7 @@ def test_a_row_is_not_called_test_for_its_distractors_alone(cli):
 
 
 def test_a_long_evaluation_has_constant_memory_and_says_how_far_it_is(monkeypatch, caplog):
-    monkeypatch.setattr(scores, "_SEEDS_AT_ONCE", 1000)
+    monkeypatch.setattr(playing, "_SEEDS_AT_ONCE", 1000)
     peaks = []
     for episodes in (2000, 2000, 20_000):
         tracemalloc.start()
@@ -183,7 +183,7 @@ def test_a_long_evaluation_has_constant_memory_and_says_how_far_it_is(monkeypatc
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < peaks[1] + 100_000
-    monkeypatch.setattr(scores, "_PROGRESS_SECONDS", 0)
+    monkeypatch.setattr(playing, "_PROGRESS_SECONDS", 0)
     with caplog.at_level(logging.INFO, "sattl"):
         sattl_agents.evaluate("random", world="zones", formula="F true", episodes=600)
     assert "has played 512 of 600 episodes" in caplog.text

@@ -6,6 +6,7 @@ from sattl import lazy
 
 if TYPE_CHECKING:
     from sattl_agents.agent import Agent, load_agent
+    from sattl_agents.auditing.audit import Audit, audit
     from sattl_agents.evaluation.evaluate import evaluate
     from sattl_agents.follower import Follower
     from sattl_agents.networks.catalogue import register_module
@@ -15,8 +16,10 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Agent",
+    "Audit",
     "CentralModule",
     "Follower",
+    "audit",
     "evaluate",
     "load_agent",
     "register_module",
@@ -29,6 +32,7 @@ __getattr__ = lazy.exports(
     __name__,
     {
         "agent": ["Agent", "load_agent"],
+        "auditing.audit": ["Audit", "audit"],
         "evaluation.evaluate": ["evaluate"],
         "follower": ["Follower"],
         "sb3": ["to_sb3"],

@@ -1,6 +1,7 @@
 """A trained agent."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from sattl_agents.runs.folder import find_run
 from sattl_agents.settings import Settings
 from sattl_agents.sources.catalogue import source_kind
 from sattl_agents.spaces import Rows
+from sattl_envs.dice import Dice
 
 
 class Agent:
@@ -46,6 +48,7 @@ class Agent:
         """
         if seed is not None:
             self._generator.manual_seed(seed)
+            self._dice, self._rolls = Dice(seed), 0
         if which is None:
             self._state: torch.Tensor | None = None
             self._routes = np.zeros(0, np.intp)  # per environment, the one that it follows, or -1
@@ -110,15 +113,26 @@ class Agent:
             values, discount = fetch(output.values), self.settings.discount
             self._routes[playing] = best_routes(values, routes, self._routes[playing], network.spaces, discount)
             output = output.take(send(asked.searchsorted(playing) + self._routes[playing], network.device))
-        actions = head.likeliest(output.scores) if deterministic else head.sample(output.scores, self._generator)
+        actions = head.likeliest(output.scores) if deterministic else self._sample(output.scores, playing)
         self._state[send(playing, network.device)] = network.next_state(actions, output.memory)
         return head.to_env(fetch(actions)), output.latent_goal
+
+    def begin(self, dice: Dice) -> None:
+        """Forget all, and sample actions by these dice."""
+        self.reset(seed=dice.seed)
+        self._dice = dice
+
+    def _sample(self, scores: torch.Tensor, playing: NDArray[np.intp]) -> torch.Tensor:
+        if self._dice.episodes is None:
+            return self.network.policy.sample(scores, self._generator)
+        uniform, self._rolls = self._dice.roll(playing, self._rolls, scores.shape[1]), self._rolls + 1
+        return self.network.policy.sample_by(scores, send(uniform, self.network.device))
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_policy": None, "_generator": self._generator.get_state()}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
-        vars(self).update(saved)
+        vars(self).update({"_dice": Dice(0), "_rolls": 0} | saved)
         self._generator = torch.Generator(self.network.device)
         self._generator.set_state(saved["_generator"])
 
@@ -130,16 +144,30 @@ class AgentPlayer:
         self.agent, self.deterministic, self.world = agent, deterministic, agent.world
         self.window = agent.settings.window
 
-    def begin(self, batch: Any, seed: int) -> None:
-        self.agent.reset(seed=seed)
-        self._batch = batch
+    def begin(self, batch: Any, dice: Dice) -> None:
+        """It plays with a twin, so that the agent's own memory and dice stay as they are."""
+        self._twin, self._batch = Agent(self.agent.settings, self.agent.network), batch
+        self._twin.begin(dice)
+        self._routes: dict[int, Routes] = {}  # by environment; they change only when it progresses
 
     def play(self, observations: Rows, playing: NDArray[np.intp], progressed: NDArray[np.bool_]) -> NDArray:
-        self.agent.reset(progressed)
+        if progressed.any():
+            self._twin.reset(progressed)
         if not self.window:
-            return self.agent.choose(observations, playing, self.deterministic)[0]
-        routes, labels = self._batch.routes(playing, self.window), np.where(progressed, self._batch.last_labels(), -1)
-        return self.agent.choose(observations, playing, self.deterministic, routes, labels)[0]
+            return self._twin.choose(observations, playing, self.deterministic)[0]
+        stale = playing[progressed[playing]] if self._routes else playing
+        self._routes.update(zip(stale.tolist(), self._batch.routes(stale, self.window), strict=True))
+        routes, labels = (
+            list(map(self._routes.__getitem__, playing.tolist())),
+            np.where(progressed, self._batch.last_labels(), -1),
+        )
+        return self._twin.choose(observations, playing, self.deterministic, routes, labels)[0]
+
+    def follow(self, formula: Any, dice: Dice) -> Callable[[Any, Any], Any]:
+        """One episode's actions, from each observation and label."""
+        twin = Agent(self.agent.settings, self.agent.network)
+        twin.begin(dice)
+        return partial(Follower(twin, formula, Rules(), dice.seed).act, deterministic=self.deterministic)
 
 
 def load_agent(run: Path | str, *, device: str = "auto") -> Agent:
@@ -161,8 +189,8 @@ def load_agent(run: Path | str, *, device: str = "auto") -> Agent:
     return Agent(settings, network.to(pick_device(device)))
 
 
-def load_player(run: str) -> AgentPlayer:
+def load_player(run: str, deterministic: bool = False) -> AgentPlayer:
     agent = load_agent(run)
     if agent.world is None:
         raise SattlError(f"{run} was trained on your own environment, and this plays in ours. Use sattl eval.")
-    return AgentPlayer(agent)
+    return AgentPlayer(agent, deterministic)

@@ -4,12 +4,14 @@ import gymnasium
 
 from sattl_envs.arenas import ARENAS
 from sattl_envs.env import WorldEnv
+from sattl_envs.levels.level import Level
+from sattl_envs.levels.reading import load_level, parse_level
 from sattl_envs.tasks.generated import Generated
 from sattl_envs.tasks.sampling import Composite, Control
 from sattl_envs.vector import WorldVectorEnv
 from sattl_envs.worlds import WORLDS
 
-__all__ = ["Composite", "Control", "Generated", "WorldEnv", "WorldVectorEnv"]
+__all__ = ["Composite", "Control", "Generated", "Level", "WorldEnv", "WorldVectorEnv", "load_level", "parse_level"]
 
 for _table, _single, _vector in (
     (WORLDS, "sattl_envs:WorldEnv", "sattl_envs:WorldVectorEnv"),

@@ -13,6 +13,10 @@ from sattl.logic.syntax import Formula
 from sattl.machines.rewards import PAPER_REWARDS, Rewards
 from sattl_envs import rendering
 from sattl_envs.arguments import checked_options
+from sattl_envs.engine.snapshot import Snapshot
+from sattl_envs.levels.grids import level_at, load_levels
+from sattl_envs.levels.level import Level
+from sattl_envs.levels.options import given_levels
 from sattl_envs.observations import Observations
 from sattl_envs.planner import Plan, best_plan, shortest_plan
 from sattl_envs.scenario import Sizes, build_simulator
@@ -60,6 +64,8 @@ class WorldEnv(gymnasium.Env):
         self.action_space = gymnasium.spaces.Discrete(len(self._simulator.world.actions))
         self.objects = self._simulator.world.objects
         self.render_mode = rendering.checked_mode(render_mode)
+        self._tasks, self._trail = formula, list[tuple[int, int]]()
+        self._start: Level | Snapshot | None = None
 
     @property
     def atlas(self) -> Bytes:
@@ -71,6 +77,13 @@ class WorldEnv(gymnasium.Env):
         """This episode's whole formula."""
         return self._simulator.snapshot(0).formula
 
+    @property
+    def level(self) -> Level:
+        """Where this episode began. `reset(options={"level": ...})` begins there again."""
+        if self._start is None:
+            raise SattlError("there is no episode yet. Call reset() first.")
+        return self._start if isinstance(self._start, Level) else level_at(self._start)
+
     def plan(self, *, shortest: bool = False) -> Plan:
         """The rest of this episode with the best return, found by seeing the whole map.
 
@@ -80,9 +93,14 @@ class WorldEnv(gymnasium.Env):
         return (shortest_plan if shortest else best_plan)(self._simulator.snapshot(0))
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        checked_options(options)
+        levels = given_levels(
+            checked_options(options, "level").get("level"), self._simulator.world.name, self._tasks, 1
+        )
         super().reset(seed=None if seed is None else require_whole("seed", seed, 0))
-        return self._observations.from_rows(self._simulator.reset([seed])[0]), self._info(False, 0, 0, -1)
+        self._simulator.reset([seed])
+        load_levels(self._simulator, np.zeros(1, np.intp), levels)
+        self._start, self._trail = levels[0] if levels else self._simulator.snapshot(0), []
+        return self._observations.from_rows(self._simulator.observe()[0]), self._info(False, 0, 0, -1)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if self._simulator.episodes["ended"][0]:
@@ -99,13 +117,16 @@ class WorldEnv(gymnasium.Env):
         )
 
     def render(self) -> Any:
-        return rendering.render(self._simulator, 0, self.render_mode)
+        return rendering.render(self._simulator, 0, self.render_mode, self._trail)
 
     def _info(self, finished: bool, violations: int, completed: int, under: int) -> dict[str, Any]:
+        snapshot = self._simulator.snapshot(0)
+        if self.render_mode:
+            self._trail.append(snapshot.position)
         return {
             "finished": finished,
             "violations": violations,
             "completed": completed,
             "object": under,
-            "instruction": self._simulator.snapshot(0).instruction,
+            "instruction": snapshot.instruction,
         }

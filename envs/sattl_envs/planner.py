@@ -1,11 +1,11 @@
 """The best that any episode can do from here: the yardstick for every evaluation."""
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sattl_envs.engine.geometry import moves_on
 from sattl_envs.engine.snapshot import Snapshot
 from sattl_envs.shortest import Graph, retrace, shortest_route
 from sattl_envs.tasks.shape import Outcome, payments
@@ -77,20 +77,6 @@ def _replay(snapshot: Snapshot, actions: list[int]) -> Plan:
 
 
 def _graph(snapshot: Snapshot) -> Graph:
-    moves, (row, column) = _moves(snapshot.size, snapshot.world.turns), snapshot.position
-    letters = snapshot.episode["letter_of"][snapshot.grid.ravel()][moves // 4]
-    return Graph(4 * (row * snapshot.size + column) + snapshot.heading, moves, letters)
-
-
-@cache
-def _moves(size: int, turns: bool) -> NDArray[np.intp]:
-    """[pose, action] to pose, where a pose is 4 * cell + heading."""
-    row, column, heading = np.unravel_index(np.arange(size * size * 4), (size, size, 4))
-
-    def go(direction: NDArray[np.intp] | int) -> NDArray[np.intp]:
-        down, right = np.array([(-1, 0), (0, 1), (1, 0), (0, -1)])[direction].T
-        return 4 * ((row + down).clip(1, size - 2) * size + (column + right).clip(1, size - 2)) + heading
-
-    here = 4 * (row * size + column)
-    options = [here + (heading - 1) % 4, here + (heading + 1) % 4, go(heading)] if turns else map(go, range(4))
-    return np.stack(list(options), axis=1)
+    episode, moves = snapshot.episode, moves_on(snapshot.padded_grid, snapshot.size, snapshot.world.turns)
+    letters = episode["letter_of"][snapshot.padded_grid][moves >> 2]
+    return Graph(4 * int(episode["cell"]) + snapshot.heading, moves, letters)

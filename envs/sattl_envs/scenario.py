@@ -15,7 +15,6 @@ from sattl.logic.ltlf import Ltlf
 from sattl.logic.parser import parse
 from sattl.logic.syntax import Formula
 from sattl.machines.rewards import PAPER_REWARDS, Rewards
-from sattl_envs.engine.records import MAX_SIDE
 from sattl_envs.engine.sampling import SamplingSimulator
 from sattl_envs.engine.simulator import Simulator, Unplaceable
 from sattl_envs.tasks import sampling
@@ -24,7 +23,7 @@ from sattl_envs.tasks.instruction import too_wide
 from sattl_envs.tasks.sampling import FAMILIES, Composite, Control, Mixed, Sampled, Sampler, Tasks
 from sattl_envs.tasks.shape import Shape
 from sattl_envs.worlds import find_world
-from sattl_envs.worlds.world import TRAINING_SIZES, Family, World
+from sattl_envs.worlds.world import MAX_SIDE, TRAINING_SIZES, Family, World
 
 Sizes = int | Mapping[int, float] | None
 Misfits = Literal["allow", "warn", "refuse"]  # for players that read no instruction, that may, and that read only it
@@ -62,7 +61,7 @@ def build_simulator(
         draw, blank = partial(_draw, found, formula), shape_of(parse("F s0"))
         return SamplingSimulator(found, draw, shape_of, blank, sizes, count, rewards=rewards, threads=threads)
     shapes = _shapes(found, split, formula, tuple(dict.fromkeys(families)), tuple(sizes))
-    _notice_misfits(shapes, misfits)
+    notice_misfits(shapes, misfits)
     return Simulator(found, shapes, sizes, count, rewards=rewards, threads=threads)
 
 
@@ -108,11 +107,11 @@ def _slotted_shape(
     world: World, split: str, sizes: tuple[int, ...], misfits: Misfits, formula: Formula | Ltlf
 ) -> Shape:
     shape = _placeable(world, sampling.slotted_shape(world, split, formula), sizes)
-    _notice_misfits([shape], misfits)
+    notice_misfits([shape], misfits)
     return shape
 
 
-def _notice_misfits(shapes: list[Shape], misfits: Misfits) -> None:
+def notice_misfits(shapes: list[Shape], misfits: Misfits) -> None:
     """A choice that is shown in part can still be finished, so it is never refused."""
     if misfits == "allow":
         return

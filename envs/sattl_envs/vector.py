@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 
 from sattl.errors import SattlError
 from sattl_envs import rendering
-from sattl_envs.arguments import Seed, checked_autoreset, checked_cut, checked_options
+from sattl_envs.arguments import Seed, checked_autoreset, checked_cut, checked_mask, checked_options
 from sattl_envs.engine.simulator import Transition
+from sattl_envs.levels.grids import load_levels
+from sattl_envs.levels.options import given_levels
 from sattl_envs.observations import Observations
 from sattl_envs.scenario import build_simulator, size_weights
 from sattl_envs.worlds.world import Bytes
@@ -39,6 +41,7 @@ class WorldVectorEnv(VectorEnv):
     ) -> None:
         self._mode, self._cut = checked_autoreset(autoreset_mode), checked_cut(max_episode_steps)
         self._simulator = build_simulator(world, num_envs, misfits="warn", **scenario)
+        self._tasks = scenario.get("formula")
         self._observations = Observations(self._simulator.world, observation)
         self.metadata = {"autoreset_mode": self._mode, "render_modes": list(rendering.MODES), "render_fps": 4}
         self.num_envs, self.objects = num_envs, self._simulator.world.objects
@@ -63,8 +66,12 @@ class WorldVectorEnv(VectorEnv):
 
     def reset(self, *, seed: Seed = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         """An integer seed gives every environment an unrelated stream; a list gives each its own seed."""
-        which = checked_options(options, "reset_mask").get("reset_mask")
-        rows = self._simulator.reset(seed, which)
+        chosen = checked_options(options, "reset_mask", "level")
+        envs = np.flatnonzero(checked_mask(which := chosen.get("reset_mask"), self.num_envs))
+        levels = given_levels(chosen.get("level"), self._simulator.world.name, self._tasks, len(envs))
+        self._simulator.reset(seed, which)
+        load_levels(self._simulator, envs, levels)
+        rows = self._simulator.observe()
         values = {key: np.full(self.num_envs, value) for key, value in _AT_RESET.items()}
         return self._observations.from_rows(rows), self._info(values, which)
 

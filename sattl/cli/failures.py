@@ -12,8 +12,8 @@ import click
 from sattl.errors import SattlError
 
 _EXTRAS = {
-    "train": ("torch", "pydantic", "safetensors", "filelock", "tensorboard", "matplotlib"),
-    "study": ("submitit", "statsmodels", "scipy", "pandas", "jinja2"),
+    "train": ("torch", "pydantic", "safetensors", "filelock", "tensorboard", "matplotlib", "scipy"),
+    "study": ("submitit", "statsmodels", "pandas", "jinja2"),
 }
 _OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "not enough memory", "bad_alloc")  # in PyTorch's words
 

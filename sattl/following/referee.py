@@ -10,7 +10,8 @@ from sattl.errors import SattlError
 from sattl.following.alphabet import Alphabet
 from sattl.following.guide import Guide
 from sattl.following.routes import Routes
-from sattl.logic.syntax import Task
+from sattl.logic.ltlf import Ltlf
+from sattl.logic.syntax import Formula, Task
 from sattl.machines.batch import BatchMonitor
 from sattl.machines.rules import Rules
 from sattl.machines.steps import Steps
@@ -51,6 +52,17 @@ class Referee:
             self._monitors.assign(run, self.guides[run].machine)
         self._monitors.reset(which)
         self.violations[which] = self.completed[which] = 0
+
+    def assign(self, run: int, formula: Any) -> None:
+        """Restart a run that has just begun, on this formula in place of one that was drawn. None changes nothing."""
+        if formula is not None and len(self._listed) != 1:
+            self.guides[run] = self._guide(formula)
+            self._monitors.assign(run, self.guides[run].machine)
+
+    def formula(self, run: int) -> Formula | Ltlf | None:
+        """If the run's task is one that has a text."""
+        source = self.guides[run].machine.source
+        return source if isinstance(source, Formula | Ltlf) else None
 
     def step(self, labels: NDArray[np.integer], terminated: ArrayLike = False, truncated: ArrayLike = False) -> Steps:
         """`labels` are numbers in the alphabet."""

@@ -43,7 +43,9 @@ def tests_of(columns: Columns, atoms: frozenset[str], events: int | None, option
                 tests[atom] = Test(index, partial(_truth_in, atom))
         elif (match := _COMPARISON.fullmatch(atom)) and match[1] in names:
             relation = getattr(operator, _RELATIONS[match[2]])
-            tests[atom] = Test(names.index(match[1]), partial(_compare, match[1], relation, float(match[3]), events is not None))
+            tests[atom] = Test(
+                names.index(match[1]), partial(_compare, match[1], relation, float(match[3]), events is not None)
+            )
         if atom in tests and names.count(name := names[tests[atom].column]) > 1:
             raise TraceError(f"the table has two columns named {name!r}. Remove one.")
     return tests

@@ -1,6 +1,6 @@
 """A task on one environment."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Unpack
 
 import gymnasium
@@ -36,6 +36,7 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
 
     Attributes:
         monitor: this episode's `Monitor`.
+        label: the atoms that held after the last step.
     """
 
     def __init__(
@@ -72,6 +73,7 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         self._deaths, self._records = DeathWatch(env), records_for(env)
         self.observation_space = self._flatten.space
         self.monitor: Monitor | None = None
+        self.label: Collection[str] = ()
 
     @property
     def machine(self) -> Machine:
@@ -97,6 +99,7 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         observation, base_reward, terminated, truncated, info = self.env.step(action)
         labeller = self._labelling.labeller
         label = self._labelling.read(labeller(self.env, observation, info) if labeller else propositions_in(info))
+        self.label = label
         step = monitor.step(label, terminated, truncated, info)
         added = float(base_reward) if self._add_base_reward else 0.0
         reward, terminated = step.reward + added, bool(terminated or step.finished or step.failed)

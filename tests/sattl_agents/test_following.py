@@ -19,6 +19,7 @@ from sattl_agents.sources.catalogue import build_source
 from sattl_agents.sources.source import Request
 from sattl_envs import Generated
 from sattl_envs.arenas import ARENAS
+from sattl_envs.dice import Dice
 from sattl_envs.worlds import WORLDS
 from tests.support.corridor import THERE_AND_BACK, Corridor
 from tests.support.learners import SMALL, same_weights
@@ -64,7 +65,7 @@ def test_every_success_that_is_counted_satisfies_its_formula(world):
     player, count = AgentPlayer(agent), 40
     with closing(trial.open(count)) as batch:
         batch.reset(np.arange(count, dtype=np.uint64))
-        player.begin(batch, 0)
+        player.begin(batch, Dice(0))
         if world in WORLDS:
             formulas = [batch.simulator.snapshot(env).formula for env in range(count)]
             labels = [*({name} for name in WORLDS[world].objects), set()]

@@ -138,3 +138,11 @@ def test_the_preset_spreads_only_where_that_applies(settings):
     assert not learner(preset="predinet", **settings).settings.spread
     with pytest.raises(sattl.SattlError, match="one feature"):
         learner(preset="predinet", spread=True, **settings)
+
+
+def test_a_bump_costs_in_training_but_is_not_reported():
+    (plain, totals), (charged, charged_totals) = (collect(learner(size=5, bump_cost=cost), 30) for cost in (0.0, 0.5))
+    views = plain.observations[..., 15:]
+    walls_ahead = np.take_along_axis(views[..., [7, 13, 17, 11]], plain.actions.numpy()[..., None], 2)[..., 0] == 1
+    assert totals == charged_totals and walls_ahead.any()
+    assert (plain.rewards - charged.rewards).numpy() == pytest.approx(0.5 * (walls_ahead & plain.remembering.numpy()))

@@ -6,6 +6,7 @@ from gymnasium.vector import AutoresetMode
 
 import sattl
 from sattl_envs import Composite, Control
+from sattl_envs.dice import Dice
 from sattl_envs.planner import best_plan
 from sattl_envs.players import Planner, play_out
 from sattl_envs.scenario import build_simulator
@@ -55,7 +56,7 @@ def test_the_planners_route_earns_what_it_claims(world, formula):
     simulator = build_simulator(world, 40, size=7, formula=formula)
     simulator.reset(1)
     plans = [best_plan(simulator.snapshot(env)) for env in range(40)]
-    steps = [step for _, step in play_out(Planner(), simulator, 0)]
+    steps = [step for _, step in play_out(Planner(), simulator, Dice(0))]
     assert sum(step.rewards for step in steps) == pytest.approx([plan.total_reward for plan in plans])
     assert steps[-1].violations.tolist() == [plan.violations for plan in plans]
     assert all(plan.finished for plan in plans)

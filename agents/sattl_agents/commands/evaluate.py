@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from sattl.cli.arguments import Command, json_option, load_either, ltlf_option
-from sattl.cli.output import print_json, print_table
+from sattl.cli.output import count, note, print_json, print_table
 from sattl_agents.evaluation.tasks import headed, split_label, tasks_to_score
 
 
@@ -27,6 +27,8 @@ from sattl_agents.evaluation.tasks import headed, split_label, tasks_to_score
 @click.option("--branching", type=int, help="With --depth: the options at each stage.")
 @click.option("--control", is_flag=True, help="Reward -c U +p, but show the true, occluded and deceptive task.")
 @click.option("--by-family", is_flag=True, help="Add a row for each family of tasks.")
+@click.option("--save-failures", type=click.Path(), help="A new folder, for the failing episodes as levels.")
+@click.option("--save-traces", type=click.Path(), help="A new .jsonl file, for every trace. sattl check reads it.")
 @click.option("--world", help="For planner and random. By default, minecraft.")
 @click.option("--env", help="Your own environment, as it was given to sattl train.")
 @click.option("--labeller", help="Its labeller, likewise.")
@@ -51,6 +53,10 @@ def evaluate(
     by_family: bool,
     device: str,
     as_json: bool,
+    save_failures: str | None,
+    save_traces: str | None,
+    env: str | None,
+    labeller: str | None,
     **others: Any,
 ) -> None:
     """Score an agent beside the random walker and the planner.
@@ -69,13 +75,21 @@ def evaluate(
         trees[0] if len(trees) == 1 else trees or None, depth, branching, control, generated, each
     )
 
-    from sattl_agents.evaluation.evaluate import evaluate, load_unless_yardstick
+    from sattl_agents.evaluation.evaluate import evaluate_keeping, load_unless_yardstick
+    from sattl_agents.evaluation.keeping import Keeper
+    from sattl_agents.sources.given import Given
+    from sattl_agents.sources.source import Request
 
-    player = load_unless_yardstick(agent, device)
-    others |= {"splits": splits or None, "sizes": sizes or None}
-    results = [
-        result for tasks in variants for result in headed(evaluate(player, formula=tasks, **others), tasks, each)
-    ]
+    player, keeper = (
+        load_unless_yardstick(agent, device),
+        Keeper.of(save_failures, save_traces, others["deterministic"]),
+    )
+    results = []
+    for tasks in variants:
+        request = Request(splits or None, sizes or None, tasks)
+        results += headed(evaluate_keeping(player, request, Given(env, labeller), keeper=keeper, **others), tasks, each)
+    if keeper and keeper.failures:
+        note(f"Saved {keeper.saved:,} of {count(keeper.failed, 'failure')} in {keeper.failures}")
     if as_json:
         print_json({"results": results})
     else:

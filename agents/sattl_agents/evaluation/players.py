@@ -1,6 +1,5 @@
-"""Other people's players, and the random walker, in the form that evaluation drives."""
+"""Other people's players, in the form that evaluation drives."""
 
-import copy
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,22 +11,7 @@ from numpy.typing import NDArray
 from sattl.errors import SattlError
 from sattl_agents.sources.source import Batch, Flags
 from sattl_agents.spaces import Rows, Spaces
-
-
-class RandomWalker:
-    def __init__(self, action: Any) -> None:
-        self._action = action
-
-    def begin(self, batch: Batch, seed: int) -> None:
-        self._rng, self._space = np.random.default_rng(seed), copy.copy(self._action)
-        self._space.seed(seed)
-
-    def play(self, observations: Rows, playing: NDArray[np.intp], progressed: Flags) -> NDArray:
-        if isinstance(self._space, spaces.Discrete):
-            return self._space.start + self._rng.integers(self._space.n, size=len(playing))
-        if self._space.is_bounded():
-            return self._rng.uniform(self._space.low, self._space.high, (len(playing), *self._space.shape))
-        return np.array([self._space.sample() for _ in playing])
+from sattl_envs.dice import Dice
 
 
 class Guest:
@@ -37,8 +21,8 @@ class Guest:
         self.player, self.spaces, self.batched = player, seen, getattr(player, "batched", False)
         self.options = {"deterministic": True} if deterministic else {}
 
-    def begin(self, batch: Batch, seed: int) -> None:
-        torch.manual_seed(seed)
+    def begin(self, batch: Batch, dice: Dice) -> None:
+        torch.manual_seed(dice.seed)
         self.player.reset()
 
     def play(self, observations: Rows, playing: NDArray[np.intp], progressed: Flags) -> NDArray:
@@ -69,8 +53,8 @@ class Sb3Guest(Guest):
         super().__init__(player, seen, deterministic)
         self.batched, self.options = True, {"deterministic": deterministic}
 
-    def begin(self, batch: Batch, seed: int) -> None:
-        torch.manual_seed(seed)
+    def begin(self, batch: Batch, dice: Dice) -> None:
+        torch.manual_seed(dice.seed)
         self._state, self._starting = None, np.ones(batch.count, bool)
 
     def _act(self, seen: Any) -> Any:

@@ -19,6 +19,10 @@ class Head(nn.Linear):
     def sample(self, scores: Tensor, generator: torch.Generator | None) -> Tensor:
         raise NotImplementedError
 
+    def sample_by(self, scores: Tensor, uniform: Tensor) -> Tensor:
+        """A sample, given a uniform number for each score."""
+        raise NotImplementedError
+
     def likeliest(self, scores: Tensor) -> Tensor:
         raise NotImplementedError
 
@@ -47,6 +51,9 @@ class Categorical(Head):
     def sample(self, scores: Tensor, generator: torch.Generator | None) -> Tensor:
         """By the Gumbel-max trick."""
         return (scores.detach() - torch.empty_like(scores).exponential_(generator=generator).log_()).argmax(1)
+
+    def sample_by(self, scores: Tensor, uniform: Tensor) -> Tensor:
+        return (scores - (-uniform.log()).log()).argmax(1)
 
     def likeliest(self, scores: Tensor) -> Tensor:
         return scores.argmax(1)
@@ -77,6 +84,9 @@ class Gaussian(Head):
 
     def sample(self, scores: Tensor, generator: torch.Generator | None) -> Tensor:
         return (scores + self.log_std.exp() * torch.empty_like(scores).normal_(generator=generator)).detach()
+
+    def sample_by(self, scores: Tensor, uniform: Tensor) -> Tensor:
+        return scores + self.log_std.exp() * torch.special.ndtri(uniform).to(scores.dtype)
 
     def likeliest(self, scores: Tensor) -> Tensor:
         return scores

@@ -4,7 +4,6 @@ import io
 import json
 import time
 from contextlib import suppress
-from pathlib import Path
 
 from pydantic import TypeAdapter
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
@@ -12,7 +11,7 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from sattl.errors import SattlError
-from sattl.files import read_text, write_atomically
+from sattl.files import append, read_text, write_atomically
 from sattl_agents.runs.folder import RunFolder
 
 Row = dict[str, float]
@@ -48,11 +47,11 @@ class MetricsLog:
         header = _record(Event(wall_time=time.time(), file_version="brain.Event:2"))
         restart = _record(Event(wall_time=time.time(), step=steps + 1, session_log=SessionLog(status=SessionLog.START)))
         write_atomically(self._lines, b"".join(map(_line, rows)))
-        _append(self._events, header + (restart if has_events else b"".join(map(_event, rows))))
+        append(self._events, header + (restart if has_events else b"".join(map(_event, rows))))
 
     def add(self, row: Row) -> None:
-        _append(self._lines, _line(row))
-        _append(self._events, _event(row))
+        append(self._lines, _line(row))
+        append(self._events, _event(row))
 
 
 def _line(row: Row) -> bytes:
@@ -68,11 +67,3 @@ def _record(event: Event) -> bytes:
     buffer = io.BytesIO()
     RecordWriter(buffer).write(event.SerializeToString())
     return buffer.getvalue()
-
-
-def _append(path: Path, data: bytes) -> None:
-    try:
-        with path.open("ab") as file:
-            file.write(data)
-    except OSError as error:
-        raise SattlError(f"cannot write {path}: {error.strerror}. Nothing saved before is lost.") from None

@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
 from sattl.errors import SattlError
-from sattl.files import read_text, write_atomically
+from sattl.files import make_empty_folder, read_text, write_atomically
 
 
 class Folder:
@@ -35,13 +35,7 @@ class Folder:
     @contextmanager
     def claimed(self, wait: bool = False) -> Iterator[None]:
         """Make the folder if need be, and lock it. One that holds anything else is left untouched."""
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            names = [entry.name for entry in self.path.iterdir() if not entry.name.startswith(".")]
-        except OSError as error:
-            raise SattlError(f"cannot create {self.path}: {error.strerror}") from None
-        if names and not self.description.exists():
-            raise SattlError(f"{self.path} is not empty. Choose another --out.")
+        make_empty_folder(self.path, unless=self.description)
         with self.locked(wait):
             yield
 

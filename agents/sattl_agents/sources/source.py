@@ -8,11 +8,14 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from sattl.errors import SattlError
 from sattl.following.routes import Routes
 from sattl_agents.networks.network import Network
 from sattl_agents.settings import Settings
 from sattl_agents.sources.given import Given
 from sattl_agents.spaces import Rows, Spaces
+from sattl_envs.dice import Dice
+from sattl_envs.levels.level import Level
 
 Flags = NDArray[np.bool_]
 
@@ -82,12 +85,32 @@ class Batch(ABC):
         """For a follower in evaluation: the number of the label that each last read, or -1 if it is not shown."""
         return np.full(self.count, -1)
 
+    def names(self, labels: NDArray) -> list[list[str]]:
+        """In evaluation: the atoms that held, for some of its transitions' labels."""
+        raise SattlError("this source has no traces to save")
+
+    def formula(self, env: int) -> str | None:
+        """The text of an episode's task, if it is known."""
+        return None
+
+    def levels(self, envs: NDArray[np.intp]) -> list[Level]:
+        """Of some episodes that have just begun."""
+        raise SattlError("only our worlds have levels")
+
+    def load(self, levels: Sequence[Level]) -> None:
+        """In place of `reset`: begin an episode on each level."""
+        raise SattlError("only our worlds have levels")
+
+    def solvable(self) -> Flags | None:
+        """Whether each episode can be finished without a violation, if the world can tell."""
+        return None
+
     def close(self) -> None:  # noqa: B027
         """Free what it holds."""
 
 
 class Player(Protocol):
-    def begin(self, batch: Any, seed: int) -> None:
+    def begin(self, batch: Any, dice: Dice) -> None:
         """Get ready for the episodes that have just been reset."""
 
     def play(self, observations: Rows, playing: NDArray[np.intp], progressed: Flags) -> NDArray:

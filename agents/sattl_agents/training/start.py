@@ -91,7 +91,6 @@ def go_on(folder: RunFolder, given: Given, device: str | None, on_progress: Prog
                 folder.results,
                 {"results": score(AgentPlayer(agent), source, Request(), settings.eval_episodes, seed=0)},
             )
-            agent.reset(seed=0)
     return agent
 
 

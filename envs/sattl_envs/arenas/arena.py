@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from sattl.following.alphabet import Alphabet
+from sattl_envs.levels.level import Level
+from sattl_envs.levels.terrain import Terrain
 from sattl_envs.shortest import Graph
 
 
@@ -60,9 +62,24 @@ class Arena(ABC):
     @abstractmethod
     def scene(self, state: NDArray) -> Scene: ...
 
+    @abstractmethod
+    def terrain(self) -> Terrain: ...
+
+    @abstractmethod
+    def level_of(self, state: NDArray) -> Level:
+        """Of a state in which an episode begins."""
+
+    @abstractmethod
+    def state_of(self, level: Level) -> ArrayLike:
+        """Of a level that fits the terrain."""
+
     def graph(self, state: NDArray) -> Graph | None:
         """With this, the planner finds the exact optimum."""
         return None
+
+    @property
+    def has_planner(self) -> bool:
+        return type(self).graph is not Arena.graph
 
     def __reduce__(self) -> tuple[object, ...]:
         from sattl_envs.arenas import find_arena

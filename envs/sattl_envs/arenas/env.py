@@ -1,5 +1,6 @@
 """One arena as a Gymnasium environment."""
 
+from dataclasses import replace
 from typing import Any
 
 import gymnasium
@@ -12,6 +13,7 @@ from sattl_envs import rendering
 from sattl_envs.arenas.game import Game
 from sattl_envs.arenas.planner import plan_in_arena
 from sattl_envs.arguments import checked_options
+from sattl_envs.levels.level import Level
 from sattl_envs.planner import Plan
 
 _ONE = np.ones(1, bool)
@@ -54,6 +56,13 @@ class ArenaEnv(gymnasium.Env):
         self._game.simulator.require_started()
         return self._game.referee and self._game.referee.guides[0].machine.source
 
+    @property
+    def level(self) -> Level:
+        """Where this episode began. `reset(options={"level": ...})` begins there again."""
+        game = self._game
+        game.simulator.require_started()
+        return replace(game.arena.level_of(self._start), formula=game.referee.formula(0) if game.referee else None)
+
     def plan(self) -> Plan:
         """In LetterWorld: the fewest steps that finish this episode's formula. It has no actions if none do."""
         if self._game.referee is None:
@@ -62,10 +71,10 @@ class ArenaEnv(gymnasium.Env):
         return plan_in_arena(self._game.simulator, self._game.referee, 0)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        checked_options(options)
+        level = checked_options(options, "level").get("level")
         super().reset(seed=None if seed is None else require_whole("seed", seed, 0))
-        self._game.reset([seed], _ONE)
-        self._trail = []
+        self._game.reset([seed], _ONE, level)
+        self._start, self._trail = self._game.simulator.states[0].copy(), []
         return self._report()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:

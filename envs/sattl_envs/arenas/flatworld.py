@@ -2,12 +2,14 @@
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from sattl.following.alphabet import Alphabet
 from sattl_envs.arenas import flatworld_kernel
 from sattl_envs.arenas.arena import Arena, Mark, Scene
 from sattl_envs.arenas.flatworld_kernel import CIRCLES, COLOURS, EDGE
+from sattl_envs.levels.level import Level
+from sattl_envs.levels.terrain import Terrain
 
 _OVERLAPS = ("red magenta", "blue green", "blue aqua", "green aqua", "blue green aqua")
 
@@ -26,3 +28,12 @@ class FlatWorld(Arena):
 
     def scene(self, state: NDArray) -> Scene:
         return Scene(EDGE, [Mark(*circle) for circle in CIRCLES], tuple(state.tolist()))
+
+    def terrain(self) -> Terrain:
+        return Terrain(places={"start": (1, ("x", "y"))}, edge=EDGE)
+
+    def level_of(self, state: NDArray) -> Level:
+        return Level(world=self.name, places=(("start", tuple(state.tolist())),))
+
+    def state_of(self, level: Level) -> ArrayLike:
+        return level.places[0][1]

@@ -12,6 +12,7 @@ from sattl.machines.rules import Finish, Rules
 from sattl_envs.arenas import find_arena
 from sattl_envs.arenas.simulator import ArenaSimulator, Mask
 from sattl_envs.arguments import Seed
+from sattl_envs.levels.options import given_levels
 from sattl_envs.tasks.generated import Generated
 
 
@@ -28,10 +29,16 @@ class Game:
         self.ended, self._finished, self._failed = np.zeros((3, count), bool)
         self._labels, self._held = np.array(arena.alphabet.labels, object), np.zeros(count, np.intp)
 
-    def reset(self, seed: Seed, which: Mask) -> None:
+    def reset(self, seed: Seed, which: Mask, level: Any = None) -> None:
+        """`level` is as a user gives it."""
+        envs = np.flatnonzero(which)
+        levels = given_levels(level, self.arena.name, None, len(envs))
         self.simulator.reset(seed, which)
+        self.simulator.load(envs, levels)
         if self.referee:
             self.referee.begin(which, self.simulator.streams)
+            for env, one in zip(envs.tolist(), levels, strict=False):
+                self.referee.assign(env, one.formula)
         self._held[which] = self.ended[which] = self._finished[which] = self._failed[which] = False
 
     def step(self, actions: ArrayLike) -> tuple[NDArray[np.float64], Mask, Mask]:

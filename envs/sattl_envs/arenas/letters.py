@@ -2,11 +2,13 @@
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from sattl.following.alphabet import Alphabet
 from sattl_envs.arenas import letters_kernel
 from sattl_envs.arenas.arena import Arena, Mark, Scene
+from sattl_envs.levels.level import FLOOR, Level, Pose
+from sattl_envs.levels.terrain import Terrain
 from sattl_envs.shortest import Graph
 
 _SIDE, _LETTERS = 7, "abcdefghijkl"
@@ -32,6 +34,17 @@ class LetterWorld(Arena):
         *cells, agent = state.tolist()
         marks = [Mark(_LETTERS[letter - 1], *_centre(cell), 0.42) for cell, letter in enumerate(cells) if letter]
         return Scene(_SIDE / 2, marks, _centre(agent), cells=_SIDE)
+
+    def terrain(self) -> Terrain:
+        return Terrain(tuple(_LETTERS), range(_SIDE, _SIDE + 1))
+
+    def level_of(self, state: NDArray) -> Level:
+        cells = tuple(tuple((FLOOR + _LETTERS)[cell] for cell in row) for row in state[_CELLS].tolist())
+        return Level(world=self.name, cells=cells, start=Pose(*divmod(int(state[-1]), _SIDE)))
+
+    def state_of(self, level: Level) -> ArrayLike:
+        assert level.start
+        return [*((FLOOR + _LETTERS).index(name) for row in level.cells for name in row), _CELLS[level.start[:2]]]
 
     def graph(self, state: NDArray) -> Graph:
         return Graph(int(state[-1]), _MOVES, state[_MOVES])

@@ -1,5 +1,6 @@
 """A batch of an arena's episodes, with no task. The Gymnasium environments and the trainer are built on it."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from sattl.errors import SattlError, require_whole
 from sattl.limits import MAX_BATCH
 from sattl_envs.arenas.arena import Arena
 from sattl_envs.arguments import Seed, checked_choices, checked_numbers, seed_streams
+from sattl_envs.levels.level import Level
 
 Mask = NDArray[np.bool_]
 
@@ -44,6 +46,12 @@ class ArenaSimulator:
         seed_streams(self.streams, seed, which)
         self.arena.kernel.place(self.states, self.streams, which.view(np.uint8))
         self.steps[which], self.started = 0, True
+
+    @in_turn
+    def load(self, envs: NDArray[np.intp], levels: Sequence[Level]) -> None:
+        """Just after a reset: begin on these levels instead."""
+        for env, level in zip(envs.tolist(), levels, strict=False):
+            self.states[env] = self.arena.state_of(level)
 
     @in_turn
     def step(self, actions: ArrayLike, which: Mask) -> Moved:

@@ -42,8 +42,9 @@ class ArenaVectorEnv(VectorEnv):
 
     def reset(self, *, seed: Seed = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         """An integer seed gives every environment an unrelated stream; a list gives each its own seed."""
-        which = checked_mask(checked_options(options, "reset_mask").get("reset_mask"), self.num_envs)
-        self._game.reset(seed, which)
+        chosen = checked_options(options, "reset_mask", "level")
+        which = checked_mask(chosen.get("reset_mask"), self.num_envs)
+        self._game.reset(seed, which, chosen.get("level"))
         return self._game.simulator.observe(), self._infos(which)
 
     def step(self, actions: Any) -> tuple[Any, NDArray, NDArray, NDArray, dict[str, Any]]:

@@ -2,12 +2,14 @@
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from sattl.following.alphabet import Alphabet
 from sattl_envs.arenas import zones_kernel
 from sattl_envs.arenas.arena import Arena, Mark, Scene
 from sattl_envs.arenas.zones_kernel import EDGE, RADIUS, STATE_LENGTH
+from sattl_envs.levels.level import Level
+from sattl_envs.levels.terrain import Terrain
 
 _COLOURS = ("red", "green", "purple", "yellow")
 
@@ -31,3 +33,18 @@ class Zones(Arena):
         *discs, position, (heading, _) = state[:20].reshape(-1, 2).tolist()
         marks = [Mark(_COLOURS[index // 2], x, y, RADIUS) for index, (x, y) in enumerate(discs)]
         return Scene(EDGE, marks, tuple(position), heading)
+
+    def terrain(self) -> Terrain:
+        return Terrain(
+            places={**dict.fromkeys(_COLOURS, (2, ("x", "y"))), "start": (1, ("x", "y", "heading"))}, edge=EDGE
+        )
+
+    def level_of(self, state: NDArray) -> Level:
+        scene = self.scene(state)
+        discs = ((mark.atom, (mark.x, mark.y)) for mark in scene.marks)
+        return Level(world=self.name, places=(*discs, ("start", (*scene.position, scene.heading or 0.0))))
+
+    def state_of(self, level: Level) -> ArrayLike:
+        """The agent starts at rest."""
+        numbers = [number for _, place in level.places for number in place]
+        return np.pad(numbers, (0, STATE_LENGTH - len(numbers)))

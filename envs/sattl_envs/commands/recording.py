@@ -1,6 +1,7 @@
 """Plays one episode for `sattl run`, in a grid world or in an arena."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,10 +9,14 @@ import numpy as np
 from sattl.errors import SattlError
 from sattl_envs.arenas import find_arena
 from sattl_envs.arenas.env import ArenaEnv
+from sattl_envs.dice import Dice
+from sattl_envs.levels.grids import load_levels
+from sattl_envs.levels.level import Level
 from sattl_envs.players import Planner, RandomWalker, play_out
 from sattl_envs.rendering.picture import draw_frame
 from sattl_envs.rendering.text import draw_text
-from sattl_envs.scenario import build_simulator
+from sattl_envs.scenario import Misfits, build_simulator, notice_misfits
+from sattl_envs.tasks.sampling import fixed_shape
 from sattl_envs.worlds.world import Bytes
 
 
@@ -23,14 +28,23 @@ class Recording(NamedTuple):
     timed_out: bool
 
 
-def record_grid(player: Any, world: str, formula: Any, seed: int, most_frames: int, **scenario: Any) -> Recording:
-    follows = getattr(player, "window", 1)
-    simulator = build_simulator(world, 1, formula=formula, misfits="allow" if follows else "refuse", **scenario)
-    simulator.reset([seed])
+def record_grid(
+    player: Any, world: str, formula: Any, dice: Dice, most_frames: int, level: Level | None, **scenario: Any
+) -> Recording:
+    """Without a level, the dice's seed chooses the map."""
+    misfits: Misfits = "allow" if getattr(player, "window", 1) else "refuse"
+    if level:
+        simulator = build_simulator(world, 1)
+        load_levels(simulator, np.zeros(1, np.intp), [replace(level, formula=formula)])
+        notice_misfits([fixed_shape(simulator.world, "train", formula)], misfits)
+    else:
+        scenario.setdefault("size", 10)
+        simulator = build_simulator(world, 1, formula=formula, misfits=misfits, **scenario)
+        simulator.reset([dice.seed])
     found, before = simulator.world, simulator.snapshot(0)
     start, steps = draw_text(before), list[dict[str, Any]]()
-    frames = [draw_frame(before, simulator.observe()[0])] if most_frames else []
-    for actions, step in play_out(player, simulator, seed):
+    frames, trail = [draw_frame(before, simulator.observe()[0])] if most_frames else [], [before.position]
+    for actions, step in play_out(player, simulator, dice):
         after = simulator.snapshot(0)
         steps.append(
             {
@@ -43,18 +57,21 @@ def record_grid(player: Any, world: str, formula: Any, seed: int, most_frames: i
             }
         )
         if len(frames) < most_frames:
-            frames.append(draw_frame(after, step.observations[0], [entry["reward"] for entry in steps]))
+            trail.append(after.position)
+            frames.append(draw_frame(after, step.observations[0], [entry["reward"] for entry in steps], trail))
         before = after
     return Recording(start, steps, frames, before.finished, bool(step.truncated[0]))
 
 
-def record_arena(player: Any, world: str, formula: Any, seed: int, most_frames: int, **scenario: Any) -> Recording:
+def record_arena(
+    player: Any, world: str, formula: Any, dice: Dice, most_frames: int, level: Level | None, **scenario: Any
+) -> Recording:
     if scenario:
         raise SattlError(f"--{min(scenario)} is for minecraft and minigrid. Leave it out for {world}.")
     env, arena = ArenaEnv(world, formula=formula, render_mode="ansi"), find_arena(world)
-    observation, before = env.reset(seed=seed)
+    observation, before = env.reset(seed=dice.seed, options={"level": level})
     start, env.render_mode = env.render(), "rgb_array"
-    act, label = _actor(player, env, seed), None
+    act, label = _actor(player, env, dice), None
     steps, frames = list[dict[str, Any]](), [env.render()] if most_frames else []
     while True:
         action = act(observation, label)
@@ -77,13 +94,14 @@ def record_arena(player: Any, world: str, formula: Any, seed: int, most_frames: 
         before = info
 
 
-def _actor(player: Any, env: ArenaEnv, seed: int) -> Callable[[Any, Any], Any]:
+def _actor(player: Any, env: ArenaEnv, dice: Dice) -> Callable[[Any, Any], Any]:
     if isinstance(player, RandomWalker):
-        env.action_space.seed(seed)
-        return lambda *_: env.action_space.sample()
+        walker = RandomWalker(env.action_space, replays=True)
+        walker.begin(None, dice)
+        return lambda *_: walker.play(None, np.zeros(1, np.intp), np.zeros(1, bool))[0]
     if isinstance(player, Planner):
         if not (plan := env.plan()).finished:
-            raise SattlError("no way on this map finishes the formula in time. Try another --seed.")
+            raise SattlError("no way on this map finishes the formula in time. Try another --seed or --level.")
         actions = iter(np.array(plan.actions))
         return lambda *_: next(actions)
-    return player.agent.follow(env.formula, seed=seed).act
+    return player.follow(env.formula, dice)

@@ -1,8 +1,6 @@
 """`sattl run`."""
 
 import io
-from difflib import get_close_matches
-from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
@@ -17,23 +15,31 @@ from sattl.errors import require_whole
 from sattl.files import write_atomically
 from sattl.logic.semantics import satisfies
 from sattl_envs.arenas import ARENAS
+from sattl_envs.atoms import atoms_by_world, likeliest_world
 from sattl_envs.commands.recording import record_arena, record_grid
+from sattl_envs.dice import Dice
+from sattl_envs.levels.reading import load_level
 from sattl_envs.players import YARDSTICKS
-from sattl_envs.worlds import WORLDS
 
 _MAX_FRAMES = 300
-_ATOMS = {name: world.objects for name, world in WORLDS.items()}
-_ATOMS |= {name: arena.alphabet.atoms for name, arena in ARENAS.items()}
 
 
 @click.command(cls=Command)
 @click.argument("agent")
 @click.argument("formula")
 @ltlf_option
-@click.option("--world", type=click.Choice(list(_ATOMS)), help="By default the agent's, or the one with those atoms.")
+@click.option(
+    "--world", type=click.Choice(list(atoms_by_world())), help="By default the agent's, or the one with those atoms."
+)
 @click.option("--size", type=int, help="In minecraft and minigrid: the side of the map. By default, 10.")
 @click.option("--split", help="In those two: where distractors come from. By default, train.")
-@click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Chooses the map.")
+@click.option(
+    "--level", "level_file", type=click.Path(path_type=Path), help="Play this level, in place of a drawn map."
+)
+@click.option("--seed", type=click.IntRange(0), help="Chooses the map and the actions. By default 0, or the level's.")
+@click.option(
+    "--deterministic/--sampled", default=None, help="Take the likeliest action. By default, as the level says."
+)
 @click.option("--gif", type=click.Path(dir_okay=False, path_type=Path), help="Draw the episode into this file.")
 @json_option
 def run(
@@ -41,7 +47,9 @@ def run(
     formula: str,
     ltlf: str | None,
     world: str | None,
-    seed: int,
+    level_file: Path | None,
+    seed: int | None,
+    deterministic: bool | None,
     gif: Path | None,
     as_json: bool,
     **maps: Any,
@@ -56,16 +64,30 @@ def run(
     sattl run letters "F a & F b & G !c" --ltlf spot
     """
     parsed = load_either(formula, ltlf)
-    require_whole("seed", seed, 0, 2**63 - 1)
-    player = (
-        YARDSTICKS[agent]() if agent in YARDSTICKS else entry_points(group="sattl.players")["trained"].load()(agent)
-    )
-    if world and world != getattr(player, "world", world):
-        raise click.UsageError(f"{agent} was not trained in {world}. Leave out --world.")
-    world = world or getattr(player, "world", None) or _likeliest_world(parsed.atoms)
-    record = record_arena if world in ARENAS else partial(record_grid, size=10)
+    level = None if level_file is None else load_level(level_file)
     maps = {name: value for name, value in maps.items() if value is not None}
-    start, steps, frames, finished, timed_out = record(player, world, parsed, seed, _MAX_FRAMES if gif else 0, **maps)
+    if level and maps:
+        raise click.UsageError(f"The level is the map. Leave out --{min(maps)}.")
+    dice = Dice(require_whole("seed", seed or 0, 0, 2**63 - 1))
+    if level:
+        dice = Dice.of([level.seed or 0 if seed is None else seed])
+    if agent in YARDSTICKS:
+        player = YARDSTICKS[agent]()
+    else:
+        deterministic = bool(level and level.deterministic) if deterministic is None else deterministic
+        player = entry_points(group="sattl.players")["trained"].load()(agent, deterministic)
+    claims: dict[str, Any] = {
+        "--world": world,
+        "the agent": getattr(player, "world", None),
+        "the level": getattr(level, "world", None),
+    }
+    if len(worlds := set(filter(None, claims.values()))) > 1:
+        raise click.UsageError(", but ".join(f"{who} is for {one}" for who, one in claims.items() if one) + ".")
+    world = str(worlds.pop() if worlds else likeliest_world(parsed.atoms))
+    record = record_arena if world in ARENAS else record_grid
+    start, steps, frames, finished, timed_out = record(
+        player, world, parsed, dice, _MAX_FRAMES * bool(gif), level, **maps
+    )
     result = {
         "world": world,
         "formula": str(parsed),
@@ -83,13 +105,6 @@ def run(
     else:
         click.echo(start)
         _narrate(result, "Finished in" if finished else "Timed out after" if timed_out else "Failed after")
-
-
-def _likeliest_world(atoms: tuple[str, ...]) -> str:
-    def matches(name: str) -> list[int]:
-        return [sum(bool(get_close_matches(atom, _ATOMS[name], 1, cutoff)) for atom in atoms) for cutoff in (1, 0.7)]
-
-    return max(_ATOMS, key=matches)
 
 
 def _narrate(result: dict[str, Any], ending: str) -> None:

@@ -126,3 +126,14 @@ cdef inline int32_t moved(
         return 4 * cell + ((heading + 2 * action + 3) & 3)
     cell += offset(heading if turns else action, stride)
     return pose if grid[cell] == WALL else 4 * cell + heading
+
+
+cdef inline int32_t seen_offset(
+    int32_t heading, int32_t stride, bint turns, int32_t row, int32_t column
+) noexcept nogil:
+    """From the agent's cell to one of its view. It is in the view's middle or, if it turns, in the last row."""
+    return (agent_row(turns) - row) * offset(heading, stride) + (column - VIEW // 2) * offset(heading + 1, stride)
+
+
+cdef inline int32_t agent_row(bint turns) noexcept nogil:
+    return VIEW - 1 if turns else VIEW // 2

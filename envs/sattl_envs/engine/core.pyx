@@ -5,10 +5,12 @@ from libc.string cimport memcpy, memset
 
 from sattl_envs.engine.board cimport (
     ADVANCE, AGENT, COMPOSITE, FAIL, FINISH, FIRST_OBJECT, FLOOR, GOAL, INSTRUCTION, LAPSE, MAX_LETTERS, MAX_TILES,
-    OVER, PADDING, VIEW, VIOLATION, Board, Episode, Pool, Shape, Size, State, begins_task, below, moved, offset,
+    OVER, PADDING, VIEW, VIOLATION, Board, Episode, Pool, Shape, Size, State, agent_row, begins_task, below, moved,
+    seen_offset,
 )
 from sattl_envs.engine.fair cimport lay_fair
 from sattl_envs.engine.layouts cimport lay_atomic
+from sattl_envs.engine.solving cimport can_finish
 from sattl_envs.randomness cimport next_uniform
 
 
@@ -53,6 +55,26 @@ cdef class Engine:
         with nogil:
             for env in range(self.episodes.shape[0]):
                 self.look(env, &observations[env, 0])
+
+    def instruct_afresh(self, const Py_ssize_t[::1] envs):
+        """For episodes that were written from outside."""
+        cdef Py_ssize_t index
+        cdef Episode* episode
+        for index in range(envs.shape[0]):
+            episode = &self.episodes[envs[index]]
+            self.instruct(episode, &self.states[self.shapes[episode.shape].first_state])
+
+    def solve(self, uint8_t[::1] answers, int32_t[::1] scratch):
+        """Whether each episode can still be finished without a violation."""
+        cdef Py_ssize_t env
+        cdef const Shape* shape
+        with nogil:
+            for env in range(self.episodes.shape[0]):
+                shape = &self.shapes[self.episodes[env].shape]
+                answers[env] = can_finish(
+                    &self.episodes[env], &self.grids[env, 0], &self.states[shape.first_state], shape.states, self.turns,
+                    &scratch[0],
+                )
 
     def step(
         self, Py_ssize_t start, Py_ssize_t stop, int32_t[::1] scratch, const int64_t[::1] actions,
@@ -118,16 +140,15 @@ cdef class Engine:
     cdef inline void look(self, Py_ssize_t env, uint8_t* observation) noexcept nogil:
         """The instruction, then the view row by row."""
         cdef const Episode* episode = &self.episodes[env]
-        cdef int32_t row, column, stride = episode.side + 2 * PADDING
-        cdef int32_t ahead = offset(episode.heading, stride), right = offset(episode.heading + 1, stride)
-        cdef int32_t agent_row = VIEW - 1 if self.turns else VIEW // 2
-        cdef const uint8_t* corner = &self.grids[env, episode.cell + agent_row * ahead - VIEW // 2 * right]
+        cdef int32_t row, column, heading = episode.heading, stride = episode.side + 2 * PADDING
+        cdef bint turns = self.turns
+        cdef const uint8_t* here = &self.grids[env, episode.cell]
         memcpy(observation, episode.instruction, INSTRUCTION)
         observation += INSTRUCTION
         for row in range(VIEW):
             for column in range(VIEW):
-                observation[VIEW * row + column] = corner[column * right - row * ahead]
-        observation[VIEW * agent_row + VIEW // 2] = AGENT
+                observation[VIEW * row + column] = here[seen_offset(heading, stride, turns, row, column)]
+        observation[VIEW * agent_row(turns) + VIEW // 2] = AGENT
 
     cdef bint begin(self, Py_ssize_t env, int32_t* scratch) noexcept nogil:
         """Draw a size, a shape, its objects and a map."""

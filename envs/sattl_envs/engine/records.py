@@ -10,7 +10,6 @@ from sattl_envs.tasks.shape import Shape
 from sattl_envs.worlds.world import INSTRUCTION_LENGTH, Bytes, World
 
 PADDING = 3
-MAX_SIDE = 64
 _TILES, _LETTERS = 128, 64
 
 

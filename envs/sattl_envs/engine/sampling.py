@@ -1,6 +1,7 @@
 """A simulator whose tasks come from a user's function, which is called for every episode."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ from sattl.errors import require_whole
 from sattl.limits import MAX_BATCH
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.syntax import Formula
-from sattl_envs.engine.records import pack
 from sattl_envs.engine.simulator import NO_CUT, Simulator, Transition
 from sattl_envs.tasks.shape import MAX_SLOTS, Shape
 from sattl_envs.worlds.world import World
@@ -39,7 +39,7 @@ class SamplingSimulator(Simulator):
         count: int,
         **options: Any,
     ) -> None:
-        self.draw, self.shape_of, self.sizes, self.numbers = draw, shape_of, sizes, {blank.formula: 0}
+        self.draw, self.shape_of = draw, shape_of
         self.orders = np.zeros(
             (require_whole("the number of environments", count, 1, MAX_BATCH), 1 + MAX_SLOTS), np.int32
         )
@@ -59,11 +59,4 @@ class SamplingSimulator(Simulator):
         """The sampler's generator is seeded from the environment's own stream."""
         for env in np.flatnonzero(which).tolist():
             formula, tiles = self.draw(np.random.default_rng(self.episodes["random"][env]))
-            if formula not in self.numbers:
-                self._add(self.shape_of(formula))
-            self.orders[env, : 1 + len(tiles)] = self.numbers[formula], *tiles
-
-    def _add(self, shape: Shape) -> None:
-        self.numbers[shape.formula], self.shapes = len(self.shapes), [*self.shapes, shape]
-        self.tables = pack(self.world, self.shapes, self.sizes)._replace(sizes=self.tables.sizes)
-        self._attach()
+            self.orders[env, : 1 + len(tiles)] = self.number_of(formula, partial(self.shape_of, formula)), *tiles

@@ -1,7 +1,7 @@
 """A batch of episodes on the engine. The Gymnasium environments and the trainer are built on it."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
@@ -18,9 +18,10 @@ from sattl.limits import MAX_BATCH, MAX_THREADS
 from sattl.machines.rewards import PAPER_REWARDS, Rewards
 from sattl_envs.arguments import NO_CUT, Seed, checked_choices, checked_mask, seed_streams
 from sattl_envs.engine.core import Engine
+from sattl_envs.engine.geometry import view_offsets
 from sattl_envs.engine.records import EPISODE, PADDING, pack, thresholds
 from sattl_envs.engine.snapshot import Snapshot
-from sattl_envs.tasks.shape import Shape, payments
+from sattl_envs.tasks.shape import Shape, in_slots, payments
 from sattl_envs.worlds.world import FIRST_OBJECT, INSTRUCTION_LENGTH, VIEW, Bytes, Family, World
 
 OBSERVATION_LENGTH = INSTRUCTION_LENGTH + VIEW * VIEW
@@ -68,7 +69,8 @@ class Simulator:
         threads: int = 1,
         attempts: int = 5000,
     ) -> None:
-        self.world, self.shapes, self.rewards, self.attempts = world, shapes, rewards, attempts
+        self.world, self.shapes, self.sizes, self.rewards, self.attempts = world, shapes, sizes, rewards, attempts
+        self.numbers: dict[Any, int] = {}  # of the shapes, by their formulas; filled on demand
         self.count = require_whole("the number of environments", count, 1, MAX_BATCH)
         self.threads = min(require_whole("threads", threads, 1, MAX_THREADS), max(1, count // _LEAST_PER_THREAD))
         self.tables = pack(world, shapes, sizes)
@@ -115,6 +117,47 @@ class Simulator:
         self._require_built(all([self._engine.step(*first, *arguments), *(job.result() for job in jobs)]))
         return Transition._make((observations[0], observations[1], rewards, *flags.view(bool), *counts))
 
+    @in_turn
+    def load(self, envs: NDArray[np.intp], shape: int, tiles: Sequence[int], grids: Bytes, poses: NDArray) -> None:
+        """Begin episodes on given maps [envs, side, side], each closed by a wall.
+
+        `tiles` has the object in each of the shape's slots, and `poses` each agent's row, column and heading.
+        """
+        side, stride = grids.shape[1], grids.shape[1] + 2 * PADDING
+        if stride**2 > self.grids.shape[1]:
+            self.grids = np.pad(self.grids, [(0, 0), (0, stride**2 - self.grids.shape[1])])
+            self._attach()
+        padded = np.pad(grids, [(0, 0), (PADDING, PADDING), (PADDING, PADDING)], constant_values=self.world.beyond)
+        self.grids[envs, : stride**2] = padded.reshape(len(envs), -1)
+        fresh = np.zeros(len(envs), EPISODE)
+        fresh["random"], fresh["shape"] = self.episodes["random"][envs], shape
+        fresh["side"], fresh["horizon"] = side, self.world.horizon(side)
+        fresh["cell"], fresh["heading"] = (poses[:, 0] + PADDING) * stride + poses[:, 1] + PADDING, poses[:, 2]
+        fresh["tile_of"][:, 1 : 1 + len(tiles)], fresh["letter_of"][:, tiles] = tiles, np.arange(1, 1 + len(tiles))
+        self.episodes[envs] = fresh
+        self._engine.instruct_afresh(np.ascontiguousarray(envs, np.intp))
+        self.started = self.started or bool(self.episodes["side"].all())
+
+    @in_turn
+    def number_of(self, formula: Any, make: Callable[[], Shape]) -> int:
+        """The number of the shape whose formula is this one over the slots s0, s1 and so on. `make` gives a new one."""
+        if not self.numbers:
+            self.numbers = {in_slots(shape.formula): number for number, shape in enumerate(self.shapes)}
+        if formula not in self.numbers:
+            shapes = [*self.shapes, make()]
+            self.tables = pack(self.world, shapes, self.sizes)._replace(sizes=self.tables.sizes)
+            self.numbers[formula], self.shapes = len(self.shapes), shapes
+            self._attach()
+        return self.numbers[formula]
+
+    @in_turn
+    def solvable(self) -> NDArray[np.bool_]:
+        """Whether each episode can still be finished without a violation."""
+        self._require_started()
+        answers, nodes = np.zeros(self.count, bool), 4 * self.grids.shape[1] * int(self.tables.shapes["states"].max())
+        self._engine.solve(answers.view(np.uint8), np.empty(3 * nodes, np.int32))
+        return answers
+
     def weigh_sizes(self, weights: Mapping[int, float]) -> None:
         """Change how often each of the sizes given at construction is drawn."""
         sides = self.tables.sizes["side"].tolist()
@@ -128,6 +171,9 @@ class Simulator:
     def state_rows(self) -> NDArray[np.int32]:
         """Each episode's state, counted through the states of all the shapes."""
         return self.tables.shapes["first_state"][self.episodes["shape"]] + self.episodes["state"]
+
+    def poses(self) -> NDArray[np.int32]:
+        return 4 * self.episodes["cell"] + self.episodes["heading"]
 
     def letters(self) -> Bytes:
         """In each episode, the letter of the floor and of each of the world's objects."""
@@ -151,7 +197,7 @@ class Simulator:
         """Where each view's cells [count, 25] are in `grids`, and which of them lie within the wall."""
         side = self.episodes["side"][:, None]
         row, column = np.divmod(self.episodes["cell"][:, None], side + 2 * PADDING)
-        down, right = _view_offsets(self.world.turns)[:, self.episodes["heading"]]
+        down, right = self._view_offsets[:, self.episodes["heading"]]
         rows, columns = row + down, column + right
         inside = (np.minimum(rows, columns) > PADDING) & (np.maximum(rows, columns) < PADDING + side - 1)
         return rows * (side + 2 * PADDING) + columns, inside
@@ -176,7 +222,7 @@ class Simulator:
     def _attach(self) -> None:
         paid = payments(self.rewards)
         self._engine = Engine(self.tables, self.episodes, self.grids, self.orders, self.world, paid, self.attempts)
-        shapes = self.tables.shapes
+        shapes, self._view_offsets = self.tables.shapes, view_offsets(self.world.turns)
         states = int(shapes["states"][shapes["family"] == Family.COMPOSITE].max(initial=0))
         self._scratch = np.empty((self.threads, 1 + 3 * 4 * self.grids.shape[1] * states), np.int32)
         bounds = pairwise(self.count * thread // self.threads for thread in range(self.threads + 1))
@@ -196,10 +242,3 @@ class Simulator:
 def _pool(process: int, threads: int) -> ThreadPoolExecutor:
     """By process, since a fork leaves a pool's threads behind."""
     return ThreadPoolExecutor(threads)
-
-
-@cache
-def _view_offsets(turns: bool) -> NDArray[np.intp]:
-    """Rows down and columns right of the agent, [2, heading, 25], in the order of `Engine.look`."""
-    down, right = np.indices((VIEW, VIEW)).reshape(2, -1) - [[VIEW - 1 if turns else VIEW // 2], [VIEW // 2]]
-    return np.array([(down, right, -down, -right), (right, -down, -right, down)])

@@ -1,5 +1,6 @@
 """An episode as a picture or as text, for people to read."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from sattl.errors import require_known
@@ -14,10 +15,10 @@ def checked_mode(mode: str | None) -> str | None:
     return mode
 
 
-def render(simulator: Simulator, env: int, mode: str | None) -> Any:
+def render(simulator: Simulator, env: int, mode: str | None, trail: Sequence[tuple[int, int]] = ()) -> Any:
     from sattl_envs.rendering.picture import draw_frame
     from sattl_envs.rendering.text import draw_text
 
     if mode == "ansi":
         return draw_text(simulator.snapshot(env))
-    return draw_frame(simulator.snapshot(env), simulator.observe()[env]) if mode else None
+    return draw_frame(simulator.snapshot(env), simulator.observe()[env], trail=trail) if mode else None

@@ -6,23 +6,26 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw
 
+from sattl_envs.engine.geometry import view_offsets
 from sattl_envs.engine.snapshot import Snapshot
 from sattl_envs.observations import Observations
 from sattl_envs.rendering.legend import Entry, headline, legend, status
 from sattl_envs.rendering.style import AGENT, FAINT, FLOOR, INK, PAPER, ROLES, STONE, font
-from sattl_envs.worlds.world import VIEW, WALL, Bytes, World
+from sattl_envs.worlds.world import WALL, Bytes, World
 
 _WIDTH, _HEIGHT, _MARGIN, _TOP, _MAP = 800, 608, 16, 72, 484
 _PANEL, _ROW = 2 * _MARGIN + _MAP, 21
 
+Trail = Sequence[tuple[int, int]]  # the rows and columns where the agent has been
 
-def draw_frame(snapshot: Snapshot, observation: Bytes, rewards: Sequence[float] = ()) -> Bytes:
-    """`rewards`, if given, are drawn as a strip of bars, the latest on the right."""
+
+def draw_frame(snapshot: Snapshot, observation: Bytes, rewards: Sequence[float] = (), trail: Trail = ()) -> Bytes:
+    """`rewards` are drawn as a strip of bars, the latest on the right, and `trail` as a line."""
     frame = Image.new("RGB", (_WIDTH, _HEIGHT), PAPER)
     pen, entries = ImageDraw.Draw(frame), legend(snapshot)
     pen.text((_MARGIN, 12), headline(snapshot), INK, font(20))
     pen.text((_MARGIN, 44), textwrap.shorten(f"Formula: {snapshot.formula}", 120), FAINT, font(13))
-    frame.paste(_draw_map(snapshot, entries), (_MARGIN, _TOP))
+    frame.paste(_draw_map(snapshot, entries, trail), (_MARGIN, _TOP))
     pen.text((_MARGIN, _TOP + _MAP + 16), status(snapshot), INK, font(16))
 
     seen = Observations(snapshot.world, "pixels").from_rows(observation)
@@ -42,7 +45,7 @@ def draw_frame(snapshot: Snapshot, observation: Bytes, rewards: Sequence[float] 
     return np.array(frame)
 
 
-def _draw_map(snapshot: Snapshot, entries: dict[int, Entry]) -> Image.Image:
+def _draw_map(snapshot: Snapshot, entries: dict[int, Entry], trail: Trail) -> Image.Image:
     side = _MAP // snapshot.size
     image = Image.new("RGB", (side * snapshot.size,) * 2, PAPER)
     pen = ImageDraw.Draw(image)
@@ -54,8 +57,12 @@ def _draw_map(snapshot: Snapshot, entries: dict[int, Entry]) -> Image.Image:
 
     centre = (complex(*reversed(snapshot.position)) + 0.5 + 0.5j) * side
     ahead = -1j * 1j**snapshot.heading * side
-    middle, reach = centre + (VIEW // 2 * ahead if snapshot.world.turns else 0), VIEW / 2 * side
-    pen.rectangle((middle.real - reach, middle.imag - reach, middle.real + reach, middle.imag + reach), None, AGENT, 2)
+    seen = view_offsets(snapshot.world.turns)[:, snapshot.heading].T + snapshot.position
+    pen.rectangle([*seen.min(0)[::-1] * side, *(seen.max(0)[::-1] + 1) * side], None, AGENT, 2)
+    if len(trail) > 1:
+        pen.line(
+            [((column + 0.5) * side, (row + 0.5) * side) for row, column in trail], AGENT, max(side // 10, 2), "curve"
+        )
     if snapshot.world.turns:
         corners = [centre + ahead * corner for corner in (0.42, -0.34 + 0.36j, -0.34 - 0.36j)]
         pen.polygon([(corner.real, corner.imag) for corner in corners], AGENT, PAPER, 2)

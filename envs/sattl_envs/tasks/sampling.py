@@ -16,7 +16,7 @@ from sattl.logic.parser import parse
 from sattl.logic.syntax import Formula, Task, rename
 from sattl_envs.tasks.generated import Generated
 from sattl_envs.tasks.ltlf_shape import LtlfShape
-from sattl_envs.tasks.shape import Shape, family_of
+from sattl_envs.tasks.shape import Shape, family_of, in_slots
 from sattl_envs.worlds.world import Family, World
 
 FAMILIES = {  # each family's share, and its equally likely forms
@@ -107,8 +107,7 @@ def weighed(shapes: list[Shape], total: float) -> list[Shape]:
 def over_slots(world: World, formula: Formula | Ltlf) -> tuple[Formula | Ltlf, list[int]]:
     """The formula with its objects renamed s0, s1 and so on, and their tiles."""
     _require_objects(world, formula)
-    atoms = formula.atoms
-    return rename(formula, {name: f"s{slot}" for slot, name in enumerate(atoms)}), list(map(world.tile, atoms))
+    return in_slots(formula), list(map(world.tile, formula.atoms))
 
 
 def slotted_shape(world: World, split: str, formula: Formula | Ltlf) -> Shape:

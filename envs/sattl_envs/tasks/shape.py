@@ -14,7 +14,7 @@ from sattl.following.routes import Routes
 from sattl.logic.endings import require_playable
 from sattl.logic.labels import Label
 from sattl.logic.ltlf import TRUE, And, Atom, Ltlf, Not
-from sattl.logic.syntax import Formula, Task
+from sattl.logic.syntax import Formula, Task, rename
 from sattl.logic.tree import fold
 from sattl.machines.rewards import Rewards
 from sattl.machines.rules import Rules
@@ -215,6 +215,11 @@ class Shape:
             )
 
         return fold(condition, combine)
+
+
+def in_slots(formula: Formula | Ltlf) -> Formula | Ltlf:
+    """With its atoms renamed s0, s1 and so on."""
+    return rename(formula, {name: f"s{slot}" for slot, name in enumerate(formula.atoms)})
 
 
 def family_of(formula: Formula | Ltlf) -> Family:

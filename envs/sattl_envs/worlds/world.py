@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sattl.errors import SattlError
+from sattl_envs.levels.terrain import Terrain
 from sattl_envs.worlds import mosaic
 
 FLOOR, WALL, AGENT, FIRST_OBJECT = range(4)  # tile indices, as in engine/board.pxd
-VIEW = 5
+VIEW, MAX_SIDE = 5, 64
 INSTRUCTION_LENGTH = 15
 TRAINING_SIZES = {7: 0.5, 8: 0.1, 9: 0.1, 10: 0.3}
 
@@ -88,6 +89,9 @@ class World(ABC):
         atlas = self.draw_tiles()
         atlas.setflags(write=False)
         return atlas
+
+    def terrain(self) -> Terrain:
+        return Terrain(self.objects, range(3, MAX_SIDE + 1), walled=True, turns=self.turns)
 
     def tile(self, name: str) -> int:
         return FIRST_OBJECT + self.objects.index(name)

@@ -126,13 +126,12 @@ class FormulaBatch(_WalkersBatch):
 
     def __init__(self, walkers: Walkers, spaces: FollowingSpaces, referee: Referee) -> None:
         super().__init__(walkers, spaces)
-        self.referee = referee
+        self.referee, self._playing, self._nodes = referee, self._everyone, np.zeros(self.count, np.intp)
 
     def reset(self, seeds: NDArray[np.uint64]) -> None:
         self.walkers.reset(seeds, self._everyone)
         self.referee.begin(self._everyone, seeds)
-        self._playing = self._everyone
-        self._show(self._everyone)
+        self._begin()
 
     def step(self, actions: NDArray) -> Transition:
         playing, before = self._playing, self.referee.states()
@@ -141,6 +140,8 @@ class FormulaBatch(_WalkersBatch):
         terminated = playing & (left | steps.finished | steps.violation | (steps.failed & ~timed_out))
         self._playing = playing & ~(terminated | timed_out)
         progressed = self._playing & (before != self.referee.states()).any(1)
+        for env in np.flatnonzero(progressed).tolist():
+            progressed[env] = self._nodes[env] != self.referee.node(env)
         self._show(progressed)
         rows = self.observe()
         return Transition(
@@ -159,6 +160,17 @@ class FormulaBatch(_WalkersBatch):
     def routes(self, envs: NDArray[np.intp], window: int) -> list[Routes]:
         return [self.referee.routes(env, window) for env in envs.tolist()]
 
+    def names(self, labels: NDArray) -> list[list[str]]:
+        return [sorted(self.spaces.alphabet.labels[label]) for label in labels.tolist()]
+
+    def formula(self, env: int) -> str | None:
+        return str(self.referee.formula(env) or "") or None
+
+    def _begin(self) -> None:
+        self._playing = self._everyone
+        self._show(self._everyone)
+
     def _show(self, which: Flags) -> None:
         for env in np.flatnonzero(which).tolist():
+            self._nodes[env] = self.referee.node(env)
             self.tasks[env] = self.referee.routes(env, self.spaces.window).tasks[0]

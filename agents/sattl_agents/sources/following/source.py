@@ -22,6 +22,7 @@ class FollowingSource(Source):
     """Trains on random sequences of tasks or, if it is given formulas, on their routes. It scores on formulas."""
 
     spaces: FollowingSpaces
+    formula_batch = FormulaBatch
     width = 512  # episodes played at once in evaluation
 
     @abstractmethod
@@ -37,7 +38,7 @@ class FollowingSource(Source):
         if training:
             return SequenceBatch(self.open_walkers(count), self.spaces, self._pool, self.settings)
         referee = self._referee(formulas, count)
-        return FormulaBatch(self.open_walkers(count), self.spaces, referee)
+        return self.formula_batch(self.open_walkers(count), self.spaces, referee)
 
     def trials(self, request: Request) -> list[Trial]:
         if request.splits is not None or request.sizes is not None:

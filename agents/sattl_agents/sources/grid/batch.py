@@ -13,6 +13,8 @@ from sattl_agents.sources.grid.settings import GridSettings
 from sattl_agents.sources.source import Batch, Transition
 from sattl_agents.spaces import Rows
 from sattl_envs.engine.simulator import NO_CUT, Simulator
+from sattl_envs.levels.grids import level_at, load_levels
+from sattl_envs.levels.level import Level
 from sattl_envs.worlds.world import TRAINING_SIZES, Family, World
 
 FAMILIES = tuple(family.name.lower() for family in Family)
@@ -59,6 +61,21 @@ class GridBatch(Batch):
     def last_labels(self) -> NDArray[np.int64]:
         return self.simulator.last_labels()
 
+    def names(self, labels: NDArray) -> list[list[str]]:
+        return [[self.simulator.world.objects[label]] if label >= 0 else [] for label in labels.tolist()]
+
+    def formula(self, env: int) -> str:
+        return str(self.simulator.snapshot(env).formula)
+
+    def levels(self, envs: NDArray[np.intp]) -> list[Level]:
+        return [level_at(self.simulator.snapshot(env)) for env in envs]
+
+    def load(self, levels: Sequence[Level]) -> None:
+        load_levels(self.simulator, np.arange(self.count), levels)
+
+    def solvable(self) -> NDArray[np.bool_]:
+        return self.simulator.solvable()
+
 
 class TrainingBatch(GridBatch):
     """LTLf pays nothing on the way, so a bonus pays 1 for each task less, and takes it back for each task more."""
@@ -76,10 +93,11 @@ class TrainingBatch(GridBatch):
         self.curiosity = Curiosity(self.simulator) if self.settings.curiosity else None
 
     def step(self, actions: NDArray) -> Transition:
-        before = self.simulator.state_rows()
+        before, poses = self.simulator.state_rows(), self.simulator.poses()
         step = self.advance(actions)
         if self.curiosity:
             step.bonuses[:] = self.settings.curiosity * self.curiosity.discoveries(step.remembering)
+        step.bonuses[(poses == self.simulator.poses()) & step.remembering] -= self.settings.bump_cost
         moved = step.progressed & ~step.ended
         if len(self._unpaid) < len(self.simulator.tables.states):  # a sampler adds shapes
             self._unpaid = np.concatenate([shape.unpaid_tasks for shape in self.simulator.shapes])

@@ -5,8 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from sattl_agents.tables import Count, Group, Weight
-from sattl_envs.engine.records import MAX_SIDE
-from sattl_envs.worlds.world import TRAINING_SIZES
+from sattl_envs.worlds.world import MAX_SIDE, TRAINING_SIZES
 
 
 class GridSettings(Group):
@@ -32,6 +31,8 @@ class GridSettings(Group):
     """What the cut grows to by the end, unless this is smaller."""
     curiosity: Weight = 0.0
     """In training, pay this for each cell that comes into view for the first time."""
+    bump_cost: Weight = 0.0
+    """In training, what it costs to walk into a wall."""
     grounding_weight: Weight = 1.0
     """The weight of the loss by which match learns objects' names in MiniGrid."""
     teacher: str | None = None

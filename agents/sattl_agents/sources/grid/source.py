@@ -17,6 +17,7 @@ from sattl_agents.sources.grid.pretraining import load_encoder, pretraining_for
 from sattl_agents.sources.grid.spaces import GridSpaces
 from sattl_agents.sources.grid.spreading import spread_tiles
 from sattl_agents.sources.source import Batch, Player, Request, Source, Trial
+from sattl_envs.dice import Dice
 from sattl_envs.engine.simulator import Simulator
 from sattl_envs.players import Planner
 from sattl_envs.scenario import build_simulator
@@ -122,8 +123,8 @@ class GridSource(Source):
 
 
 class _Planner(Planner):
-    def begin(self, batch: Any, seed: int) -> None:
-        super().begin(batch.simulator, seed)
+    def begin(self, batch: Any, dice: Dice) -> None:
+        super().begin(batch.simulator, dice)
 
 
 def _listed(name: str, values: Any) -> list[Any]:

@@ -47,7 +47,7 @@ class Group:
             finished=last.get("finished", np.zeros(count, bool)),
             progressed=np.zeros(count, bool),
             violations=last.get("violations", np.zeros(count, np.int64)),
-            labels=np.zeros((count, 0), bool),
+            labels=np.where(terminated | truncated, last.get("label"), infos.get("label")),
         )
 
     def close(self) -> None:
@@ -73,6 +73,9 @@ class GymBatch(Batch):
         step = Transition(*map(np.concatenate, zip(*self._processes.ask("advance", actions), strict=True)))
         self._rows = step.observations
         return step
+
+    def names(self, labels: NDArray) -> list[list[str]]:
+        return list(map(sorted, labels))
 
     def close(self) -> None:
         self._processes.close()

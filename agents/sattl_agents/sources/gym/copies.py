@@ -59,7 +59,7 @@ class Copy(gymnasium.Wrapper):
     """Its `info` is empty at most steps, since batching one costs as much as a small environment's step.
 
     It has `nearer` when a run comes nearer to finishing than it ever was, as a share of the whole way;
-    and `finished` and `violations` when an episode ends.
+    and `finished` and `violations` when an episode ends. In evaluation it has the `label`.
 
     Args:
         once: stand still after the first episode, until a reset with a seed.
@@ -85,11 +85,13 @@ class Copy(gymnasium.Wrapper):
         if self._idle:
             return self._observation, 0.0, False, False, {}
         self._observation, reward, terminated, truncated, info = self.env.step(action)
-        report = {}
+        report: dict[str, Any] = {}
         if terminated or truncated:
             report = {"finished": info["finished"], "violations": info["violations"]}
         elif self.env.monitor and (state := self.env.monitor.state) != self._state:
             self._state, distance = state, self.env.machine.distance(state)
             if distance < self._nearest:
                 report, self._nearest = {"nearer": (self._nearest - distance) / self._whole_way}, distance
+        if self._once:
+            report["label"] = frozenset(self.env.label)
         return self._observation, reward, terminated, truncated, report

@@ -1,0 +1,132 @@
+"""Plays every level of a grid world, of one size and with few objects."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from itertools import chain, combinations, islice, permutations, product
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sattl.errors import LimitError, require_known
+from sattl_agents.auditing.sampling import Findings
+from sattl_agents.auditing.trying import KINDS, Bench, Failure, kinds_of
+from sattl_agents.evaluation.playing import Progress
+from sattl_envs.levels.grids import bind, level_of
+from sattl_envs.levels.level import Pose
+from sattl_envs.tasks.sampling import fixed_shape
+from sattl_envs.worlds.world import FLOOR, WALL, Bytes, World
+
+MAX_LEVELS = 50_000_000
+_KEPT = 8  # failures of each kind in each batch, from which the simplest are chosen
+
+
+class Space(NamedTuple):
+    """The levels with no inner walls in which the agent starts on the floor, among up to `most` objects."""
+
+    world: World
+    size: int
+    most: int
+    goals: tuple[str, ...]  # there is at most one of each
+    others: tuple[str, ...]
+
+    @classmethod
+    def of(cls, world: World, formula: Any, size: int, most: int, distractors: Sequence[str]) -> "Space":
+        """Refuses one that is too large to play."""
+        for name in distractors:
+            require_known(f"{world.name} object", name, world.objects)
+        shape = fixed_shape(world, world.splits[0], formula)
+        reached, avoided, walked = shape.roles
+        goals = tuple(name for slot, name in enumerate(shape.slots) if (reached & ~avoided & ~walked) >> slot & 2)
+        others = tuple(name for name in dict.fromkeys([*shape.slots, *distractors]) if name not in goals)
+        space = cls(world, size, min(most, (size - 2) ** 2 - 1), goals, others)
+        if (count := space.count_levels()) > MAX_LEVELS:
+            about = f"{count:,}" if count < 10**15 else f"about 10^{round(math.log10(count))}"
+            raise LimitError(
+                f"that is {about} levels, and at most {MAX_LEVELS:,} are played. Use fewer objects, or a smaller size."
+            )
+        return space
+
+    @property
+    def headings(self) -> int:
+        return 4 if self.world.turns else 1
+
+    def count_levels(self) -> int:
+        cells, total = (self.size - 2) ** 2, 0
+        for objects in range(self.most + 1):
+            namings = sum(
+                math.comb(objects, goals) * math.perm(len(self.goals), goals) * len(self.others) ** (objects - goals)
+                for goals in range(min(objects, len(self.goals)) + 1)
+            )
+            total += math.comb(cells - 1, objects) * namings
+        return cells * self.headings * total
+
+    def describe(self) -> str:
+        kinds = [f"at most one {name}" for name in self.goals] + [f"any number of {name}" for name in self.others]
+        start = "on any floor cell" + ", with any heading" * self.world.turns
+        objects = f"up to {self.most} objects ({', '.join(kinds) or 'none'})"
+        return f"every level of size {self.size} with no inner walls, {objects}, and the agent {start}"
+
+    def batches(self, width: int) -> Iterator[tuple[Bytes, NDArray[np.intp]]]:
+        """Grids and poses, those with the fewest objects first."""
+        inner = self.size - 2
+        for objects in range(self.most + 1):
+            for tiles in self._namings(objects):
+                poses = product(range(inner**2), range(self.headings))
+                rows = ((*pose, *places) for pose in poses for places in combinations(range(inner**2 - 1), objects))
+                while len(
+                    table := np.fromiter(chain.from_iterable(islice(rows, width)), np.intp).reshape(-1, 2 + objects)
+                ):
+                    agent, places = table[:, :1], table[:, 2:]
+                    cells = np.full((len(table), inner**2), FLOOR, np.uint8)
+                    np.put_along_axis(cells, places + (places >= agent), np.array(tiles, np.uint8), 1)
+                    grids = np.pad(cells.reshape(-1, inner, inner), [(0, 0), (1, 1), (1, 1)], constant_values=WALL)
+                    yield grids, np.hstack([1 + agent // inner, 1 + agent % inner, table[:, 1:2]])
+
+    def _namings(self, objects: int) -> Iterator[list[int]]:
+        """The tile on each of that many cells."""
+        for count in range(min(objects, len(self.goals)) + 1):
+            ways = combinations(range(objects), count), permutations(self.goals, count)
+            for places, goals, others in product(*ways, product(self.others, repeat=objects - count)):
+                names = list(others)
+                for place, goal in zip(places, goals, strict=True):
+                    names.insert(place, goal)
+                yield list(map(self.world.tile, names))
+
+
+def search_all(bench: Bench, space: Space, formula: Any) -> Findings:
+    findings, progress = Findings(), Progress("", space.count_levels())
+    for grids, poses in space.batches(bench.trial.width):
+        with closing(_load(bench, formula, grids, poses)) as batch:
+            solvable = batch.solvable()
+        findings.unsolvable += int((~solvable).sum())
+        grids, poses = grids[solvable], poses[solvable]
+        for start in range(0, len(grids), bench.width):
+            part = slice(start, start + bench.width)
+            _play(bench, space.world, formula, grids[part], poses[part], findings)
+        progress("the player", findings.episodes + findings.unsolvable)
+    return findings
+
+
+def _play(bench: Bench, world: World, formula: Any, grids: Bytes, poses: NDArray[np.intp], findings: Findings) -> None:
+    with closing(_load(bench, formula, grids, poses)) as batch:
+        played = bench.play(batch, np.zeros(len(grids), np.uint64))
+    kinds = kinds_of(played)
+    findings.episodes += len(grids)
+    findings.counts.update(kinds[kinds != ""].tolist())
+    for kind in KINDS:
+        failed = np.flatnonzero(kinds == kind)
+        for env in failed[played.lengths[failed].argsort(kind="stable")[:_KEPT]].tolist():
+            row, column, heading = poses[env].tolist()
+            level = level_of(world, grids[env], Pose(row, column, heading if world.turns else None))
+            findings.keep(
+                [Failure(replace(level, formula=formula, seed=0, deterministic=True), kind, int(played.lengths[env]))]
+            )
+
+
+def _load(bench: Bench, formula: Any, grids: Bytes, poses: NDArray[np.intp]) -> Any:
+    batch: Any = bench.trial.open(len(grids))
+    batch.simulator.load(np.arange(len(grids)), *bind(batch.simulator, formula), grids, poses)
+    return batch

@@ -1,0 +1,57 @@
+"""Looks for failures among levels that are drawn at random."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+import numpy as np
+
+from sattl_agents.auditing.trying import KINDS, Bench, Failure, kinds_of
+from sattl_agents.evaluation.playing import Progress
+
+_CANDIDATES = 12  # failures of each kind that are kept, to be shrunk
+
+
+@dataclass
+class Findings:
+    """What a search has found so far, in constant memory."""
+
+    episodes: int = 0  # on levels that can be solved
+    unsolvable: int = 0
+    counts: Counter[str] = field(default_factory=Counter)
+    simplest: list[Failure] = field(default_factory=list)
+
+    def keep(self, failures: list[Failure]) -> None:
+        ordered = sorted([*self.simplest, *failures], key=lambda failure: failure.bulk)
+        self.simplest = [one for kind in KINDS for one in [f for f in ordered if f.kind == kind][:_CANDIDATES]]
+
+
+def search_at_random(bench: Bench, seeds: Iterator[np.uint64], episodes: int, deterministic: bool) -> Findings:
+    """An episode's seed gives its level and its dice."""
+    findings, progress = Findings(), Progress("", episodes)
+    with closing(bench.trial.open(min(bench.width, episodes))) as batch:
+        while len(wave := np.fromiter(islice(seeds, batch.count), np.uint64)):
+            batch.reset(padded := np.resize(wave, batch.count))
+            played = bench.play(batch, padded)
+            kinds = kinds_of(played)[: len(wave)]
+            failed, failures = np.flatnonzero(kinds), []
+            if len(failed):
+                batch.reset(padded)
+                failures = [
+                    Failure(
+                        replace(level, seed=int(wave[env]), deterministic=deterministic),
+                        str(kinds[env]),
+                        int(played.lengths[env]),
+                    )
+                    for env, level in zip(failed, batch.levels(failed), strict=True)
+                ]
+            solvable = bench.solvable([failure.level for failure in failures])  # a success is its own proof
+            failures = [failure for failure, can in zip(failures, solvable, strict=True) if can]
+            findings.unsolvable += len(failed) - len(failures)
+            findings.episodes += len(wave) - (len(failed) - len(failures))
+            findings.counts.update(failure.kind for failure in failures)
+            findings.keep(failures)
+            progress("the player", findings.episodes + findings.unsolvable)
+    return findings

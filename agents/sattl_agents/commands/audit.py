@@ -1,0 +1,97 @@
+"""`sattl audit`."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.core import ParameterSource
+
+from sattl.cli.arguments import Command, json_option, load_either, ltlf_option
+from sattl.cli.output import count, note, print_json
+
+if TYPE_CHECKING:
+    from sattl_agents.auditing.audit import Audit
+
+
+@click.command(cls=Command)
+@click.argument("player")
+@click.argument("formula")
+@ltlf_option
+@click.option("--size", type=int, help="In minecraft and minigrid: the side of the maps. By default, 7.")
+@click.option("--episodes", default=10_000, show_default=True, help="How many levels to draw.")
+@click.option("--seed", default=0, show_default=True, help="Fixes the levels and the sampled actions.")
+@click.option("--out", type=click.Path(path_type=Path), help="A new folder, for the smallest failures and pictures.")
+@click.option("--deterministic", is_flag=True, help="Take the likeliest action, in place of sampling one.")
+@click.option("--exhaustive", type=int, help="Play every level with up to this many objects, by the likeliest actions.")
+@click.option(
+    "--distractor", "distractors", multiple=True, help="With --exhaustive: one more kind of object. Repeatable."
+)
+@click.option("--split", help="Without it: where distractors come from. By default, validation.")
+@click.option("--world", help="For planner and random. By default, the one with the formula's atoms.")
+@json_option
+@click.pass_context
+def audit(context: click.Context, player: str, formula: str, ltlf: str | None, as_json: bool, **options: Any) -> None:
+    """Find a player's failures, and shrink them.
+
+    PLAYER is a run's folder, a world's name for the agent that comes with sattl, `planner` or `random`. A failure is a
+    violation, or an episode that ends unfinished, on a level that can be solved. Exits 1 if there is any.
+
+    \b
+    sattl audit minigrid "-orange_lava U grey_key" --size 14 --out failures
+    sattl audit minecraft "-lava U axe" --size 5 --exhaustive 3
+    """
+    tree = load_either(formula, ltlf)
+    for name in ("episodes", "seed"):
+        if options["exhaustive"] is not None and context.get_parameter_source(name) is not ParameterSource.DEFAULT:
+            raise click.UsageError(f"--exhaustive draws nothing at random. Leave out --{name}.")
+
+    from sattl_agents.auditing.audit import audit
+
+    found = audit(player, tree, **options)
+    if as_json:
+        print_json(_record(found) | {"formula": str(tree)})
+    else:
+        _narrate(found)
+        if found.files:
+            again = [
+                "sattl",
+                "run",
+                player,
+                formula,
+                *["--ltlf", ltlf or ""] * bool(ltlf),
+                "--level",
+                str(found.files[0]),
+            ]
+            note(f"Saved {count(len(found.files), 'level')}, with pictures. Replay the first with: {shlex.join(again)}")
+    sys.exit(bool(found.failures))
+
+
+def _record(found: "Audit") -> dict[str, Any]:
+    from sattl_agents.auditing.audit import CONFIDENCE
+
+    keys = ("world", "covered", "exhaustive", "episodes", "unsolvable", "failures", "counts", "bound")
+    smallest = [
+        {"kind": one.kind, "steps": one.steps, "size": one.level.size, "objects": len(one.level.objects)}
+        | {"level": str(one.level), "file": str(found.files[index]) if found.files else None}
+        for index, one in enumerate(found.smallest)
+    ]
+    confidence = 1 if found.exhaustive else CONFIDENCE
+    return {key: getattr(found, key) for key in keys} | {"confidence": confidence, "smallest": smallest}
+
+
+def _narrate(found: "Audit") -> None:
+    left_out = f" That leaves out {found.unsolvable:,} that cannot be solved." * bool(found.unsolvable)
+    click.echo(f"Played {count(found.episodes, 'episode')} in {found.world}: {found.covered}.{left_out}")
+    kinds = ", ".join(f"{number:,} {kind}" for kind, number in found.counts.items() if number)
+    summary = f"{count(found.failures, 'failure')} ({kinds})." if found.failures else "No failure."
+    if not found.exhaustive:
+        click.echo(f"{summary} With 95% confidence, the rate of failure is at most {100 * found.bound:.3g}%.")
+    else:
+        click.echo(summary + " That is a proof for these levels, and for no others." * (not found.failures))
+    if found.failures and not found.smallest:
+        note("Warning: no failure came again when it was replayed, so this player does not repeat itself.")
+    for failure in found.smallest:
+        when = "A violation at step" if failure.kind == "violation" else "No finish by step"
+        click.echo(f"\n{when} {failure.steps:,}:\n\n{failure.level}", nl=False)

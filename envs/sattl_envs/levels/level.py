@@ -1,0 +1,91 @@
+"""A level, and its text. docs/levels.md describes the format."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from string import ascii_letters, digits
+from typing import NamedTuple
+
+from sattl.files import write_atomically
+from sattl.logic.ltlf import Ltlf
+from sattl.logic.syntax import Formula
+
+FORMAT = 1
+FLOOR, WALL = ".", "#"  # as cells, and as their symbols
+AGENT, ARROWS = "@", "^>v<"  # for one that does not turn, and by heading for one that does
+_SYMBOLS = (ascii_letters + digits).replace("v", "") + "".join(map(chr, range(0x3B1, 0x3CA))) + "ΓΔΘΛΞΠΣΦΨΩ"
+
+Cells = tuple[tuple[str, ...], ...]
+
+
+class Pose(NamedTuple):
+    row: int
+    column: int
+    heading: int | None = None  # 0 is north, and so on clockwise
+
+
+@dataclass(frozen=True, kw_only=True)
+class Level:
+    """Where an episode begins. `parse_level` and `load_level` read one, and `str` gives its text.
+
+    Attributes:
+        world: the name of its world.
+        cells: in a grid, by row and column: an object's name, "." for floor or "#" for a wall.
+        start: in a grid, the agent's row, column and heading.
+        places: in a continuous world, each thing's name and numbers; the agent is called `start`.
+        formula: the episode's task, if the level has one.
+        seed: what an agent's sampled actions are drawn from, when `sattl run` plays it.
+        deterministic: whether the agent then takes its likeliest action instead.
+    """
+
+    world: str
+    cells: Cells = ()
+    start: Pose | None = None
+    places: tuple[tuple[str, tuple[float, ...]], ...] = ()
+    formula: Formula | Ltlf | None = None
+    seed: int | None = None
+    deterministic: bool = False
+
+    @property
+    def size(self) -> int:
+        """The longer side of its map, or 0 if it has none."""
+        return max(len(self.cells), *map(len, self.cells[:1]), 0)
+
+    @property
+    def objects(self) -> dict[tuple[int, int], str]:
+        """By row and column."""
+        return {
+            (r, c): name for r, row in enumerate(self.cells) for c, name in enumerate(row) if name not in FLOOR + WALL
+        }
+
+    def save(self, path: Path | str) -> None:
+        """Write its text to a file, whose name should end in `.level`."""
+        write_atomically(Path(path), str(self).encode())
+
+    def __str__(self) -> str:
+        fields = {
+            "world": self.world,
+            "ltlf" if isinstance(self.formula, Ltlf) else "formula": self.formula,
+            "seed": self.seed,
+            "actions": "likeliest" if self.deterministic else None,
+            "under": self.start and self.objects.get(self.start[:2]),
+        }
+        lines = [f"sattl level {FORMAT}", *(f"{key}: {value}" for key, value in fields.items() if value is not None)]
+        lines += [f"{name}: {' '.join(map(repr, numbers))}" for name, numbers in self.places]
+        return "\n".join([*lines, *self._drawing()]).rstrip() + "\n"
+
+    def _drawing(self) -> list[str]:
+        if self.start is None:
+            return []
+        symbols = {FLOOR: FLOOR, WALL: WALL}
+        for name in sorted({name for place, name in self.objects.items() if place != self.start[:2]}):
+            noun = name.rpartition("_")[2]
+            options = noun[0] + noun[0].upper() + name + _SYMBOLS
+            symbols[name] = next(one for one in options if one in _SYMBOLS and one not in symbols.values())
+        rows = [[symbols.get(name, FLOOR) for name in row] for row in self.cells]
+        rows[self.start.row][self.start.column] = AGENT if self.start.heading is None else ARROWS[self.start.heading]
+        return [
+            "",
+            *map("".join, rows),
+            "",
+            *(f"{symbol} = {name}" for name, symbol in symbols.items() if symbol != name),
+        ]
