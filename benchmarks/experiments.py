@@ -23,7 +23,7 @@ from sattl_envs.worlds import find_world
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
-NAMES = (*ARENAS, "imitation", "recipe", "predinet", "match")
+NAMES = (*ARENAS, "look-ahead", "imitation", "recipe", "predinet", "match")
 
 
 def write_results(name: str, runs: list[dict[str, Any]]) -> None:

@@ -70,7 +70,7 @@ def test_the_pages_run(page, cli, tmp_path, monkeypatch):
             ):
                 continue
             short = [] if {"--resume", "--exhaustive"}.intersection(arguments) else SHORT.get(arguments[0], [])
-            no_sizes = {"--env", *ARENAS}.intersection(arguments)
+            no_sizes = "--env" in arguments or any(Path(argument).name in ARENAS for argument in arguments)
             result = cli(*arguments, *(short[:2] if arguments[0] == "eval" and no_sizes else short))
             assert result.exit_code in (0, 1), result.output
             assert not shown.strip() or result.output.strip() == shown.strip()

@@ -20,11 +20,11 @@ print(code, time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHIL
 STEP = "from sattl_envs.bench import stepper; step = stepper('sattl/MiniGrid-v0', {}); [step() for _ in range(20)]"
 
 
-def watch(name: str, expected: int, *arguments: object) -> Row:
+def watch(name: str, expected: int | tuple[int, ...], *arguments: object) -> Row:
     """Under a cap of 4 GB."""
     output = subprocess.check_output([sys.executable, "-c", WATCHER, sys.executable, *map(str, arguments)])
     code, seconds, megabytes = map(float, output.split())
-    assert code == expected, name
+    assert code in (expected if isinstance(expected, tuple) else [expected]), name
     return {"name": name, "seconds": seconds, "megabytes": megabytes}
 
 
@@ -50,5 +50,21 @@ def rows() -> Iterator[Row]:
             for steps in (10**6, 10**7):
                 trace.write_text(head + lines * (steps // 2))
                 yield watch(f"check {steps:,} steps of {kind}", 1, *sattl, "check", "-lava U key ; F door", trace)
+        for shape, episode in (
+            ("one after another", lambda step: step // 100),
+            ("interleaved", lambda step: step % 1000),
+        ):
+            with trace.open("w") as file:
+                file.write("episode,lava,key,door\n")
+                file.writelines(f"{episode(step)},0,1,0\n" for step in range(10**6))
+            yield watch(
+                f"check 1,000,000 steps of episodes, {shape}",
+                1,
+                *sattl,
+                "check",
+                "-lava U key ; F door",
+                trace,
+                "--summary",
+            )
     for count in (1024, 10_240):
         yield watch(f"1,000 steps in {count:,} environments", 0, "-c", STEP.format(count))

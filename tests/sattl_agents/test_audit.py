@@ -130,10 +130,10 @@ def test_the_bound_is_scipys(player):
 @pytest.mark.parametrize(
     ("world", "formula", "flags"),
     [
-        ("minecraft", "-lava U axe", ["--size", 6]),
-        ("minigrid", "-grey_key U red_ball", ["--size", 5, "--deterministic"]),
-        ("letters", "!(a | b) U c", ["--ltlf", "spot"]),
-        ("zones", "!red U green", ["--ltlf", "spot"]),
+        ("minecraft", "-lava U axe", ["--size", 6, "--episodes", 4]),
+        ("minigrid", "-grey_key U red_ball", ["--size", 5, "--episodes", 4, "--deterministic"]),
+        ("letters", "!(a | b | d | e) U c", ["--ltlf", "spot"]),
+        ("zones", "!(red | purple) U (green & F yellow)", ["--ltlf", "spot"]),
     ],
 )
 @pytest.mark.parametrize("player", ["untrained", "random"])
@@ -141,7 +141,7 @@ def test_run_replays_a_saved_failure_exactly(cli, tmp_path, world, formula, flag
     if player == "untrained":
         player = tmp_path / "run"
         sattl_agents.train(player, world=world, steps=8, **SMALL | {"net": "mlp"})
-    result = cli("audit", player, formula, "--episodes", 4, "--out", tmp_path / "out", "--json", *flags)
+    result = cli("audit", player, formula, "--episodes", 1, "--out", tmp_path / "out", "--json", *flags)
     found = json.loads(result.stdout)
     assert result.exit_code == 1 and found["smallest"]
     for failure in found["smallest"]:

@@ -16,7 +16,9 @@ from sattl_envs.worlds import WORLDS
 def runs(tmp_path_factory):
     root = tmp_path_factory.mktemp("runs")
     for world in WORLDS:
-        sattl_agents.train(root / world, world=world, steps=1000, envs=16, memory=16, eval_episodes=0)
+        sattl_agents.train(
+            root / world, world=world, steps=1000, envs=16, memory=16, cut=10, final_cut=10, eval_episodes=0
+        )
     return root
 
 

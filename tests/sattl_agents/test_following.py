@@ -7,7 +7,6 @@ from contextlib import closing
 import gymnasium as gym
 import numpy as np
 import pytest
-from safetensors.torch import load_file
 
 import sattl
 import sattl_agents
@@ -193,7 +192,7 @@ def test_a_followers_run_resumes_exactly(tmp_path, monkeypatch, world):
         sattl_agents.train(tmp_path / "parts", on_progress=stop, **settings)
     assert RunFolder(tmp_path / "parts").checkpoint.exists()
     sattl_agents.resume(tmp_path / "parts")
-    assert same_weights(*(load_file(RunFolder(tmp_path / name).weights) for name in ("whole", "parts")))
+    assert same_weights(*(sattl_agents.load_agent(tmp_path / name).network.state_dict() for name in ("whole", "parts")))
 
 
 def test_a_study_reports_each_formula(cli, tmp_path):

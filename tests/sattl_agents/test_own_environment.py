@@ -16,7 +16,7 @@ import sattl
 import sattl_agents
 from sattl_agents.runs.folder import RunFolder
 from sattl_agents.runs.metrics import read_metrics
-from sattl_agents.sources.gym import source
+from sattl_agents.sources.gym import environment
 from sattl_agents.sources.gym.novelty import Novelty
 from sattl_agents.spaces import Spaces
 from tests.support import corridor
@@ -43,7 +43,7 @@ def workplace(tmp_path, monkeypatch):
 
 @pytest.fixture
 def forking(monkeypatch):
-    monkeypatch.setattr(source, "_LEAST_PER_PROCESS", 1e-12)
+    monkeypatch.setattr(environment, "_LEAST_PER_PROCESS", 1e-12)
 
 
 def interrupt(row):
@@ -110,7 +110,7 @@ def test_novelty_falls_with_the_times_that_an_observation_was_seen(view):
 
 def test_the_bonuses_end_with_the_run():
     trained = learner(**THERE_AND_BACK, envs=50, rollout=14)
-    early, late = (set(trained.collect(0, progress)[0].rewards.flatten().tolist()) for progress in (0, 1))
+    early, late = (set(trained.collect(0, progress).rewards.flatten().tolist()) for progress in (0, 1))
     assert len(early) > 10 and late <= {0, 1}
 
 

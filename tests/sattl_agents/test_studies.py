@@ -201,7 +201,9 @@ def test_every_study_file_passes_a_dry_run(cli, tmp_path, name, runs):
     assert (len(listed), all(run["seconds"] > 0 for run in listed), (tmp_path / "out").exists()) == (runs, True, False)
 
 
-@pytest.mark.parametrize("name", ["predinet", "match", "imitation", "recipe", "letters", "flatworld", "zones"])
+@pytest.mark.parametrize(
+    "name", ["predinet", "match", "imitation", "recipe", "letters", "look-ahead", "flatworld", "zones"]
+)
 def test_the_kept_results_are_those_of_the_study_files(name):
     kept = json.loads((ROOT / f"benchmarks/results/{name}.json").read_text())["runs"]
     jobs = read_plan(ROOT / f"benchmarks/studies/{name}.toml").jobs

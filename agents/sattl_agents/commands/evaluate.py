@@ -103,7 +103,7 @@ def print_results(results: list[dict[str, Any]], by_family: bool = False) -> Non
         rows.append(
             _row(" ".join(str(named[key]) for key in ("formula", "split", "size", "control") if key in named), result)
         )
-        rows += [_row(f"  {name}", part) for name, part in result["families"].items() if by_family]
+        rows += [_row(f"  {name}", part) for name, part in result.get("families", {}).items() if by_family]
     if rows:
         agent = ["success\n%", "clean success\n% (95% CI)", "viola-\ntions", "\nlength", "\nreturn"]
         header = ["formula" if "formula" in results[0] else "split,\nsize", *agent]

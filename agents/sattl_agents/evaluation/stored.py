@@ -1,6 +1,6 @@
 """What a file of scores must hold, so that a damaged one is noticed when it is read."""
 
-from typing import Annotated
+from typing import Annotated, NotRequired
 
 from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
@@ -17,7 +17,7 @@ class StoredResult(TypedDict):
     mean_return: float
     random_clean_success: float
     random_return: float
-    families: dict[str, dict]
+    families: NotRequired[dict[str, dict]]
 
 
 class Scores(TypedDict):

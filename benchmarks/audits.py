@@ -1,0 +1,34 @@
+"""Audits the agents that come with sattl, or other runs: python benchmarks/audits.py [RUN...]
+
+Takes about ten minutes. With no argument it writes benchmarks/results/audits.json.
+"""
+
+import sys
+from typing import Any
+
+from experiments import write_results
+
+import sattl_agents
+from sattl_agents.runs.folder import shipped_names
+from sattl_envs import Generated
+from sattl_envs.worlds import WORLDS
+
+EPISODES = 4000
+
+
+def audited(name: str) -> list[dict[str, Any]]:
+    """In the grid worlds, on the paper's tasks and validation objects; elsewhere on generated formulas."""
+    agent, rows = sattl_agents.load_agent(name), []
+    for size in (7, 22) if agent.world in WORLDS else (None,):
+        found = sattl_agents.audit(agent, None if size else Generated(), size=size, episodes=EPISODES)
+        smallest = [{"kind": one.kind, "steps": one.steps, "level": str(one.level)} for one in found.smallest]
+        counts = {"episodes": found.episodes, **found.counts, "bound": found.bound}
+        print(name, size or "", counts, *(one["level"] for one in smallest), sep="\n", flush=True)
+        rows.append({"world": agent.world, "size": size, **counts, "smallest": smallest})
+    return rows
+
+
+if __name__ == "__main__":
+    rows = [row for name in sys.argv[1:] or shipped_names() for row in audited(name)]
+    if not sys.argv[1:]:
+        write_results("audits", rows)
