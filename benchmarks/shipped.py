@@ -22,7 +22,7 @@ if __name__ == "__main__":
     for world, splits in {"minecraft": ["test"], "minigrid": ["test", "novel"]}.items():
         run = RunFolder(Path("runs/shipped") / world)
         if not run.description.exists():
-            sattl_agents.train(run.path, world=world, **read_toml(SHIPPED / "recipe.toml"))
+            sattl_agents.train(run.path, **read_toml(SHIPPED / f"{world}.toml"))
         agent = sattl_agents.resume(run.path)
         copy_agent(run, SHIPPED / world)
         results = sattl_agents.evaluate(agent, splits=splits)

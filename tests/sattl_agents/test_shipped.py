@@ -27,7 +27,7 @@ def megabytes(folder):
 @pytest.mark.parametrize("world", WORLDS)
 def test_a_shipped_agent_is_small_and_follows_instructions(world):
     assert megabytes(SHIPPED / world) < 2
-    assert RunFolder(SHIPPED / world).settings() == Settings.of(world=world, **read_toml(SHIPPED / "recipe.toml"))
+    assert RunFolder(SHIPPED / world).settings() == Settings.of(**read_toml(SHIPPED / f"{world}.toml"))
     assert all(result["clean_success"] >= 0.93 for result in sattl_agents.evaluate(world, episodes=60))
 
 
