@@ -82,6 +82,7 @@ def test_bad_input_exits_2_with_the_cause(cli, arguments, cause):
     assert cause in result.stderr
 
 
+@pytest.mark.trained
 def test_bench_measures_what_it_can_and_says_what_it_cannot(cli):
     def stages(*args):
         rows = json.loads(cli("bench", "--seconds", 0.001, "--json", *args).stdout)["results"]
