@@ -1,6 +1,6 @@
 """Audits the agents that come with sattl, or other runs: python benchmarks/audits.py [RUN...]
 
-Takes about ten minutes. With no argument it writes benchmarks/results/audits.json.
+Takes about six minutes. With no argument it writes benchmarks/results/audits.json.
 """
 
 import sys

@@ -8,8 +8,7 @@ from typing import Any
 
 from sattl.errors import TraceError
 
-_SPACE = re.compile(r"\s*")
-_CONTAINER = re.compile(r"\[\s*[\[{]")
+_AHEAD = re.compile(r"\s*(?=(\[\s*[\[{])?)")  # skips spaces, and notes a list of lists or of objects
 _MARGIN = 64  # an error nearer than this to the end of what was read may only mean that more is to come
 
 
@@ -41,7 +40,8 @@ def read_values(chunks: Iterator[str]) -> Iterator[Any]:
     text, at, depth, more = "", 0, 0, True
     expected = "value"  # or "comma", after a value in a list
     while True:
-        at = _SPACE.match(text, at).end()  # type: ignore[union-attr]
+        ahead: Any = _AHEAD.match(text, at)
+        at = ahead.end()
         try:
             if len(text) - at < _MARGIN and more:
                 raise EOFError
@@ -54,7 +54,7 @@ def read_values(chunks: Iterator[str]) -> Iterator[Any]:
                 expected = "comma" if sign == "]" and depth else "value"
                 if sign == "]":
                     yield Bracket.CLOSE
-            elif _CONTAINER.match(text, at):
+            elif ahead[1]:
                 at, depth = at + 1, depth + 1
                 yield Bracket.OPEN
             else:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import chain, groupby
 from typing import Any, NamedTuple
 
@@ -63,6 +64,7 @@ class _Reader:
     def __init__(self, names: Names, options: Options) -> None:
         self.names, self.options, self.count = names, options, 0
         self.unmet = set(filter(None, options.done))  # a step may leave these out
+        self._listed = lru_cache(maxsize=4096, typed=True)(self._noticed)
         self._layouts: dict[tuple[str, ...], _Layout] = {}
 
     def read(self, steps: Iterator[Any], number: int) -> Iterator[Item]:
@@ -93,11 +95,18 @@ class _Reader:
                     yield start
                 yield layout.read(row)
             elif isinstance(step, list):
-                yield (label := _listed(step))
-                self.names.notice(label)
+                try:
+                    label = self._listed(*step)
+                except TypeError:  # it holds a list or an object, which cannot be remembered
+                    label = _listed(step)
+                yield label
             else:
                 raise TraceError(f"{brief(str(step))} stands where a step belongs. {_SHAPE}")
             self.count += 1
+
+    def _noticed(self, *names: Any) -> Label:
+        self.names.notice(label := _listed(names))
+        return label
 
     def _layout(self, record: dict[str, Any]) -> _Layout:
         keys = tuple(record)
@@ -158,7 +167,7 @@ def _text(value: Any) -> str:
     return "" if value is None else json.dumps(value)[:80] if isinstance(value, list | dict) else str(value)
 
 
-def _listed(names: list[Any]) -> Label:
+def _listed(names: Sequence[Any]) -> Label:
     if any(type(name) is not str for name in names):
         raise TraceError(f"a list of atoms holds something that is not a name. {_SHAPE}")
     return frozenset(names)
