@@ -55,7 +55,7 @@ def played(env, **how):
     return steps
 
 
-@pytest.mark.parametrize(("world", "arguments"), SCENARIOS, ids=str)
+@pytest.mark.parametrize(("world", "arguments"), SCENARIOS)
 def test_a_saved_level_is_unchanged_and_replays_its_episode(world, arguments, tmp_path):
     env, other = (gym.make(IDS[world], **arguments) for _ in range(2))
     for seed in range(8):
