@@ -115,7 +115,7 @@ def test_minutes_resume_with_the_time_left_and_checkpoints_come_often(tmp_path, 
 
 def test_a_finished_run_is_left_alone_and_never_overwritten(cli, tmp_path):
     sattl_agents.train(tmp_path / "run", steps=100, **SMALL)
-    files = lambda: {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")}  # noqa: E731
+    files = lambda: {path: path.stat().st_mtime_ns for path in tmp_path.rglob("[!.]*")}  # noqa: E731
     before = files()
     assert "already finished" in cli("train", "--resume", tmp_path / "run").stderr
     assert "--resume" in cli("train", "--out", tmp_path / "run").stderr

@@ -29,7 +29,7 @@ class FollowingSpaces(GuidedSpaces):
     ) -> None:
         self.alphabet, self.places = alphabet, places
         self.window, self.step_reward = settings.window or 1, -settings.step_cost
-        tasks = spaces.Box(0, max(Role), (self.window, len(alphabet.labels)), np.uint8)
+        tasks = spaces.Box(0, int(max(Role)), (self.window, len(alphabet.labels)), np.uint8)
         super().__init__(Flattening(world, {"tasks": tasks}).space, action)
         self._keys = [key for key in self.observation if key != "tasks"]
 
