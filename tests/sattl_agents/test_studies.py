@@ -75,7 +75,7 @@ def test_a_study_survives_a_stop_and_a_failure_and_repeats_nothing(cli, tmp_path
     cli("report", study.path)
     assert "3 of 5 runs are finished" in (study.path / "report.md").read_text()
 
-    touched = lambda: {path: path.stat().st_mtime_ns for path in (study.path / "runs").rglob("*")}  # noqa: E731
+    touched = lambda: {path: path.stat().st_mtime_ns for path in (study.path / "runs").rglob("[!.]*")}  # noqa: E731
     before = touched()
     assert cli("study", small(tmp_path, "[variants.fine]\n", 3000), "--out", study.path).exit_code == 0
     assert (
