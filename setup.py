@@ -15,6 +15,7 @@ extensions = [
         ".".join(source.relative_to(root).with_suffix("").parts),
         [source.as_posix()],
         include_dirs=[source.parent.as_posix()],
+        depends=[header.as_posix() for header in source.parent.glob("*.h")],
         extra_compile_args=FLAGS,
     )
     for package, root in ROOTS.items()

@@ -17,6 +17,7 @@ def steps_per_second(settings: Settings, budget: float, given: Given | None = No
     """Whole updates, as `sattl train` makes them."""
     source = build_source(fit_to_machine(settings), given)
     with using_threads(source), Learner(source, pick_device(settings.device)) as learner:
+        source.freeze(learner.network)
         learner.update(0)
         return learner.steps / seconds_per_call(lambda: learner.update(0), budget)
 

@@ -1,5 +1,7 @@
 """Chooses the device, and carries arrays to and from it."""
 
+import os
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -12,6 +14,19 @@ def pick_device(name: str) -> torch.device:
     if name == "cuda" and not torch.cuda.is_available():
         raise SattlError("PyTorch sees no CUDA device. Use --device cpu, or install a CUDA build of torch.")
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether it has instructions for products in that precision."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return any(built_in for name, built_in in torch.cpu.get_capabilities().items() if name.endswith("bf16"))
+
+
+def visible_gpus() -> list[str]:
+    """Their names for CUDA_VISIBLE_DEVICES."""
+    named, count = os.environ.get("CUDA_VISIBLE_DEVICES"), torch.cuda.device_count()
+    return named.split(",")[:count] if named else list(map(str, range(count)))
 
 
 def send(array: np.ndarray, device: torch.device) -> Tensor:

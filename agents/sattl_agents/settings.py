@@ -36,7 +36,7 @@ class RunSettings(Group):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """auto means CUDA if there is such a GPU, and otherwise the CPU."""
     threads: Annotated[int, Field(ge=1, le=MAX_THREADS)] | None = None
-    """CPU threads, or processes for your own environment. By default, one per core, up to 4."""
+    """CPU threads, or processes for your own environment. By default, one per core, up to 4. A GPU needs one."""
     eval_episodes: Annotated[int, Field(ge=0)] = 500
     """Episodes to score at the end; in our worlds, validation maps per size. 0 skips them."""
 
@@ -76,7 +76,7 @@ class AlgorithmSettings(Group):
     algorithm: str = "a2c"
     """a2c or ppo."""
     envs: Annotated[int, Field(ge=1, le=MAX_ENVS)] | None = None
-    """Environments stepped together. By default 512 on a CPU (32 for rn) and 2,048 on a GPU."""
+    """Environments stepped together. By default 512, or 32 for rn."""
     rollout: Annotated[int, Field(ge=1, le=MAX_ROLLOUT)] = 6
     """Steps per environment between updates."""
     learning_rate: Annotated[float, Field(gt=0)] = 2e-3
@@ -99,6 +99,8 @@ class AlgorithmSettings(Group):
     """Clip gradients to this norm. 0 does not clip."""
     normalize_advantages: bool = True
     """Give each batch's advantages mean 0 and variance 1."""
+    precision: Literal["float32", "bfloat16"] = "float32"
+    """Of the large products in training. bfloat16 is the faster on a processor that has it built in."""
     epochs: Count = 4
     """ppo: passes over each rollout."""
     minibatches: Count = 4
@@ -168,10 +170,10 @@ class Settings(
     def changed(self, **changes: Any) -> Self:
         return self.of(**{**self.model_dump(), **changes})
 
-    def with_envs(self, on_gpu: bool) -> Self:
+    def with_envs(self) -> Self:
         """With the default number of environments settled, since it is a part of the recipe."""
         slow = "rn" in (self.name.module, self.state_module)  # keep its updates to seconds
-        return self.changed(envs=self.envs or (2048 if on_gpu else 32 if slow else 512))
+        return self.changed(envs=self.envs or (32 if slow else 512))
 
     @property
     def place(self) -> str:

@@ -9,13 +9,14 @@ from sattl_agents.algorithms.rollout import Rollout, estimate_advantages
 from sattl_agents.algorithms.schedules import phase_at
 from sattl_agents.policy import Policy
 from sattl_agents.settings import Settings
+from sattl_agents.sources.catalogue import build_source
 from sattl_agents.sources.grid import encoders
 from sattl_agents.sources.grid.batch import training_sizes
 from sattl_agents.training import collector
+from sattl_agents.training.learner import Learner
+from sattl_agents.training.start import fit_to_machine
 from sattl_envs.worlds import WORLDS
-from tests.support.learners import NETS, collect, learner, observations, same_weights, update
-
-cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
+from tests.support.learners import NETS, collect, cuda, learner, observations, same_weights, update
 
 
 def test_advantages_by_hand():
@@ -107,6 +108,25 @@ def test_on_another_device_only_small_arrays_cross_and_a_step_waits_once(world, 
     assert all(parameter.grad.is_meta for parameter in trained.network.parameters())
 
 
+def test_a_gpu_gets_the_recipe_of_a_cpu_as_one_batch(monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    on_cpu, on_gpu = (fit_to_machine(Settings.of(device=device, threads=4)) for device in ("cpu", "cuda"))
+    assert on_gpu == on_cpu.changed(device="cuda", threads=1)
+    assert [build_source(settings).count_batches() for settings in (on_cpu, on_gpu)] == [4, 1]
+
+
+def test_the_largest_attention_keeps_under_two_gigabytes_for_its_gradient(monkeypatch):
+    monkeypatch.setattr(collector, "fetch", lambda tensor: np.zeros(tensor.shape, int))
+    source, kept = build_source(Settings.of(net="mha-lg").with_envs()), {}
+
+    def keep(tensor):
+        return kept.setdefault(id(tensor.untyped_storage()), tensor)
+
+    with Learner(source, torch.device("meta")) as trained, torch.autograd.graph.saved_tensors_hooks(keep, lambda x: x):
+        trained.collect(0, 0)
+    assert 5e8 < sum(tensor.untyped_storage().nbytes() for tensor in kept.values()) < 2e9
+
+
 @cuda
 @pytest.mark.parametrize("world", WORLDS)
 @pytest.mark.parametrize("net", NETS)
@@ -119,10 +139,11 @@ def test_cuda_computes_what_the_cpu_does(world, net):
         outputs.append(Policy(trained.network)(observations(world), state)[0].cpu())
     assert_close(*outputs)
     assert update(learner("cuda", world=world, net=net), 2).is_sound()
+    assert update(learner("cuda", world=world, net=net, precision="bfloat16"), 2).is_sound()
 
 
 @cuda
-def test_a_checkpoint_moves_between_devices(tmp_path):
+def test_a_checkpoint_moves_to_cuda_and_back(tmp_path):
     def stop(row):
         raise KeyboardInterrupt
 

@@ -8,41 +8,18 @@ import sattl_agents
 from sattl_agents.networks import catalogue
 from sattl_agents.policy import Policy
 from sattl_envs.worlds import WORLDS
-from tests.support.learners import NETS, ended_episodes, entities, learner, observations, same_weights, update
+from tests.support.learners import (
+    NETS,
+    ended_episodes,
+    entities,
+    gradients,
+    learner,
+    observations,
+    same_weights,
+    update,
+)
 
 worlds = pytest.mark.parametrize("world", WORLDS)
-ABLATIONS = [
-    {"net": "predinet-lg", **options}
-    for options in (
-        {"subtract": False},
-        {"positions": False},
-        {"state_module": "mha"},
-        {"bottleneck": 4},
-        {"state_sees_task": True},
-    )
-] + [{"net": "mha-lg", "state_module": "predinet"}]
-
-
-def gradients(network, *outputs):
-    loss = sum((output * torch.linspace(-1, 1, output.numel()).view_as(output)).sum() for output in outputs)
-    return torch.autograd.grad(loss, list(network.parameters()), materialize_grads=True)
-
-
-@worlds
-@pytest.mark.parametrize("settings", [{"net": net} for net in NETS] + ABLATIONS, ids=str)
-@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 3e-4), (torch.float64, 1e-9)])
-def test_the_fast_path_equals_the_definition(world, settings, dtype, tolerance):
-    trained = learner(world=world, **settings)
-    network, first = trained.network.to(dtype), observations(world)
-    second = np.concatenate([first[:3], observations(world, 2, seed=1)])
-    policy, results = Policy(network), []
-    start = torch.randn(5, network.state_size, dtype=dtype)
-    for step in (policy, lambda rows, state: network(*entities(network, rows), state)):
-        memory = step(first, start)[2]
-        outputs = step(second, network.next_state(torch.arange(5) % 3, memory))
-        outputs = [output for output in outputs if output is not None]
-        results.append((outputs, gradients(network, *outputs)))
-    assert_close(*results, atol=tolerance, rtol=tolerance)
 
 
 @pytest.mark.parametrize(("world", "net"), [("minecraft", "mlp"), ("minigrid", "mlp"), ("minecraft", "match")])

@@ -14,7 +14,7 @@ from sattl_agents.settings import Settings
 from sattl_agents.sources.catalogue import SOURCES, build_source
 from sattl_agents.sources.given import split_settings
 from tests.support.corridor import THERE_AND_BACK, Corridor
-from tests.support.learners import collect, learner, same_weights, update
+from tests.support.learners import collect, cuda, learner, same_weights, update
 
 ROUND_TRIP = "F red_ball & F red_key"
 EXAMPLES = {
@@ -138,7 +138,7 @@ def test_on_another_device_nothing_mixes_with_the_cpu(algorithm, example, monkey
     assert all(parameter.grad.is_meta for parameter in trained.network.parameters())
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
+@cuda
 @sources
 @algorithms
 def test_on_cuda(example, algorithm):

@@ -14,7 +14,7 @@ from sattl_agents.reports.statistics import half_interval, two_way_anova
 from sattl_agents.runs.folder import anchored
 from sattl_agents.runs.metrics import read_metrics
 from sattl_agents.settings import Settings
-from sattl_agents.studies import slurm
+from sattl_agents.studies import local, slurm
 from sattl_agents.studies.folder import StudyFolder
 from sattl_agents.studies.job import work
 from sattl_agents.studies.plan import read_plan
@@ -118,7 +118,22 @@ def test_a_studys_settings_do_not_depend_on_the_node(tmp_path, monkeypatch):
         return {job.settings.envs for job in read_plan(tmp_path / "study.toml").jobs.values()}
 
     monkeypatch.setattr("torch.cuda.is_available", lambda: True)
-    assert (envs(""), envs("device = 'cuda'"), envs("[slurm]\ngpus = 1")) == ({512}, {2048}, {2048})
+    assert (envs(""), envs("device = 'cuda'"), envs("[slurm]\ngpus = 1")) == ({512}, {512}, {512})
+
+
+def test_local_jobs_share_out_the_gpus(tmp_path, monkeypatch):
+    (tmp_path / "study.toml").write_text("[grid]\nseed = [0, 1, 2]\n[variants.a]\n[variants.b]\ndevice = 'cpu'")
+    jobs, study = read_plan(tmp_path / "study.toml").jobs, StudyFolder(tmp_path / "out")
+    study.logs.mkdir(parents=True)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 2)
+    monkeypatch.setattr(local, "usable_cores", lambda: 8)
+    assert (local.room_for(jobs.values()), local.room_for(list(jobs.values())[3:])) == (2, 8)
+    popen = subprocess.Popen
+    tell = [sys.executable, "-c", "import os; print(os.environ['CUDA_VISIBLE_DEVICES'])"]
+    monkeypatch.setattr(local, "Popen", lambda command, **options: popen(tell, **options))
+    local.run_locally(study, jobs, tmp_path, 6, lambda name, clue: None)
+    assert [(study.logs / f"{name}.log").read_text().strip() for name in jobs] == ["3", "5", "3", *["3,5"] * 3]
 
 
 def test_a_run_begun_with_its_environments_unsettled_goes_on(tmp_path):
@@ -208,7 +223,7 @@ def test_the_kept_results_are_those_of_the_study_files(name):
     kept = json.loads((ROOT / f"benchmarks/results/{name}.json").read_text())["runs"]
     jobs = read_plan(ROOT / f"benchmarks/studies/{name}.toml").jobs
     planned = {run: job.settings for run, job in jobs.items() if job.evaluations}
-    assert {run["name"]: anchored(Settings(**run["settings"]), ROOT).with_envs(False) for run in kept} == planned
+    assert {run["name"]: anchored(Settings(**run["settings"]), ROOT).with_envs() for run in kept} == planned
 
 
 def test_tables_5_to_7_reuse_the_runs_of_table_1():

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import torch
 
 from sattl_agents.settings import Settings
@@ -6,6 +7,8 @@ from sattl_agents.sources.catalogue import build_source
 from sattl_agents.sources.given import split_settings
 from sattl_agents.training.learner import Learner
 from sattl_envs.scenario import build_simulator
+
+cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 
 NARROW = {
     "memory": 24,
@@ -56,3 +59,9 @@ def entities(network, rows):
 
 def same_weights(one, other):
     return one.keys() == other.keys() and all(torch.equal(one[name], other[name]) for name in one)
+
+
+def gradients(network, *outputs):
+    loss = sum((output * torch.linspace(-1, 1, output.numel()).view_as(output)).sum() for output in outputs)
+    trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    return torch.autograd.grad(loss, trained, materialize_grads=True)

@@ -58,7 +58,7 @@ class Ppo(Algorithm):
         return {name: fmean(report[name] for report in reports) for name in reports[0]}
 
     def terms(self, pieces: Pieces, phase: Phase) -> Terms:
-        settings, policy = self.settings, Policy(self.network)
+        settings, policy = self.settings, Policy(self.network, self.settings.precision)
         scores, values, _ = policy.replay(pieces.observations, pieces.actions, pieces.states, pieces.remembering)
         distribution = self.network.policy.distribution(scores)
         log_ratio = distribution.log_prob(pieces.actions) - pieces.log_probs

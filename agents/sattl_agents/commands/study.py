@@ -10,7 +10,6 @@ import click
 from sattl.cli.arguments import Command, json_option
 from sattl.cli.output import count, note, print_json, print_table
 from sattl.files import read_text, write_atomically
-from sattl.hardware import usable_cores
 
 if TYPE_CHECKING:
     from sattl_agents.studies.folder import StudyFolder
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
 @click.option("--out", type=click.Path(path_type=Path), help="The study's folder. Give it again to resume.")
 @click.option("--slurm", is_flag=True, help="Submit job arrays to Slurm, and wait for them.")
 @click.option(
-    "--jobs", "at_once", type=click.IntRange(1), help="Local runs at once. By default, as many as the cores allow."
+    "--jobs", "at_once", type=click.IntRange(1), help="Local runs at once. By default, one per GPU, or else per core."
 )
 @click.option("--dry-run", is_flag=True, help="List the runs and estimate their time. Starts nothing.")
 @json_option
@@ -37,10 +36,11 @@ def study(file: Path, out: Path | None, slurm: bool, at_once: int | None, dry_ru
     if not out and not dry_run:
         raise click.UsageError("Give the study a folder with --out DIR.")
     from sattl_agents.studies.folder import StudyFolder
+    from sattl_agents.studies.local import room_for
     from sattl_agents.studies.plan import read_plan
 
     plan, folder = read_plan(file), StudyFolder(out or "")
-    at_once = at_once or max(1, usable_cores() // max(job.settings.threads or 1 for job in plan.jobs.values()))
+    at_once = at_once or room_for(plan.jobs.values())
     if dry_run:
         known = folder.merged(plan.jobs) if out else {}
         states = {name: folder.status(name, known[name]) if out else "waiting" for name in plan.jobs}

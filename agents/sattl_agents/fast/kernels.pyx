@@ -1,51 +1,151 @@
-"""Runs kernels.h over a batch, without the GIL. `operations.py` gives every array its shape."""
+"""Runs the C kernels over a batch, without the GIL. `operations.py` gives every array its shape."""
+
+import numpy as np
+
+from libc.stdint cimport uint16_t
+from libc.string cimport memcpy
 
 
-cdef extern from "kernels.h" nogil:
-    void lstm_row(int, const float*, const float*, float*, float*, float*)
-    void lstm_row_gradient(int, const float*, const float*, const float*, const float*, float*, float*)
-    void attend_row(int, int, const float*, const float*, float*, float*)
-    void attend_row_gradient(
-        int, int, const float*, const float*, const float*, const float*, const float*, float*, float*
-    )
+cdef extern from "lstm.h" nogil:
+    void lstm_row(int, const float*, const float*, float*, float*)
+    void lstm_row_gradient(int, float*, const float*, const float*, const float*, float*)
+    void widen(int, const uint16_t*, float*)
+    void narrow(int, const float*, uint16_t*)
+
+
+cdef extern from "attention.h" nogil:
+    ctypedef struct Matrix:
+        float* data
+        Py_ssize_t rows, columns, down, across
+
+    void multiply(Matrix, Matrix, Matrix, bint)
+    void expect(Matrix)
+    void attend_one(Matrix, Matrix, Matrix, Matrix, float*)
+    void attend_one_gradient(Matrix, Matrix, Matrix, Matrix, Matrix, Matrix, Matrix, float*)
+    void pool_one(Matrix, Matrix, Matrix, Matrix, Matrix, float*)
+    void pool_one_gradient(Matrix, Matrix, Matrix, Matrix, Matrix, Matrix, Matrix, Matrix, float*)
 
 
 ctypedef const float[:, :] Given
 ctypedef float[:, ::1] Made
 
+ctypedef fused Gate:
+    float
+    uint16_t  # the bits of a bfloat16
 
-def lstm(Given gates, Given cell, Made kept, Made hidden, Made new_cell):
+
+cdef struct Stack:  # of matrices, along two axes
+    Matrix first
+    Py_ssize_t[2] counts
+    Py_ssize_t[2] strides
+
+
+cdef Stack stack(array) except *:
+    """Axes that an array lacks are put first. None has no data."""
+    if array is None:
+        return Stack(Matrix(NULL, 0, 0, 0, 0), [0, 0], [0, 0])
+    cdef const float[:, :, :, :] view = array[(None,) * (4 - array.ndim)]
+    outer, inner, down, across = [view.strides[axis] // <int>sizeof(float) for axis in range(4)]
+    cdef Matrix first = Matrix(<float*>&view[0, 0, 0, 0], view.shape[2], view.shape[3], down, across)
+    return Stack(first, [view.shape[0], view.shape[1]], [outer, inner])
+
+
+cdef inline Matrix pick(Stack matrices, Py_ssize_t outer, Py_ssize_t inner) noexcept nogil:
+    matrices.first.data += outer * matrices.strides[0] + inner * matrices.strides[1]
+    return matrices.first
+
+
+cdef inline Matrix fetch(Stack matrices, Py_ssize_t outer, Py_ssize_t inner) noexcept nogil:
+    """Also asks for the next, since the processor does not foresee rows that lie far apart."""
+    if matrices.counts[0] > outer + 1:
+        expect(pick(matrices, outer + 1, inner))
+    elif matrices.counts[1] > inner + 1:
+        expect(pick(matrices, outer, inner + 1))
+    return pick(matrices, outer, inner)
+
+
+cdef inline void load(int count, const Gate* stored, float* numbers) noexcept nogil:
+    if Gate is float:
+        memcpy(numbers, stored, count * sizeof(float))
+    else:
+        widen(count, stored, numbers)
+
+
+cdef inline void store(int count, const float* numbers, Gate* stored) noexcept nogil:
+    if Gate is float:
+        memcpy(stored, numbers, count * sizeof(float))
+    else:
+        narrow(count, numbers, stored)
+
+
+def lstm(Gate[:, :] gates, Given cell, Made hidden, Made new_cell):
+    cdef float[::1] numbers = np.empty(gates.shape[1], np.float32)
     cdef Py_ssize_t row
     with nogil:
         for row in range(cell.shape[0]):
-            lstm_row(cell.shape[1], &gates[row, 0], &cell[row, 0], &kept[row, 0], &hidden[row, 0], &new_cell[row, 0])
+            load(gates.shape[1], &gates[row, 0], &numbers[0])
+            lstm_row(cell.shape[1], &numbers[0], &cell[row, 0], &hidden[row, 0], &new_cell[row, 0])
 
 
-def lstm_gradient(Given kept, Given cell, Given d_hidden, Given d_new_cell, Made d_gates, Made d_cell):
+def lstm_gradient(Gate[:, :] gates, Given cell, Given d_hidden, Given d_new_cell, Gate[:, :] d_gates, Made d_cell):
+    cdef float[::1] numbers = np.empty(gates.shape[1], np.float32)
     cdef Py_ssize_t row
     with nogil:
         for row in range(cell.shape[0]):
+            load(gates.shape[1], &gates[row, 0], &numbers[0])
             lstm_row_gradient(
-                cell.shape[1], &kept[row, 0], &cell[row, 0], &d_hidden[row, 0], &d_new_cell[row, 0],
-                &d_gates[row, 0], &d_cell[row, 0],
+                cell.shape[1], &numbers[0], &cell[row, 0], &d_hidden[row, 0], &d_new_cell[row, 0], &d_cell[row, 0]
             )
+            store(gates.shape[1], &numbers[0], &d_gates[row, 0])
 
 
-def attend(Given entities, Given queries, Made kept, Made found):
-    cdef Py_ssize_t row
-    cdef int count = entities.shape[1] // 3, asked = queries.shape[1] // 3
-    with nogil:
-        for row in range(entities.shape[0]):
-            attend_row(count, asked, &entities[row, 0], &queries[row, 0], &kept[row, 0], &found[row, 0])
-
-
-def attend_gradient(
-    Given entities, Given queries, Given kept, Given found, Given d_found, Made d_features, Made d_queries
-):
+def products(left, right, results):
+    cdef Stack a = stack(left), b = stack(right), out = stack(results)
     cdef Py_ssize_t row
     with nogil:
-        for row in range(entities.shape[0]):
-            attend_row_gradient(
-                entities.shape[1] // 3, queries.shape[1] // 3, &entities[row, 0], &queries[row, 0],
-                &kept[row, 0], &found[row, 0], &d_found[row, 0], &d_features[row, 0], &d_queries[row, 0],
+        for row in range(out.counts[1]):
+            multiply(pick(out, 0, row), pick(a, 0, row), pick(b, 0, row), False)
+
+
+def attend(queries, keys, values, found, float[::1] scratch):
+    cdef Stack q = stack(queries), k = stack(keys), v = stack(values), f = stack(found)
+    cdef Py_ssize_t i, j
+    with nogil:
+        for i in range(q.counts[0]):
+            for j in range(q.counts[1]):
+                attend_one(fetch(q, i, j), fetch(k, i, j), fetch(v, i, j), fetch(f, i, j), &scratch[0])
+
+
+def attend_gradient(queries, keys, values, d_found, d_queries, d_keys, d_values, float[::1] scratch):
+    cdef Stack q = stack(queries), k = stack(keys), v = stack(values)
+    cdef Stack df = stack(d_found), dq = stack(d_queries), dk = stack(d_keys), dv = stack(d_values)
+    cdef Py_ssize_t i, j
+    with nogil:
+        for i in range(q.counts[0]):
+            for j in range(q.counts[1]):
+                attend_one_gradient(
+                    fetch(q, i, j), fetch(k, i, j), fetch(v, i, j),
+                    fetch(df, i, j), fetch(dq, i, j), fetch(dk, i, j), fetch(dv, i, j), &scratch[0],
+                )
+
+
+def pool(entities, forms, pooling, shares, pooled, float[::1] scratch):
+    cdef Stack e = stack(entities), s = stack(shares), p = stack(pooled)
+    cdef Matrix form = stack(forms).first, weights = stack(pooling).first
+    cdef Py_ssize_t row
+    with nogil:
+        for row in range(e.counts[1]):
+            pool_one(pick(e, 0, row), form, weights, pick(s, 0, row), pick(p, 0, row), &scratch[0])
+
+
+def pool_gradient(entities, forms, pooling, shares, d_pooled, d_entities, d_forms, d_pooling, float[::1] scratch):
+    cdef Stack e = stack(entities), s = stack(shares), dp = stack(d_pooled), de = stack(d_entities)
+    cdef Matrix form = stack(forms).first, weights = stack(pooling).first
+    cdef Matrix d_form = stack(d_forms).first, d_weights = stack(d_pooling).first
+    cdef Py_ssize_t row
+    with nogil:
+        for row in range(e.counts[1]):
+            pool_one_gradient(
+                pick(e, 0, row), form, weights, pick(s, 0, row), pick(dp, 0, row),
+                pick(de, 0, row), d_form, d_weights, &scratch[0],
             )

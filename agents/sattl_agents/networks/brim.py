@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from sattl_agents.networks.cores import Core, CoreOutput
+from sattl_agents.networks.cores import Core, CoreOutput, Memory
 from sattl_agents.networks.entities import CentralModule
 from sattl_agents.settings import NetworkSettings
 
 MODULES, ACTIVE = 6, 4
-_INPUT_KEYS, _EXCHANGE_HEADS, _EXCHANGE_KEYS = 64, 4, 32
+INPUT_KEYS, EXCHANGE_HEADS, EXCHANGE_KEYS = 64, 4, 32
 
 
 class PerModule(nn.Module):
@@ -27,24 +27,24 @@ class PerModule(nn.Module):
 class BrimLayer(nn.Module):
     def __init__(self, inputs: Sequence[int], units: int) -> None:
         super().__init__()
-        self.queries = PerModule(units, _INPUT_KEYS)
-        self.keys = nn.ModuleList(nn.Linear(size, _INPUT_KEYS) for size in inputs)
+        self.queries = PerModule(units, INPUT_KEYS)
+        self.keys = nn.ModuleList(nn.Linear(size, INPUT_KEYS) for size in inputs)
         self.values = nn.ModuleList(nn.Linear(size, 4 * units) for size in inputs)
         for layer in self.values:  # the null input takes a share of the attention, which would fade the rest
             assert isinstance(layer, nn.Linear)
             nn.init.normal_(layer.weight, std=3 / layer.in_features**0.5)
         self.gates = PerModule(4 * units + units, 4 * units)
         self.gate_bias = nn.Parameter(torch.zeros(MODULES, 4 * units))
-        self.exchange_queries = PerModule(units, _EXCHANGE_HEADS * _EXCHANGE_KEYS)
-        self.exchange_keys = PerModule(units, _EXCHANGE_HEADS * _EXCHANGE_KEYS)
-        self.exchange_values = PerModule(units, _EXCHANGE_HEADS * units)
-        self.exchange_output = PerModule(_EXCHANGE_HEADS * units, units)
+        self.exchange_queries = PerModule(units, EXCHANGE_HEADS * EXCHANGE_KEYS)
+        self.exchange_keys = PerModule(units, EXCHANGE_HEADS * EXCHANGE_KEYS)
+        self.exchange_values = PerModule(units, EXCHANGE_HEADS * units)
+        self.exchange_output = PerModule(EXCHANGE_HEADS * units, units)
 
     def forward(self, inputs: Sequence[Tensor], hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """States are [batch, modules, units]. Returns the new ones, and which modules were active."""
         keys = torch.stack([layer(x) for layer, x in zip(self.keys, inputs, strict=True)], 1)
         values = torch.stack([layer(x) for layer, x in zip(self.values, inputs, strict=True)], 1)
-        scores = self.queries(hidden) @ keys.mT / _INPUT_KEYS**0.5
+        scores = self.queries(hidden) @ keys.mT / INPUT_KEYS**0.5
         attention = nn.functional.pad(scores, (1, 0)).softmax(2)  # the null input has key 0 and value 0
         rank = attention[..., :1].argsort(dim=1, stable=True).argsort(dim=1)
         active = rank < ACTIVE
@@ -58,10 +58,10 @@ class BrimLayer(nn.Module):
 
     def _exchange(self, states: Tensor) -> Tensor:
         queries, keys, values = (
-            layer(states).unflatten(2, (_EXCHANGE_HEADS, -1)).transpose(1, 2)
+            layer(states).unflatten(2, (EXCHANGE_HEADS, -1)).transpose(1, 2)
             for layer in (self.exchange_queries, self.exchange_keys, self.exchange_values)
         )
-        read = (queries @ keys.mT / _EXCHANGE_KEYS**0.5).softmax(3) @ values
+        read = (queries @ keys.mT / EXCHANGE_KEYS**0.5).softmax(3) @ values
         return self.exchange_output(read.transpose(1, 2).flatten(2))
 
 
@@ -80,18 +80,18 @@ class Brim(Core):
         self.module, self.state, self.residual = module, state, residual
         self.state_sees_task = settings.state_sees_task
         self.outputs = MODULES * settings.brim_units
-        self.memory_size = 5 * self.outputs  # each layer's two states, and the message from above
+        self.memory_sizes = (self.outputs,) * 5  # each layer's two states, and the message from above
         extra = [state.outputs] if state else [module.outputs] if residual else []
         self.lower = BrimLayer([module.outputs + actions, self.outputs], settings.brim_units)
         self.upper = BrimLayer([self.outputs, *extra], settings.brim_units)
 
-    def forward(self, whole: Tensor, view: Tensor, action: Tensor, memory: Tensor) -> CoreOutput:
-        low, low_cell, high, high_cell, message = memory.unflatten(1, (5, MODULES, -1)).unbind(1)
+    def forward(self, whole: Tensor, view: Tensor, action: Tensor, memory: Memory) -> CoreOutput:
+        low, low_cell, high, high_cell, message = (part.unflatten(1, (MODULES, -1)) for part in memory)
         features = self.module(whole)
         extra = [features] if self.residual else []
         if self.state:
             extra = [self.state(whole if self.state_sees_task else view)]
         low, low_cell, active = self.lower([torch.cat([features, action], 1), message.flatten(1)], low, low_cell)
         high, high_cell, high_active = self.upper([(low * active).flatten(1), *extra], high, high_cell)
-        memory = torch.stack([low, low_cell, high, high_cell, high * high_active], 1).flatten(1)
-        return high.flatten(1), memory, None
+        memory = [part.flatten(1) for part in (low, low_cell, high, high_cell, high * high_active)]
+        return memory[2], memory, None

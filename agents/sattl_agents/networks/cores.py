@@ -1,21 +1,24 @@
 """The standard and the latent-goal configuration, over any central modules."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 
 from sattl_agents.networks.entities import CentralModule
 from sattl_agents.settings import NetworkSettings
 
-CoreOutput = tuple[Tensor, Tensor, Tensor | None]
+Memory = Sequence[Tensor]  # parts [batch, size]
+CoreOutput = tuple[Tensor, Memory, Tensor | None]
 
 
 class Core(nn.Module):
-    """All between the encoder and the output layers. Its memory is one tensor [batch, memory_size]."""
+    """All between the encoder and the output layers."""
 
     outputs: int
-    memory_size: int
+    memory_sizes: tuple[int, ...] = ()
 
-    def forward(self, whole: Tensor, view: Tensor, action: Tensor, memory: Tensor) -> CoreOutput:
+    def forward(self, whole: Tensor, view: Tensor, action: Tensor, memory: Memory) -> CoreOutput:
         """The features to act on, the new memory, and the latent goal if there is one. `action` is the previous one."""
         raise NotImplementedError
 
@@ -25,11 +28,11 @@ class Standard(Core):
         super().__init__()
         self.module = module
         self.lstm = _amplified(nn.LSTMCell(module.outputs + actions, settings.memory))
-        self.outputs, self.memory_size = settings.memory, 2 * settings.memory
+        self.outputs, self.memory_sizes = settings.memory, (settings.memory,) * 2
 
-    def forward(self, whole: Tensor, view: Tensor, action: Tensor, memory: Tensor) -> CoreOutput:
-        hidden, cell = self.lstm(torch.cat([self.module(whole), action], 1), memory.chunk(2, 1))
-        return hidden, torch.cat([hidden, cell], 1), None
+    def forward(self, whole: Tensor, view: Tensor, action: Tensor, memory: Memory) -> CoreOutput:
+        hidden, cell = self.lstm(torch.cat([self.module(whole), action], 1), tuple(memory))
+        return hidden, (hidden, cell), None
 
 
 class LatentGoal(Core):
@@ -42,15 +45,14 @@ class LatentGoal(Core):
         nn.init.normal_(self.bottleneck.weight, std=2.3 / settings.memory**0.5)
         self.state, self.state_sees_task = state, settings.state_sees_task
         self.lstm = _amplified(nn.LSTMCell(state.outputs + settings.bottleneck + actions, settings.memory))
-        self.outputs, self.memory_size = settings.memory, 4 * settings.memory
+        self.outputs, self.memory_sizes = settings.memory, (settings.memory,) * 4
 
-    def forward(self, whole: Tensor, view: Tensor, action: Tensor, memory: Tensor) -> CoreOutput:
-        goal_memory, own_memory = memory.chunk(2, 1)
-        features, goal_memory, _ = self.goal(whole, view, action, goal_memory)
+    def forward(self, whole: Tensor, view: Tensor, action: Tensor, memory: Memory) -> CoreOutput:
+        features, goal_memory, _ = self.goal(whole, view, action, memory[:2])
         latent_goal = self.bottleneck(features)
         latent_state = self.state(whole if self.state_sees_task else view)
-        hidden, cell = self.lstm(torch.cat([latent_state, latent_goal, action], 1), own_memory.chunk(2, 1))
-        return hidden, torch.cat([goal_memory, hidden, cell], 1), latent_goal
+        hidden, cell = self.lstm(torch.cat([latent_state, latent_goal, action], 1), tuple(memory[2:]))
+        return hidden, (*goal_memory, hidden, cell), latent_goal
 
 
 def _amplified(lstm: nn.LSTMCell) -> nn.LSTMCell:

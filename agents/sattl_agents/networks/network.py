@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from sattl_agents.networks.cores import Core
+from sattl_agents.networks.cores import Core, Memory
 from sattl_agents.networks.encoder import Encoder
 from sattl_agents.networks.heads import head_for
 
@@ -16,11 +16,12 @@ class Output(NamedTuple):
 
     scores: Tensor
     values: Tensor
-    memory: Tensor
+    memory: Memory
     latent_goal: Tensor | None
 
     def take(self, rows: Tensor) -> "Output":
-        return Output._make(None if part is None else part[rows] for part in self)
+        latent_goal = None if self.latent_goal is None else self.latent_goal[rows]
+        return Output(self.scores[rows], self.values[rows], [part[rows] for part in self.memory], latent_goal)
 
 
 class Network(nn.Module):
@@ -34,7 +35,8 @@ class Network(nn.Module):
         super().__init__()
         self.spaces, self.encoder, self.core = spaces, encoder, core
         self.policy, self.value = head_for(spaces.action, core.outputs), nn.Linear(core.outputs, 1)
-        self.state_size = core.memory_size and self.policy.out_features + core.memory_size
+        self._parts = [self.policy.out_features if core.memory_sizes else 0, *core.memory_sizes]
+        self.state_size = sum(self._parts)
 
     @property
     def device(self) -> torch.device:
@@ -42,12 +44,13 @@ class Network(nn.Module):
 
     def forward(self, whole: Tensor, view: Tensor, state: Tensor, core: Callable | None = None) -> Output:
         """From the encoder's entities. `core` stands in for the network's own, to run a faster form of it."""
-        action, memory = state.split([self.state_size - self.core.memory_size, self.core.memory_size], 1)
+        action, *memory = state.split(self._parts, 1)
         features, memory, latent_goal = (core or self.core)(whole, view, action, memory)
         return Output(self.policy(features), self.value(features)[:, 0], memory, latent_goal)
 
     def fresh_state(self, count: int) -> Tensor:
         return self.value.weight.new_zeros(count, self.state_size)
 
-    def next_state(self, actions: Tensor, memory: Tensor) -> Tensor:
-        return torch.cat([self.policy.as_input(actions), memory], 1) if self.state_size else memory
+    def next_state(self, actions: Tensor, memory: Memory) -> Tensor:
+        """A new tensor, which the caller may change in place."""
+        return torch.cat([self.policy.as_input(actions), *memory], 1) if memory else self.fresh_state(len(actions))

@@ -1,21 +1,33 @@
 """Runs a study's jobs as processes on this machine, so that one's crash cannot reach the others."""
 
-import subprocess
+import os
 import sys
 import time
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Collection
 from pathlib import Path
+from subprocess import PIPE, Popen
 
+from sattl.hardware import usable_cores
+from sattl_agents.devices import visible_gpus
 from sattl_agents.studies.folder import StudyFolder
 from sattl_agents.studies.plan import Job
 from sattl_agents.training.loop import Stopped, noting_signals
+
+
+def room_for(jobs: Collection[Job]) -> int:
+    """How many can run at once, each with its threads and, if it is to use one, with a GPU to itself."""
+    by_cores = max(1, usable_cores() // max(job.settings.threads or 1 for job in jobs))
+    gpus = visible_gpus() if any(job.settings.device != "cpu" for job in jobs) else []
+    return min(by_cores, len(gpus) or by_cores)
 
 
 def run_locally(
     study: StudyFolder, jobs: dict[str, Job], home: Path, at_once: int, on_end: Callable[[str, str], None]
 ) -> None:
     """`on_end` gets each job's name, and where to look if it left no result."""
-    waiting, running = list(jobs), dict[str, subprocess.Popen]()
+    waiting, running = list(jobs), dict[str, Popen]()
+    gpus, gpu_of = visible_gpus(), dict[str, str]()
     with noting_signals() as signals:
         while (waiting or running) and not signals:
             for name in [name for name, process in running.items() if process.poll() is not None]:
@@ -25,7 +37,9 @@ def run_locally(
             ready = [name for name in waiting if jobs[name].pretraining not in unfinished]
             for name in ready[: at_once - len(running)]:
                 waiting.remove(name)
-                running[name] = _launch(study, name, jobs[name].arguments(home))
+                if gpus and jobs[name].settings.device != "cpu":
+                    gpu_of[name] = min(gpus, key=Counter(map(gpu_of.get, running)).__getitem__)
+                running[name] = _launch(study, name, jobs[name].arguments(home), gpu_of.get(name))
             time.sleep(0.1)
         for process in running.values():
             process.stdin.close()  # type: ignore[union-attr]
@@ -35,8 +49,9 @@ def run_locally(
         raise Stopped("Stopped, and the runs under way are saved.", signals[0])
 
 
-def _launch(study: StudyFolder, name: str, arguments: list[str]) -> subprocess.Popen:
+def _launch(study: StudyFolder, name: str, arguments: list[str], gpu: str | None) -> Popen:
     """The job saves its run and stops when its standard input is closed."""
     command = [sys.executable, "-m", "sattl_agents.studies.job", str(study.path), name, *arguments]
+    environment = os.environ | ({"CUDA_VISIBLE_DEVICES": gpu} if gpu else {})
     with (study.logs / f"{name}.log").open("ab") as log:
-        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log)
+        return Popen(command, stdin=PIPE, stdout=log, stderr=log, env=environment)

@@ -104,14 +104,10 @@ def read_plan(path: Path) -> Plan:
                 raise SattlError(f"{name} must be a table: start it with [{name}]")
         shared, grid, variants, evaluation, slurm = (document.get(name, {}) for name in _SECTIONS)
         evaluations = [_section(Evaluation, "evaluation", table) for table in _listed(evaluation)]
-        jobs, cluster = (
-            _expand(shared, layered(grid), variants, evaluations, path.parent),
-            _section(Slurm, "slurm", slurm),
-        )
-        for job in jobs.values():  # by the file alone, whatever the node has
-            device = job.settings.device
-            job.settings = job.settings.with_envs(device == "cuda" or (device == "auto" and cluster.gpus > 0))
-        return Plan(jobs, cluster, path.parent.resolve())
+        jobs = _expand(shared, layered(grid), variants, evaluations, path.parent)
+        for job in jobs.values():
+            job.settings = job.settings.with_envs()
+        return Plan(jobs, _section(Slurm, "slurm", slurm), path.parent.resolve())
     except SattlError as error:
         raise SattlError(f"{path}: {error}") from None
 

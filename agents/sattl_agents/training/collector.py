@@ -8,22 +8,25 @@ from sattl_agents.algorithms.rollout import Rollout
 from sattl_agents.devices import fetch, send
 from sattl_agents.networks.network import Network
 from sattl_agents.policy import Policy
-from sattl_agents.sources.source import Batch, Transition
+from sattl_agents.sources.source import Batch, Flags, Transition
 from sattl_agents.training.tally import Tally
+
+_PADDING = 16  # rows. oneDNN compiles a product for each new shape, and keeps only so many.
 
 
 class Collector:
     """Keeps the network's memory of each episode under way, and a tally of their results."""
 
-    def __init__(self, batch: Batch, network: Network) -> None:
+    def __init__(self, batch: Batch, network: Network, precision: str) -> None:
         self.batch, self.network, self.device = batch, network, network.device
+        self.precision = precision
         self.state, self.tally = network.fresh_state(batch.count), Tally(batch.count)
 
     def collect(self, length: int, generator: torch.Generator | None) -> Rollout:
         """The caller decides whether autograd is on."""
-        network, policy = self.network, Policy(self.network)
+        network, policy = self.network, Policy(self.network, self.precision)
         observations, state = self.batch.observe(), self.state
-        outputs, seen, taken, steps, before, after = [], [], [], [], [], []
+        outputs, seen, taken, steps, before, cut_off = [], [], [], [], [], []
         for _ in range(length):
             output = policy(observations, state)
             actions = network.policy.sample(output.scores, generator)
@@ -32,8 +35,9 @@ class Collector:
             steps.append(self.batch.step(network.policy.to_env(taken[-1])))
             outputs.append((output.scores, output.values, actions))
             before.append(state.detach())
-            after.append(network.next_state(actions, output.memory))
-            state = after[-1] * send(steps[-1].remembering[:, None].astype(np.float32), self.device)
+            state = network.next_state(actions, output.memory)
+            cut_off.append(state.detach()[send(np.flatnonzero(_timed_out(steps[-1])), self.device)])
+            state *= send(steps[-1].remembering[:, None].astype(np.float32), self.device)
             observations = steps[-1].observations
         self.state = state.detach()
 
@@ -48,7 +52,7 @@ class Collector:
             values=values,
             actions=actions,
             rewards=send((history.rewards + history.bonuses).astype(np.float32), self.device),
-            next_values=self._next_values(policy, history, values, after, continuing),
+            next_values=self._next_values(policy, history, values, cut_off, continuing),
             continuing=continuing,
             remembering=send(history.remembering, self.device),
             policy=policy,
@@ -57,14 +61,18 @@ class Collector:
 
     @torch.no_grad()
     def _next_values(
-        self, policy: Policy, history: Transition, values: Tensor, states: list[Tensor], continuing: Tensor
+        self, policy: Policy, history: Transition, values: Tensor, cut_off: list[Tensor], continuing: Tensor
     ) -> Tensor:
-        """One more pass values the last observations and, with their memory, those that timed out."""
-        timed_out = history.truncated & ~history.terminated
+        """One more pass values the last observations and, with the states `cut_off`, those that timed out."""
+        timed_out = _timed_out(history)
         observations = np.concatenate([history.observations[-1], history.final_observations[timed_out]])
-        memories = (
-            state[send(np.flatnonzero(rows), self.device)] for state, rows in zip(states, timed_out, strict=True)
-        )
-        last, final = policy(observations, torch.cat([self.state, *memories])).values.tensor_split([len(self.state)])
+        padding = -timed_out.sum() % _PADDING
+        state = torch.cat([self.state, *cut_off, self.network.fresh_state(padding)])
+        found = policy(np.concatenate([observations, observations[:1].repeat(padding, 0)]), state).values
+        last, final, _ = found.tensor_split([len(self.state), len(observations)])
         following = (torch.cat([values[1:], last[None]]) * continuing).flatten()
         return following.index_copy(0, send(np.flatnonzero(timed_out), self.device), final).view_as(values)
+
+
+def _timed_out(steps: Transition) -> Flags:
+    return steps.truncated & ~steps.terminated

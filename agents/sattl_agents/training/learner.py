@@ -37,8 +37,11 @@ class Learner:
         self._each: Mapper = self._pool.map if len(counts) > 1 and device.type == "cpu" else map
         self.optimiser = Optimiser(self.network, settings.max_grad_norm, len(counts), self._each)
         self.algorithm = build_algorithm(self.network, self.optimiser, settings, load_teacher(settings))
-        self.collectors = [Collector(source.open(count, training=True), self.network) for count in counts]
+        self.collectors = [
+            Collector(source.open(count, training=True), self.network, settings.precision) for count in counts
+        ]
         self.steps = 0
+        _keep_freed_memory()
         self.totals: dict[str, float] = defaultdict(float)
         try:
             self.begin_episodes()
@@ -99,3 +102,8 @@ class Learner:
             return None
         seed = np.random.SeedSequence(self.settings.seed, spawn_key=(_ACTIONS, index, self.steps)).generate_state(1)
         return torch.Generator(self.device).manual_seed(int(seed[0]))
+
+
+def _keep_freed_memory() -> None:
+    """glibc would hand each update's memory back to the system, until it has seen a block this large freed."""
+    np.empty(31 << 20, np.uint8)

@@ -14,7 +14,7 @@ from sattl.errors import SattlError, require_known
 from sattl.hardware import usable_cores
 from sattl_agents.agent import Agent, AgentPlayer, load_agent
 from sattl_agents.algorithms.catalogue import ALGORITHMS
-from sattl_agents.devices import pick_device
+from sattl_agents.devices import has_bfloat16, pick_device
 from sattl_agents.evaluation.scores import score
 from sattl_agents.networks.catalogue import build_network
 from sattl_agents.networks.network import Network
@@ -106,9 +106,10 @@ def create_run(out: Path | str | None, settings: Settings, given: Given | None =
 
 def fit_to_machine(settings: Settings) -> Settings:
     """Settle the defaults that depend on the machine, so that the run keeps them wherever it resumes."""
-    on_gpu = pick_device(settings.device).type == "cuda"
-    threads = settings.threads or (1 if on_gpu and not settings.env else min(usable_cores(), 4))
-    return anchored(settings, Path()).with_envs(on_gpu).changed(threads=threads)
+    threads = settings.threads or min(usable_cores(), 4)
+    if pick_device(settings.device).type == "cuda" and not settings.env:
+        threads = 1  # their shares of the environments would only take turns on the GPU
+    return anchored(settings, Path()).with_envs().changed(threads=threads)
 
 
 def check(settings: Settings, given: Given | None = None) -> Source:
@@ -153,6 +154,8 @@ def _warn_if_slow(learner: Learner) -> None:
             "rn costs %dM multiply-adds a step, so it is meant for a GPU. On a CPU expect tens of steps a second.",
             cost // 10**6,
         )
+    if learner.settings.precision == "bfloat16" and not has_bfloat16(learner.device):
+        log.warning("This processor only emulates bfloat16, so --precision float32 would be faster.")
 
 
 @contextmanager

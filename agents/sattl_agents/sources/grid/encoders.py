@@ -109,12 +109,16 @@ class TileReader:
         return self.encoder.losses(self.table, evidence)
 
     def _read(self, instructions: Bytes, on_device: Tensor) -> Tensor:
-        """Read only the instructions that differ from the last step's."""
-        if instructions.shape != self._instructions.shape or not self._task.is_floating_point():
+        """Read only the instructions that differ from the last step's, or are in rows that it lacked."""
+        known = len(self._instructions)
+        if len(instructions) < known or not self._task.is_floating_point() or not known:
             self._task = self.encoder.read(on_device)
-        elif len(changed := np.flatnonzero((instructions != self._instructions).any(1))):
-            rows = send(changed, self.table.device)
-            self._task = self._task.index_copy(0, rows, self.encoder.read(on_device[rows]))
+        else:
+            if len(changed := np.flatnonzero((instructions[:known] != self._instructions).any(1))):
+                rows = send(changed, self.table.device)
+                self._task = self._task.index_copy(0, rows, self.encoder.read(on_device[rows]))
+            if len(instructions) > known:
+                self._task = torch.cat([self._task, self.encoder.read(on_device[known:])])
         self._instructions = instructions.copy()
         return self._task
 

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from sattl_agents.devices import send
+from sattl_agents.fast.operations import small_products
 from sattl_agents.networks.entities import Entities
 from sattl_agents.sources.grid.encoders import CELLS, TileCnn, TileEncoder, look_up
 from sattl_agents.sources.grid.grounding import Grounding
@@ -56,7 +57,8 @@ class _MatchEncoder(TileEncoder):
         )
         of_nothing = self.task_meaning(operators.flatten(1))[:, None]
         kinds = look_up(table[:, :KINDS], view)
-        return torch.baddbmm(of_nothing + self.kind_meaning(kinds), matches.mT, 2 * of_literals), kinds
+        meanings = torch.cat([2 * of_literals, self.kind_meaning.weight.T.expand(len(view), -1, -1)], 1)
+        return of_nothing + small_products(torch.cat([matches, kinds.mT], 1).mT, meanings), kinds
 
 
 class PictureMatcher(_MatchEncoder):

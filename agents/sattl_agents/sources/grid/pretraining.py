@@ -16,7 +16,7 @@ def pretraining_for(settings: Settings) -> Settings:
         steps=settings.steps and max(round(settings.steps * settings.pretrain), 1),
         minutes=settings.minutes and settings.minutes * settings.pretrain,
         eval_episodes=0,
-        **settings.model_dump(include={"world", "seed", "device", "threads", "standardize"}),
+        **settings.model_dump(include={"world", "seed", "device", "threads", "standardize", "precision"}),
     )
 
 

@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+import torch
+from torch.testing import assert_close
+
+import sattl_agents
+from sattl_agents.fast import operations
+from sattl_agents.policy import Policy
+from sattl_envs.worlds import WORLDS
+from tests.support.learners import NETS, SMALL, entities, gradients, learner, observations
+
+worlds = pytest.mark.parametrize("world", WORLDS)
+ABLATIONS = [
+    {"net": "predinet-lg", **options}
+    for options in (
+        {"subtract": False},
+        {"positions": False},
+        {"state_module": "mha"},
+        {"bottleneck": 4},
+        {"state_sees_task": True},
+    )
+] + [{"net": "mha-lg", "state_module": "predinet"}]
+NO_MEMORY = [{"net": net, "recurrent": False} for net in ("mlp", "predinet-lg")]
+WIDE = {"heads": 33, "key_size": 16, "value_size": 20, "relations": 16, "memory": 40, "brim_units": 9}  # past a vector
+
+
+def two_steps(network, world, step):
+    """The outputs of the second, and their gradients. Some rows' instructions change between the two."""
+    first, dtype = observations(world), network.value.weight.dtype
+    second = np.concatenate([first[:3], observations(world, 2, seed=1)])
+    start = torch.randn(5, network.state_size, dtype=dtype, generator=torch.Generator().manual_seed(0))
+    output = step(second, network.next_state(torch.arange(5) % 3, step(first, start).memory))
+    outputs = [part for part in (output.scores, output.values, *output.memory, output.latent_goal) if part is not None]
+    return outputs, gradients(network, *outputs)
+
+
+def as_defined(network, world):
+    return two_steps(network, world, lambda rows, state: network(*entities(network, rows), state))
+
+
+@worlds
+@pytest.mark.parametrize("settings", [{"net": net} for net in NETS] + ABLATIONS + NO_MEMORY, ids=str)
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 3e-4), (torch.float64, 1e-9)])
+def test_the_fast_form_equals_the_definition(world, settings, dtype, tolerance):
+    """In float32 the kernels run, and in float64 the plain PyTorch that other devices get."""
+    network = learner(world=world, **settings).network.to(dtype)
+    assert_close(two_steps(network, world, Policy(network)), as_defined(network, world), atol=tolerance, rtol=tolerance)
+
+
+@worlds
+@pytest.mark.parametrize("net", ["mha-lg", "predinet-lg", "brim-lg"])
+@pytest.mark.parametrize("frozen", [False, True])
+def test_it_does_so_with_wide_layers_and_with_a_frozen_encoder(world, net, frozen):
+    network = learner(world=world, net=net, **WIDE).network
+    network.encoder.requires_grad_(not frozen)
+    assert_close(two_steps(network, world, Policy(network)), as_defined(network, world), atol=1e-3, rtol=1e-3)
+
+
+@worlds
+@pytest.mark.parametrize("net", ["match-lg", "mlp", "mha-lg", "predinet-lg", "brim-lg"])
+def test_bfloat16_only_rounds(world, net, monkeypatch):
+    """Rounding can also flip a ReLU, hence the median, or BRIM's choice of modules, hence all six."""
+    for package in ("networks", "fast"):
+        monkeypatch.setattr(f"sattl_agents.{package}.brim.ACTIVE", 6)
+    network = learner(world=world, net=net).network
+    results = two_steps(network, world, Policy(network, "bfloat16")), as_defined(network, world)
+    for rough, exact, most in zip(*results, (0.02, 0.15), strict=True):
+        rough, exact = (torch.cat([part.flatten() for part in parts]) for parts in (rough, exact))
+        assert rough.dtype == torch.float32
+        assert 1e-5 < (rough / exact - 1).abs().nanmedian() < most
+
+
+@pytest.mark.parametrize("built_in", [False, True])
+def test_precision_is_stored_and_its_emulation_is_warned_of(tmp_path, monkeypatch, caplog, built_in):
+    monkeypatch.setattr("torch.cpu.get_capabilities", lambda: {"avx2": True, "avx512_bf16": built_in})
+    sattl_agents.train(tmp_path / "run", **SMALL, steps=50, precision="bfloat16")
+    assert sattl_agents.load_agent(tmp_path / "run").settings.precision == "bfloat16"
+    assert ("only emulates" in caplog.text) != built_in
+
+
+@pytest.mark.parametrize("sizes", [(1, 1, 1, 1), (33, 5, 3, 130), (64, 131, 129, 32), (3, 40, 2, 65)])
+@pytest.mark.parametrize("transposed", [False, True])
+def test_attention_of_any_shape_and_layout(sizes, transposed):
+    asked, offered, key, value = sizes
+    torch.manual_seed(0)
+    parts = [
+        (torch.randn(2, columns, rows).mT if transposed else torch.randn(2, rows, columns)).div(2).requires_grad_()
+        for rows, columns in ((asked, key), (offered, key), (offered, value))
+    ]
+    direction = torch.randn(2, asked, value)
+    ours, plain = operations.attend(*parts), (parts[0] @ parts[1].mT).softmax(2) @ parts[2]
+    results = [(found, torch.autograd.grad(found, parts, direction)) for found in (ours, plain)]
+    assert_close(*results, atol=1e-4, rtol=1e-4)
