@@ -16,19 +16,14 @@ PLOT = Path(__file__).parents[1] / "docs/images/speed.png"
 
 def plot() -> None:
     files = [path for part in PARTS if (path := RESULTS / f"{part}.json").exists()]
-    rows = [row for path in files for row in json.loads(path.read_text())["rows"] if row.get("target")][::-1]
-    figure = Figure(figsize=(10, 1 + 0.32 * len(rows)), layout="constrained")
+    rows = [row for path in files for row in json.loads(path.read_text())["rows"] if row.get("plotted")][::-1]
+    figure = Figure(figsize=(8, 1 + 0.32 * len(rows)), layout="constrained")
     axes = figure.subplots()
-    names, ratios, targets = ([row[key] for row in rows] for key in ("name", "ratio", "target"))
-    colours = ["#12b76a" if ratio >= target else "#f79009" for ratio, target in zip(ratios, targets, strict=True)]
-    axes.scatter(ratios, names, s=60, c=colours, zorder=3)
-    axes.scatter(targets, names, s=140, c="black", marker="|", label="target")
-    for name, ratio in zip(names, ratios, strict=True):
-        axes.annotate(f"{ratio:,.{2 * (ratio < 10)}f}x", (1.02, name), xycoords=("axes fraction", "data"), va="center")
-    axes.axvline(1, color="grey", linewidth=0.8)
-    axes.set(xscale="log", xlabel="Our speed over the peer's (green: target met)")
-    axes.grid(axis="y", alpha=0.3)
-    axes.legend(loc="lower right")
+    names, ratios = ([row[key] for row in rows] for key in ("name", "ratio"))
+    bars = axes.barh(names, [ratio - 1 for ratio in ratios], left=1, height=0.6, color="#2e6fdb")
+    axes.bar_label(bars, [f"{ratio:,.{int(ratio < 10)}f}x" for ratio in ratios], padding=3)
+    axes.set(xscale="log", xlim=(1, 2 * max(ratios)), xlabel="Our speed over the peer's")
+    axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(PLOT, dpi=100)
 
 

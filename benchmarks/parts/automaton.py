@@ -77,15 +77,15 @@ def rows() -> Iterator[Row]:
         require_equal_answers(formula, events[0], matrix[0])
         trace, case = as_trace(events[0], formula.atoms), f"{kind} of {tasks}"
         plain = rate(len(trace), partial(PlainModule(formula).play, trace), 0.1)
-        for name, labels, target in (("events", events, 100), ("label matrix", matrix, None)):
+        for name, labels in (("events", events), ("label matrix", matrix)):
             batch = partial(play_batch, sattl.BatchMonitor(formula, BATCH), labels)
-            yield race(f"Batched, {name}, {case}", rate(events.size, batch, 0.1), plain, target)
+            yield race(
+                f"Batched, {name}, {case}", rate(events.size, batch, 0.1), plain, plotted=(name, tasks) == ("events", 8)
+            )
         if tasks < 64 or kind == "chain":  # a choice's DFA is exponential
             ours = partial(play_batch, sattl.BatchMonitor(sattl.to_ltlf(formula), BATCH), events, True)
             batch = partial(play_batch, sattl.BatchMonitor(formula, BATCH), events)
             yield race(
                 f"LTLf vs SATTL, {case}", rate(events.size, ours, 0.05), rate(events.size, batch, 0.05), turns=15
             )
-        yield race(
-            f"Monitor.step, {case}", rate(len(trace), partial(play, sattl.Monitor(formula), trace), 0.1), plain, 5
-        )
+        yield race(f"Monitor.step, {case}", rate(len(trace), partial(play, sattl.Monitor(formula), trace), 0.1), plain)

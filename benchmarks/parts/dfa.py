@@ -1,13 +1,13 @@
-"""From LTLf text to the minimal DFA, beside Spot and LTLf2DFA. Both sides read the same text."""
+"""From LTLf to the minimal DFA, beside Spot and LTLf2DFA. Pairs of figures are ours and then Spot's."""
 
 import json
 import os
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from random import Random
 from statistics import geometric_mean
 from typing import Any
 
@@ -15,52 +15,69 @@ from ltlf2dfa.base import MonaProgram
 from ltlf2dfa.parser.ltlf import LTLfParser
 
 import sattl
+from benchmarks.parts.formulas import families, nested
 from benchmarks.parts.racing import Row, race, rate
 from sattl.bench.symbolic import avoid_tasks
 from sattl.formats.export import to_hoa
-from sattl.logic.generation import random_ltlf
+
+SIDES = Path(__file__).with_name("sides.py")
+TIMED_FROM = 1e-3  # of Spot's seconds. Below that, a user waits for neither tool.
 
 
-def families() -> dict[str, dict[int, list[str]]]:
-    def tasks(operator: str, semantics: str, sizes: tuple[int, ...]) -> dict[int, list[str]]:
-        return {size: [str(sattl.to_ltlf(avoid_tasks(size, operator), semantics))] for size in sizes}
+class Side(subprocess.Popen):
+    def __init__(self, name: str) -> None:
+        python = os.environ["SATTL_SPOT_PYTHON"] if name == "spot" else sys.executable
+        super().__init__([python, SIDES, name], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
-    rng = Random(0)
+    def ask(self, *request: str) -> Any:
+        print(json.dumps(request), file=self.stdin, flush=True)
+        return json.loads(self.stdout.readline())
+
+
+def peak_mb(name: str, text: str, method: str) -> float:
+    with Side(name) as fresh:
+        return fresh.ask("peak_mb", text, method)
+
+
+def check(text: str, spot: Side) -> str:
+    """That the DFAs agree: by language where the HOA text is of a sane size, otherwise by the number of states."""
+    dfa = sattl.compile_dfa(sattl.parse_ltlf(text))
+    try:
+        assert spot.ask("agrees", text, to_hoa(dfa, 3 * 10**6)), text
+    except sattl.LimitError:  # Spot marks transitions and has no rejecting sink, so it needs down to half as many
+        assert dfa.num_states / 2 - 1 <= spot.ask("states", text) <= dfa.num_states, text
+        return "states"
+    return "language"
+
+
+def compare(name: str, text: str, ours: Side, spot: Side) -> Row:
+    """Spot gets the faster of its two methods."""
+    method = min(("direct", "compositional"), key=partial(spot.ask, "compiling", text))
+    row = race(
+        name, lambda: 1 / ours.ask("compiling", text, "ours"), lambda: 1 / spot.ask("compiling", text, method), turns=3
+    )
     return {
-        "next-step chains": tasks(";", "next-step", (4, 8, 12)),
-        "chop chains": tasks(";", "chop", (8, 32, 64)),
-        "choices": tasks("||", "chop", (4, 8, 12)),
-        "conjunctions": {size: [" & ".join(f"(!h{i} U g{i})" for i in range(size))] for size in (4, 8, 12)},
-        "random LTLf": {size: [str(random_ltlf(rng, size, "abcdef")) for _ in range(30)] for size in (20, 40, 80)},
+        "name": name,
+        "method": method,
+        "checked_by": check(text, spot),
+        "ratio": row["ratio"],
+        "seconds": [1 / row["ours"], 1 / row["peer"]],
+        "parsing_seconds": [side.ask("parsing", text) for side in (ours, spot)],
+        "peak_mb": [peak_mb("sattl", text, "ours"), peak_mb("spot", text, method)],
     }
 
 
-class Spot:
-    def __init__(self) -> None:
-        command = [os.environ["SATTL_SPOT_PYTHON"], Path(__file__).with_name("spot_side.py")]
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-
-    def ask(self, **request: Any) -> Any:
-        print(json.dumps(request), file=self.process.stdin, flush=True)
-        return json.loads(self.process.stdout.readline())
-
-    def rate(self, texts: list[str]) -> float:
-        """By the faster of its two methods."""
-        once, method = min((self.ask(texts=texts, method=m, repeats=1), m) for m in ("direct", "compositional"))
-        return len(texts) / min(once, self.ask(texts=texts, method=method, repeats=max(1, int(0.1 / once))))
-
-    def require_agreement(self, text: str) -> None:
-        """By language where the HOA text is of a sane size, otherwise by the number of states."""
-        dfa = sattl.compile_dfa(sattl.parse_ltlf(text))
-        if dfa.num_states < 1000 or len(dfa.atoms) <= 6:
-            assert self.ask(text=text, hoa=to_hoa(dfa, 10**8)), text
-        else:  # Spot marks transitions and has no rejecting sink, so these families need up to two fewer
-            assert 0 <= dfa.num_states - self.ask(text=text) <= 2, text
-
-
-def compile_all(texts: list[str]) -> None:
-    for text in texts:
-        sattl.compile_dfa(sattl.parse_ltlf(text))
+def summary(name: str, found: list[Row]) -> Row:
+    """Geometric means of our speed over Spot's, and the worst cases."""
+    totals = [[sum(pair) for pair in zip(row["seconds"], row["parsing_seconds"], strict=True)] for row in found]
+    return {
+        "name": name,
+        "formulas": len(found),
+        "ratio": geometric_mean(row["ratio"] for row in found),
+        "lowest": min(row["ratio"] for row in found),
+        "with_parsing": geometric_mean(theirs / ours for ours, theirs in totals),
+        "most_memory": max(row["peak_mb"][0] / row["peak_mb"][1] for row in found),
+    }
 
 
 def mona_states(text: str) -> int:
@@ -73,23 +90,17 @@ def mona_states(text: str) -> int:
 
 
 def rows() -> Iterator[Row]:
-    spot, means = Spot(), []
-    for family, cases in families().items():
-        ratios = []
-        for size, texts in cases.items():
-            for text in texts:
-                spot.require_agreement(text)
-            row = race(
-                f"{family}, {size}",
-                rate(len(texts), partial(compile_all, texts), 0.1),
-                partial(spot.rate, texts),
-                turns=5,
-            )
-            ratios.append(row["ratio"])
-            yield row
-        means.append(geometric_mean(ratios))
-        yield {"name": f"DFA vs Spot, {family}", "ratio": means[-1], "target": 1 / 3}
-    yield {"name": "DFA vs Spot, geometric mean", "ratio": geometric_mean(means), "target": 1, "spot": spot.ask()}
+    hard, easy = [], []
+    with Side("sattl") as our_side, Side("spot") as spot:
+        for family, cases in families().items():
+            found = [compare(f"{family}, {size}", text, our_side, spot) for size, text in cases.items()]
+            yield from found
+            easy += [row for row in found if row["seconds"][1] <= TIMED_FROM]
+            hard += (timed := [row for row in found if row["seconds"][1] > TIMED_FROM])
+            yield from [summary(f"DFA vs Spot, {family}", timed)] if timed else []
+        yield summary("DFA vs Spot", hard) | {"spot": spot.ask("version"), "plotted": True}
+        yield summary("DFA vs Spot, under a millisecond", easy)
+        yield {"name": "nested untils, 100", "seconds": [our_side.ask("compiling", nested("U", 100), "ours")]}
 
     text = sattl.format_ltlf(sattl.to_ltlf(avoid_tasks(6, ";"), "next-step"), "ltlf2dfa")
     ours = lambda: sattl.compile_dfa(sattl.parse_ltlf(text, "ltlf2dfa"))  # noqa: E731

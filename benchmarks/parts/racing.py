@@ -14,7 +14,7 @@ def rate(steps: int, call: Callable[[], object], budget: float = 0.3) -> Rate:
     return lambda: steps / seconds_per_call(call, budget)
 
 
-def race(name: str, ours: Rate, peer: Rate, target: float | None = None, turns: int = 5) -> Row:
+def race(name: str, ours: Rate, peer: Rate, plotted: bool = False, turns: int = 5) -> Row:
     """`ours` and `peer` are the medians of the turns, in steps per second; `ratio` is the median of their ratios."""
     pairs = [(ours(), peer()) for _ in range(turns)]
     ratios = [mine / theirs for mine, theirs in pairs]
@@ -25,5 +25,5 @@ def race(name: str, ours: Rate, peer: Rate, target: float | None = None, turns: 
         "ratio": median(ratios),
         "lowest": min(ratios),
         "highest": max(ratios),
-        "target": target,
+        "plotted": plotted,
     }

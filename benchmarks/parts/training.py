@@ -1,19 +1,25 @@
-"""Training on two cores, beside Stable-Baselines3 and beside the machine's matrix-multiply rate."""
+"""Training, beside the machine's rate of matrix products and beside Stable-Baselines3."""
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 
 import stable_baselines3
 import torch
 from stable_baselines3.common.env_util import make_vec_env
+from torch.nn import functional as F
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.parts.racing import Row, race, rate
 from benchmarks.parts.worlds import stock_pixels
 from sattl_agents.bench import steps_per_second
+from sattl_agents.devices import has_bfloat16
 from sattl_agents.networks.catalogue import build_network
 from sattl_agents.settings import Settings
 from sattl_agents.sources.catalogue import build_source
+from sattl_envs.worlds import WORLDS
+
+NETS = ("match-lg", "mlp", "mlp-lg", "predinet", "predinet-lg", "mha", "mha-lg", "brim", "brim-lg")
 
 
 def flops_per_step(settings: Settings) -> float:
@@ -25,15 +31,34 @@ def flops_per_step(settings: Settings) -> float:
     return 3 * counter.get_total_flops()
 
 
+def matrix_rates() -> Iterator[Row]:
+    """Of a product the size of an LSTM's gates, on one core, by each way that PyTorch has to do it."""
+    inputs, weight = torch.randn(256, 768), torch.randn(512, 768)
+    for name, call in {
+        "float32, MKL": partial(F.linear, inputs, weight),
+        "float32, oneDNN": partial(F.linear, inputs.to_mkldnn(), weight.to_mkldnn()),
+        "bfloat16": partial(F.linear, inputs.bfloat16(), weight.bfloat16()),
+    }.items():
+        yield {"name": f"Matrix products, {name}", "gflops": rate(2 * 256 * 768 * 512, call, 1)() / 1e9}
+
+
+def networks() -> Iterator[Row]:
+    """On one core. The default recipe is for match, and the predinet preset for the others."""
+    precisions = ["float32", *["bfloat16"] * has_bfloat16(torch.device("cpu"))]
+    for world, net in product(WORLDS, NETS):
+        settings = Settings.of(
+            world=world, net=net, preset="default" if "match" in net else "predinet", device="cpu", threads=1
+        )
+        speeds = {precision: steps_per_second(settings.changed(precision=precision), 3) for precision in precisions}
+        yield {"name": f"{net} in {world}", "steps_per_second": speeds, "flops_per_step": flops_per_step(settings)}
+
+
 def rows() -> Iterator[Row]:
+    torch.set_num_threads(1)
+    yield from matrix_rates()
+    yield from networks()
     torch.set_num_threads(2)
     default = Settings.of(world="minigrid", device="cpu", threads=2)
     peer = stable_baselines3.A2C("CnnPolicy", make_vec_env(stock_pixels, 16), device="cpu")
     learn = rate(800, partial(peer.learn, 800, reset_num_timesteps=False))
-    yield race("Training match-lg vs SB3", partial(steps_per_second, default, 3), learn, 20, turns=9)
-
-    paper = default.changed(world="minecraft", net="predinet-lg")
-    matrix, flops = torch.randn(2048, 2048), flops_per_step(paper)
-    limit = rate(2 * 2048**3 / flops, lambda: matrix @ matrix, 1)
-    row = race("Training predinet-lg vs matmul limit", partial(steps_per_second, paper, 3), limit, 0.6)
-    yield row | {"flops_per_step": flops, "gflops": row["peer"] * flops / 1e9}
+    yield race("Training match-lg vs SB3", partial(steps_per_second, default, 3), learn, plotted=True)

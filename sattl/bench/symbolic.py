@@ -95,7 +95,7 @@ def measure(case: str, text: str, dialect: str | None, semantics: Semantics, bud
         yield rate(f"step{kind}", len(trace), partial(play, monitor, trace, can_fail))
         yield rate(f"step{kind} in a batch", events.size, partial(play_batch, batch, events, can_fail))
     yield duration("compile DFA", partial(compile_dfa, formula, semantics))
-    new_check = checks_of(formula, semantics, "auto", MAX_STATES, 0)
+    new_check = checks_of(formula, semantics, None, "auto", MAX_STATES, 0)
     episodes: list[Item] = []
     for start in range(0, len(trace), 1000):
         episodes += [Start(start, ()), *trace[start : start + 1000]]

@@ -22,6 +22,10 @@ if TYPE_CHECKING:
     from sattl.machines.graphs.reward_machine import RewardMachine
 
 
+class Line(str):
+    """A formula from a file, which is not to be taken for the name of another."""
+
+
 class Command(click.Command):
     """Takes `-lava U key` for an argument, not for options, and still catches a misspelt `--option`."""
 
@@ -76,11 +80,11 @@ max_length_option = click.option(
 
 
 def load_formula(argument: str) -> Formula:
-    return parse(_text(argument))
+    return parse(formula_text(argument))
 
 
 def load_either(argument: str, dialect: str | None) -> Formula | Ltlf:
-    return parse_ltlf(_text(argument), dialect) if dialect else load_formula(argument)
+    return parse_ltlf(formula_text(argument), dialect) if dialect else load_formula(argument)
 
 
 def load_task(
@@ -97,8 +101,10 @@ def load_task(
     return parse_reward_machine(read_text(path), path, {} if to_run else None)
 
 
-def _text(argument: str) -> str:
+def formula_text(argument: str) -> str:
     """The argument itself, the file that `@FILE` names, or standard input for `-`."""
+    if isinstance(argument, Line):
+        return str(argument)
     if argument == "-" or argument.startswith("@"):
         return read_text(argument.removeprefix("@"))
     if re.search("[\ud800-\udfff]", argument):

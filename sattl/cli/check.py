@@ -9,6 +9,7 @@ import click
 
 from sattl.cli import arguments
 from sattl.cli.explanation import disagreement, excuse, explain, verdict
+from sattl.cli.lines import each_line_option
 from sattl.cli.output import count, note, print_json
 from sattl.errors import SattlError, TraceError, shown
 from sattl.logic.semantics import Semantics
@@ -43,6 +44,7 @@ Reader = Callable[[Names], Iterable[Item]]
 @arguments.finish_option
 @arguments.max_states_option
 @arguments.json_option
+@each_line_option
 def command(
     formula: str,
     files: tuple[str, ...],
@@ -70,7 +72,7 @@ def command(
         raise click.UsageError('There is no trace to check. Name a file, or pass --trace "{a} {} {b}".')
     arguments.require_one_stdin(formula, *files)
     tree = arguments.load_task(formula, ltlf, reward_machine, to_run=True)
-    new_check, is_sattl = checks_of(tree, semantics, finish, max_states, max_events), isinstance(tree, Formula)
+    new_check, is_sattl = checks_of(tree, semantics, ltlf, finish, max_states, max_events), isinstance(tree, Formula)
     sources: list[tuple[str, Reader]] = [
         *((f"trace {n}" if len(inline) > 1 else "trace", partial(_read_inline, t)) for n, t in enumerate(inline, 1)),
         *((path, partial(read_file, path, kind=kind, options=Options(**columns))) for path in files),

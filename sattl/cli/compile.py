@@ -4,11 +4,13 @@ import json
 import shutil
 import subprocess
 from pathlib import Path
+from typing import Any
 
 import click
 
 from sattl.cli import arguments
-from sattl.cli.output import count, note, note_renaming
+from sattl.cli.lines import each_line_option
+from sattl.cli.output import count, note, note_renaming, print_json
 from sattl.dfa.budget import Budget
 from sattl.dfa.compiler import compile_dfa
 from sattl.errors import SattlError
@@ -45,6 +47,7 @@ _LAYOUT_SECONDS = 60
 @arguments.max_states_option
 @arguments.max_length_option
 @arguments.json_option
+@each_line_option
 def command(
     formula: str,
     semantics: Semantics,
@@ -79,29 +82,33 @@ def command(
         raise click.UsageError("--task-automaton needs SATTL, and a format that holds rewards: any but hoa.")
     if finish != "auto" and kind != "rm":
         raise click.UsageError("--finish decides rewards, and a DFA has none. Add --format rm.")
+    result: str | dict[str, Any]
     if isinstance(tree, RewardMachine):
         if kind in ("json", "hoa"):
             raise click.UsageError("A reward machine can be written as rm, as dot or as a picture.")
-        text = format_reward_machine(tree) if kind == "rm" else export.reward_machine_to_dot(tree)
+        result = format_reward_machine(tree) if kind == "rm" else export.reward_machine_to_dot(tree)
         size = len(tree.states)
     elif kind == "rm":
         machine = to_reward_machine(build_machine(tree, Rules(finish=finish, max_states=max_states)), max_length)
-        text, size = format_reward_machine(machine), len(machine.states)
+        result, size = format_reward_machine(machine), len(machine.states)
     elif task_automaton and isinstance(tree, Formula):
         states = export.list_task_states(tree, Budget(max_states), max_length)
-        text = json.dumps(storage.task_record(tree, states)) if kind == "json" else export.task_states_to_dot(states)
+        result = storage.task_record(tree, states) if kind == "json" else export.task_states_to_dot(states)
         size = len(states)
     else:
         dfa = compile_dfa(tree, semantics, max_states=max_states)
         write = export.to_hoa if kind == "hoa" else export.to_dot
-        text = json.dumps(storage.dfa_record(dfa)) if kind == "json" else write(dfa, max_length)
+        result = storage.dfa_record(dfa) if kind == "json" else write(dfa, max_length)
         size = dfa.num_states
         note_renaming(renaming(dfa.atoms, "spot") if kind == "hoa" else {})
     if out:
+        text = result if isinstance(result, str) else json.dumps(result)
         write_atomically(out, _draw(text, kind) if kind in _PICTURES else f"{text}\n".encode())
         note(f"Wrote {count(size, 'state')} to {out}")
+    elif not isinstance(result, str):
+        print_json(result)
     else:
-        click.echo(text.encode())
+        click.echo(result.encode())
 
 
 def _draw(dot: str, kind: str) -> bytes:

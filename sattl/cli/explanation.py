@@ -25,9 +25,28 @@ def verdict(result: Result, semantics: str) -> str:
 
 
 def explain(result: Result) -> Iterator[str]:
+    yield from _reasons(result) if "failures" in result else ()
+    yield from _events(result) if "events" in result else ()
+
+
+def _reasons(result: Result) -> Iterator[str]:
+    for failure in result["failures"]:
+        arose, broken = (f"step {failure[key] or 0:,}" for key in ("arose_at", "broken_at"))
+        if failure["broken_at"] is None:
+            outcome = "and the trace ended without that"
+        elif broken == arose:
+            outcome = "which does not hold there"
+        else:
+            outcome = f"which {broken}, {clip(format_trace([failure['broken_by']]))}, ruled out"
+        yield f"  Fails {clip(failure['conjunct'])}"
+        label = clip(format_trace([failure["arose_on"]]))
+        yield f"    At {arose}, {label}, it owed {clip(failure['owed'])}, {outcome}."
+    if result["more_failures"]:
+        yield "  ... and more parts fail; --max-events shows more"
+
+
+def _events(result: Result) -> Iterator[str]:
     """What the machine did at each step. Runs of uneventful steps share a line."""
-    if "events" not in result:
-        return
     done, is_sattl = 0, "readings" in result
     for event in result["events"]:
         yield from _quiet(result, done, event["step"] - 1)

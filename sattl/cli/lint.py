@@ -5,6 +5,7 @@ import sys
 import click
 
 from sattl.cli import arguments
+from sattl.cli.lines import each_line_option
 from sattl.cli.output import clip, last_step_notes, note, print_json, steps_of
 from sattl.logic.labels import format_trace
 from sattl.logic.semantics import Semantics
@@ -19,6 +20,7 @@ from sattl.proofs.lint import lint
 @arguments.max_states_option
 @click.option("--max-parts", type=click.IntRange(0), default=200, show_default=True, help="Parts to try taking out.")
 @arguments.json_option
+@each_line_option
 def command(
     formula: str,
     semantics: Semantics,

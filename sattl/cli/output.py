@@ -9,13 +9,16 @@ from sattl.logic.endings import excused_tasks
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.syntax import Formula
 
+JSON_HEADING = "sattl.heading"  # in click's context: keys to put first in each result
+
 
 def note(text: str) -> None:
     click.echo(text, err=True)
 
 
 def print_json(value: object) -> None:
-    click.echo(json.dumps(value))
+    heading = click.get_current_context().meta.get(JSON_HEADING)
+    click.echo(json.dumps(heading | value if heading else value))
 
 
 def print_fields(fields: dict[str, object]) -> None:

@@ -8,10 +8,11 @@ from typing import Any
 import click
 
 from sattl.cli.arguments import Command, json_option, load_either, ltlf_option, max_length_option
+from sattl.cli.lines import each_line_option
 from sattl.cli.output import last_step_notes, note, print_fields, print_json
 from sattl.errors import LimitError
 from sattl.limits import MAX_SEQUENCES
-from sattl.logic.dialects import format_ltlf
+from sattl.logic.dialects import write_ltlf
 from sattl.logic.english import to_english
 from sattl.logic.ltlf import Ltlf, atoms_of
 from sattl.logic.positions import count_sequences, sequences
@@ -30,6 +31,7 @@ _TREE_LINES = 200
 @ltlf_option
 @max_length_option
 @json_option
+@each_line_option
 def command(formula: str, listed: bool, max_sequences: int, ltlf: str | None, max_length: int, as_json: bool) -> None:
     """Show how a formula is read.
 
@@ -41,7 +43,7 @@ def command(formula: str, listed: bool, max_sequences: int, ltlf: str | None, ma
     if isinstance(tree, Ltlf):
         if listed:
             raise click.UsageError("LTLf has no sequences of tasks. Leave out --sequences.")
-        result = {"formula": format_ltlf(tree, ltlf or "spot", max_length=max_length), **result}
+        result = {"formula": write_ltlf(tree, ltlf or "spot", max_length), **result}
     else:
         number = count_sequences(tree)
         result = {
@@ -67,7 +69,7 @@ def command(formula: str, listed: bool, max_sequences: int, ltlf: str | None, ma
         fields |= {"In English": result["english"], "Sequences": result["sequences"]}
         fields["In the paper's fragment"] = "yes" if result["paper_fragment"] else "no: it has & or a negated bracket"
     print_fields(fields)
-    lines = list(islice(_draw(tree), _TREE_LINES + 1))
+    lines = list(islice(_draw(tree, ltlf), _TREE_LINES + 1))
     click.echo("\n".join(["", *lines[:_TREE_LINES]]))
     if len(lines) > _TREE_LINES:
         note("The tree is cut short here. --json has all of it.")
@@ -85,12 +87,12 @@ def _rows(root: Node) -> list[dict[str, Any]]:
     ]
 
 
-def _draw(root: Node) -> Iterator[str]:
+def _draw(root: Node, dialect: str | None) -> Iterator[str]:
     pending = [(root, "", "")]
     while pending:
         node, lead, indent = pending.pop()
         if isinstance(node, Task) or not node.children:
-            yield lead + str(node)
+            yield lead + (write_ltlf(node, dialect) if dialect and isinstance(node, Ltlf) else str(node))
             continue
         yield lead + type(node).__name__.lower()
         *others, last = node.children

@@ -4,8 +4,8 @@ import click
 
 from sattl.cli import arguments
 from sattl.cli.output import note_renaming, print_json
-from sattl.logic.dialects import DIALECTS, format_ltlf, renaming
-from sattl.logic.ltlf import Ltlf, atoms_of
+from sattl.logic.dialects import DIALECTS, format_ltlf, renaming_in
+from sattl.logic.ltlf import Ltlf
 from sattl.logic.semantics import Semantics
 from sattl.logic.translation import to_ltlf
 
@@ -27,7 +27,7 @@ def command(formula: str, semantics: Semantics, dialect: str, ltlf: str | None, 
     """
     tree = arguments.load_either(formula, ltlf)
     tree = tree if isinstance(tree, Ltlf) else to_ltlf(tree, semantics)
-    text, renamed = format_ltlf(tree, dialect, max_length=max_length), renaming(atoms_of(tree), dialect)
+    text, renamed = format_ltlf(tree, dialect, max_length=max_length), renaming_in(tree, dialect)
     if as_json:
         print_json({"ltlf": text, "dialect": dialect, "semantics": None if ltlf else semantics, "renamed": renamed})
     else:

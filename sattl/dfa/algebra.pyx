@@ -4,7 +4,7 @@ cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint64_t
 
-from sattl.dfa.triples cimport MOST_DEPTH, Triple, Triples, address, scramble
+from sattl.dfa.triples cimport MOST_DEPTH, Numbers, Triple, Triples, address, scramble
 
 import numpy as np
 
@@ -35,7 +35,7 @@ def minimise(graph, budget):
     """
     cdef View view = View(graph)
     cdef uint64_t salt = 1
-    cdef Triples classes = Triples(budget, view.state_count)
+    cdef Triples classes = Triples(budget, view.state_count, view.state_count)
     memory = np.empty(view.state_count, np.int32)
     cdef int32_t* class_of = <int32_t*> address(memory)
     while True:
@@ -77,7 +77,7 @@ cdef int refine(View view, uint64_t salt, Triples classes, int32_t* class_of) ex
 
 cdef object merge(View view, const int32_t* class_of, int32_t count, object budget):
     """One state per class, or None if two states of a class turn out to differ."""
-    cdef Triples nodes = Triples(budget, view.node_count)
+    cdef Triples nodes = Triples(budget, view.node_count, view.node_count // 2)
     memory = np.empty(view.state_count + view.node_count + 1, np.int32)
     cdef int32_t* images = <int32_t*> address(memory) + view.state_count  # by reference
     cdef int32_t index, low, high, made = 0
@@ -109,26 +109,27 @@ cdef class Product:
     cdef int table
     cdef Triples states  # (left state, right state, 0), or (-1, -1, verdict) once that is settled
     cdef Triples nodes, pairs
-    cdef list results  # per pair of references
+    cdef Numbers results  # per pair of references
 
     def __init__(self, View left, View right, int table, budget):
-        self.left, self.right, self.table, self.results = left, right, table, []
+        self.left, self.right, self.table, self.results = left, right, table, Numbers()
         self.states = Triples(budget, budget.states)
-        self.nodes, self.pairs = Triples(budget, budget.nodes), Triples(budget, budget.nodes)
+        expected = 2 * max(left.node_count, right.node_count)
+        self.nodes, self.pairs = Triples(budget, budget.nodes, expected), Triples(budget, budget.nodes, expected)
 
     cdef object build(self):
-        cdef list roots = [], accepting = []
+        cdef Numbers roots = Numbers(), accepting = Numbers()
         cdef Triple state
         self.combine(~0, ~0, 0)
-        while len(roots) < self.states.count:
-            state = self.states.rows[len(roots)]
+        while roots.count < self.states.count:
+            state = self.states.rows[roots.count]
             if state.a < 0:
                 accepting.append(state.c)
-                roots.append(~len(roots))
+                roots.append(~roots.count)
             else:
                 accepting.append(self.table >> (2 * self.left.accepting[state.a] + self.right.accepting[state.b]) & 1)
                 roots.append(self.combine(self.left.roots[state.a], self.right.roots[state.b], 0))
-        return Graph(self.nodes.array(), np.array(roots, np.int32), np.array(accepting, bool))
+        return Graph(self.nodes.array(), roots.array(), accepting.array().astype(bool))
 
     cpdef int32_t combine(self, int32_t x, int32_t y, int depth) except? -1:
         cdef int verdicts
@@ -145,14 +146,14 @@ cdef class Product:
         if depth > MOST_DEPTH:
             return on_a_fresh_stack(self.combine, x, y, 0)
         cdef int32_t pair = self.pairs.number(x, y, 0)
-        if pair < len(self.results):
-            return self.results[pair]
-        self.results.append(None)
+        if pair < self.results.count:
+            return self.results.items[pair]
+        self.results.append(0)
         cdef Triple a = self.left.nodes[x] if x >= 0 else Triple(INT32_MAX, x, x)
         cdef Triple b = self.right.nodes[y] if y >= 0 else Triple(INT32_MAX, y, y)
         cdef int32_t top = min(a.a, b.a)
         cdef int32_t low = self.combine(a.b if a.a == top else x, b.b if b.a == top else y, depth + 1)
         cdef int32_t high = self.combine(a.c if a.a == top else x, b.c if b.a == top else y, depth + 1)
         cdef int32_t result = low if low == high else self.nodes.number(top, low, high)
-        self.results[pair] = result
+        self.results.items[pair] = result
         return result

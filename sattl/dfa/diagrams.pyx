@@ -1,46 +1,38 @@
-"""Binary decision diagrams, and the subset construction over them."""
+"""Binary decision diagrams."""
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport INT32_MAX, int32_t, uint32_t
+from libc.stdlib cimport free
+from libc.string cimport memcpy, memset
 
-from sattl.dfa.triples cimport MOST_DEPTH, Triple, Triples, address, spread
+from sattl.dfa.triples cimport MOST_DEPTH, Numbers, Triple, Triples, resized, spread
 
-import numpy as np
-
-from sattl.dfa.graph import Graph
 from sattl.dfa.stacks import on_a_fresh_stack
-from sattl.errors import LimitError
 
 
 cdef enum:
-    MAX_VARIABLES = 50000
-
-
-cdef struct Remembered:
-    Triple key
-    int32_t result
+    FIRST_CACHE = 64  # entries
 
 
 @cython.final
 cdef class Diagrams:
     """A diagram is a number: 0 is false and 1 is true. A lower variable is tested first."""
 
-    cdef readonly object budget
-    cdef Triples nodes  # (variable, if false, if true)
-    cdef object cache_memory
-    cdef Remembered* cache  # of `choose`; an entry may be overwritten
-    cdef uint32_t cache_mask
-
     def __init__(self, budget):
         self.budget = budget
         self.nodes = Triples(budget, budget.nodes)
         self.nodes.number(INT32_MAX, 0, 0)
         self.nodes.number(INT32_MAX, 1, 1)
-        self.fit_cache()
+        self.cache, self.cache_mask = <Remembered*> resized(NULL, FIRST_CACHE * sizeof(Remembered)), FIRST_CACHE - 1
+        memset(self.cache, 0, FIRST_CACHE * sizeof(Remembered))
 
-    def variable(self, int32_t index):
-        if not 0 <= index < MAX_VARIABLES:
-            raise LimitError(f"an automaton can have at most {MAX_VARIABLES:,} atoms and temporal operators")
+    def __dealloc__(self):
+        free(self.cache)
+
+    cpdef int32_t variable(self, int32_t index) except -1:
+        if not 0 <= index < INT32_MAX:
+            raise IndexError(index)
         return self.node(index, 0, 1)
 
     def split(self, int32_t diagram):
@@ -60,24 +52,27 @@ cdef class Diagrams:
     def negate(self, int32_t diagram):
         return self.choose(self.checked(diagram), 0, 1, 0)
 
+    def all_of(self, parts):
+        cdef Numbers operands = self.all_checked(parts)
+        return self.join(True, operands.items, operands.count)
+
+    def any_of(self, parts):
+        cdef Numbers operands = self.all_checked(parts)
+        return self.join(False, operands.items, operands.count)
+
+    cdef Numbers all_checked(self, parts):
+        cdef Numbers operands = Numbers()
+        for part in parts:
+            operands.append(self.checked(part))
+        return operands
+
     cdef inline int32_t checked(self, int32_t diagram) except -1:
         if not 0 <= diagram < self.nodes.count:
             raise IndexError(diagram)
         return diagram
 
-    cdef int fit_cache(self) except -1:
-        self.cache_mask = self.nodes.mask >> 2
-        self.cache_memory = np.zeros((self.cache_mask + 1, 4), np.int32)
-        self.cache = <Remembered*> address(self.cache_memory)
-        return 0
-
     cdef inline int32_t node(self, int32_t variable, int32_t low, int32_t high) except -1:
-        if low == high:
-            return low
-        cdef int32_t number = self.nodes.number(variable, low, high)
-        if self.cache_mask != self.nodes.mask >> 2:
-            self.fit_cache()
-        return number
+        return low if low == high else self.nodes.number(variable, low, high)
 
     cdef inline int32_t choose(self, int32_t f, int32_t g, int32_t h, int depth) except -1:
         """If f then g else h."""
@@ -111,84 +106,42 @@ cdef class Diagrams:
         high = self.choose(x.c if x.a == top else f, y.c if y.a == top else g, z.c if z.a == top else h, depth)
         cdef int32_t result = self.node(top, low, high)
         self.cache[slot & self.cache_mask] = Remembered(Triple(f, g, h), result)
+        self.work += 1
+        if not self.work & self.cache_mask:
+            self.grow_cache()
         return result
 
+    cdef inline int32_t connect(self, bint conjunction, int32_t left, int32_t right) except -1:
+        return self.choose(left, right, 0, 0) if conjunction else self.choose(left, 1, right, 0)
 
-cdef struct Visit:  # each is 1 + a result, or 0
-    int32_t substituted
-    int32_t copied
+    cdef int32_t join(self, bint conjunction, const int32_t* parts, Py_ssize_t count) except -1:
+        """In halves, which is near to linear if the parts are independent, whatever the order of their variables."""
+        if count <= 1:
+            return parts[0] if count else conjunction
+        cdef int32_t left = self.join(conjunction, parts, count // 2)
+        return self.connect(conjunction, left, self.join(conjunction, parts + count // 2, count - count // 2))
 
+    cdef int32_t pile(self, bint conjunction, int32_t base, const int32_t* parts, Py_ssize_t count) except -1:
+        """Joins them to `base` in turn, so that each is combined only in the cases that the earlier ones leave.
 
-@cython.final
-cdef class Explorer:
-    """Builds the DFA of a `System`, whose docstring says what the variables mean."""
+        They gather in a heap of their own until that has cost as much as the last move of the heap to the base.
+        """
+        cdef int32_t heap = conjunction
+        cdef Py_ssize_t index, moved_at = self.work, move_cost = 0
+        for index in range(count):
+            heap = self.connect(conjunction, heap, parts[index])
+            if self.work - moved_at > move_cost or index == count - 1:
+                moved_at = self.work
+                base, heap = self.connect(conjunction, base, heap), conjunction
+                move_cost, moved_at = self.work - moved_at, self.work
+        return base
 
-    cdef Diagrams diagrams
-    cdef int32_t more
-    cdef list rules
-    cdef Triples states  # (diagram, 0, 0)
-    cdef object visit_memory, copy_memory
-    cdef Visit* visits  # by diagram
-    cdef Triple* copies  # the DFA's nodes
-    cdef int32_t capacity, copy_count
-
-    def __init__(self, Diagrams diagrams not None, int32_t more, list rules not None):
-        self.diagrams, self.more, self.rules = diagrams, more, rules
-        self.states = Triples(diagrams.budget, diagrams.budget.states)
-        self.visit_memory, self.copy_memory = np.empty((0, 2), np.int32), np.empty((0, 3), np.int32)
-
-    def explore(self, int32_t start):
-        cdef Triple state
-        cdef int32_t index = 0
-        cdef list roots = [], accepting = []
-        self.states.number(self.diagrams.checked(start), 0, 0)
-        while index < self.states.count:
-            state = self.diagrams.nodes.rows[self.states.rows[index].a]
-            if state.a != self.more and state.a != INT32_MAX:
-                raise AssertionError("a state must first ask whether there is a next step")
-            accepting.append(state.b == 1)
-            self.fit_memory()
-            start = self.substitute(state.c, 0)
-            self.fit_memory()
-            roots.append(self.copy(start, 0))
-            index += 1
-        return Graph(self.copy_memory[:self.copy_count], np.array(roots, np.int32), np.array(accepting, bool))
-
-    cdef int fit_memory(self) except -1:
-        if self.capacity >= self.diagrams.nodes.count:
-            return 0
-        cdef int32_t capacity = (self.diagrams.nodes.mask >> 1) + 1
-        visits, copies = np.zeros((capacity, 2), np.int32), np.empty((capacity, 3), np.int32)
-        visits[:self.capacity], copies[:self.copy_count] = self.visit_memory, self.copy_memory[:self.copy_count]
-        self.visit_memory, self.copy_memory, self.capacity = visits, copies, capacity
-        self.visits, self.copies = <Visit*> address(visits), <Triple*> address(copies)
+    cdef int grow_cache(self) except -1:
+        """To twice its size, unless it is as large as the table of nodes. An entry is then in both halves."""
+        cdef size_t size = (self.cache_mask + 1) * sizeof(Remembered)
+        PyErr_CheckSignals()
+        if self.cache_mask < self.nodes.mask >> 1:
+            self.cache = <Remembered*> resized(self.cache, 2 * size)
+            memcpy(self.cache + self.cache_mask + 1, self.cache, size)
+            self.cache_mask = 2 * self.cache_mask + 1
         return 0
-
-    cpdef int32_t substitute(self, int32_t owed, int depth) except -1:
-        """Replace each obligation by its rule."""
-        if owed <= 1:
-            return owed
-        cdef Triple row = self.diagrams.nodes.rows[owed]
-        cdef int32_t low, high
-        if not self.visits[owed].substituted:
-            if depth > MOST_DEPTH:
-                return on_a_fresh_stack(self.substitute, owed, 0)
-            low, high = self.substitute(row.b, depth + 1), self.substitute(row.c, depth + 1)
-            self.visits[owed].substituted = 1 + self.diagrams.choose(self.rules[row.a - self.more - 1], high, low, 0)
-        return self.visits[owed].substituted - 1
-
-    cpdef int32_t copy(self, int32_t diagram, int depth) except? -1:
-        """Copy the part that tests atoms. Each diagram below it is a state."""
-        cdef Triple row = self.diagrams.nodes.rows[diagram]
-        if not self.visits[diagram].copied:
-            if row.a >= self.more:
-                self.visits[diagram].copied = 1 + self.states.number(diagram, 0, 0)
-            elif depth > MOST_DEPTH:
-                return on_a_fresh_stack(self.copy, diagram, 0)
-            else:
-                row.b = self.copy(row.b, depth + 1)
-                row.c = self.copy(row.c, depth + 1)
-                self.copies[self.copy_count] = row
-                self.copy_count += 1
-                self.visits[diagram].copied = self.copy_count
-        return -self.visits[diagram].copied if row.a >= self.more else self.visits[diagram].copied - 1

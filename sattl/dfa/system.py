@@ -1,11 +1,11 @@
 """An automaton given by rules, in decision diagrams, before its states are listed."""
 
-from collections.abc import Callable, Sequence
-from functools import reduce
+from collections.abc import Sequence
 
 from sattl.dfa.algebra import minimise
 from sattl.dfa.budget import Budget
-from sattl.dfa.diagrams import Diagrams, Explorer
+from sattl.dfa.diagrams import Diagrams
+from sattl.dfa.explorer import explore
 from sattl.dfa.graph import Graph
 from sattl.logic import ltlf
 from sattl.logic.ltlf import Ltlf
@@ -33,10 +33,10 @@ class System:
         )
 
     def all_of(self, parts: Sequence[int]) -> int:
-        return self._join(self.diagrams.both, parts, 1)
+        return self.diagrams.all_of(parts)
 
     def any_of(self, parts: Sequence[int]) -> int:
-        return self._join(self.diagrams.either, parts, 0)
+        return self.diagrams.any_of(parts)
 
     def condition(self, condition: Ltlf) -> int:
         return fold(condition, self.connect)
@@ -58,14 +58,4 @@ class System:
 
     def determinise(self, start: int) -> Graph:
         """The minimal DFA from the state `start`."""
-        return minimise(Explorer(self.diagrams, len(self.atoms), self.rules).explore(start), self.diagrams.budget)
-
-    @staticmethod
-    def _join(operator: Callable[[int, int], int], parts: Sequence[int], neutral: int) -> int:
-        """In halves, which is near to linear whatever the order of the parts' variables."""
-        if len(parts) <= 4:
-            return reduce(operator, parts) if parts else neutral
-        middle = len(parts) // 2
-        return operator(
-            System._join(operator, parts[:middle], neutral), System._join(operator, parts[middle:], neutral)
-        )
+        return minimise(explore(self.diagrams, len(self.atoms), self.rules, start), self.diagrams.budget)

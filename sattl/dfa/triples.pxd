@@ -11,20 +11,30 @@ cdef struct Triple:
     int32_t c
 
 
+cdef class Numbers:
+    cdef int32_t* items  # moves when it grows
+    cdef Py_ssize_t count, capacity
+    cdef int reserve(self, Py_ssize_t capacity) except -1
+    cdef int append(self, int32_t item) except -1
+    cdef int pad(self, Py_ssize_t count) except -1
+    cdef object array(self)
+
+
 cdef class Triples:
-    cdef object row_memory, slot_memory, budget
+    cdef object budget
     cdef Triple* rows  # moves when the table grows
-    cdef int32_t* slots  # 1 + a row's number, or 0
+    cdef uint32_t* slots  # 0, or 1 + a row's number under the mask, and bits of its hash above it
     cdef int32_t count
     cdef uint32_t mask
     cdef Py_ssize_t limit
     cdef int32_t number(self, int32_t a, int32_t b, int32_t c) except -1
-    cdef int grow(self) except -1
+    cdef int resize(self, uint32_t size) except -1
     cdef void clear(self) noexcept
     cdef object array(self)
 
 
 cdef void* address(object array) except? NULL
+cdef void* resized(void* memory, size_t size) except NULL
 
 
 cdef inline uint64_t scramble(uint64_t bits) noexcept nogil:

@@ -1,11 +1,13 @@
-"""A hash table that numbers distinct triples in order of arrival: nodes, states and pairs of states."""
+"""A growing array, and a hash table that numbers distinct triples in order of arrival: nodes, states and pairs."""
 
+cimport cython
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, uint32_t
+from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy, memset
 
-import numpy as np
+from numpy import empty, int32
 
 
 cdef void* address(object array) except? NULL:
@@ -16,49 +18,101 @@ cdef void* address(object array) except? NULL:
     return buffer.buf
 
 
-cdef class Triples:
-    """Raises `budget.exceeded()` rather than hold more than `limit`."""
+cdef void* resized(void* memory, size_t size) except NULL:
+    memory = realloc(memory, size or 1)
+    if memory == NULL:
+        raise MemoryError
+    return memory
 
-    def __init__(self, budget, Py_ssize_t limit):
-        self.budget, self.limit, self.mask = budget, min(limit, 1 << 29), 127
-        self.grow()
+
+@cython.final
+cdef class Numbers:
+    def __dealloc__(self):
+        free(self.items)
+
+    cdef int reserve(self, Py_ssize_t capacity) except -1:
+        if capacity > self.capacity:
+            capacity = max(capacity, 2 * self.capacity, 64)
+            self.items, self.capacity = <int32_t*> resized(self.items, capacity * sizeof(int32_t)), capacity
+        return 0
+
+    cdef int append(self, int32_t item) except -1:
+        if self.count == self.capacity:
+            self.reserve(self.count + 1)
+        self.items[self.count] = item
+        self.count += 1
+        return 0
+
+    cdef int pad(self, Py_ssize_t count) except -1:
+        """With zeros, to at least that many."""
+        if count > self.count:
+            self.reserve(count)
+            memset(self.items + self.count, 0, (count - self.count) * sizeof(int32_t))
+            self.count = count
+        return 0
+
+    cdef object array(self):
+        copy = empty(self.count, int32)
+        if self.count:
+            memcpy(address(copy), self.items, self.count * sizeof(int32_t))
+        return copy
+
+
+@cython.final
+cdef class Triples:
+    """Raises `budget.exceeded()` rather than hold more than `limit`. It starts with room for `expected`."""
+
+    def __init__(self, budget, Py_ssize_t limit, Py_ssize_t expected=0):
+        cdef uint32_t size = 128
+        self.budget, self.limit = budget, min(limit, 1 << 29)
+        while size <= 2 * min(expected, self.limit):
+            size *= 2
+        self.resize(size)
+
+    def __dealloc__(self):
+        free(self.rows)
+        free(self.slots)
 
     cdef int32_t number(self, int32_t a, int32_t b, int32_t c) except -1:
-        cdef uint32_t slot = spread(a, b, c) & self.mask
+        cdef uint32_t hashed = spread(a, b, c), mask = self.mask, slot = hashed & mask, held
         cdef Triple* row
         while self.slots[slot]:
-            row = &self.rows[self.slots[slot] - 1]
-            if row.a == a and row.b == b and row.c == c:
-                return self.slots[slot] - 1
-            slot = (slot + 1) & self.mask
+            held = self.slots[slot]
+            if (held ^ hashed) <= mask:  # most other rows are told apart without being fetched
+                row = &self.rows[(held & mask) - 1]
+                if row.a == a and row.b == b and row.c == c:
+                    return (held & mask) - 1
+            slot = (slot + 1) & mask
         if self.count >= self.limit:
             raise self.budget.exceeded()
         self.rows[self.count] = Triple(a, b, c)
         self.count += 1
-        self.slots[slot] = self.count
-        if <uint32_t> self.count > self.mask >> 1:
-            self.grow()
+        self.slots[slot] = hashed & ~mask | self.count
+        if <uint32_t> self.count > mask >> 1:
+            PyErr_CheckSignals()
+            self.resize((mask + 1) * (4 if mask < 1 << 18 else 2))
         return self.count - 1
 
-    cdef int grow(self) except -1:
-        cdef uint32_t slot, size = (self.mask + 1) * (4 if self.mask < 1 << 20 else 2)
+    cdef int resize(self, uint32_t size) except -1:
+        cdef uint32_t hashed, slot, mask = size - 1
         cdef int32_t index
-        PyErr_CheckSignals()
-        rows, slots = np.empty((size // 2, 3), np.int32), np.zeros(size, np.int32)
-        if self.count:
-            memcpy(address(rows), self.rows, self.count * sizeof(Triple))
-        self.row_memory, self.slot_memory, self.mask = rows, slots, size - 1
-        self.rows, self.slots = <Triple*> address(rows), <int32_t*> address(slots)
+        self.rows = <Triple*> resized(self.rows, size // 2 * sizeof(Triple))
+        self.slots, self.mask = <uint32_t*> resized(self.slots, size * sizeof(uint32_t)), mask
+        memset(self.slots, 0, size * sizeof(uint32_t))
         for index in range(self.count):
-            slot = spread(self.rows[index].a, self.rows[index].b, self.rows[index].c) & self.mask
+            hashed = spread(self.rows[index].a, self.rows[index].b, self.rows[index].c)
+            slot = hashed & mask
             while self.slots[slot]:
-                slot = (slot + 1) & self.mask
-            self.slots[slot] = index + 1
+                slot = (slot + 1) & mask
+            self.slots[slot] = hashed & ~mask | (index + 1)
         return 0
 
     cdef void clear(self) noexcept:
-        memset(self.slots, 0, (self.mask + 1) * sizeof(int32_t))
+        memset(self.slots, 0, (self.mask + 1) * sizeof(uint32_t))
         self.count = 0
 
     cdef object array(self):
-        return self.row_memory[:self.count].copy()
+        copy = empty((self.count, 3), int32)
+        if self.count:
+            memcpy(address(copy), self.rows, self.count * sizeof(Triple))
+        return copy

@@ -3,13 +3,22 @@
 from collections.abc import Iterator, Sequence
 from itertools import product
 from random import Random
+from typing import NamedTuple
 
 from sattl.logic import ltlf, syntax
 from sattl.logic.ltlf import END, FALSE, TRUE, Atom, Ltlf, Not
 from sattl.logic.syntax import Formula, Task
 
-_UNARY = (Not, ltlf.Next, ltlf.WeakNext, ltlf.Eventually, ltlf.Always)
-_BINARY = (ltlf.And, ltlf.Or, ltlf.Implies, ltlf.Iff, ltlf.Until, ltlf.Release)
+
+class Operators(NamedTuple):
+    unary: Sequence[type[Ltlf]]
+    binary: Sequence[type[Ltlf]]
+
+
+OF_THE_FUTURE = Operators(
+    (Not, ltlf.Next, ltlf.WeakNext, ltlf.Eventually, ltlf.Always),
+    (ltlf.And, ltlf.Or, ltlf.Implies, ltlf.Iff, ltlf.Until, ltlf.Release),
+)
 
 
 def small_formulas() -> Iterator[Formula]:
@@ -28,14 +37,14 @@ def random_formula(rng: Random, tasks: int, atoms: Sequence[str] = "abcd") -> Fo
     return operator(random_formula(rng, left, atoms), random_formula(rng, tasks - left, atoms))
 
 
-def random_ltlf(rng: Random, size: int, atoms: Sequence[str] = "abcd") -> Ltlf:
+def random_ltlf(rng: Random, size: int, atoms: Sequence[str] = "abcd", operators: Operators = OF_THE_FUTURE) -> Ltlf:
     """A formula with `size` nodes."""
     if size == 1:
         return rng.choice((TRUE, FALSE, END)) if rng.random() < 0.08 else Atom(rng.choice(atoms))
     if size == 2 or rng.random() < 0.4:
-        return rng.choice(_UNARY)(random_ltlf(rng, size - 1, atoms))
+        return rng.choice(operators.unary)(random_ltlf(rng, size - 1, atoms, operators))
     left = rng.randint(1, size - 2)
-    return rng.choice(_BINARY)(random_ltlf(rng, left, atoms), random_ltlf(rng, size - 1 - left, atoms))
+    return rng.choice(operators.binary)(*(random_ltlf(rng, part, atoms, operators) for part in (left, size - 1 - left)))
 
 
 def _random_condition(rng: Random, atoms: Sequence[str]) -> Ltlf:

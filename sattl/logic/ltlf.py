@@ -9,7 +9,10 @@ from sattl.logic.tree import Node, postorder
 
 
 class Ltlf(Node):
-    """A formula of linear temporal logic over finite, non-empty traces. `str` gives Spot's dialect."""
+    """A formula of linear temporal logic over finite, non-empty traces.
+
+    `str` gives Spot's dialect, or LTLf2DFA's for a formula with past operators.
+    """
 
     __slots__ = ()
     children: tuple[Ltlf, ...]
@@ -20,9 +23,9 @@ class Ltlf(Node):
         return atoms_of(self)
 
     def __str__(self) -> str:
-        from sattl.logic.dialects import format_ltlf
+        from sattl.logic.dialects import dialect_for, write_ltlf
 
-        return format_ltlf(self)
+        return write_ltlf(self, dialect_for(self))
 
 
 class Atom(Ltlf):
@@ -87,6 +90,59 @@ class Until(Ltlf):
 
 class Release(Ltlf):
     __slots__ = ()
+
+
+class AtEnd(Ltlf):
+    """The operand holds at the last step. It stands over a purely past formula, and is not written."""
+
+    __slots__ = ()
+
+
+class Previous(Ltlf):
+    """There is a previous step, and the operand holds there."""
+
+    __slots__ = ()
+
+
+class WeakPrevious(Ltlf):
+    """If there is a previous step, the operand holds there."""
+
+    __slots__ = ()
+
+
+class Once(Ltlf):
+    __slots__ = ()
+
+
+class Historically(Ltlf):
+    __slots__ = ()
+
+
+class Since(Ltlf):
+    __slots__ = ()
+
+
+class PastRelease(Ltlf):
+    """`a P b` is `!(!a S !b)`."""
+
+    __slots__ = ()
+
+
+FUTURE = frozenset({Next, WeakNext, Eventually, Always, Until, Release, AtEnd})
+PAST = frozenset({Previous, WeakPrevious, Once, Historically, Since, PastRelease})
+
+
+def operands(formula: Ltlf, connective: type[Ltlf] = And) -> list[Ltlf]:
+    """The distinct parts that `&` or `|` joins, through any brackets."""
+    if type(formula) is not connective:
+        return [formula]
+    found, pending = dict[Ltlf, None](), [formula]
+    while pending:
+        if (node := pending.pop()) not in found:
+            found[node] = None
+            if type(node) is connective:
+                pending += reversed(node.children)
+    return [node for node in found if type(node) is not connective]
 
 
 def any_of(options: Iterable[Ltlf]) -> Ltlf:

@@ -11,6 +11,7 @@ from weakref import ref
 from sattl.errors import LimitError
 
 T = TypeVar("T")
+N = TypeVar("N", bound="Node")
 Recursion = Generator[Any, Any, T]
 Pieces = Iterable["str | Node"]
 
@@ -70,10 +71,10 @@ def _from_rows(rows: list[tuple[type[Node], str, list[int]]]) -> Node:
     return nodes[-1]
 
 
-def postorder(root: Node) -> Iterator[Node]:
+def postorder(root: N) -> Iterator[N]:
     """Each distinct node once, after its children, from left to right."""
     seen = {root}
-    path = [(root, iter(root.children))]
+    path: list[tuple[Any, Iterator[Any]]] = [(root, iter(root.children))]
     while path:
         for child in path[-1][1]:
             if child not in seen:

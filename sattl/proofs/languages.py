@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from sattl.dfa.algebra import product
 from sattl.dfa.budget import Budget
-from sattl.dfa.compiler import as_ltlf, combine, compile_graph, one_atom_at_most
+from sattl.dfa.compiler import as_ltlf, compile_graph, one_atom_at_most
+from sattl.dfa.composition import combine
 from sattl.dfa.dfa import Dfa
 from sattl.dfa.graph import BOTH, ONLY_LEFT, Graph
 from sattl.limits import MAX_STATES

@@ -1,16 +1,26 @@
 """Finds formulas that cannot or must hold, and parts of formulas that change no verdict."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
+from sattl.logic.dialects import dialect_for, write_ltlf
 from sattl.logic.labels import Label
-from sattl.logic.ltlf import FALSE, TRUE, And, Atom, Ltlf, Or, Until
+from sattl.logic.ltlf import FALSE, TRUE, And, Atom, Ltlf, Or, Since, Until
 from sattl.logic.semantics import Semantics
 from sattl.logic.syntax import Choice, Formula, Task, quote, to_text
 from sattl.logic.tree import Node, postorder
 from sattl.proofs.languages import Languages
 
 # What a child is replaced by to take it out.
-_NEUTRAL: dict[type[Node], Node] = {Choice: Task(FALSE, FALSE), Or: FALSE, And: TRUE, Task: TRUE, Until: TRUE}
+_NEUTRAL: dict[type[Node], Node] = {
+    Choice: Task(FALSE, FALSE),
+    Or: FALSE,
+    And: TRUE,
+    Task: TRUE,
+    Until: TRUE,
+    Since: TRUE,
+}
 _CHOP = " Under chop, a task after ';' may start at its goal; under --semantics next-step it may matter."
 
 
@@ -32,6 +42,7 @@ class _Place(NamedTuple):
 
 
 def lint(formula: Formula | Ltlf, semantics: Semantics, exclusive: bool, max_states: int, max_parts: int) -> Report:
+    show = partial(write_ltlf, dialect=dialect_for(formula)) if isinstance(formula, Ltlf) else to_text
     languages = Languages(formula, exclusive=exclusive, max_states=max_states)
     language = languages.of(formula, semantics)
     witness = languages.shortest(language)
@@ -47,7 +58,7 @@ def lint(formula: Formula | Ltlf, semantics: Semantics, exclusive: bool, max_sta
             tried += 1
             if languages.compare(language, languages.of(simpler, semantics)).equivalent:
                 current = simpler
-                findings.append(_describe(place, isinstance(formula, Formula), semantics))
+                findings.append(_describe(place, isinstance(formula, Formula), semantics, show))
                 continue
         pending += [_Place(child, place, slot) for slot, child in enumerate(place.node.children)]
     tested = {languages.atoms[index] for index in set(language.nodes[:, 0].tolist())}
@@ -60,7 +71,7 @@ def _without(root: Node, place: _Place) -> Any:
     """`root` with the part at `place` taken out, or None if that is not a part that can be."""
     if place.parent is None or (node := _NEUTRAL.get(type(place.parent.node))) in (None, place.node):
         return None
-    if isinstance(place.parent.node, Task | Until) and place.slot == 1:
+    if isinstance(place.parent.node, Task | Until | Since) and place.slot == 1:
         return None
     slots = []
     while place.parent:
@@ -74,9 +85,9 @@ def _without(root: Node, place: _Place) -> Any:
     return node
 
 
-def _describe(place: _Place, sattl: bool, semantics: Semantics) -> Finding:
+def _describe(place: _Place, sattl: bool, semantics: Semantics, show: Callable[[Any], str]) -> Finding:
     assert place.parent is not None
-    parent, show = place.parent.node, to_text if sattl else str
+    parent = place.parent.node
     if isinstance(parent, Choice) or (isinstance(parent, Or) and not sattl):
         return Finding("dead-branch", f"option {place.slot + 1}, '{show(place.node)}', adds no trace to the others")
     why = _CHOP if isinstance(parent, Task) and semantics == "chop" and _follows_another(place.parent) else ""

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from sattl.dfa.budget import Budget
 from sattl.errors import LimitError
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.semantics import Semantics
@@ -15,14 +14,19 @@ from sattl.machines.rules import Finish, Rules
 from sattl.machines.tasks.machine import TaskMachine
 from sattl.traces.checking import Check
 from sattl.traces.formula_check import FormulaCheck
-from sattl.traces.ltlf_check import LtlfCheck, Progression
+from sattl.traces.ltlf_check import LtlfCheck
 from sattl.traces.machine_check import MachineCheck
 
 _REWARDED_STATES = 2000  # an LTLf verdict needs no DFA, so it does not wait for a large one
 
 
 def checks_of(
-    source: Formula | Ltlf | RewardMachine, semantics: Semantics, finish: Finish, max_states: int, max_events: int
+    source: Formula | Ltlf | RewardMachine,
+    semantics: Semantics,
+    dialect: str | None,
+    finish: Finish,
+    max_states: int,
+    max_events: int,
 ) -> Callable[[], Check]:
     """A function that makes a fresh check for each trace."""
     if isinstance(source, Formula):
@@ -32,4 +36,4 @@ def checks_of(
     machine = None
     with suppress(LimitError):
         machine = build_machine(source, Rules(finish=finish, max_states=min(max_states, _REWARDED_STATES)))
-    return partial(LtlfCheck, Progression(source, Budget(max_states)), machine, max_events)
+    return partial(LtlfCheck, source, dialect or "spot", machine, max_events)

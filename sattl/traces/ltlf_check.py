@@ -1,66 +1,69 @@
-"""Checks an LTLf formula on one trace. Only the states that the trace visits are ever built."""
+"""Checks an LTLf formula on one trace, with no automaton. It keeps a bit for each step and atom."""
 
 import copy
 from functools import lru_cache
+from itertools import islice
 
-from sattl.dfa.budget import Budget
-from sattl.dfa.unfolding import Unfolding
+from sattl.errors import LimitError
+from sattl.logic.blame import Failure, decided_at, failures
+from sattl.logic.dialects import write_ltlf
 from sattl.logic.labels import Label
-from sattl.logic.ltlf import Ltlf, atoms_of
-from sattl.logic.tree import Recursion, unwind
+from sattl.logic.ltlf import Ltlf
+from sattl.logic.steps import Columns, Steps
 from sattl.machines.machine import Machine
 from sattl.traces.checking import Result
 from sattl.traces.payments import Payments
 
+_TEXT_LENGTH = 100_000
+
 
 class LtlfCheck:
-    """The verdict and, given the formula's machine, what that pays."""
+    """The verdict, its reasons in the formula's dialect and, given the formula's machine, what that pays."""
 
-    def __init__(self, progression: "Progression", machine: Machine | None, max_events: int) -> None:
-        self.progression, self.state = progression, progression.start
-        self.payments = machine and Payments(machine, max_events)
-        self.steps = self.decided_at = 0
+    def __init__(self, formula: Ltlf, dialect: str, machine: Machine | None, max_events: int) -> None:
+        self.formula, self.dialect, self.max_events = formula, dialect, max_events
+        self.columns, self.payments = Columns(), machine and Payments(machine, max_events)
+
+    @property
+    def steps(self) -> int:
+        return self.columns.length
 
     def step(self, label: Label, end: bool) -> None:
-        self.steps += 1
-        if not self.decided_at:
-            self.state = self.progression.successor(self.state, label)
-            self.decided_at = self.steps * (self.state <= 1)
+        self.columns.append(label)
         if self.payments:
             self.payments.step(label, end)
 
     def fork(self) -> "LtlfCheck":
-        twin = copy.copy(self)
-        twin.payments = None
+        twin = LtlfCheck(self.formula, self.dialect, None, 0)
+        twin.columns = copy.deepcopy(self.columns)
         return twin
 
     def result(self) -> Result:
-        satisfied = self.progression.accepts(self.state)
-        verdict = {"steps": self.steps, "satisfied": satisfied, "decided_at": self.decided_at or None}
-        return verdict | (self.payments.result() if self.payments else {})
+        trace = self.columns.steps()
+        satisfied = trace.holds(self.formula, 0)
+        reasons = failures(self.formula, trace) if trace.length and not satisfied else iter(())
+        return {
+            "steps": self.steps,
+            "satisfied": satisfied,
+            "decided_at": decided_at(self.formula, satisfied, trace),
+            "failures": [self._describe(failure, trace) for failure in islice(reasons, self.max_events)],
+            "more_failures": next(reasons, None) is not None,
+        } | (self.payments.result() if self.payments else {})
+
+    def _describe(self, failure: Failure, trace: Steps) -> Result:
+        return {
+            "conjunct": _text(failure.conjunct, self.dialect),
+            "owed": _text(failure.owed, self.dialect),
+            "arose_at": failure.arose_at,
+            "arose_on": sorted(trace.label(failure.arose_at - 1)),
+            "broken_at": failure.broken_at,
+            "broken_by": failure.broken_at and sorted(trace.label(failure.broken_at - 1)),
+        }
 
 
-class Progression:
-    """A state is a diagram of what is still owed: 0 if nothing can satisfy the formula, and 1 if anything does."""
-
-    def __init__(self, formula: Ltlf, budget: Budget) -> None:
-        self.system = Unfolding(atoms_of(formula), budget)
-        self.start = self.system.start(formula)
-        self.successor = lru_cache(maxsize=4096)(self._successor)
-
-    def accepts(self, state: int) -> bool:
-        return self.system.diagrams.split(state)[1] == 1
-
-    def _successor(self, state: int, label: Label) -> int:
-        diagrams, atoms, known = self.system.diagrams, self.system.atoms, {0: 0, 1: 1}
-
-        def substitute(owed: int) -> Recursion[int]:
-            if owed not in known:
-                obligation, low, high = diagrams.split(owed)
-                rule = self.system.rules[obligation - len(atoms) - 1]
-                while (node := diagrams.split(rule))[0] < len(atoms):
-                    rule = node[1 + (atoms[node[0]] in label)]
-                known[owed] = diagrams.ite(rule, (yield substitute(high)), (yield substitute(low)))
-            return known[owed]
-
-        return unwind(substitute(diagrams.split(state)[2]))
+@lru_cache(maxsize=256)
+def _text(formula: Ltlf, dialect: str) -> str:
+    try:
+        return write_ltlf(formula, dialect, _TEXT_LENGTH)
+    except LimitError:
+        return "a part too long to print"

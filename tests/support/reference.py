@@ -37,6 +37,20 @@ def holds(formula, trace, i):
             return any(at(1, j) and all(at(0, k) for k in range(i, j)) for j in rest)
         case ltlf.Release:
             return all(at(1, j) or any(at(0, k) for k in range(i, j)) for j in rest)
+        case ltlf.AtEnd:
+            return at(0, len(trace) - 1)
+        case ltlf.Previous:
+            return i > 0 and at(0, i - 1)
+        case ltlf.WeakPrevious:
+            return i == 0 or at(0, i - 1)
+        case ltlf.Once:
+            return any(at(0, j) for j in range(i + 1))
+        case ltlf.Historically:
+            return all(at(0, j) for j in range(i + 1))
+        case ltlf.Since:
+            return any(at(1, j) and all(at(0, k) for k in range(j + 1, i + 1)) for j in range(i + 1))
+        case ltlf.PastRelease:
+            return all(at(1, j) or any(at(0, k) for k in range(j + 1, i + 1)) for j in range(i + 1))
 
 
 def goal_steps(task, trace, first, last):

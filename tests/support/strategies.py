@@ -1,7 +1,13 @@
 from hypothesis import strategies as st
 
 from sattl.logic import ltlf, syntax
+from sattl.logic.generation import OF_THE_FUTURE, Operators
 
+OF_THE_PAST = Operators(
+    (ltlf.Not, ltlf.Previous, ltlf.WeakPrevious, ltlf.Once, ltlf.Historically),
+    (ltlf.And, ltlf.Or, ltlf.Implies, ltlf.Iff, ltlf.Since, ltlf.PastRelease),
+)
+OF_BOTH = Operators(*(future + past for future, past in zip(OF_THE_FUTURE, OF_THE_PAST, strict=True)))
 ATOMS = "abc"
 
 

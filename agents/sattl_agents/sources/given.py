@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sattl.errors import LimitError, SattlError, suggestion
-from sattl.logic.dialects import format_ltlf
+from sattl.logic.dialects import dialect_for, write_ltlf
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.ltlf_parser import parse_ltlf
 from sattl.logic.parser import parse
@@ -61,14 +61,14 @@ def split_settings(keywords: dict[str, Any]) -> tuple[dict[str, Any], Given]:
     if isinstance(values.get("atoms"), set | frozenset):
         values["atoms"] = sorted(values["atoms"])
     formula = values.get("formula")
-    listed = formula if isinstance(formula, list | tuple) else [formula]
+    listed: Any = formula if isinstance(formula, list | tuple) else [formula]
     if formula is None or all(isinstance(one, str) for one in listed):
         return values, given
     with suppress(LimitError):
         if all(isinstance(one, Ltlf) for one in listed) or all(isinstance(one, Formula | str) for one in listed):
-            texts = [format_ltlf(one) if isinstance(one, Ltlf) else str(one) for one in listed]
-            dialect = "spot" if isinstance(listed[0], Ltlf) else None
-            if not dialect or all(map(lambda text, one: parse_ltlf(text) is one, texts, listed)):
+            dialect = dialect_for(*listed) if isinstance(listed[0], Ltlf) else None
+            texts = [write_ltlf(one, dialect) if dialect else str(one) for one in listed]
+            if not dialect or all(map(lambda text, one: parse_ltlf(text, dialect) is one, texts, listed)):
                 return values | {"formula": texts if listed is formula else texts[0], "ltlf": dialect}, given
     return values | {
         "formula": None,

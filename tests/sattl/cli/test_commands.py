@@ -73,7 +73,7 @@ def test_finished_and_satisfied_are_different_things(cli):
         (["compile", "F a", "--out", "missing/a.json"], "cannot write"),
         (["compile", "F a", "--format", "png"], "--out"),
         (["compile", "F a", "--task-automaton", "--format", "hoa"], "rewards"),
-        (["lint", "Fa", "--ltlf", "ltlf2dfa"], "a space follows"),
+        (["lint", "Fa", "--ltlf", "ltlf2dfa"], "write F a"),
     ],
 )
 def test_bad_input_exits_2_with_the_cause(cli, arguments, cause):

@@ -7,7 +7,11 @@ from xml.etree import ElementTree
 import pytest
 
 import sattl
-from sattl.dfa import compiler
+from benchmarks.parts import formulas
+from sattl.dfa.algebra import product
+from sattl.dfa.budget import Budget
+from sattl.dfa.composition import Composition
+from sattl.dfa.graph import ONLY_ONE
 from sattl.logic.generation import random_formula, random_ltlf
 from sattl.logic.semantics import READINGS
 from sattl.logic.syntax import quote
@@ -28,9 +32,10 @@ def distinguishable_states(dfa, letters):
     return len(set(classes.values()))
 
 
-@pytest.mark.parametrize("whole_up_to", [1, 300])
-def test_dfas_are_right_and_minimal(whole_up_to, monkeypatch):
-    monkeypatch.setattr(compiler, "_SMALL", whole_up_to)
+@pytest.mark.parametrize("in_pieces", [True, False])
+def test_dfas_are_right_and_minimal(in_pieces, monkeypatch):
+    if not in_pieces:
+        monkeypatch.setattr(Composition, "in_pieces", Composition.whole)
     rng, traces = Random(0), reference.all_traces("ab", 3)
     for index in range(300):
         formula = random_ltlf(rng, 12, "ab") if index % 2 else random_formula(rng, 4, "ab")
@@ -58,6 +63,49 @@ def test_dfas_are_right_and_minimal(whole_up_to, monkeypatch):
 )
 def test_sinks_are_counted_and_letters_never_listed(text, semantics, states):
     assert sattl.compile_dfa(text, semantics).num_states == states
+
+
+@pytest.mark.parametrize(("operator", "states"), [("U", 102), ("R", 103), ("W", 103), ("M", 102)])
+def test_nested_operators_never_make_states_that_would_merge(operator, states):
+    assert sattl.compile_dfa(sattl.parse_ltlf(formulas.nested(operator, 100))).num_states == states
+
+
+def test_atoms_are_reordered_only_if_they_must_be():
+    def paired(count):
+        wide, pairs = (formulas.some(form.format(i) for i in range(count)) for form in ("a{0}", "a{0} & b{0}"))
+        return sattl.parse_ltlf(f"G{wide} & G{pairs}")
+
+    assert sattl.compile_dfa(paired(3)).atoms == paired(3).atoms
+    dfa = sattl.compile_dfa(paired(30), max_states=100)
+    assert (dfa.atoms[:3], dfa.accepts([{"a7", "b7"}]), dfa.accepts([{"a7", "b8"}])) == (
+        ("a0", "b0", "a1"),
+        True,
+        False,
+    )
+    assert sattl.Monitor(paired(30), max_states=100).step({"a7", "b8"}).failed
+
+
+@pytest.mark.parametrize(
+    ("text", "states"),
+    [
+        (formulas.nim(1, 20), 64),  # its rules are small only among the labels that have one of each kind
+        ("G !c & F c & " + formulas.goals(40), 1),  # an empty product ends it
+        ("G !a & F(a & X[40] b)", 1),  # a piece that is large alone
+        ("X G" + formulas.every(f"a{i} -> F b{i}" for i in range(9)), 513),
+    ],
+    ids=range(4),
+)
+def test_what_is_small_in_the_end_is_small_on_the_way(text, states):
+    assert sattl.compile_dfa(sattl.parse_ltlf(text), max_states=2000).num_states == states
+
+
+def test_the_benchmarks_formulas_mean_the_same_whole_and_in_pieces(monkeypatch):
+    trees = [sattl.parse_ltlf(next(iter(cases.values()))) for cases in formulas.families().values()]
+    in_pieces = list(map(sattl.compile_dfa, trees))
+    monkeypatch.setattr(Composition, "in_pieces", Composition.whole)
+    for tree, dfa in zip(trees, in_pieces, strict=True):
+        assert not product(dfa.graph, sattl.compile_dfa(tree).graph, ONLY_ONE, Budget()).accepting.any()
+        assert dfa.shortest_trace() is None or sattl.satisfies(tree, dfa.shortest_trace())
 
 
 def test_json_loads_back(cli, tmp_path):

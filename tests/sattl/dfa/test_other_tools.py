@@ -13,12 +13,13 @@ import pytest
 
 import sattl
 from sattl.formats.export import to_hoa
+from sattl.logic import ltlf
 from sattl.logic.dialects import c_string, renaming
 from sattl.logic.generation import random_formula, random_ltlf
 from sattl.logic.semantics import READINGS
 from sattl.logic.syntax import quote
 from tests.support import reference
-from tests.support.strategies import AWKWARD_NAMES
+from tests.support.strategies import AWKWARD_NAMES, OF_THE_PAST
 
 SPOT_PYTHON = os.environ.get("SATTL_SPOT_PYTHON")
 needs_spot = pytest.mark.skipif(not SPOT_PYTHON, reason="set SATTL_SPOT_PYTHON to a Python that has Spot")
@@ -60,10 +61,12 @@ def hoa(formula):
 @needs_spot
 @counts
 def test_spot(count):
-    unary = ["!", "F", "G", "X", "X[!]", "X[2]", "F[1:2!]", "G[0..1]", "<>", "[]"]
+    unary = ["!", "F", "G", "X", "X[!]", "X[2]", "F[1:2!]", "G[0..1]", "<>", "[]", "F[0,2]", "F[1:]", "G[2..!]"]
     binary = ["&", "|", "->", "<->", "xor", "U", "R", "W", "M", "V"]
     pairs = [(str(formula), hoa(formula)) for formula in stream(count)]
-    pairs += [(text, hoa(sattl.parse_ltlf(text))) for text in unbracketed(count // 2, unary, binary, [*"abc", "Fa"])]
+    pairs += [
+        (text, hoa(sattl.parse_ltlf(text))) for text in unbracketed(count // 2, unary, binary, [*"abc", "Fa", "b=0"])
+    ]
     assert [text for (text, _), same in zip(pairs, spot_agrees(pairs), strict=True) if not same] == []
 
 
@@ -78,12 +81,13 @@ def test_spot_reads_awkward_names_and_notices_a_difference():
     assert spot_agrees([(by_hand, str(AWKWARD)), (by_hand, hoa(AWKWARD)), ("X a", wrong)]) == [True, True, False]
 
 
-def mona_agrees(text, dfa, tmp_path, names=None):
+def mona_agrees(text, dfa, tmp_path, names=None, past=False):
     """Walks both automata over every letter. MONA's state 0 is a dummy step, and it may accept the empty trace."""
     from ltlf2dfa.base import MonaProgram
     from ltlf2dfa.parser.ltlf import LTLfParser
+    from ltlf2dfa.parser.ppltl import PPLTLParser
 
-    (tmp_path / "f.mona").write_text(MonaProgram(LTLfParser()(text)).mona_program())
+    (tmp_path / "f.mona").write_text(MonaProgram((PPLTLParser if past else LTLfParser)()(text)).mona_program())
     output = subprocess.run(
         ["mona", "-q", "-u", "-w", tmp_path / "f.mona"], capture_output=True, text=True, check=True
     ).stdout
@@ -113,6 +117,23 @@ def test_mona(count, tmp_path):
     texts = unbracketed(count // 3, ["!", "F", "G", "X", "WX"], ["&", "|", "->", "<->", "U", "R"], [*"abc", "last"])
     pairs += [(text, sattl.parse_ltlf(text, "ltlf2dfa")) for text in texts]
     assert [text for text, formula in pairs if not mona_agrees(text, sattl.compile_dfa(formula), tmp_path)] == []
+
+
+@needs_mona
+@counts
+@pytest.mark.filterwarnings("ignore:in a purely past formula")
+def test_mona_on_purely_past_formulas(count, tmp_path):
+    """That tool's own rewriting of `->` and `<->` over past operators can recurse for ever, so they are left out."""
+    rng, operators = Random(2), OF_THE_PAST._replace(binary=(ltlf.And, ltlf.Or, ltlf.Since, ltlf.PastRelease))
+    trees = (ltlf.Or(ltlf.Atom("c"), random_ltlf(rng, rng.randint(3, 14), "ab", operators)) for _ in range(count // 2))
+    texts = [sattl.format_ltlf(tree, "ltlf2dfa").replace("last", "start") for tree in trees]
+    for binary in "SP":  # that tool cannot read both without brackets
+        texts += unbracketed(count // 6, ["!", "Y", "WY", "O", "H"], ["&", "|", binary], ["a", "b", "Y c"])
+    texts = [text for text in texts if not re.search(r"P[^&|()]*P", text)]  # it takes a P b P c for a P (b S c)
+    formulas = {text: sattl.parse_ltlf(text, "ltlf2dfa") for text in texts}
+    dfas = {text: sattl.compile_dfa(tree) for text, tree in formulas.items() if isinstance(tree, ltlf.AtEnd)}
+    assert len(dfas) > count // 2
+    assert [text for text, dfa in dfas.items() if not mona_agrees(text, dfa, tmp_path, past=True)] == []
 
 
 @needs_mona

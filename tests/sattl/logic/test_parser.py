@@ -7,14 +7,11 @@ from random import Random
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from lark import LarkError
 
 import sattl
-from sattl.logic import ltlf_parser, parser
 from sattl.logic import tree as trees
 from sattl.logic.english import to_english
-from sattl.logic.generation import random_formula, random_ltlf
-from sattl.logic.reading import Misplaced
+from sattl.logic.generation import random_ltlf
 from sattl.logic.syntax import in_paper_fragment
 from tests.support.strategies import formulas_over
 
@@ -99,8 +96,14 @@ def test_fragment_and_english():
         ("ltlf2dfa", "a R b U c", "(a R b) U c"),
         ("spot", "a U b | c", "(a U b) | c"),
         ("spot", "F[1:2!] a", "X[!](a | X[!] a)"),
+        ("spot", "F[0,1] a & G[ 1 to 2 ! ] a", "(a | X a) & X[!](a & X[!] a)"),
+        ("spot", "F[2:] a & G[1..$!] b", "X X F a & X[!] G b"),
+        ("spot", 'a=0 U "b c"=1', '!a U "b c"'),
+        ("spot", "F first_match", 'F "first_match"'),
+        ("ltlf2dfa", 'F "speed > 3" & F start', 'F "speed > 3" & F start'),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Gold")
 def test_each_dialect_keeps_its_own_meaning(dialect, text, in_spot):
     assert str(sattl.parse_ltlf(text, dialect)) == in_spot
 
@@ -113,6 +116,7 @@ def test_ltlf_text_reads_back(dialect):
 
 
 @pytest.mark.parametrize("dialect", [None, "spot", "ltlf2dfa"])
+@pytest.mark.filterwarnings("ignore::sattl.SattlWarning")
 def test_fuzzed_text_parses_or_is_refused(dialect):
     pieces = [
         *'abFGUXRW()()|&;!-+"\\#[]01 \n',
@@ -145,25 +149,63 @@ def test_fuzzed_text_parses_or_is_refused(dialect):
     assert parsed > 10
 
 
-@pytest.mark.parametrize("dialect", [None, "spot", "ltlf2dfa"])
-def test_the_quick_loop_reads_what_lark_reads(dialect, monkeypatch):
-    grammar = ltlf_parser._parser(dialect) if dialect else parser._parser()
-    slow, rng, read = grammar.lark.parse, Random(0), 0
-    monkeypatch.setattr(grammar.lark, "parse", lambda text: None)
-    for _ in range(1500):
-        text = sattl.format_ltlf(random_ltlf(rng, 8), dialect) if dialect else str(random_formula(rng, 3))
-        at = rng.randrange(len(text) + 1)
-        edit = rng.choice(["", " ", "\n", "#", "/* */", "U", "or", "X", "1", "|", "("])
-        text = text[:at] + edit + text[at + rng.randint(0, 1) :]
-        results = []
-        for parse in (grammar.parse, slow):
-            try:
-                results.append(parse(text))
-            except (LarkError, Misplaced):
-                results.append(None)
-        assert results[0] == results[1]
-        read += results[0] is not None
-    assert read > 200
+@pytest.mark.parametrize(
+    ("dialect", "text", "cause"),
+    [
+        (None, "F axe & F sword", "no 'and' of tasks"),
+        (None, "(F axe) & (F sword)", "no 'and' of tasks"),
+        (None, "-a U b & -c U d", "no 'and' of tasks"),
+        (None, "F a\nF b", "--each-line"),
+        (None, "G O a", "--ltlf ltlf2dfa"),
+        (None, "F a && F b", "If this is LTLf"),
+        ("spot", "G(a -> O b)", "--ltlf ltlf2dfa"),
+        ("spot", "G(a -> Y(b))", "--ltlf ltlf2dfa"),
+        ("spot", "a S b", "--ltlf ltlf2dfa"),
+        ("spot", "WX a", "weak next is X"),
+        ("spot", "G(ask -> F reply)\n!door U key", "--each-line"),
+        ("spot", "F a ; F b", "leave out --ltlf"),
+        ("spot", "F speed > 3", "comparison"),
+        ("spot", "F speed = 3", "comparison"),
+        ("spot", "F a and F b", "Write & for"),
+        ("spot", "not a", "Write ! for"),
+        ("spot", "a U[1,2] b", "Only X, F and G"),
+        ("spot", "{a;b}", "PSL"),
+        ("spot", "F red key", "operator is missing"),
+        ("spot", "a & | b", "belongs here"),
+        ("spot", "F é", "double quotes"),
+        ("ltlf2dfa", "X[!] a", "--ltlf spot"),
+        ("ltlf2dfa", "a W b", "--ltlf spot"),
+        ("ltlf2dfa", "G Oa", "write O a"),
+        ("ltlf2dfa", "F Key", '"Key"'),
+        ("ltlf2dfa", "F redKey", '"redKey"'),
+        ("ltlf2dfa", "F Fire", '"Fire"'),
+    ],
+)
+def test_a_syntax_error_names_its_own_cause(dialect, text, cause):
+    with pytest.raises(sattl.ParseError) as caught:
+        sattl.parse_ltlf(text, dialect) if dialect else sattl.parse(text)
+    assert cause in caught.value.cause
+    assert ("X[!]" in caught.value.cause) == (text in ("WX a", "a U[1,2] b"))
+    assert ("';'" in caught.value.cause) == (text in ("F a\nF b", "F a ; F b"))
+
+
+@pytest.mark.parametrize(
+    ("dialect", "text", "doubt"),
+    [
+        ("spot", "F Fire", '"Fire"'),
+        ("spot", "a U Go", '"Go"'),
+        ("spot", "G(b -> Oa)", '"Oa"'),
+        ("spot", "F last", '"last"'),
+        ("spot", 'F "Fire" & G Home & GFa & Fp1 & G(ack -> Xack) | False /* Go */', None),
+        ("ltlf2dfa", "O start", '"start"'),
+        ("ltlf2dfa", "O a & F b", "has no past"),
+        ("ltlf2dfa", "G(stop -> O start)", None),
+        ("ltlf2dfa", "O a", None),
+    ],
+)
+def test_a_word_that_may_be_misread_is_warned_of(dialect, text, doubt, recwarn):
+    sattl.parse_ltlf(text, dialect)
+    assert [doubt in str(warning.message) for warning in recwarn] == [True] * bool(doubt)
 
 
 def test_threads_build_one_tree_and_unused_trees_are_freed():

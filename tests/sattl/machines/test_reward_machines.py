@@ -146,9 +146,12 @@ def test_check_runs_any_machine(cli, door):
     assert [(t["satisfied"], t["return"], t["failed_at"]) for t in traces] == [(True, 1, None), (False, 0, 2)]
     assert cli("check", "F a & G !c", "--ltlf", "spot", "--trace", "{} {a} {c}").stdout.splitlines() == [
         "trace: not satisfied (3 steps, decided at step 3)",
+        "  Fails G !c",
+        "    At step 3, {c}, it owed !c, which does not hold there.",
         "  step 1       +0.00  safe",
         "  step 2       +1.00  {a} makes progress from state 0",
         "  The machine finished at step 2; return +1.00.",
     ]
     wide = " & ".join(f"F a{i}" for i in range(12))
-    assert cli("check", wide, "--ltlf", "spot", "--trace", "{a1}").stdout == "trace: not satisfied (1 step)\n"
+    unpaid = cli("check", wide, "--ltlf", "spot", "--trace", "{a1}").stdout
+    assert unpaid.startswith("trace: not satisfied (1 step)\n") and "return" not in unpaid

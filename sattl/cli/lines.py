@@ -1,0 +1,64 @@
+"""`--each-line`: runs a command once for each formula of a file."""
+
+import functools
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sattl.cli.arguments import Line, formula_text
+from sattl.cli.output import JSON_HEADING, clip, note, print_json
+from sattl.errors import ParseError, SattlError
+
+
+def each_line_option(command: Callable[..., None]) -> Callable[..., None]:
+    """For a command whose argument is `formula`. It exits with the highest of the formulas' codes."""
+
+    @click.option(
+        "--each-line", is_flag=True, help="FORMULA, as @FILE or -, has one to a line. # begins a comment line."
+    )
+    @functools.wraps(command)
+    def repeated(formula: str, each_line: bool, **options: Any) -> None:
+        if not each_line:
+            return command(formula, **options)
+        _require_repeatable(options)
+        numbered = enumerate(formula_text(formula).split("\n"), 1)
+        lines = [(number, Line(text)) for number, text in numbered if text.strip()[:1] not in ("", "#")]
+        if not lines:
+            raise SattlError(f"{formula} has no formula. Write one to a line.")
+        sys.exit(max(_run(command, number, line, options) for number, line in lines))
+
+    return repeated
+
+
+def _run(command: Callable[..., None], number: int, line: Line, options: dict[str, Any]) -> int:
+    """Its exit code. JSON has the line's number and text as well, and a file's name has its number."""
+    if out := options.get("out"):
+        options = options | {"out": out.with_stem(f"{out.stem}-{number}")}
+    is_json = options["as_json"] or ("out" in options and options["kind"] in (None, "json") and not out)
+    click.get_current_context().meta[JSON_HEADING] = {"line": number, "text": line.strip()}
+    if not is_json:
+        printable = "".join(letter if letter.isprintable() else " " for letter in clip(line.strip()))
+        click.secho(f"Line {number}: {printable}", bold=True, err="out" in options)
+    try:
+        command(line, **options)
+    except SystemExit as ending:
+        return int(ending.code or 0)
+    except SattlError as error:
+        if isinstance(error, ParseError):
+            error.line = number
+        note(f"Error: {error}" if isinstance(error, ParseError) else f"Error: line {number}: {error}")
+        if is_json:
+            print_json({"error": str(error)})
+        return 2
+    return 0
+
+
+def _require_repeatable(options: dict[str, Any]) -> None:
+    if options.get("reward_machine"):
+        raise click.UsageError("A reward machine takes several lines. Leave out --each-line.")
+    for name in options.get("files", ()):
+        if name == "-" or Path(name).is_fifo() or Path(name).is_char_device():
+            raise click.UsageError(f"--each-line reads the traces once for each formula, so save {name} as a file.")

@@ -1,0 +1,106 @@
+"""The subset construction: lists the states of a `System`, whose docstring says what the variables mean."""
+
+cimport cython
+from libc.stdint cimport INT32_MAX, int32_t
+
+from sattl.dfa.diagrams cimport Diagrams
+from sattl.dfa.triples cimport MOST_DEPTH, Numbers, Triple
+
+from sattl.dfa.graph import Graph
+from sattl.dfa.stacks import on_a_fresh_stack
+
+GUESS = -1  # in place of a rule: the variable takes whichever value fits, and no state keeps it
+
+
+def explore(Diagrams diagrams not None, int32_t more, rules, int32_t start):
+    """The DFA from the state `start`. `more` is that variable's number, and `rules` are for those after it."""
+    return Explorer(diagrams, more, rules).explore(diagrams.checked(start))
+
+
+@cython.final
+cdef class Explorer:
+    cdef Diagrams diagrams
+    cdef int32_t more, most_states
+    cdef bint has_guesses
+    cdef Numbers rules, states, nodes  # the last two are the DFA's: a diagram for each state, and three for each node
+    cdef Numbers substituted, forgotten, copied  # by diagram: 1 + what that method made of it, or 0
+
+    def __init__(self, Diagrams diagrams, int32_t more, rules):
+        self.diagrams, self.more, self.most_states = diagrams, more, diagrams.budget.states
+        self.rules, self.states, self.nodes = Numbers(), Numbers(), Numbers()
+        self.substituted, self.forgotten, self.copied = Numbers(), Numbers(), Numbers()
+        for rule in rules:
+            self.rules.append(rule)
+        self.has_guesses = GUESS in rules
+
+    cdef object explore(self, int32_t start):
+        cdef Triple state
+        cdef int32_t step
+        cdef Numbers roots = Numbers(), accepting = Numbers()
+        self.copied.pad(self.diagrams.nodes.count)
+        self.copy(start, 0)
+        while roots.count < self.states.count:
+            state = self.diagrams.nodes.rows[self.states.items[roots.count]]
+            if state.a != self.more and state.a != INT32_MAX:
+                raise AssertionError("a state must first ask whether there is a next step")
+            accepting.append(state.b == 1)
+            self.substituted.pad(self.diagrams.nodes.count)
+            step = self.substitute(state.c, 0)
+            if self.has_guesses:
+                self.forgotten.pad(self.diagrams.nodes.count)
+                step = self.forget(step, 0)
+            self.copied.pad(self.diagrams.nodes.count)
+            roots.append(self.copy(step, 0))
+        return Graph(self.nodes.array().reshape(-1, 3), roots.array(), accepting.array().astype(bool))
+
+    cpdef int32_t substitute(self, int32_t owed, int depth) except -1:
+        """Replace each obligation by its rule."""
+        if owed <= 1:
+            return owed
+        cdef Triple row = self.diagrams.nodes.rows[owed]
+        cdef int32_t low, high
+        if not self.substituted.items[owed]:
+            if depth > MOST_DEPTH:
+                return on_a_fresh_stack(self.substitute, owed, 0)
+            low, high = self.substitute(row.b, depth + 1), self.substitute(row.c, depth + 1)
+            self.substituted.items[owed] = 1 + self.diagrams.choose(self.rule(row.a), high, low, 0)
+        return self.substituted.items[owed] - 1
+
+    cpdef int32_t forget(self, int32_t diagram, int depth) except -1:
+        """True where some values of the guesses make it so."""
+        if diagram <= 1:
+            return diagram
+        cdef Triple row = self.diagrams.nodes.rows[diagram]
+        cdef int32_t low, high
+        if not self.forgotten.items[diagram]:
+            if depth > MOST_DEPTH:
+                return on_a_fresh_stack(self.forget, diagram, 0)
+            low, high = self.forget(row.b, depth + 1), self.forget(row.c, depth + 1)
+            if row.a > self.more and self.rule(row.a) < 0:
+                self.forgotten.items[diagram] = 1 + self.diagrams.choose(low, 1, high, 0)
+            else:
+                self.forgotten.items[diagram] = 1 + self.diagrams.node(row.a, low, high)
+        return self.forgotten.items[diagram] - 1
+
+    cpdef int32_t copy(self, int32_t diagram, int depth) except? -1:
+        """Copy the part that tests atoms, and return a reference to that. Each diagram below it is a state."""
+        cdef Triple row = self.diagrams.nodes.rows[diagram]
+        cdef int32_t low, high
+        if not self.copied.items[diagram]:
+            if row.a >= self.more:
+                if self.states.count >= self.most_states:
+                    raise self.diagrams.budget.exceeded()
+                self.states.append(diagram)
+                self.copied.items[diagram] = self.states.count
+            elif depth > MOST_DEPTH:
+                return on_a_fresh_stack(self.copy, diagram, 0)
+            else:
+                low, high = self.copy(row.b, depth + 1), self.copy(row.c, depth + 1)
+                self.nodes.append(row.a)
+                self.nodes.append(low)
+                self.nodes.append(high)
+                self.copied.items[diagram] = self.nodes.count // 3
+        return -self.copied.items[diagram] if row.a >= self.more else self.copied.items[diagram] - 1
+
+    cdef inline int32_t rule(self, int32_t variable) noexcept:
+        return self.rules.items[variable - self.more - 1]
