@@ -1,12 +1,12 @@
 """Audits the agents that come with sattl, or other runs: python benchmarks/audits.py [RUN...]
 
-Takes about six minutes. With no argument it writes benchmarks/results/audits.json.
+Takes about six minutes. The results of the agents that come with sattl go to benchmarks/results/audits.json.
 """
 
 import sys
 from typing import Any
 
-from experiments import write_results
+from experiments import add_results
 
 import sattl_agents
 from sattl_agents.runs.folder import shipped_names
@@ -29,6 +29,7 @@ def audited(name: str) -> list[dict[str, Any]]:
 
 
 if __name__ == "__main__":
-    rows = [row for name in sys.argv[1:] or shipped_names() for row in audited(name)]
-    if not sys.argv[1:]:
-        write_results("audits", rows)
+    for name in sys.argv[1:] or shipped_names():
+        rows = audited(name)
+        if name in shipped_names():
+            add_results("audits", rows, "world")

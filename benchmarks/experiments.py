@@ -33,6 +33,14 @@ def write_results(name: str, runs: list[dict[str, Any]]) -> None:
     (HERE / f"results/{name}.json").write_text(f'{{"machine": {json.dumps(machine())}, "runs": [\n{lines}\n]}}\n')
 
 
+def add_results(name: str, runs: list[dict[str, Any]], key: str) -> None:
+    """Keeps the earlier runs whose `key` none of these has, each with the machine that it ran on."""
+    path, replaced = HERE / f"results/{name}.json", {run[key] for run in runs}
+    earlier = json.loads(path.read_text()) if path.exists() else {"runs": []}
+    kept = [{"machine": earlier["machine"]} | run for run in earlier["runs"] if run[key] not in replaced]
+    write_results(name, kept + runs)
+
+
 def copy_agent(run: RunFolder, target: Path) -> None:
     """What `sattl eval` and `sattl plot` need."""
     target.mkdir(parents=True, exist_ok=True)

@@ -12,9 +12,9 @@ import sattl
 import sattl_agents
 from sattl_agents.policy import Policy
 from sattl_agents.settings import Settings
+from sattl_agents.sources.grid import spreading
 from sattl_agents.sources.grid.batch import training_sizes
 from sattl_agents.sources.grid.curiosity import Curiosity
-from sattl_agents.sources.grid.spreading import spread_tiles
 from sattl_envs.scenario import build_simulator
 from sattl_envs.worlds import WORLDS
 from sattl_envs.worlds.world import AGENT
@@ -101,17 +101,34 @@ def test_larger_maps_come_in_gradually():
     assert set(trained.collectors[0].batch.simulator.episodes["side"].tolist()) == set(range(7, 15))
 
 
+@pytest.mark.parametrize("world", WORLDS)
 @pytest.mark.parametrize("standardize", [False, True])
-def test_spread_spaces_the_training_objects_and_never_looks_at_others(standardize):
-    world, cnns = WORLDS["minecraft"], []
-    noisy = type(world)()
-    noisy.atlas = world.atlas.copy()
-    noisy.atlas[np.setdiff1d(range(len(world.atlas)), world.tiles_in("train"))] = 7
-    for one in (world, noisy):
-        cnns.append(learner(net="mlp", standardize=standardize).network.encoder.cnn)
-        spread_tiles(cnns[-1], one, "train")
-    assert same_weights(*(cnn.state_dict() for cnn in cnns))
-    features = cnns[0](torch.tensor(world.atlas)).flatten().detach()
+def test_spread_never_looks_at_held_out_tiles(world, standardize, monkeypatch):
+    monkeypatch.setattr(spreading, "_WORD_FITTING_STEPS", 5)
+    clean, noisy = (learner(world=world, net="mlp", spread=True, standardize=standardize).network.encoder for _ in "ab")
+    noisy.atlas[np.setdiff1d(range(len(noisy.atlas)), WORLDS[world].tiles_in("train"))] = 7
+    for encoder in (clean, noisy):
+        spreading.spread(encoder, WORLDS[world], "train")
+    assert same_weights(clean.state_dict(), noisy.state_dict())
+
+
+def test_spread_gives_a_word_and_a_tile_of_its_kind_the_same_point(monkeypatch):
+    monkeypatch.setattr(spreading, "_WORD_FITTING_STEPS", 600)
+    world, encoder = WORLDS["minigrid"], learner(world="minigrid", preset="predinet").network.encoder
+    spreading.spread(encoder, world, "train")
+    rows = torch.from_numpy(build_simulator("minigrid", 1, formula="-red_ball U blue_box").reset(0)).long()
+    (goal, safety), table = encoder.read(rows[:, :15])[0], encoder.tabulate(encoder.atlas)
+    named = torch.stack([safety[2:6], goal[8:12].roll(2)])  # the goal's words come last first
+    assert named.view(4, 2).norm(dim=1).tolist() == pytest.approx([2] * 4, abs=0.01)
+    nearest = torch.cdist(named, table[:, :4]).argmin(1).tolist()
+    assert nearest == [world.tile("red_ball"), world.tile("blue_box")]
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+def test_spread_spaces_minecrafts_objects_evenly(standardize):
+    encoder = learner(net="mlp", standardize=standardize).network.encoder
+    spreading.spread(encoder, WORLDS["minecraft"], "train")
+    features = encoder.tabulate(encoder.atlas).flatten().detach()
     objects = features[3:23].sort().values
     assert objects.diff().min() > 0.9 * objects.diff().max() > 0.05
     assert features[[0, 1, 2, *range(58, 65)]].abs().min() > objects.abs().max()
@@ -133,11 +150,19 @@ def test_the_predinet_preset_keeps_the_papers_network_and_freezes_its_encoder(tm
     assert keys[0] < 0.1 * keys[1]
 
 
-@pytest.mark.parametrize("settings", [{"world": "minigrid"}, {"net": "match"}], ids=str)
-def test_the_preset_spreads_only_where_that_applies(settings):
-    assert not learner(preset="predinet", **settings).settings.spread
-    with pytest.raises(sattl.SattlError, match="one feature"):
-        learner(preset="predinet", spread=True, **settings)
+def test_the_preset_freezes_minigrids_reader_too(tmp_path, monkeypatch):
+    monkeypatch.setattr(spreading, "_WORD_FITTING_STEPS", 5)
+    short, long = (
+        sattl_agents.train(tmp_path / str(steps), world="minigrid", preset="predinet", steps=steps, **SMALL).network
+        for steps in (1, 200)
+    )
+    assert same_weights(short.encoder.state_dict(), long.encoder.state_dict())
+
+
+def test_the_preset_spreads_only_where_that_applies():
+    assert not learner(preset="predinet", net="match").settings.spread
+    with pytest.raises(sattl.SattlError, match="has its own"):
+        learner(preset="predinet", net="match", spread=True)
 
 
 def test_a_bump_costs_in_training_but_is_not_reported():

@@ -20,6 +20,7 @@ from sattl_envs.worlds.world import INSTRUCTION_LENGTH, VIEW, Bytes, World
 CELLS = VIEW * VIEW
 _CONVOLUTIONS = {9: ((3, 3, 1), (8, 16, 1)), 8: ((2, 2, 2), (16, 32, 32))}  # kernels and channels, by tile side
 _TEXT_UNITS = 32
+SPREAD_GAIN = 3.0  # an LSTM's outputs lie within 1, and spread's points further out
 
 
 class TileCnn(nn.Module):
@@ -143,11 +144,12 @@ class TextEncoder(TileEncoder):
         super().__init__(world, TileCnn(world, settings, features=_TEXT_UNITS))
         self.words = nn.Embedding(len(world.vocabulary), _TEXT_UNITS)
         self.lstm = nn.LSTM(_TEXT_UNITS, _TEXT_UNITS, batch_first=True, bidirectional=True)
+        self.gain = SPREAD_GAIN if settings.spread else 1.0
         self.whole, self.view = Entities(CELLS + 2, _TEXT_UNITS), Entities(CELLS, _TEXT_UNITS)
 
     def read(self, instruction: Tensor) -> Tensor:
         _, (last, _) = self.lstm(self.words(instruction))
-        return last.transpose(0, 1)
+        return self.gain * last.transpose(0, 1)
 
     def forward(self, table: Tensor, task: Tensor, view: Tensor) -> tuple[Tensor, Tensor]:
         cells = look_up(table, view)

@@ -42,7 +42,7 @@ class GridSettings(Group):
     pretrain: Weight = 0.0
     """Without encoder: first pretrain one on reach tasks, for this share of the budget on top."""
     spread: bool = False
-    """Without encoder or pretrain: space the objects evenly in Minecraft's one tile feature, and freeze that."""
+    """Without encoder or pretrain: set the encoder so that the objects lie evenly apart, and freeze it."""
     standardize: bool = True
     """Give tile features mean 0 and variance 1 over the training tiles."""
 

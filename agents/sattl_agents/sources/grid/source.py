@@ -15,7 +15,7 @@ from sattl_agents.sources.grid.batch import FAMILIES, GridBatch, TrainingBatch, 
 from sattl_agents.sources.grid.following import RoleBatch, RoleSpaces
 from sattl_agents.sources.grid.pretraining import load_encoder, pretraining_for
 from sattl_agents.sources.grid.spaces import GridSpaces
-from sattl_agents.sources.grid.spreading import spread_tiles
+from sattl_agents.sources.grid.spreading import spread
 from sattl_agents.sources.source import Batch, Player, Request, Source, Trial
 from sattl_envs.dice import Dice
 from sattl_envs.engine.simulator import Simulator
@@ -95,10 +95,11 @@ class GridSource(Source):
         if pretrained:
             load_encoder(encoder.cnn, self.settings, pretrained)
         elif self.settings.spread:
-            spread_tiles(encoder.cnn, self.world, self.settings.split)
+            spread(encoder, self.world, self.settings.split)
 
     def freeze(self, network: Network) -> None:
-        network.encoder.get_submodule("cnn").requires_grad_(not self.settings.frozen_encoder)
+        frozen = network.encoder if self.settings.spread else network.encoder.get_submodule("cnn")
+        frozen.requires_grad_(not self.settings.frozen_encoder)
 
     def _whose_objects(self, split: str, formulas: Any) -> dict[str, str]:
         """A split chooses only the distractors of a given formula. This says whose its objects are, if another's."""

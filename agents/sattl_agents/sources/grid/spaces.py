@@ -34,10 +34,8 @@ class GridSpaces(GuidedSpaces):
 
     def build_encoder(self, settings: Any, module: str) -> Encoder:
         text = bool(self.world.vocabulary)
-        if settings.spread and (text or module == "match"):
-            raise SattlError(
-                f"spread is for tiles of one feature, and {settings.net} in {self.world.name} has 32. Remove it."
-            )
+        if settings.spread and module == "match":
+            raise SattlError(f"spread is for the paper's encoders, and {settings.net} has its own. Remove it.")
         kinds = (PictureMatcher, TextMatcher) if module == "match" else (PictureEncoder, TextEncoder)
         return kinds[text](self.world, settings)
 
