@@ -47,14 +47,22 @@ def test_counterfactual_experience_learns_sooner():
     assert 2 * counterfactual < plain < 200_000
 
 
+@pytest.fixture
+def own_sources():
+    """Restored in place, since other modules hold the same list."""
+    before = list(sources.SOURCES)
+    yield
+    sources.SOURCES[:] = before
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 @patch.dict(catalogue.MODULES)
 @patch.dict(WORLDS)
 @patch.dict(ALGORITHMS)
+@pytest.mark.usefixtures("own_sources")
 def test_the_pages_run(page, cli, tmp_path, monkeypatch):
     """A block with a title is saved as that file. Where a command's output is shown, it must be the real one."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sources, "SOURCES", list(sources.SOURCES))
     monkeypatch.setattr(sys, "path", list(sys.path))
     names = {}
     for kind, code in BLOCK.findall(page.read_text()):
