@@ -50,7 +50,7 @@ def _compile(formula: Ltlf, parts: Parts, orders: Iterable[Sequence[str]], budge
         try:
             return Dfa(order, composition.in_pieces(formula, modest))
         except LargePieceError:
-            hopeful += [composition] * (modest.states < budget.states)
+            hopeful.append(composition)
         except LimitError:
             pass
         with suppress(LimitError):

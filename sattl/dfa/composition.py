@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Sequence
+from contextlib import suppress
 
 from sattl.dfa.algebra import minimise, product
 from sattl.dfa.budget import Budget
@@ -9,7 +10,22 @@ from sattl.dfa.graph import BOTH, EITHER, ONLY_ONE, Graph
 from sattl.dfa.parts import Parts, Sight
 from sattl.dfa.unfolding import unfold
 from sattl.errors import LimitError
-from sattl.logic.ltlf import Always, And, AtEnd, Eventually, Iff, Implies, Ltlf, Next, Not, Or, WeakNext, operands
+from sattl.logic.ltlf import (
+    Always,
+    And,
+    AtEnd,
+    Eventually,
+    Iff,
+    Implies,
+    Ltlf,
+    Next,
+    Not,
+    Or,
+    WeakNext,
+    all_of,
+    any_of,
+    operands,
+)
 from sattl.logic.tree import Recursion, unwind
 
 _BOOLEAN, _NEXTS = (Not, And, Or, Implies, Iff), (Next, WeakNext)
@@ -22,7 +38,7 @@ class LargePieceError(LimitError):
 
 
 class Composition:
-    """Keeps the parts that it has built, so that a second attempt goes on from the first.
+    """Keeps the parts that it has built and those that were too large, so that no attempt repeats another.
 
     Args:
         parts: of the formula.
@@ -34,13 +50,15 @@ class Composition:
         self.atoms, self.budget, self._sights = atoms, budget, parts.sights()
         self._levels = {name: level for level, name in enumerate(atoms)}
         self._known: dict[tuple[Ltlf, bool], Graph] = {}
+        self._too_large: set[tuple[Ltlf, int]] = set()  # with the budget's states
 
     def whole(self, formula: Ltlf, budget: Budget) -> Graph:
         """In one piece, which has only the states that the other parts allow."""
-        try:
-            return minimise(unfold(formula, self._levels, budget), budget)
-        except LimitError as error:
-            raise LargePieceError(*error.args) from None
+        if (formula, budget.states) not in self._too_large:
+            with suppress(LimitError):
+                return minimise(unfold(formula, self._levels, budget), budget)
+            self._too_large.add((formula, budget.states))
+        raise LargePieceError
 
     def in_pieces(self, formula: Ltlf, each: Budget) -> Graph:
         return unwind(self._build(formula, True, each))
@@ -109,13 +127,8 @@ class Composition:
                         rules.append(rule)
             else:
                 (conditions if self._sight(part) == Sight.NOW else others).append(part)
-        pieces = [self._joined(connective, conditions)] if conditions else []
-        return [*pieces, *([span(self._joined(connective, rules))] if rules else []), *others]
-
-    def _joined(self, connective: type[Ltlf], parts: list[Ltlf]) -> Ltlf:
-        joined = connective(*parts) if len(parts) > 1 else parts[0]
-        self._sights[joined] = max(map(self._sight, parts))
-        return joined
+        join = all_of if connective is And else any_of
+        return [*([join(conditions)] if conditions else []), *([span(join(rules))] if rules else []), *others]
 
     def _sight(self, node: Ltlf) -> int:
         return self._sights.get(node, Sight.UNBOUNDED)

@@ -32,12 +32,6 @@ class System:
             self.more, self.diagrams.variable(len(self.atoms) + len(self.rules))
         )
 
-    def all_of(self, parts: Sequence[int]) -> int:
-        return self.diagrams.all_of(parts)
-
-    def any_of(self, parts: Sequence[int]) -> int:
-        return self.diagrams.any_of(parts)
-
     def condition(self, condition: Ltlf) -> int:
         return fold(condition, self.connect)
 
@@ -49,9 +43,9 @@ class System:
         if kind is ltlf.Not:
             return diagrams.negate(operands[0])
         if kind is ltlf.And:
-            return self.all_of(operands)
+            return diagrams.all_of(operands)
         if kind is ltlf.Or:
-            return self.any_of(operands)
+            return diagrams.any_of(operands)
         if kind is ltlf.Constant:
             return diagrams.negate(self.more) if node is ltlf.END else int(node is ltlf.TRUE)
         return diagrams.ite(operands[0], operands[1], 1 if kind is ltlf.Implies else diagrams.negate(operands[1]))

@@ -26,8 +26,8 @@ def satisfying_traces(formula: Formula, semantics: Semantics, atoms: Sequence[st
 
     def hand_over(followers: list[int]) -> int:
         if semantics == "same-step":
-            return system.any_of([reading[position] for position in followers])
-        cut_here = system.any_of([inside[position] for position in followers])
+            return diagrams.any_of([reading[position] for position in followers])
+        cut_here = diagrams.any_of([inside[position] for position in followers])
         if semantics == "next-step":
             return cut_here
         rule, cut_later = system.oblige()
@@ -42,7 +42,7 @@ def satisfying_traces(formula: Formula, semantics: Semantics, atoms: Sequence[st
         reached = diagrams.both(system.condition(task.goal), after_goal[follow])
         waiting = diagrams.both(system.condition(task.safety), inside[position])
         system.rules[rule] = reading[position] = diagrams.either(reached, waiting)
-    return system.determinise(system.any_of([inside[position] for position in members(positions.first)]))
+    return system.determinise(diagrams.any_of([inside[position] for position in members(positions.first)]))
 
 
 def clean_runs(formula: Formula, atoms: Sequence[str], budget: Budget) -> Graph:
@@ -51,7 +51,7 @@ def clean_runs(formula: Formula, atoms: Sequence[str], budget: Budget) -> Graph:
     graph = TaskGraph(TaskMachine(formula, Rules()), system)
     states = [system.oblige() for _ in graph.states]
     for (rule, _), edges in zip(states, graph.edges, strict=True):
-        system.rules[rule] = system.any_of(
+        system.rules[rule] = system.diagrams.any_of(
             [
                 guard if step.finished else system.diagrams.both(guard, states[target][1])
                 for guard, step, target in edges

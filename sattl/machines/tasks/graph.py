@@ -42,10 +42,10 @@ class TaskGraph:
         by_followers: dict[int, list[int]] = {}
         for position in members(safe):
             by_followers.setdefault(self.positions.follow[position], []).append(system.condition(tasks[position].goal))
-        finish = system.any_of(by_followers.pop(0, []))
-        goals = [system.any_of(group) for group in by_followers.values()]
+        finish = system.diagrams.any_of(by_followers.pop(0, []))
+        goals = [system.diagrams.any_of(group) for group in by_followers.values()]
         safeties = list({system.condition(tasks[position].safety): None for position in members(safe)})
-        reached = system.any_of(goals)
+        reached = system.diagrams.any_of(goals)
         yield from self._split(finish, [])
         yield from self._split(system.diagrams.ite(finish, 0, reached), goals)
         yield from self._split(system.diagrams.ite(finish, 0, system.diagrams.negate(reached)), safeties)
