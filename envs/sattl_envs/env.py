@@ -1,6 +1,7 @@
 """One world as a Gymnasium environment."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -19,9 +20,11 @@ from sattl_envs.levels.level import Level
 from sattl_envs.levels.options import given_levels
 from sattl_envs.observations import Observations
 from sattl_envs.planner import Plan, best_plan, shortest_plan
+from sattl_envs.rendering.grids import moment_of
+from sattl_envs.rendering.moments import Moment
 from sattl_envs.scenario import Sizes, build_simulator
 from sattl_envs.tasks.sampling import Tasks
-from sattl_envs.worlds.world import Bytes
+from sattl_envs.worlds.world import Bytes, World
 
 
 class WorldEnv(gymnasium.Env):
@@ -42,7 +45,7 @@ class WorldEnv(gymnasium.Env):
         families: which of reach, escape, follow and avoid to sample.
     """
 
-    metadata = {"render_modes": list(rendering.MODES), "render_fps": 4}  # noqa: RUF012
+    metadata = {"render_modes": list(rendering.MODES), "render_fps": World.fps}  # noqa: RUF012
 
     def __init__(
         self,
@@ -64,7 +67,7 @@ class WorldEnv(gymnasium.Env):
         self.action_space = gymnasium.spaces.Discrete(len(self._simulator.world.actions))
         self.objects = self._simulator.world.objects
         self.render_mode = rendering.checked_mode(render_mode)
-        self._tasks, self._trail = formula, list[tuple[int, int]]()
+        self._tasks, self._history = formula, list[Moment]()
         self._start: Level | Snapshot | None = None
 
     @property
@@ -99,7 +102,7 @@ class WorldEnv(gymnasium.Env):
         super().reset(seed=None if seed is None else require_whole("seed", seed, 0))
         self._simulator.reset([seed])
         load_levels(self._simulator, np.zeros(1, np.intp), levels)
-        self._start, self._trail = levels[0] if levels else self._simulator.snapshot(0), []
+        self._start, self._history = levels[0] if levels else self._simulator.snapshot(0), []
         return self._observations.from_rows(self._simulator.observe()[0]), self._info(False, 0, 0, -1)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -117,16 +120,23 @@ class WorldEnv(gymnasium.Env):
         )
 
     def render(self) -> Any:
-        return rendering.render(self._simulator, 0, self.render_mode, self._trail)
+        return self.render_mode and rendering.render(self._history or [moment_of(self._simulator, 0)], self.render_mode)
+
+    def draw(self, path: Path | str) -> None:
+        """Write the episode so far, beside its automaton. The environment needs a `render_mode`.
+
+        Args:
+            path: ends in .png, .svg or .pdf for a still, or in .gif.
+        """
+        rendering.draw(self._history, path, self.metadata["render_fps"])
 
     def _info(self, finished: bool, violations: int, completed: int, under: int) -> dict[str, Any]:
-        snapshot = self._simulator.snapshot(0)
         if self.render_mode:
-            self._trail.append(snapshot.position)
+            self._history.append(moment_of(self._simulator, 0))
         return {
             "finished": finished,
             "violations": violations,
             "completed": completed,
             "object": under,
-            "instruction": snapshot.instruction,
+            "instruction": self._simulator.snapshot(0).instruction,
         }

@@ -16,8 +16,9 @@ from sattl_envs.engine.simulator import Transition
 from sattl_envs.levels.grids import load_levels
 from sattl_envs.levels.options import given_levels
 from sattl_envs.observations import Observations
+from sattl_envs.rendering.grids import moment_of
 from sattl_envs.scenario import build_simulator, size_weights
-from sattl_envs.worlds.world import Bytes
+from sattl_envs.worlds.world import Bytes, World
 
 _AT_RESET = {"finished": False, "violations": 0, "completed": 0, "object": -1}
 
@@ -43,7 +44,7 @@ class WorldVectorEnv(VectorEnv):
         self._simulator = build_simulator(world, num_envs, misfits="warn", **scenario)
         self._tasks = scenario.get("formula")
         self._observations = Observations(self._simulator.world, observation)
-        self.metadata = {"autoreset_mode": self._mode, "render_modes": list(rendering.MODES), "render_fps": 4}
+        self.metadata = {"autoreset_mode": self._mode, "render_modes": list(rendering.MODES), "render_fps": World.fps}
         self.num_envs, self.objects = num_envs, self._simulator.world.objects
         self.single_observation_space = self._observations.space()
         self.single_action_space = spaces.Discrete(len(self._simulator.world.actions))
@@ -89,7 +90,8 @@ class WorldVectorEnv(VectorEnv):
         return (self._observations.from_rows(step.observations), step.rewards, step.terminated, step.truncated, info)
 
     def render(self) -> tuple[Any, ...]:
-        return tuple(rendering.render(self._simulator, env, self.render_mode) for env in range(self.num_envs))
+        mode, envs = self.render_mode, range(self.num_envs)
+        return tuple(mode and rendering.render([moment_of(self._simulator, env)], mode) for env in envs)
 
     def _info(self, values: dict[str, NDArray], which: NDArray[np.bool_] | None = None) -> dict[str, Any]:
         if which is None:

@@ -13,16 +13,16 @@ from sattl.logic.syntax import Task
 def to_task(roles: NDArray, labels: Sequence[Label]) -> Task:
     """The task that gives each of `labels` its role. One with no goal lasts until the end."""
     harmless, goals, forbidden = ([label for label, its in zip(labels, roles, strict=True) if its == r] for r in Role)
-    safety = _separating(harmless, forbidden)
-    return Task(safety, _separating(goals, harmless + forbidden) if goals else END)
+    safety = separating(harmless, forbidden)
+    return Task(safety, separating(goals, harmless + forbidden) if goals else END)
 
 
-def _separating(inside: list[Label], outside: list[Label]) -> Ltlf:
+def separating(inside: list[Label], outside: list[Label]) -> Ltlf:
     """A condition that holds of the first labels and not of the second."""
     if not outside or not inside:
         return FALSE if outside else TRUE
     if frozenset() in inside:
-        return Not(_separating(outside, inside))
+        return Not(separating(outside, inside))
     terms: list[tuple[Label, Label]] = []  # the atoms that must hold, and those that must not
     for label in sorted(inside, key=len):
         if not any(held <= label and label.isdisjoint(unheld) for held, unheld in terms):

@@ -1,14 +1,11 @@
 """Writes failures as levels, each with a picture."""
 
-import io
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import gymnasium
-import numpy as np
-from PIL import Image
 
-from sattl.files import write_atomically
 from sattl_agents.auditing.trying import Bench, Failure
 from sattl_envs.arenas import ARENAS
 from sattl_envs.worlds import WORLDS
@@ -19,19 +16,17 @@ def save_failures(bench: Bench, failures: list[Failure], folder: Path) -> list[P
     paths = [folder / f"{number}-{one.kind.replace(' ', '-')}.level" for number, one in enumerate(failures, 1)]
     for failure, path in zip(failures, paths, strict=True):
         failure.level.save(path)
-        picture = io.BytesIO()
-        Image.fromarray(_last_frame(bench, failure)).save(picture, "PNG")
-        write_atomically(path.with_suffix(".png"), picture.getvalue())
+        _draw(bench, failure, path.with_suffix(".png"))
     return paths
 
 
-def _last_frame(bench: Bench, failure: Failure) -> np.ndarray:
+def _draw(bench: Bench, failure: Failure, path: Path) -> None:
     level, actions = failure.level, []
     with closing(bench.load([level])) as batch:
         bench.play(batch, [level.seed or 0], watch=lambda taken, *_: actions.append(taken[0].copy()))
     tasks = {"formula": level.formula} if level.world in ARENAS else {}
-    env = gymnasium.make((WORLDS | ARENAS)[level.world].env_id, render_mode="rgb_array", **tasks).unwrapped  # type: ignore[arg-type]
+    env: Any = gymnasium.make((WORLDS | ARENAS)[level.world].env_id, render_mode="rgb_array", **tasks).unwrapped  # type: ignore[arg-type]
     env.reset(options={"level": level})
     for action in actions:
         env.step(action)
-    return np.asarray(env.render())
+    env.draw(path)

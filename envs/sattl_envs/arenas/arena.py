@@ -1,7 +1,7 @@
 """What an arena must say about itself. The simulator does the rest."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -10,26 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from sattl.following.alphabet import Alphabet
 from sattl_envs.levels.level import Level
 from sattl_envs.levels.terrain import Terrain
+from sattl_envs.rendering.moments import Scene
 from sattl_envs.shortest import Graph
-
-
-class Mark(NamedTuple):
-    """A disc that is drawn where an atom holds."""
-
-    atom: str
-    x: float
-    y: float
-    radius: float
-
-
-class Scene(NamedTuple):
-    """A state as people see it: the square from -edge to edge, with y upwards."""
-
-    edge: float
-    marks: list[Mark]
-    position: tuple[float, float]
-    heading: float | None = None
-    cells: int = 0  # per side, if it is a grid
 
 
 class Arena(ABC):

@@ -1,6 +1,7 @@
 """One arena as a Gymnasium environment."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -15,6 +16,7 @@ from sattl_envs.arenas.planner import plan_in_arena
 from sattl_envs.arguments import checked_options
 from sattl_envs.levels.level import Level
 from sattl_envs.planner import Plan
+from sattl_envs.rendering.moments import Moment
 
 _ONE = np.ones(1, bool)
 
@@ -48,7 +50,7 @@ class ArenaEnv(gymnasium.Env):
         self.observation_space, self.action_space = arena.observation_space(), arena.action_space()
         self.atoms, self.render_mode = arena.alphabet.atoms, rendering.checked_mode(render_mode)
         self.metadata = self.metadata | {"render_fps": arena.fps}
-        self._trail: list[tuple[float, float]] = []
+        self._history: list[Moment] = []
 
     @property
     def formula(self) -> Any:
@@ -74,7 +76,7 @@ class ArenaEnv(gymnasium.Env):
         level = checked_options(options, "level").get("level")
         super().reset(seed=None if seed is None else require_whole("seed", seed, 0))
         self._game.reset([seed], _ONE, level)
-        self._start, self._trail = self._game.simulator.states[0].copy(), []
+        self._start, self._history = self._game.simulator.states[0].copy(), []
         return self._report()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -85,14 +87,21 @@ class ArenaEnv(gymnasium.Env):
         return observation, float(rewards[0]), bool(terminated[0]), bool(truncated[0]), info
 
     def render(self) -> Any:
-        return self._game.render(0, self.render_mode, tuple(self._trail))
+        return self.render_mode and rendering.render(self._history or [self._game.moment(0)], self.render_mode)
+
+    def draw(self, path: Path | str) -> None:
+        """Write the episode so far, beside its automaton. The environment needs a `render_mode`.
+
+        Args:
+            path: ends in .png, .svg or .pdf for a still, or in .gif.
+        """
+        rendering.draw(self._history, path, self.metadata["render_fps"])
 
     def _report(self) -> tuple[Any, dict[str, Any]]:
         game = self._game
         if self.render_mode:
-            self._trail.append(game.arena.scene(game.simulator.states[0]).position)
+            self._history.append(game.moment(0))
         info = {key: values.item() for key, values in game.infos().items()}
         if game.referee:
             info["task"] = str(game.referee.task(0) or "")
-        seen = game.simulator.observe()
-        return {key: part[0] for key, part in seen.items()} if isinstance(seen, dict) else seen[0], info
+        return game.observation(0), info

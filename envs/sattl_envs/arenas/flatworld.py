@@ -6,10 +6,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from sattl.following.alphabet import Alphabet
 from sattl_envs.arenas import flatworld_kernel
-from sattl_envs.arenas.arena import Arena, Mark, Scene
+from sattl_envs.arenas.arena import Arena
 from sattl_envs.arenas.flatworld_kernel import CIRCLES, COLOURS, EDGE
 from sattl_envs.levels.level import Level
 from sattl_envs.levels.terrain import Terrain
+from sattl_envs.rendering.moments import Ground, Mark, Scene
 
 _OVERLAPS = ("red magenta", "blue green", "blue aqua", "green aqua", "blue green aqua")
 
@@ -27,7 +28,7 @@ class FlatWorld(Arena):
         return spaces.Box(-EDGE - 0.1, EDGE + 0.1, (2,), np.float32)  # the last step may leave the square
 
     def scene(self, state: NDArray) -> Scene:
-        return Scene(EDGE, [Mark(*circle) for circle in CIRCLES], tuple(state.tolist()))
+        return Scene(Ground(EDGE, tuple(map(Mark._make, CIRCLES))), tuple(state.tolist()))
 
     def terrain(self) -> Terrain:
         return Terrain(places={"start": (1, ("x", "y"))}, edge=EDGE)

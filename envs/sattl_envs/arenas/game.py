@@ -13,6 +13,7 @@ from sattl_envs.arenas import find_arena
 from sattl_envs.arenas.simulator import ArenaSimulator, Mask
 from sattl_envs.arguments import Seed
 from sattl_envs.levels.options import given_levels
+from sattl_envs.rendering.moments import Moment, Progress
 from sattl_envs.tasks.generated import Generated
 
 
@@ -28,6 +29,7 @@ class Game:
         self.referee = None if formula is None else Referee(arena.alphabet, formula, count, rules)
         self.ended, self._finished, self._failed = np.zeros((3, count), bool)
         self._labels, self._held = np.array(arena.alphabet.labels, object), np.zeros(count, np.intp)
+        self._returns = np.zeros(count)
 
     def reset(self, seed: Seed, which: Mask, level: Any = None) -> None:
         """`level` is as a user gives it."""
@@ -39,7 +41,8 @@ class Game:
             self.referee.begin(which, self.simulator.streams)
             for env, one in zip(envs.tolist(), levels, strict=False):
                 self.referee.assign(env, one.formula)
-        self._held[which] = self.ended[which] = self._finished[which] = self._failed[which] = False
+        self._held[which] = self._returns[which] = 0
+        self.ended[which] = self._finished[which] = self._failed[which] = False
 
     def step(self, actions: ArrayLike) -> tuple[NDArray[np.float64], Mask, Mask]:
         """The rewards, and which episodes terminate and which are truncated."""
@@ -50,6 +53,7 @@ class Game:
             rewards, self._finished, self._failed = steps.reward * playing, steps.finished, steps.failed
             terminated = playing & (terminated | steps.finished | steps.failed)
         self.ended |= terminated | truncated
+        self._returns += rewards
         return rewards, terminated, truncated
 
     def infos(self) -> dict[str, NDArray]:
@@ -60,14 +64,20 @@ class Game:
             infos |= {key: values.copy() for key, values in verdicts.items()}
         return infos
 
-    def render(self, env: int, mode: str | None, trail: tuple[tuple[float, float], ...] = ()) -> Any:
-        from sattl_envs.rendering.scenes import Caption, draw_scene, write_scene
+    def observation(self, env: int) -> Any:
+        seen = self.simulator.observe(slice(env, env + 1))
+        return {key: part[0] for key, part in seen.items()} if isinstance(seen, dict) else seen[0]
 
+    def moment(self, env: int) -> Moment:
         self.simulator.require_started()
-        caption = Caption(self.arena.name, "", None, f"step {self.simulator.steps[env]}")
-        if self.referee:
-            task, verdict = self.referee.task(env), "Finished" if self._finished[env] else "Failed"
-            formula = self.referee.guides[env].machine.source
-            caption = Caption(f"Task: {task}" if task else verdict, f"Formula: {formula}", task, caption.status)
-        scene = self.arena.scene(self.simulator.states[env])
-        return mode and (write_scene(scene, caption) if mode == "ansi" else draw_scene(scene, caption, trail))
+        scene, referee = self.arena.scene(self.simulator.states[env]), self.referee
+        moment = Moment(self.arena.name, scene, int(self.simulator.steps[env]))
+        if referee is None:
+            return moment
+        guide, finished = referee.guides[env], bool(self._finished[env])
+        return moment._replace(
+            progress=Progress(referee.formula(env), referee.task(env), finished, guide, guide.rows[referee.state(env)]),
+            completed=int(referee.completed[env]),
+            violations=int(referee.violations[env]),
+            total_reward=float(self._returns[env]),
+        )

@@ -6,9 +6,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from sattl.following.alphabet import Alphabet
 from sattl_envs.arenas import letters_kernel
-from sattl_envs.arenas.arena import Arena, Mark, Scene
+from sattl_envs.arenas.arena import Arena
 from sattl_envs.levels.level import FLOOR, Level, Pose
 from sattl_envs.levels.terrain import Terrain
+from sattl_envs.rendering.moments import Ground, Mark, Scene
 from sattl_envs.shortest import Graph
 
 _SIDE, _LETTERS = 7, "abcdefghijkl"
@@ -33,7 +34,7 @@ class LetterWorld(Arena):
     def scene(self, state: NDArray) -> Scene:
         *cells, agent = state.tolist()
         marks = [Mark(_LETTERS[letter - 1], *_centre(cell), 0.42) for cell, letter in enumerate(cells) if letter]
-        return Scene(_SIDE / 2, marks, _centre(agent), cells=_SIDE)
+        return Scene(Ground(_SIDE / 2, tuple(marks), _SIDE), _centre(agent))
 
     def terrain(self) -> Terrain:
         return Terrain(tuple(_LETTERS), range(_SIDE, _SIDE + 1))

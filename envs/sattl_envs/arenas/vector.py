@@ -61,7 +61,8 @@ class ArenaVectorEnv(VectorEnv):
         return game.simulator.observe(), rewards, terminated, truncated, self._infos(np.ones_like(waiting)) | final
 
     def render(self) -> tuple[Any, ...]:
-        return tuple(self._game.render(env, self.render_mode) for env in range(self.num_envs))
+        mode = self.render_mode
+        return tuple(mode and rendering.render([self._game.moment(env)], mode) for env in range(self.num_envs))
 
     def _infos(self, which: Mask) -> dict[str, Any]:
         infos = self._game.infos()

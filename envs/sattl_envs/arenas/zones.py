@@ -6,10 +6,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from sattl.following.alphabet import Alphabet
 from sattl_envs.arenas import zones_kernel
-from sattl_envs.arenas.arena import Arena, Mark, Scene
+from sattl_envs.arenas.arena import Arena
 from sattl_envs.arenas.zones_kernel import EDGE, RADIUS, STATE_LENGTH
 from sattl_envs.levels.level import Level
 from sattl_envs.levels.terrain import Terrain
+from sattl_envs.rendering.moments import Ground, Mark, Scene
 
 _COLOURS = ("red", "green", "purple", "yellow")
 
@@ -32,7 +33,7 @@ class Zones(Arena):
     def scene(self, state: NDArray) -> Scene:
         *discs, position, (heading, _) = state[:20].reshape(-1, 2).tolist()
         marks = [Mark(_COLOURS[index // 2], x, y, RADIUS) for index, (x, y) in enumerate(discs)]
-        return Scene(EDGE, marks, tuple(position), heading)
+        return Scene(Ground(EDGE, tuple(marks)), tuple(position), heading)
 
     def terrain(self) -> Terrain:
         return Terrain(
@@ -41,7 +42,7 @@ class Zones(Arena):
 
     def level_of(self, state: NDArray) -> Level:
         scene = self.scene(state)
-        discs = ((mark.atom, (mark.x, mark.y)) for mark in scene.marks)
+        discs = ((mark.atom, (mark.x, mark.y)) for mark in scene.ground.marks)
         return Level(world=self.name, places=(*discs, ("start", (*scene.position, scene.heading or 0.0))))
 
     def state_of(self, level: Level) -> ArrayLike:

@@ -1,27 +1,34 @@
 """`sattl run`."""
 
-import io
+from collections.abc import Sequence
 from importlib.metadata import entry_points
+from itertools import pairwise, starmap
 from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
-from PIL import Image
 
 from sattl.cli.arguments import Command, json_option, load_either, ltlf_option
+from sattl.cli.explanation import disagreement
 from sattl.cli.output import count, note, print_json
-from sattl.errors import require_whole
-from sattl.files import write_atomically
+from sattl.errors import require_known, require_whole
+from sattl.logic.ltlf import Ltlf
 from sattl.logic.semantics import satisfies
+from sattl.logic.syntax import Formula
+from sattl.machines.rules import Rules
+from sattl.machines.tasks.machine import TaskMachine
+from sattl.traces.checking import check_traces
+from sattl.traces.formula_check import FormulaCheck
 from sattl_envs.arenas import ARENAS
 from sattl_envs.atoms import atoms_by_world, likeliest_world
-from sattl_envs.commands.recording import record_arena, record_grid
+from sattl_envs.commands.recording import Turn, play_arena, play_grid
 from sattl_envs.dice import Dice
 from sattl_envs.levels.reading import load_level
 from sattl_envs.players import YARDSTICKS
-
-_MAX_FRAMES = 300
+from sattl_envs.rendering import STILLS
+from sattl_envs.rendering.moments import Moment
+from sattl_envs.rendering.text import draw_text
+from sattl_envs.worlds import WORLDS
 
 
 @click.command(cls=Command)
@@ -40,7 +47,8 @@ _MAX_FRAMES = 300
 @click.option(
     "--deterministic/--sampled", default=None, help="Take the likeliest action. By default, as the level says."
 )
-@click.option("--gif", type=click.Path(dir_okay=False, path_type=Path), help="Draw the episode into this file.")
+@click.option("--gif", type=click.Path(dir_okay=False, path_type=Path), help="Animate the episode in this file.")
+@click.option("--picture", type=click.Path(dir_okay=False, path_type=Path), help="Draw its path: PNG, SVG or PDF.")
 @json_option
 def run(
     agent: str,
@@ -51,6 +59,7 @@ def run(
     seed: int | None,
     deterministic: bool | None,
     gif: Path | None,
+    picture: Path | None,
     as_json: bool,
     **maps: Any,
 ) -> None:
@@ -61,8 +70,10 @@ def run(
 
     \b
     sattl run minecraft "-lava U +axe ; F sword" --gif out.gif
-    sattl run letters "F a & F b & G !c" --ltlf spot
+    sattl run letters "F a & F b & G !c" --ltlf spot --picture path.pdf
     """
+    if picture:
+        require_known("picture format", picture.suffix.lower(), STILLS)
     parsed = load_either(formula, ltlf)
     level = None if level_file is None else load_level(level_file)
     maps = {name: value for name, value in maps.items() if value is not None}
@@ -84,27 +95,52 @@ def run(
     if len(worlds := set(filter(None, claims.values()))) > 1:
         raise click.UsageError(", but ".join(f"{who} is for {one}" for who, one in claims.items() if one) + ".")
     world = str(worlds.pop() if worlds else likeliest_world(parsed.atoms))
-    record = record_arena if world in ARENAS else record_grid
-    start, steps, frames, finished, timed_out = record(
-        player, world, parsed, dice, _MAX_FRAMES * bool(gif), level, **maps
-    )
-    result = {
-        "world": world,
-        "formula": str(parsed),
-        "finished": finished,
-        "violations": sum(step["violation"] for step in steps),
-        "satisfied": satisfies(parsed, [step["label"] for step in steps]),
-        "return": round(sum(step["reward"] for step in steps), 10),
-        "steps": steps,
-    }
-    if gif:
-        _save_gif(frames, gif, 1000 // (ARENAS[world].fps if world in ARENAS else 4))
-        note(f"Drew {gif}" + (f", up to step {_MAX_FRAMES - 1}." if len(frames) <= len(steps) else "."))
+    turns = list((play_arena if world in ARENAS else play_grid)(player, world, parsed, dice, level, **maps))
+    result = {"world": world, **_summarise(parsed, turns)}
+    if gif or picture:
+        _draw([turn.moment for turn in turns], gif, picture, (WORLDS | ARENAS)[world].fps)
     if as_json:
         print_json(result)
     else:
-        click.echo(start)
-        _narrate(result, "Finished in" if finished else "Timed out after" if timed_out else "Failed after")
+        click.echo(draw_text(turns[0].moment))
+        ending = "Finished in" if result["finished"] else "Timed out after" if turns[-1].timed_out else "Failed after"
+        _narrate(result, ending)
+    if isinstance(parsed, Formula):
+        _note_readings(parsed, result)
+
+
+def _summarise(formula: Formula | Ltlf, turns: list[Turn]) -> dict[str, Any]:
+    steps, end = list(starmap(_step, pairwise(turns))), turns[-1].moment
+    return {
+        "formula": str(formula),
+        "finished": bool(end.progress and end.progress.finished),
+        "violations": end.violations,
+        "satisfied": satisfies(formula, [step["label"] for step in steps]),
+        "return": round(sum(step["reward"] for step in steps), 10),
+        "steps": steps,
+    }
+
+
+def _step(before: Turn, turn: Turn) -> dict[str, Any]:
+    return {
+        "task": str(before.moment.progress and before.moment.progress.task),
+        "action": turn.action,
+        "label": list(turn.label),
+        "reward": turn.reward,
+        "completed": turn.moment.completed > before.moment.completed,
+        "violation": turn.moment.violations > before.moment.violations,
+    }
+
+
+def _draw(history: Sequence[Moment], gif: Path | None, picture: Path | None, fps: int) -> None:
+    from sattl_envs.rendering.files import MOST_FRAMES, write_gif, write_still
+
+    if picture:
+        write_still(history, picture)
+        note(f"Drew {picture}.")
+    if gif:
+        write_gif(history, gif, fps)
+        note(f"Drew {gif}" + f", in {MOST_FRAMES} frames spread over the episode" * (len(history) > MOST_FRAMES) + ".")
 
 
 def _narrate(result: dict[str, Any], ending: str) -> None:
@@ -121,8 +157,11 @@ def _narrate(result: dict[str, Any], ending: str) -> None:
     )
 
 
-def _save_gif(frames: list[np.ndarray], path: Path, milliseconds: int) -> None:
-    first, *rest = map(Image.fromarray, frames)
-    buffer = io.BytesIO()
-    first.save(buffer, "GIF", save_all=True, append_images=rest, duration=[milliseconds] * len(rest) + [1500], loop=0)
-    write_atomically(path, buffer.getvalue())
+def _note_readings(formula: Formula, result: dict[str, Any]) -> None:
+    """Violations are counted task by task, and the verdict is on the whole trace, so the two can seem at odds."""
+    labels = [frozenset(step["label"]) for step in result["steps"]]
+    (checked,) = check_traces(labels, lambda: FormulaCheck(TaskMachine(formula, Rules()), "chop", 0))
+    if remark := disagreement(checked | {"name": "this episode"}):
+        note(remark)
+    if result["violations"] and result["satisfied"]:
+        note("Note: a violation breaks the task under way. The verdict is chop's, which lets that task begin later.")

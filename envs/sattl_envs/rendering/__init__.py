@@ -1,12 +1,14 @@
 """An episode as a picture or as text, for people to read."""
 
 from collections.abc import Sequence
-from typing import Any
+from pathlib import Path
 
-from sattl.errors import require_known
-from sattl_envs.engine.simulator import Simulator
+from sattl.errors import SattlError, require_known
+from sattl_envs.rendering.moments import Moment
+from sattl_envs.worlds.world import Bytes
 
 MODES = ("rgb_array", "ansi")
+STILLS = (".png", ".svg", ".pdf")
 
 
 def checked_mode(mode: str | None) -> str | None:
@@ -15,10 +17,25 @@ def checked_mode(mode: str | None) -> str | None:
     return mode
 
 
-def render(simulator: Simulator, env: int, mode: str | None, trail: Sequence[tuple[int, int]] = ()) -> Any:
-    from sattl_envs.rendering.picture import draw_frame
-    from sattl_envs.rendering.text import draw_text
-
+def render(history: Sequence[Moment], mode: str) -> Bytes | str:
+    """The last moment, in one of `MODES`."""
     if mode == "ansi":
-        return draw_text(simulator.snapshot(env))
-    return draw_frame(simulator.snapshot(env), simulator.observe()[env], trail=trail) if mode else None
+        from sattl_envs.rendering.text import draw_text
+
+        return draw_text(history[-1])
+    from sattl_envs.rendering.picture import draw_frame  # matplotlib is slow to load
+
+    return draw_frame(history)
+
+
+def draw(history: Sequence[Moment], path: Path | str, fps: int) -> None:
+    """Write an episode and its automaton in the format that the path's suffix names."""
+    from sattl_envs.rendering.files import write_gif, write_still
+
+    if not history:
+        raise SattlError('there is nothing to draw. Make the environment with render_mode="rgb_array", and reset it.')
+    require_known("picture format", Path(path).suffix.lower(), (*STILLS, ".gif"))
+    if Path(path).suffix.lower() == ".gif":
+        write_gif(history, Path(path), fps)
+    else:
+        write_still(history, Path(path))

@@ -1,57 +1,46 @@
-"""What is on a map, what each thing means for the current task, and a two-letter code for it."""
+"""The legend: every sign, and every atom under its role. It takes as many columns as it needs."""
 
-from functools import cache
-from itertools import product
-from string import ascii_lowercase
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from itertools import groupby
 
-import numpy as np
+from sattl_envs.rendering.canvas import FAINT, INK, LETTER_WIDTH, STONE, Canvas
+from sattl_envs.rendering.maps import SIGNS, draw_sign
+from sattl_envs.rendering.marks import SQUARE, draw_marks, stamp
+from sattl_envs.rendering.moments import Ground, Point, Roles
 
-from sattl.logic.syntax import Task
-from sattl_envs.engine.snapshot import Snapshot
-from sattl_envs.tasks.instruction import signed_names
-from sattl_envs.worlds.world import FIRST_OBJECT, World
+_HEADINGS = {"reach": "Reach", "avoid": "Avoid", "stay on": "Stay on", "other task": "In other tasks", "": "Others"}
+_MOST_ROW, _TEXT = 24, 0.58  # a row's height in pixels, and the share of that for its text
 
-ROLES = ("reach", "avoid", "stay on", "other task", "")
-
-
-class Entry(NamedTuple):
-    name: str
-    code: str
-    role: str
+Swatch = Callable[[Point, float], None]  # draws at a centre, with a side
 
 
-def legend(snapshot: Snapshot) -> dict[int, Entry]:
-    """By tile index, the current task's objects first."""
-    world, objects = snapshot.world, snapshot.objects
-    roles = dict.fromkeys(objects.values(), "other task")
-    roles |= {objects[slot]: role for slot, role in roles_in(snapshot.task).items()}
-    present = [world.objects[tile - FIRST_OBJECT] for tile in np.unique(snapshot.grid) if tile >= FIRST_OBJECT]
-    entries = [Entry(name, _codes(world)[name], roles.get(name, "")) for name in dict.fromkeys([*roles, *present])]
-    return {world.tile(entry.name): entry for entry in sorted(entries, key=lambda entry: ROLES.index(entry.role))}
+def draw_legend(canvas: Canvas, ground: Ground, roles: Roles, x: float, y: float, width: float, height: float) -> None:
+    signs: list[tuple[str, Swatch]] = [(name, partial(_sign, canvas, name)) for name in SIGNS]
+    if ground.walls:
+        signs.append(("wall", partial(stamp, canvas, SQUARE, fill=STONE)))
+    groups = [
+        (_HEADINGS[role], [(atom, partial(draw_marks, canvas, ground, atom, role)) for atom, _ in members])
+        for role, members in groupby(roles, lambda entry: entry[1])
+    ]
+    groups.append(("Signs", signs))  # type: ignore[arg-type]
+    longest = max(len(name) for _, entries in groups for name, _ in entries)
+
+    def row_height(columns: int) -> float:
+        rows = sum(1 + -(-len(entries) // columns) for _, entries in groups)
+        return min(_MOST_ROW, height / rows, width / columns / (1.5 + _TEXT * LETTER_WIDTH * longest))
+
+    columns = max(range(1, 7), key=row_height)
+    row = row_height(columns)
+    for heading, entries in groups:
+        canvas.write(x, y + 0.6 * row, heading, _TEXT * row, FAINT)
+        for index, (name, swatch) in enumerate(entries):
+            y += row * (index % columns == 0)
+            left = x + index % columns * width / columns
+            swatch((left + row / 2, y + row / 2), 0.92 * row)
+            canvas.write(left + 1.25 * row, y + row / 2, name, _TEXT * row, INK)
+        y += row
 
 
-def roles_in(task: Task | None) -> dict[str, str]:
-    """What each of a task's atoms is for."""
-    safety, goal = map(signed_names, task.children) if task else (set(), set())
-    sides = (("stay on", safety, True), ("avoid", safety | goal, False), ("reach", goal, True))
-    return {name: role for role, literals, wanted in sides for sign, name in literals if sign == wanted}
-
-
-def headline(snapshot: Snapshot) -> str:
-    return f"Task: {snapshot.instruction}" if snapshot.task else "Finished" if snapshot.finished else "Failed"
-
-
-def status(snapshot: Snapshot) -> str:
-    steps, completed, violations = (int(snapshot.episode[key]) for key in ("steps", "completed", "violations"))
-    return f"step {steps}   tasks done {completed}   violations {violations}   return {snapshot.total_reward:+.2f}"
-
-
-@cache
-def _codes(world: World) -> dict[str, str]:
-    codes: dict[str, str] = {}
-    for name in world.objects:
-        first, _, last = name.partition("_")
-        options = (a + b for a, b in product(first + ascii_lowercase, last or name[1:]))
-        codes[name] = next(code for code in options if code not in codes.values())
-    return codes
+def _sign(canvas: Canvas, name: str, centre: Point, side: float) -> None:
+    draw_sign(canvas, name, centre, side * (0.45 if name == "start" else 0.75))

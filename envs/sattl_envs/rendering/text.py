@@ -1,27 +1,68 @@
 """The `ansi` rendering."""
 
+import math
 import textwrap
+from functools import cache
+from itertools import product
+from string import ascii_lowercase
 
-from sattl_envs.engine.snapshot import Snapshot
-from sattl_envs.rendering.legend import headline, legend, status
-from sattl_envs.worlds.world import FLOOR, WALL
+import numpy as np
+
+from sattl_envs.rendering.moments import Ground, Mark, Moment, Point, roles_at
+from sattl_envs.worlds import WORLDS
+from sattl_envs.worlds.world import World
+
+_CELLS = 25  # per side, for ground that is no grid
 
 
-def draw_text(snapshot: Snapshot) -> str:
-    """The formula's objects are in capitals."""
-    entries = legend(snapshot)
-    codes = {FLOOR: " .", WALL: "##"} | {t: e.code.upper() if e.role else e.code for t, e in entries.items()}
-    cells = [[codes[tile] for tile in row] for row in snapshot.grid.tolist()]
-    row, column = snapshot.position
-    agent = cells[row][column] = "@" + ("^>v<"[snapshot.heading] if snapshot.world.turns else "@")
-    under = entries.get(int(snapshot.grid[row, column]))
-    others = "  ".join(f"{entry.code}={entry.name}" for entry in entries.values() if not entry.role)
-    lines = [
-        headline(snapshot),
-        status(snapshot),
-        *(" ".join(line) for line in cells),
-        f"{agent} agent{f', on {under.name}' if under else ''}   ## wall   . floor",
-        *(f"{codes[tile]} {entry.name} ({entry.role})" for tile, entry in entries.items() if entry.role),
-        *textwrap.wrap(others, 80),
+def draw_text(moment: Moment) -> str:
+    lines = _with_codes(moment, WORLDS[moment.world]) if moment.world in WORLDS else _with_initials(moment)
+    return "\n".join([moment.headline, moment.status, *lines, ""])
+
+
+def _with_codes(moment: Moment, world: World) -> list[str]:
+    """Two letters for each object, in capitals if it is in the formula."""
+    (ground, position, heading), roles = moment.scene, roles_at([moment])
+    codes = {name: _codes(world)[name].upper() if role else _codes(world)[name] for name, role in roles}
+    objects = {(x, y): name for name, x, y, _ in ground.marks}
+    agent = "@" + ("@" if heading is None else ">^<v"[round(heading / (math.pi / 2)) % 4])
+    signs = dict.fromkeys(ground.walls, "##") | {at: codes[name] for at, name in objects.items()} | {position: agent}
+    return [
+        *(" ".join(signs.get(centre, " .") for centre in row) for row in _centres(ground)),
+        f"{agent} agent{f', on {objects[position]}' if position in objects else ''}   ## wall   . floor",
+        *(f"{codes[name]} {name} ({role})" for name, role in roles if role),
+        *textwrap.wrap("  ".join(f"{codes[name]}={name}" for name, role in roles if not role), 80),
     ]
-    return "\n".join(lines) + "\n"
+
+
+def _with_initials(moment: Moment) -> list[str]:
+    """Each cell has the initial of the smallest disc over its centre."""
+    ground, position, _ = moment.scene
+    marks, centres = sorted(ground.marks, key=lambda mark: mark.radius), _centres(ground)
+    nearest = min((centre for row in centres for centre in row), key=lambda centre: math.dist(centre, position))
+
+    def sign(centre: Point) -> str:
+        return "@" if centre == nearest else next((mark.atom[0] for mark in marks if _covers(mark, centre)), ".")
+
+    names = "".join(f"   {atom[0]} {atom}" for atom in dict.fromkeys(mark.atom for mark in ground.marks) if atom[1:])
+    return [*(" ".join(map(sign, row)) for row in centres), f"@ agent{names}"]
+
+
+def _centres(ground: Ground) -> list[list[Point]]:
+    count = ground.cells or _CELLS
+    along = ((np.arange(count) + 0.5) * (2 * ground.edge / count) - ground.edge).tolist()
+    return [[(x, -y) for x in along] for y in along]
+
+
+def _covers(mark: Mark, point: Point) -> bool:
+    return math.dist(point, (mark.x, mark.y)) < mark.radius
+
+
+@cache
+def _codes(world: World) -> dict[str, str]:
+    codes: dict[str, str] = {}
+    for name in world.objects:
+        first, _, last = name.partition("_")
+        options = (a + b for a, b in product(first + ascii_lowercase, last or name[1:]))
+        codes[name] = next(code for code in options if code not in codes.values())
+    return codes

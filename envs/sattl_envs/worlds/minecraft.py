@@ -4,7 +4,8 @@ import hashlib
 
 import numpy as np
 
-from sattl_envs.worlds.world import FIRST_OBJECT, FLOOR, Bytes, Family, Layout, World
+from sattl_envs.worlds.minecraft_icons import icons
+from sattl_envs.worlds.world import FIRST_OBJECT, FLOOR, SYMBOLS, Bytes, Family, Layout, World
 
 _TRAIN = (
     *("axe", "sword", "grass", "soil", "mud", "stone", "lava", "water", "wood", "iron"),
@@ -19,7 +20,6 @@ _TEST = (
     *("glass", "gravel", "helmet", "ice", "ladder", "melon", "pickaxe", "pumpkin", "snow", "wool"),
 )
 _POOLS = {"train": _TRAIN, "validation": _VALIDATION, "test": _TEST, "pretrain": _TRAIN + _VALIDATION}
-_SYMBOLS = ("+", "-", "|", "&", "U", "true", "end")
 _SIDE = 9
 
 
@@ -53,14 +53,17 @@ class Minecraft(World):
         )
 
     def symbol(self, name: str) -> int:
-        return FIRST_OBJECT + len(self.objects) + _SYMBOLS.index(name)
+        return FIRST_OBJECT + len(self.objects) + SYMBOLS.index(name)
 
     def spell(self, name: str) -> tuple[int, ...]:
         return (self.tile(name),)
 
+    def icon(self, name: str) -> Bytes | None:
+        return icons().get(name)
+
     def draw_tiles(self) -> Bytes:
         """Bitmaps come from a hash of the name, which no library upgrade can change."""
         plain = bytes([0] * _SIDE**2 + [200] * _SIDE**2)
-        names = ("agent", *self.objects, *_SYMBOLS)
+        names = ("agent", *self.objects, *SYMBOLS)
         noise = b"".join(hashlib.shake_128(name.encode()).digest(_SIDE**2) for name in names)
         return np.frombuffer(plain + noise, np.uint8).reshape(-1, _SIDE, _SIDE, 1)

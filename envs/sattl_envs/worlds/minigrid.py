@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sattl_envs.worlds.world import WALL, Bytes, Family, Layout, World
+from sattl_envs.worlds.world import SYMBOLS, WALL, Bytes, Family, Layout, World
 
 COLOURS = {
     "red": (255, 0, 0),
@@ -41,7 +41,7 @@ class MiniGrid(World):
     splits = tuple(_POOLS)
     turns = True
     beyond = WALL
-    vocabulary = ("", "+", "-", "|", "&", "U", "true", "end", *COLOURS, *SHAPES)
+    vocabulary = ("", *SYMBOLS, *COLOURS, *SHAPES)
     early_sizes = {7: 0.7, 8: 0.1, 9: 0.1, 10: 0.1}  # noqa: RUF012
     signs = (0, 4, 8, 12)
     until = 7
@@ -75,8 +75,8 @@ class MiniGrid(World):
         from sattl_envs.worlds.minigrid_tiles import paint
 
         colour, shape = name.split("_")
-        image = np.zeros((48, 48, 3), np.uint8)
-        paint(image, shape, COLOURS[colour])
+        image = np.full((48, 48, 4), (0, 0, 0, 255), np.uint8)
+        paint(image[..., :3], shape, COLOURS[colour])
         return image
 
     def draw_tiles(self) -> Bytes:

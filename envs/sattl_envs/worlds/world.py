@@ -15,6 +15,7 @@ from sattl_envs.worlds import mosaic
 FLOOR, WALL, AGENT, FIRST_OBJECT = range(4)  # tile indices, as in engine/board.pxd
 VIEW, MAX_SIDE = 5, 64
 INSTRUCTION_LENGTH = 15
+SYMBOLS = ("+", "-", "|", "&", "U", "true", "end")  # of an instruction
 TRAINING_SIZES = {7: 0.5, 8: 0.1, 9: 0.1, 10: 0.3}
 
 Bytes = NDArray[np.uint8]
@@ -51,6 +52,7 @@ class World(ABC):
     turns: bool  # whether the agent has a heading, or moves by the compass
     beyond: int  # the tile seen past the wall
     vocabulary: tuple[str, ...] = ()  # if there is one, instructions are token ids and not tiles
+    fps = 4  # steps a second, when people watch
     early_sizes: dict[int, float] = TRAINING_SIZES  # for the first 40% of training
 
     # Where in an instruction each of the four literals (two of safety, two of the goal) has its sign.
@@ -70,7 +72,7 @@ class World(ABC):
 
     @abstractmethod
     def symbol(self, name: str) -> int:
-        """The instruction entry for one of `+ - | & U true end`."""
+        """The instruction entry for one of `SYMBOLS`."""
 
     @abstractmethod
     def spell(self, name: str) -> tuple[int, ...]:
@@ -80,7 +82,7 @@ class World(ABC):
     def draw_tiles(self) -> Bytes: ...
 
     def icon(self, name: str) -> Bytes | None:
-        """A picture of an object that a person can recognise, if the world has one."""
+        """A picture that people recognise, if the world has one: [side, side, 4], with opacity, and in few colours."""
         return None
 
     @cached_property

@@ -1,0 +1,118 @@
+"""The formula's automaton over the world's labels, top to bottom by the tasks that are left."""
+
+import textwrap
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.patches import Circle, FancyArrowPatch
+from matplotlib.transforms import Bbox
+from numpy.typing import NDArray
+
+from sattl.following.conditions import separating
+from sattl.following.guide import Guide
+from sattl.following.moves import DEAD, DONE
+from sattl.logic.labels import Label
+from sattl_envs.rendering.canvas import FAINT, INK, LETTER_WIDTH, LIT, PAPER, POINTS, ROLE_COLOURS, Canvas
+from sattl_envs.rendering.moments import Moment
+
+_MOST_NODES = 12  # of a larger automaton, only the episode's own are drawn
+
+
+class Diagram(NamedTuple):
+    guide: Guide
+    names: tuple[tuple[str, str], ...]  # as in `Progress`
+    nodes: tuple[int, ...]  # those to draw, the start first
+    taken: frozenset[tuple[int, int]]  # the edges so far
+    lit: int  # the current node or, if the run can no longer finish, its last
+    failed: bool
+
+
+def diagram_at(episode: Sequence[Moment], step: int) -> Diagram | None:
+    """The nodes depend on the whole episode, so that they stay put from frame to frame."""
+    if not (first := episode[0].progress):
+        return None
+    guide = first.guide
+    way = [int(guide.moves.node_of[moment.progress.row]) for moment in episode if moment.progress]
+    every = [*map(guide.node, guide.live_states), DONE]
+    nodes = tuple(dict.fromkeys(node for node in (every if len(every) <= _MOST_NODES else []) + way if node != DEAD))
+    alive = [node for node in way[: step + 1] if node != DEAD]
+    taken = frozenset(pairwise(alive))
+    return Diagram(guide, first.names, nodes, taken, alive[-1], way[step] == DEAD) if alive else None
+
+
+def draw_automaton(canvas: Canvas, diagram: Diagram, x: float, y: float, width: float, height: float) -> None:
+    """A step that changes nothing has no arrow. What is a violation in a state stands beside it, in red."""
+    moves, total = diagram.guide.moves, len({*map(diagram.guide.node, diagram.guide.live_states), DONE})
+    shown = f": {len(diagram.nodes)} of its {total:,} states" if len(diagram.nodes) < total else ""
+    canvas.write(x, y + 8, f"Automaton{shown}", 13, FAINT)
+    places, gap = _lay_out(diagram, x, y + 50, width, height - 50)
+    radius, size = min(17, gap / 4), float(np.clip(gap / 6, 8, 13))
+    crowd = [Bbox([place - radius, place + radius]) for place in places.values()]
+    curves = {}
+    for node, place in places.items():
+        for target in sorted(set(moves.target[node].tolist()) & places.keys() - {node}):
+            bend = 0 if moves.distance[node] - moves.distance[target] == 1 else 0.35
+            taken = (node, target) in diagram.taken
+            curves[node, target] = _draw_arrow(canvas, place, places[target], bend, radius, taken)
+    start = places[diagram.nodes[0]]
+    _draw_arrow(canvas, start - (0, 2 * radius + 14), start, 0, radius, True)
+    for edge, points in curves.items():
+        _draw_label(canvas, _guard(diagram, *edge), size, points, crowd)
+    for number, (node, place) in enumerate(places.items()):
+        fill = PAPER if node != diagram.lit else ROLE_COLOURS["avoid"] if diagram.failed else LIT
+        for ring in (radius, 0.8 * radius)[: 1 + (node == DONE or moves.lasting[node].any())]:
+            canvas.add(Circle(tuple(place), ring, fc=fill, ec=INK, lw=1.3 * POINTS))
+        canvas.write(*place, str(number), 0.8 * radius, ha="center")
+        if DEAD in moves.target[node]:
+            warning = textwrap.fill(f"✖ {_guard(diagram, node, DEAD)}", int(gap / size), max_lines=3, placeholder=" …")
+            canvas.write(place[0] + radius + 4, place[1], warning, 0.9 * size, ROLE_COLOURS["avoid"])
+
+
+def _lay_out(diagram: Diagram, x: float, y: float, width: float, height: float) -> tuple[dict[int, NDArray], float]:
+    """Each node's centre, and the least room between two."""
+    distance = diagram.guide.moves.distance
+    levels = sorted({distance[node] for node in diagram.nodes}, reverse=True)
+    layers = [[node for node in diagram.nodes if distance[node] == level] for level in levels]
+    drop = min(150, height / (len(layers) - 0.5))
+    places = {
+        node: np.array([x - 30 + (width + 20) * (index + 0.5) / len(layer), y + drop * (depth + 0.15)])
+        for depth, layer in enumerate(layers)
+        for index, node in enumerate(layer)
+    }
+    return {node: places[node] for node in diagram.nodes}, min(1.4 * drop, width / max(map(len, layers)))
+
+
+def _draw_arrow(canvas: Canvas, start: NDArray, end: NDArray, bend: float, radius: float, taken: bool) -> NDArray:
+    """Returns the places along it where its label could go, the best first."""
+    shrink, colour, width = radius * POINTS, INK if taken else FAINT, (2 if taken else 1) * POINTS
+    style = {"arrowstyle": "-|>", "connectionstyle": f"arc3,rad={bend}", "mutation_scale": 11}
+    canvas.add(
+        FancyArrowPatch(tuple(start), tuple(end), shrinkA=shrink, shrinkB=shrink, color=colour, lw=width, **style)
+    )  # type: ignore[arg-type]
+    control = (start + end) / 2 + bend * (end - start)[::-1] * (-1, 1)
+    along = np.array([0.5, 0.42, 0.58, 0.33, 0.67])[:, None]
+    return (1 - along) ** 2 * start + 2 * along * (1 - along) * control + along**2 * end
+
+
+def _draw_label(canvas: Canvas, text: str, size: float, points: NDArray, crowd: list[Bbox]) -> None:
+    """On or beside its arrow, where it covers the least of the `crowd`, which it then joins."""
+    lines = textwrap.wrap(text, 16, max_lines=3, placeholder=" …", break_long_words=False)
+    half = np.array([LETTER_WIDTH * max(map(len, lines)) + 1.5, 1.2 * len(lines)]) * size / 2
+    centres = [point + (side * half[0], 0) for side in (0, -1, 1) for point in points]
+
+    def covered(box: Bbox) -> float:
+        return sum(common.size.prod() for other in crowd if (common := Bbox.intersection(box, other)))
+
+    crowd.append(min((Bbox([centre - half, centre + half]) for centre in centres), key=covered))
+    x, y = crowd[-1].min + half
+    canvas.write(x, y, "\n".join(lines), size, ha="center", bbox={"fc": PAPER, "ec": "none", "pad": 0.5})
+
+
+def _guard(diagram: Diagram, node: int, target: int) -> str:
+    guide, names = diagram.guide, dict(diagram.names)
+    sides: dict[bool, set[Label]] = {True: set(), False: set()}
+    for label, successor in zip(guide.labels, guide.moves.target[node, guide.columns].tolist(), strict=True):
+        sides[successor == target].add(frozenset(names.get(atom, atom) for atom in label & set(guide.machine.atoms)))
+    return str(separating(*(sorted(labels, key=sorted) for labels in sides.values())))

@@ -1,0 +1,67 @@
+"""A matplotlib figure that is drawn on in pixels, from the top left; and the colours of every picture."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.image import BboxImage
+from matplotlib.lines import Line2D
+from matplotlib.text import Text
+from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
+from numpy.typing import ArrayLike
+
+from sattl_envs.worlds.world import Bytes
+
+PAPER, INK, FAINT, FLOOR, STONE, LIT = "#ffffff", "#1f2430", "#667085", "#f2f4f7", "#8a94a6", "#fde272"
+ROLE_COLOURS = {"reach": "#12b76a", "avoid": "#f04438", "stay on": "#2e90fa", "other task": "#b692f6", "": FLOOR}
+
+_DPI = 100
+POINTS = 72 / _DPI  # in a pixel
+LETTER_WIDTH = 0.56  # on average, over the size of the text
+
+
+class Canvas:
+    """What is drawn later lies on top. The rest stays transparent."""
+
+    def __init__(self, width: int, height: int) -> None:
+        self.figure = Figure((width / _DPI, height / _DPI), _DPI, frameon=False)
+        self.lengths = Affine2D().scale(1 / _DPI, -1 / _DPI) + self.figure.dpi_scale_trans
+        self.places = Affine2D().translate(0, -height) + self.lengths
+
+    def add(self, artist: Artist) -> None:
+        if not artist.is_transform_set():
+            artist.set_transform(self.places)
+        artist.set_zorder(0)
+        self.figure.add_artist(artist)
+
+    def write(self, x: float, y: float, text: str, size: float, colour: str = INK, **style: Any) -> None:
+        """`y` is the middle of the line."""
+        self.add(Text(x, y, text, color=colour, va="center_baseline", size=size * POINTS, parse_math=False, **style))
+
+    def line(self, points: ArrayLike, colour: str, width: float, **style: Any) -> None:
+        self.add(Line2D(*np.transpose(points), color=colour, lw=width * POINTS, solid_capstyle="round", **style))
+
+    def dots(self, points: ArrayLike, marker: Any, size: float, colour: str, rim: str = PAPER) -> None:
+        if len(points := np.reshape(points, (-1, 2))):
+            self.line(points, colour, 0, marker=marker, ms=size * POINTS, mec=rim, mew=min(size / 10, 2) * POINTS)
+
+    def image(self, pixels: Bytes, x: float, y: float, scale: int) -> None:
+        box = Bbox.from_bounds(x, y, scale * pixels.shape[1], scale * len(pixels))
+        image = BboxImage(TransformedBbox(box, self.places), interpolation="nearest")
+        image.set_data(np.broadcast_to(pixels, (*pixels.shape[:2], 3)))
+        self.add(image)
+
+    def pixels(self) -> Bytes:
+        """With their opacity."""
+        agg = FigureCanvasAgg(self.figure)
+        agg.draw()
+        return np.asarray(agg.buffer_rgba())
+
+
+def fitted(text: str, width: float, size: float) -> tuple[str, float]:
+    """The text and its size: as small as need be, down to 10, and then cut short."""
+    size = min(size, max(width / (LETTER_WIDTH * max(len(text), 1)), 10))
+    room = round(width / (LETTER_WIDTH * size))
+    return text if len(text) <= room else text[: room - 1] + "…", size
