@@ -13,21 +13,21 @@ import sattl_agents
 from sattl_envs.arenas import find_arena
 
 HERE = Path(__file__).parent
-SCENES = {
-    "minecraft": ("sattl/Minecraft-v0", "-lava U +axe ; (+soil U +sword || F stone)"),
-    "minigrid": ("sattl/MiniGrid-v0", "-orange_lava U (+grey_key | +forest_key)"),
-}
-
-for name, (env_id, formula) in SCENES.items():
-    env = gym.make(env_id, formula=formula, size=10, render_mode="rgb_array")
-    env.reset(seed=4)
-    Image.fromarray(env.render()).save(HERE / f"{name}.png", optimize=True)
-
 ARENAS = {
     "letters": "F a & F(b & F c) & G !d",
     "flatworld": "F yellow & F(red & magenta) & G !orange",
     "zones": "F(red & F green) & G !yellow",
 }
+COMMANDS = {
+    "minecraft.png": ["run", "minecraft", "-lava U +axe ; (+soil U +sword || F stone)", "--seed", "4", "--picture"],
+    "minigrid.png": ["run", "minigrid", "-orange_lava U (+grey_key | +forest_key)", "--seed", "4", "--picture"],
+    "agent.gif": ["run", "minecraft", "-lava U +axe ; F sword", "--seed", "12", "--gif"],
+    "tasks.png": ["compile", "-fast U left ; F right", "--task-automaton", "--out"],
+}
+
+for file, command in COMMANDS.items():
+    subprocess.run([sys.executable, "-m", "sattl", *command, HERE / file], check=True)
+
 stills = []
 for name, text in ARENAS.items():
     formula = sattl.parse_ltlf(text)
@@ -38,8 +38,3 @@ for name, text in ARENAS.items():
         label = info["propositions"]
     stills.append(env.render())
 Image.fromarray(np.hstack(stills)).save(HERE / "arenas.png", optimize=True)
-
-command = ["compile", "-fast U left ; F right", "--task-automaton", "--out", HERE / "tasks.png"]
-subprocess.run([sys.executable, "-m", "sattl", *command], check=True)
-command = ["run", "minecraft", "-lava U +axe ; F sword", "--seed", "12", "--gif", HERE / "agent.gif"]
-subprocess.run([sys.executable, "-m", "sattl", *command], check=True)

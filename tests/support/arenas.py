@@ -7,7 +7,7 @@ import numpy as np
 
 class Letters:
     def __init__(self, scene):
-        self.letters = {(round(3 - mark.y), round(3 + mark.x)): mark.atom for mark in scene.marks}
+        self.letters = {(round(3 - mark.y), round(3 + mark.x)): mark.atom for mark in scene.ground.marks}
         self.row, self.column = round(3 - scene.position[1]), round(3 + scene.position[0])
 
     def step(self, action):
@@ -62,7 +62,7 @@ class Zones:
     COLOURS = ("red", "green", "purple", "yellow")
 
     def __init__(self, scene):
-        self.discs = [(mark.atom, complex(mark.x, mark.y)) for mark in scene.marks]
+        self.discs = [(mark.atom, complex(mark.x, mark.y)) for mark in scene.ground.marks]
         self.position, self.heading = complex(*scene.position), scene.heading
         self.acceleration = self.velocity = self.spin = 0
 

@@ -39,7 +39,8 @@ def play_grid(
         load_levels(simulator, np.zeros(1, np.intp), [replace(level, formula=formula)])
         notice_misfits([fixed_shape(simulator.world, "train", formula)], misfits)
     else:
-        simulator = build_simulator(world, 1, formula=formula, misfits=misfits, **{"size": 10} | scenario)
+        scenario.setdefault("size", 10)
+        simulator = build_simulator(world, 1, formula=formula, misfits=misfits, **scenario)
         simulator.reset([dice.seed])
     yield Turn(moment_of(simulator, 0))
     for actions, step in play_out(player, simulator, dice):

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.patches import Circle, FancyArrowPatch
@@ -52,7 +52,8 @@ def draw_automaton(canvas: Canvas, diagram: Diagram, x: float, y: float, width: 
     crowd = [Bbox([place - radius, place + radius]) for place in places.values()]
     curves = {}
     for node, place in places.items():
-        for target in sorted(set(moves.target[node].tolist()) & places.keys() - {node}):
+        targets = {*moves.target[node].tolist(), DONE if moves.lasting[node].any() else node}
+        for target in sorted(targets & places.keys() - {node}):
             bend = 0 if moves.distance[node] - moves.distance[target] == 1 else 0.35
             taken = (node, target) in diagram.taken
             curves[node, target] = _draw_arrow(canvas, place, places[target], bend, radius, taken)
@@ -62,11 +63,12 @@ def draw_automaton(canvas: Canvas, diagram: Diagram, x: float, y: float, width: 
         _draw_label(canvas, _guard(diagram, *edge), size, points, crowd)
     for number, (node, place) in enumerate(places.items()):
         fill = PAPER if node != diagram.lit else ROLE_COLOURS["avoid"] if diagram.failed else LIT
-        for ring in (radius, 0.8 * radius)[: 1 + (node == DONE or moves.lasting[node].any())]:
+        for ring in (radius, 0.8 * radius)[: 1 + (node == DONE)]:
             canvas.add(Circle(tuple(place), ring, fc=fill, ec=INK, lw=1.3 * POINTS))
-        canvas.write(*place, str(number), 0.8 * radius, ha="center")
+        canvas.write(place[0], place[1], str(number), 0.8 * radius, ha="center")
         if DEAD in moves.target[node]:
-            warning = textwrap.fill(f"✖ {_guard(diagram, node, DEAD)}", int(gap / size), max_lines=3, placeholder=" …")
+            room = min(gap - 2 * radius, x + width - place[0] - radius + 8) / (LETTER_WIDTH * 0.9 * size)
+            warning = "\n".join(_wrap(f"✖\N{NO-BREAK SPACE}{_guard(diagram, node, DEAD)}", int(room)))
             canvas.write(place[0] + radius + 4, place[1], warning, 0.9 * size, ROLE_COLOURS["avoid"])
 
 
@@ -87,10 +89,10 @@ def _lay_out(diagram: Diagram, x: float, y: float, width: float, height: float) 
 def _draw_arrow(canvas: Canvas, start: NDArray, end: NDArray, bend: float, radius: float, taken: bool) -> NDArray:
     """Returns the places along it where its label could go, the best first."""
     shrink, colour, width = radius * POINTS, INK if taken else FAINT, (2 if taken else 1) * POINTS
-    style = {"arrowstyle": "-|>", "connectionstyle": f"arc3,rad={bend}", "mutation_scale": 11}
+    style: dict[str, Any] = {"arrowstyle": "-|>", "connectionstyle": f"arc3,rad={bend}", "mutation_scale": 11}
     canvas.add(
         FancyArrowPatch(tuple(start), tuple(end), shrinkA=shrink, shrinkB=shrink, color=colour, lw=width, **style)
-    )  # type: ignore[arg-type]
+    )
     control = (start + end) / 2 + bend * (end - start)[::-1] * (-1, 1)
     along = np.array([0.5, 0.42, 0.58, 0.33, 0.67])[:, None]
     return (1 - along) ** 2 * start + 2 * along * (1 - along) * control + along**2 * end
@@ -98,20 +100,26 @@ def _draw_arrow(canvas: Canvas, start: NDArray, end: NDArray, bend: float, radiu
 
 def _draw_label(canvas: Canvas, text: str, size: float, points: NDArray, crowd: list[Bbox]) -> None:
     """On or beside its arrow, where it covers the least of the `crowd`, which it then joins."""
-    lines = textwrap.wrap(text, 16, max_lines=3, placeholder=" …", break_long_words=False)
+    lines = _wrap(text, 16)
     half = np.array([LETTER_WIDTH * max(map(len, lines)) + 1.5, 1.2 * len(lines)]) * size / 2
-    centres = [point + (side * half[0], 0) for side in (0, -1, 1) for point in points]
+    centres = [point + half * (side, 0) for side in (0, -1, 1) for point in points]
 
     def covered(box: Bbox) -> float:
-        return sum(common.size.prod() for other in crowd if (common := Bbox.intersection(box, other)))
+        return sum(common.width * common.height for other in crowd if (common := Bbox.intersection(box, other)))
 
     crowd.append(min((Bbox([centre - half, centre + half]) for centre in centres), key=covered))
     x, y = crowd[-1].min + half
     canvas.write(x, y, "\n".join(lines), size, ha="center", bbox={"fc": PAPER, "ec": "none", "pad": 0.5})
 
 
+def _wrap(text: str, letters: int) -> list[str]:
+    return textwrap.wrap(text, max(letters, 6), max_lines=3, placeholder=" …", break_long_words=False)
+
+
 def _guard(diagram: Diagram, node: int, target: int) -> str:
     guide, names = diagram.guide, dict(diagram.names)
+    if target not in guide.moves.target[node]:
+        return "time is up"
     sides: dict[bool, set[Label]] = {True: set(), False: set()}
     for label, successor in zip(guide.labels, guide.moves.target[node, guide.columns].tolist(), strict=True):
         sides[successor == target].add(frozenset(names.get(atom, atom) for atom in label & set(guide.machine.atoms)))

@@ -50,8 +50,8 @@ class Map:
             corner, opposite = self._at(np.clip(now.view.corners, -self._ground.edge, self._ground.edge))
             self._canvas.add(Rectangle(corner, *opposite - corner, fill=False, ec=INK, ls=(0, (3, 3)), lw=1))
         points = self._at([moment.scene.position for moment in history])
-        halo = [withStroke(linewidth=size / 4 * POINTS, foreground=PAPER)]
-        self._canvas.line(self._unwrapped(points), INK, size / 8, path_effects=halo)
+        halo = [withStroke(linewidth=size / 5.5 * POINTS, foreground=PAPER)]
+        self._canvas.line(self._unwrapped(points), INK, size / 10, path_effects=halo)
         draw_sign(self._canvas, "start", points[0], 0.55 * size)
         self._draw_agent(points[-1], now.scene.heading, size)
         corners = points[1:] + np.array([0.6, -0.6]) * size * bool(self._ground.cells)  # beside the icon, not on it

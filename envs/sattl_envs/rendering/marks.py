@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from matplotlib.collections import PathCollection
@@ -34,11 +35,11 @@ def draw_marks(canvas: Canvas, ground: Ground, atom: str, role: str, centres: Ar
 
 
 def stamp(
-    canvas: Canvas, path: Path, centres: ArrayLike, side: float, fill: object, rim: object = "none", width: float = 0
+    canvas: Canvas, path: Path, centres: ArrayLike, side: float, fill: Any, rim: Any = "none", width: float = 0
 ) -> None:
     """Draw a shape, whose own side is 1, at each of the centres."""
-    style = {"facecolors": [fill], "edgecolors": [rim], "linewidths": width * POINTS, "joinstyle": "miter"}
-    shapes = PathCollection([path], offsets=np.reshape(centres, (-1, 2)), offset_transform=canvas.places, **style)
+    shapes = PathCollection([path], offsets=np.reshape(centres, (-1, 2)), offset_transform=canvas.places)
+    shapes.set(facecolor=[fill], edgecolor=[rim], linewidth=width * POINTS, joinstyle="miter")
     shapes.set_transform(Affine2D().scale(side) + canvas.lengths)
     canvas.add(shapes)
 

@@ -99,7 +99,6 @@ def _draw_moment(canvas: Canvas, history: Sequence[Moment]) -> None:
         kinds = {FAINT: (rewards > -1) & (rewards <= 0), ROLE_COLOURS["reach"]: rewards > 0}
         for colour, chosen in (kinds | {ROLE_COLOURS["avoid"]: rewards <= -1}).items():
             lefts, tops = _PANEL + 100 + 5 * np.flatnonzero(chosen), _STATUS - 18 * rewards[chosen].clip(-1, 1)
-            if bars := [
-                point for x, y in zip(lefts, tops, strict=True) for point in ((x, _STATUS), (x, y), (x, np.nan))
-            ]:
-                canvas.line(bars, colour, 3)
+            if chosen.any():
+                heights = np.column_stack([np.full_like(tops, _STATUS), tops, np.nan * tops])  # a gap after each bar
+                canvas.line(np.column_stack([lefts.repeat(3), heights.ravel()]), colour, 3)
