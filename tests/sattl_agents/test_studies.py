@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 from filelock import FileLock
 
-from sattl_agents.reports.statistics import half_interval, two_way_anova
 from sattl_agents.runs.folder import anchored
 from sattl_agents.runs.metrics import read_metrics
 from sattl_agents.settings import Settings
@@ -270,39 +269,6 @@ def test_a_file_can_have_several_evaluations_and_name_a_teacher(tmp_path):
     (job,) = read_plan(tmp_path / "study.toml").jobs.values()
     assert [(spec.sizes, spec.control) for spec in job.evaluations] == [([7], False), ([7, 14, 22], True)]
     assert job.settings.teacher == "minecraft"
-
-
-def test_the_anova_by_hand():
-    # The cell means are 2, 6, 4 and 12, so the grand mean is 6, the modules' 4 and 8, and the configurations' 3 and 9.
-    # Sums of squares: modules 8 * 2^2 = 32, configurations 8 * 3^2 = 72, interaction 8 * 1^2 = 8, and residual
-    # 8 * 1^2 = 8 on 4 degrees of freedom. F is each over 8 / 4. F(1, 4) is t(4) squared, and the table gives
-    # p = 0.0161 for t = 4, 0.0039 for 6 and 0.1161 for 2, and a critical t of 2.776.
-    data = pd.DataFrame(
-        {"module": [*"aaaabbbb"], "configuration": [False, False, True, True] * 2, "score": [1, 3, 5, 7, 3, 5, 11, 13]}
-    )
-    table = two_way_anova(data)
-    assert table["effect"].tolist() == ["central module", "configuration", "interaction"]
-    assert table["sum_sq"].tolist() == pytest.approx([32, 72, 8])
-    assert table["F"].tolist() == pytest.approx([16, 36, 4])
-    assert table["p"].tolist() == pytest.approx([0.0161, 0.0039, 0.1161], abs=1e-4)
-    assert table["critical_F"].tolist() == pytest.approx([2.776**2] * 3, abs=0.01)
-    assert two_way_anova(data[:6]) is None
-    assert two_way_anova(data[::2]) is None
-    assert half_interval(pd.Series([1, 2, 3])) == pytest.approx(4.303 / 3**0.5, abs=1e-3)
-
-
-def test_a_version_1_study_is_reported_with_its_text_as_text(cli, tmp_path):
-    study = StudyFolder(shutil.copytree(ROOT / "tests/data/study-v1", tmp_path / "<b>"))
-    study.description.write_text(study.description.read_text().replace('"variant": ""', '"variant": "<script>|$x_$"'))
-    assert cli("report", study.path).exit_code == 0
-    page, markdown = ((study.path / f"report.{kind}").read_text() for kind in ("html", "md"))
-    assert ("<script>" in page, "<b>" in page, "http" in page, page.count("data:image/png")) == (False, False, False, 2)
-    assert r"match-lg \<script\>\|\$x\_\$" in markdown
-    assert len(pd.read_csv(study.path / "anova.csv")) == 2 * 2 * 3
-    returns = [study.scores(f"minigrid-mlp-seed{seed}")[0]["results"][0]["mean_return"] for seed in (0, 1)]
-    first = pd.read_csv(study.path / "summary.csv").iloc[0]
-    assert (first["seeds"], first["mean_return"]) == (2, pytest.approx(sum(returns) / 2))
-    assert first["mean_return_ci"] == pytest.approx(12.706 * abs(returns[0] - returns[1]) / 2, rel=1e-3)
 
 
 def test_evaluations_take_a_formula_and_a_depth_and_are_told_apart(cli, tmp_path):

@@ -47,7 +47,7 @@ def test_what_cannot_be_drawn_is_refused(cli, tmp_path):
 
 def test_the_legend_names_every_object_on_the_map(tmp_path):
     env = planned(size=22)
-    assert len(names := set(env.unwrapped.level.objects)) > 8
+    assert len(names := set(env.unwrapped.level.objects.values())) > 8
     assert names | {"agent", "start", "task done", "violation", "wall"} <= set(texts(env, tmp_path))
 
 

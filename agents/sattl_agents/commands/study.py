@@ -65,11 +65,12 @@ def study(file: Path, out: Path | None, slurm: bool, at_once: int | None, dry_ru
 
 @click.command(cls=Command)
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@click.option("--title", help="By default, its networks and worlds.")
 @json_option
-def report(folder: Path, as_json: bool) -> None:
+def report(folder: Path, title: str | None, as_json: bool) -> None:
     """Write a study's tables, ANOVA and charts.
 
-    Puts Markdown, CSV and one self-contained HTML page into DIR. The study need not be finished.
+    Puts Markdown, LaTeX, CSV and one self-contained HTML page into DIR. The study need not be finished.
     """
     from sattl_agents.reports.report import write_report
     from sattl_agents.studies.folder import StudyFolder
@@ -77,7 +78,7 @@ def report(folder: Path, as_json: bool) -> None:
     study = StudyFolder(folder)
     study.jobs()  # so that no lock is left in a folder that is no study's
     with study.locked(wait=True, name=".report.lock"):  # the study's own lock is held while it runs
-        files = list(map(str, write_report(study)))
+        files = list(map(str, write_report(study, title)))
     if as_json:
         print_json({"files": files})
     else:

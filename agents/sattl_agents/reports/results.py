@@ -1,6 +1,6 @@
 """A study's scores as data frames."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -12,7 +12,31 @@ from sattl_agents.studies.plan import Evaluation, Job
 
 METRICS = ["success", "clean_success", "mean_violations", "mean_length", "mean_return", "mean_steps"]
 _YARDSTICKS = ["random_clean_success", "random_return", "optimal_clean_success", "optimal_return", "fewest_steps"]
+_RATES = ["clean_success", "random_clean_success", "optimal_clean_success"]
+_RUN = ["run", "world", "network", "net", "variant", "seed"]
 _CELL = ["split", "size", "control", "tasks", "formula"]
+
+
+class Frames(NamedTuple):
+    """Each is written as the CSV file of its name."""
+
+    results: pd.DataFrame
+    summary: pd.DataFrame
+    anova: pd.DataFrame
+    families: pd.DataFrame
+
+
+def frames_of(study: StudyFolder) -> Frames:
+    rows = _rows(study)
+    results = _results(rows)
+    return Frames(results, _summary(results), _anova(results), _families(rows))
+
+
+def pool_sizes(families: pd.DataFrame) -> pd.DataFrame:
+    """Each run's rates by split and family, over the episodes of all its sizes."""
+    totals = families.assign(**{rate: families[rate] * families["episodes"] for rate in _RATES})
+    totals = totals.groupby(["run", "network", "split", "family"], sort=False)[["episodes", *_RATES]].sum(min_count=1)
+    return totals.assign(**{rate: totals[rate] / totals["episodes"] for rate in _RATES}).reset_index()
 
 
 def network_of(job: Job) -> str:
@@ -33,8 +57,7 @@ class _Labels:
         return evaluation.label if self._first.setdefault(cell, way) == way else f"{evaluation.label} {way}".strip()
 
 
-def collect(study: StudyFolder) -> pd.DataFrame:
-    """A row per run and cell. `score` is the return, with the walker at 0 and the planner at 100."""
+def _rows(study: StudyFolder) -> list[dict[str, Any]]:
     rows, labels = [], _Labels()
     for name, job in study.jobs().items():
         run = {"run": name, "world": job.settings.place, "network": network_of(job), "net": job.settings.net}
@@ -44,14 +67,30 @@ def collect(study: StudyFolder) -> pd.DataFrame:
                 row = {"size": 0, "control": "", "formula": "", **result, **run, "split": split_label(result)}
                 row["tasks"] = labels.of(Evaluation(**entry["evaluation"]), row)
                 rows.append(row | {"fewest_steps": result.get("shortest_steps", result.get("optimal_steps"))})
-    columns = ["run", "world", "network", "net", "variant", "seed", *_CELL, "episodes", *METRICS, *_YARDSTICKS]
+    return rows
+
+
+def _families(rows: list[dict[str, Any]]) -> pd.DataFrame:
+    """A row per run, cell and family of tasks."""
+    parts = [
+        {key: row[key] for key in (*_RUN, *_CELL)} | {"family": family} | scores
+        for row in rows
+        for family, scores in row.get("families", {}).items()
+    ]
+    frame = pd.DataFrame(parts, columns=[*_RUN, *_CELL, "family", "episodes", *METRICS, *_YARDSTICKS[:-1]])
+    return frame.drop_duplicates(["run", *_CELL, "family"])
+
+
+def _results(rows: list[dict[str, Any]]) -> pd.DataFrame:
+    """A row per run and cell. `score` is the return, with the walker at 0 and the planner at 100."""
+    columns = [*_RUN, *_CELL, "episodes", *METRICS, *_YARDSTICKS]
     frame = pd.DataFrame(rows, columns=columns).drop_duplicates(["run", *_CELL])
     frame = frame.astype({"mean_steps": float, "fewest_steps": float})
     span = frame["optimal_return"] - frame["random_return"]
     return frame.assign(score=100 * (frame["mean_return"] - frame["random_return"]) / span.where(span > 0))
 
 
-def summarise(results: pd.DataFrame) -> pd.DataFrame:
+def _summary(results: pd.DataFrame) -> pd.DataFrame:
     """Means over seeds. The columns that end in _ci hold half of each 95% interval."""
     columns = {"seeds": ("run", "size")}
     for metric in (*METRICS, "score"):
@@ -60,7 +99,7 @@ def summarise(results: pd.DataFrame) -> pd.DataFrame:
     return results.groupby(["world", "network", *_CELL], sort=False).agg(**columns).reset_index()
 
 
-def analyse(results: pd.DataFrame) -> pd.DataFrame:
+def _anova(results: pd.DataFrame) -> pd.DataFrame:
     """An ANOVA for each world, variant and split whose runs allow one, by two units of observation."""
     names = pd.DataFrame(map(parse_name, results["net"]), results.index, NetworkName._fields)
     plain = results.assign(module=names["module"], configuration=names["latent_goal"])

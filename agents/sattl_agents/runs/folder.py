@@ -5,6 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
 from torch import Tensor, nn
 
 from sattl.errors import SattlError
@@ -17,6 +18,10 @@ FORMAT = 1
 _EDITABLE = ("device", "eval_episodes")
 NETWORK = "network/"
 SHIPPED = Path(__file__).parents[1] / "shipped"
+
+
+class _Description(BaseModel):
+    versions: dict[str, str] = {}
 
 
 class RunFolder(Folder):
@@ -50,6 +55,10 @@ class RunFolder(Folder):
                 f"and {' and '.join(shipped_names())} name the agents that come with sattl."
             )
         return Settings.of(**read_versioned(self.description, FORMAT, "settings"))
+
+    def versions(self) -> dict[str, str]:
+        """Of the software that began the run."""
+        return read_json(self.description, _Description).versions
 
     def require_unedited(self) -> None:
         """Checkpoints and weights record the settings that made them, unless they are from the first release."""

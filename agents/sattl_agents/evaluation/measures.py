@@ -1,0 +1,20 @@
+"""The names under which results hold a player's scores, and those of the yardsticks."""
+
+from typing import NamedTuple
+
+PREFIXES = {"random walker": "random", "planner": "optimal"}  # of the yardsticks' keys, by their titles
+
+
+class Measure(NamedTuple):
+    key: str
+    title: str
+    is_rate: bool
+
+    def of(self, prefix: str) -> str:
+        """The key of a yardstick's score."""
+        return f"{prefix}_{self.key.removeprefix('mean_')}"
+
+
+SUCCESS = Measure("success", "success", True)
+CLEAN_SUCCESS = Measure("clean_success", "clean success", True)
+RETURN = Measure("mean_return", "return", False)
