@@ -54,7 +54,7 @@ def learning_curves(groups: Mapping[str, Sequence[list[Row]]], result: Mapping[s
                 axes.set_ylim(-0.02, 1.03)
                 axes.yaxis.set_major_formatter(PercentFormatter(1))
         if handles := lines and lines | levels:
-            figure.legend(handles.values(), handles.keys(), loc="outside lower center", ncols=5, frameon=False)
+            figure.legend(handles.values(), handles.keys(), loc="outside lower center", ncols=6, frameon=False)
         else:
             figure.suptitle("The curves begin once the first episodes have all ended, and they have not.")
     return figure

@@ -75,7 +75,7 @@ def test_every_chart_has_the_yardsticks_and_the_scores_a_dot_per_seed():
         y for axes in charts["returns-minigrid"].axes for one in axes.collections[:-2] for _, y in one.get_offsets()
     ]
     assert sorted(dots) == sorted(frames.results["mean_return"])
-    assert "under 5 seeds" in sections["minigrid: return"].text and "torch 2." in sections["Training"].text
+    assert "under 5 seeds" in sections["minigrid: return"].text
     assert ["threads", "1", "all runs"] in sections["Settings"].table
 
 

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor, wait
+from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
@@ -282,5 +283,6 @@ def test_evaluations_take_a_formula_and_a_depth_and_are_told_apart(cli, tmp_path
     results = pd.read_csv(tmp_path / "out/results.csv", keep_default_na=False)
     assert results["tasks"].tolist() == ["", "formula=F true", "depth=2", "episodes=3 seed=1"]
     assert results["mean_length"][1] == 1
+    assert f"torch {version('torch')}" in (tmp_path / "out/report.md").read_text()
     (tmp_path / "study.toml").write_text('[evaluation]\nformula = "F sord"')
     assert "Did you mean 'sword'" in cli("study", tmp_path / "study.toml", "--dry-run").stderr

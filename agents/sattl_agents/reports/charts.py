@@ -35,11 +35,12 @@ def score_chart(results: pd.DataFrame, measure: Measure, networks: list[str]) ->
             axes.set(title=split, xticks=[], xlim=(-0.6, len(sizes) - 0.4))
             if any(sizes):  # a user's environment has none
                 axes.set(xlabel="Map size", xticks=places, xticklabels=sizes)
-        panels[0].set_ylabel(measure.title.capitalize())
+        panels[0].set_ylabel(measure.title.capitalize() + ", logarithmic past ±1" * (not measure.is_rate))
         if measure.is_rate:
             panels[0].set_ylim(0, 1.03)
         else:  # a walker can lose a hundred times what an agent wins
             panels[0].set_yscale("symlog", linthresh=1)
+            panels[0].autoscale(axis="y")
         panels[0].yaxis.set_major_formatter(PercentFormatter(1) if measure.is_rate else StrMethodFormatter("{x:g}"))
-        figure.legend(handles.values(), handles.keys(), loc="outside lower center", ncols=5, frameon=False)
+        figure.legend(handles.values(), handles.keys(), loc="outside lower center", ncols=6, frameon=False)
     return figure

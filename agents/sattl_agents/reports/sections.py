@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -114,7 +114,7 @@ def _curves(study: StudyFolder, world: str, jobs: dict[str, Job]) -> Section:
     for name, job in jobs.items():
         curves[network_of(job)].append(read_metrics(study.run(name)))
     results = [result for name in jobs for entry in study.scores(name) for result in entry["results"]]
-    first = next((result for result in results if "control" not in result), {})
+    first: dict[str, Any] = next((result for result in results if "control" not in result), {})
     where = ", ".join(filter(None, [split_label(first), f"size {first['size']}" if first.get("size") else ""]))
     text = HOW_CURVES_ARE_DRAWN + (
         f" The level lines are from the first evaluation{f' ({where})' * bool(where)}, "
@@ -135,7 +135,7 @@ def _training(study: StudyFolder) -> Section:
         steps, minutes = [end["steps"] for end in runs.values()], [end.get("seconds", 0) / 60 for end in runs.values()]
         rows.append([world, network, ", ".join(map(str, runs)), _span(steps, ",.0f"), _span(minutes, ".1f")])
     software = _listed(f"{package} {' or '.join(sorted(found))}" for package, found in versions.items())
-    return Section("Training", f"With {software}." if software else "No run has begun.", rows)
+    return Section("Training", "What each network was given" + f", with {software}" * bool(software) + ".", rows)
 
 
 def _settings(study: StudyFolder) -> Section:

@@ -58,7 +58,7 @@ class RunFolder(Folder):
 
     def versions(self) -> dict[str, str]:
         """Of the software that began the run."""
-        return read_json(self.description, _Description).versions
+        return read_json(self.description, _Description).versions if self.description.exists() else {}
 
     def require_unedited(self) -> None:
         """Checkpoints and weights record the settings that made them, unless they are from the first release."""
