@@ -1,7 +1,8 @@
 """The studies behind docs/results.md: python benchmarks/experiments.py [--keep] [NAME...]
 
 Runs benchmarks/studies/NAME.toml into runs/NAME, going on where it stopped, and keeps the finished runs'
-scores and curves in benchmarks/results/NAME.json. With --keep it trains nothing.
+scores and curves in benchmarks/results/NAME.json. With --keep it trains nothing. The name `pairs`
+stands for all the studies in that folder.
 """
 
 import json
@@ -23,7 +24,8 @@ from sattl_envs.worlds import find_world
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
-NAMES = (*ARENAS, "look-ahead", "imitation", "recipe", "predinet", "match")
+PAIRS = sorted(f"pairs/{path.stem}" for path in HERE.glob("studies/pairs/*.toml"))
+NAMES = (*ARENAS, "look-ahead", "imitation", "recipe", "predinet", "match", "protocol", *PAIRS)
 
 
 def write_results(name: str, runs: list[dict[str, Any]]) -> None:
@@ -71,7 +73,7 @@ def keep(name: str) -> None:
                 }
                 | ({"object_features": object_features(study.run(run))} if name == "recipe" else {})
             )
-    write_results(name, runs)
+    add_results(name, runs, "name")
     if name in ARENAS:  # the first run is the one that comes with sattl, whatever its scores
         copy_agent(study.run(runs[0]["name"]), SHIPPED / name)
     if name == "predinet":
@@ -84,7 +86,8 @@ def validation_score(run: dict[str, Any]) -> float:
 
 
 if __name__ == "__main__":
-    for name in [argument for argument in sys.argv[1:] if argument != "--keep"] or NAMES:
+    given = [argument for argument in sys.argv[1:] if argument != "--keep"]
+    for name in [name for one in given for name in (PAIRS if one == "pairs" else [one])] or NAMES:
         if "--keep" not in sys.argv:
             command = ["sattl", "study", HERE / f"studies/{name}.toml", "--out", Path("runs") / name]
             subprocess.run([sys.executable, "-m", *command], check=True)
