@@ -61,7 +61,10 @@ def own_sources():
 @patch.dict(ALGORITHMS)
 @pytest.mark.usefixtures("own_sources")
 def test_the_pages_run(page, cli, tmp_path, monkeypatch):
-    """A block with a title is saved as that file. Where a command's output is shown, it must be the real one."""
+    """A block with a title is saved as that file. Where a command's output is shown, it must be the real one.
+
+    A command exits 0, unless a comment says that it exits 1.
+    """
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     names = {}
@@ -80,7 +83,7 @@ def test_the_pages_run(page, cli, tmp_path, monkeypatch):
             short = [] if {"--resume", "--exhaustive"}.intersection(arguments) else SHORT.get(arguments[0], [])
             no_sizes = "--env" in arguments or any(Path(argument).name in ARENAS for argument in arguments)
             result = cli(*arguments, *(short[:2] if arguments[0] == "eval" and no_sizes else short))
-            assert result.exit_code in (0, 1), result.output
+            assert result.exit_code == command.endswith("# exits 1"), (command, result.output)
             assert not shown.strip() or result.output.strip() == shown.strip()
 
 

@@ -96,9 +96,9 @@ class Agent:
         routes: Sequence[Routes] = (),
         labels: Any = None,
     ) -> tuple[NDArray, torch.Tensor | None]:
-        """The actions and the latent goals for some of a source's rows.
+        """The actions and the latent goals for those of a source's `rows` that are `playing`.
 
-        Given the routes of those that are playing, it follows the best. `labels` are as for `with_tasks`.
+        Given their `routes`, it follows the best. `labels` are as for `with_tasks`, and `deterministic` as for `act`.
         """
         network, head = self.network, self.network.policy
         self._policy = self._policy or Policy(network)
@@ -118,7 +118,7 @@ class Agent:
         return head.to_env(fetch(actions)), output.latent_goal
 
     def begin(self, dice: Dice) -> None:
-        """Forget all, and sample actions by these dice."""
+        """Forget all, and sample actions by these `dice`."""
         self.reset(seed=dice.seed)
         self._dice = dice
 

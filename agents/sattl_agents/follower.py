@@ -1,18 +1,31 @@
 """An agent under a formula, in anyone's copy of its world."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from sattl.errors import SattlError
 from sattl.following.referee import Referee
+from sattl.following.routes import Routes
 from sattl.machines.rules import Rules
-from sattl_agents.spaces import GuidedSpaces
-
-if TYPE_CHECKING:
-    from sattl_agents.agent import Agent
+from sattl_agents.networks.network import Network
+from sattl_agents.spaces import GuidedSpaces, Rows
 
 _ONE, _FIRST = np.ones(1, bool), np.zeros(1, np.intp)
+
+
+class Chooser(Protocol):
+    """What a follower needs of its `Agent`."""
+
+    network: Network
+
+    def reset(self, which: ArrayLike | None = None) -> None: ...
+
+    def choose(
+        self, rows: Rows, playing: NDArray[np.intp], deterministic: bool, routes: Sequence[Routes], labels: Any
+    ) -> tuple[NDArray, Any]: ...
 
 
 class Follower:
@@ -24,7 +37,7 @@ class Follower:
         failed: whether they have made that impossible.
     """
 
-    def __init__(self, agent: "Agent", formulas: Any, rules: Rules, seed: int) -> None:
+    def __init__(self, agent: Chooser, formulas: Any, rules: Rules, seed: int) -> None:
         spaces = agent.network.spaces
         if not isinstance(spaces, GuidedSpaces):
             raise SattlError(

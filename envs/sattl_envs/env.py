@@ -37,12 +37,14 @@ class WorldEnv(gymnasium.Env):
     Info: `finished`, `violations`, `completed` (tasks), `object` (under the agent, an index into `objects`,
     or -1) and `instruction` (text).
 
-    Arguments:
+    Args:
+        world: its name. The id gives it.
         split: the objects that tasks and distractors are drawn from.
         size: the side of the map, wall included, or a mapping from side to weight. By default 7 to 10.
         formula: SATTL or LTLf over the world's objects, a list of such to draw from, a function from a NumPy
             generator to one, or a `Composite`, `Generated` or `Control`. By default, atomic tasks.
         families: which of reach, escape, follow and avoid to sample.
+        render_mode: "rgb_array" or "ansi". With either, the episode is kept for `draw`.
     """
 
     metadata = {"render_modes": list(rendering.MODES), "render_fps": World.fps}  # noqa: RUF012

@@ -7,7 +7,8 @@ import numpy as np
 from gymnasium import spaces
 
 from sattl.errors import SattlError, require_known
-from sattl_envs.worlds.world import INSTRUCTION_LENGTH, VIEW, Bytes, World
+from sattl_envs.engine.board import INSTRUCTION_LENGTH, VIEW
+from sattl_envs.worlds.world import Bytes, World
 
 
 class Observations:

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sattl_envs.engine.board import Outcome
 from sattl_envs.engine.geometry import moves_on
 from sattl_envs.engine.snapshot import Snapshot
 from sattl_envs.shortest import Graph, retrace, shortest_route
-from sattl_envs.tasks.shape import Outcome, payments
+from sattl_envs.tasks.shape import payments
 
 _LAST_RESORT = 1e9
 

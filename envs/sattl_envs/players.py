@@ -13,7 +13,7 @@ from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
 from sattl_envs.dice import Dice
-from sattl_envs.engine.simulator import Simulator, Transition
+from sattl_envs.engine.simulator import Simulator, Stepped
 from sattl_envs.planner import best_plan, shortest_plan
 from sattl_envs.worlds.world import Bytes
 
@@ -65,7 +65,7 @@ class Planner:
 YARDSTICKS: dict[str, Callable[[], Player]] = {"planner": Planner, "random": partial(RandomWalker, replays=True)}
 
 
-def play_out(player: Player, simulator: Simulator, dice: Dice) -> Iterator[tuple[NDArray[np.int64], Transition]]:
+def play_out(player: Player, simulator: Simulator, dice: Dice) -> Iterator[tuple[NDArray[np.int64], Stepped]]:
     """Play the episode that each environment has just begun. Yields each step's actions and result."""
     player.begin(simulator, dice)
     observations, progressed = simulator.observe(), np.zeros(simulator.count, bool)

@@ -15,6 +15,7 @@ from sattl.logic.ltlf import Ltlf
 from sattl.logic.parser import parse
 from sattl.logic.syntax import Formula
 from sattl.machines.rewards import PAPER_REWARDS, Rewards
+from sattl_envs.engine.board import MAX_SIZE, Family
 from sattl_envs.engine.sampling import SamplingSimulator
 from sattl_envs.engine.simulator import Simulator, Unplaceable
 from sattl_envs.tasks import sampling
@@ -23,7 +24,7 @@ from sattl_envs.tasks.instruction import too_wide
 from sattl_envs.tasks.sampling import FAMILIES, Composite, Control, Mixed, Sampled, Sampler, Tasks
 from sattl_envs.tasks.shape import Shape
 from sattl_envs.worlds import find_world
-from sattl_envs.worlds.world import MAX_SIDE, TRAINING_SIZES, Family, World
+from sattl_envs.worlds.world import TRAINING_SIZES, World
 
 Sizes = int | Mapping[int, float] | None
 Misfits = Literal["allow", "warn", "refuse"]  # for players that read no instruction, that may, and that read only it
@@ -67,10 +68,10 @@ def build_simulator(
 
 def size_weights(size: Sizes) -> dict[int, float]:
     if not isinstance(size, Mapping):
-        return dict(TRAINING_SIZES) if size is None else {require_whole("size", size, 5, MAX_SIDE): 1.0}
+        return dict(TRAINING_SIZES) if size is None else {require_whole("size", size, 5, MAX_SIZE): 1.0}
     if not all(isinstance(w, Real) and 0 <= float(w) < math.inf for w in size.values()) or not any(size.values()):
         raise SattlError(f"the weights of sizes must be finite, at least 0 and not all 0, unlike {size!r}")
-    return {require_whole("size", side, 5, MAX_SIDE): float(weight) for side, weight in size.items()}
+    return {require_whole("size", one, 5, MAX_SIZE): float(weight) for one, weight in size.items()}
 
 
 @lru_cache(maxsize=32)

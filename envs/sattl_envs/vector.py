@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sattl.errors import SattlError
 from sattl_envs import rendering
 from sattl_envs.arguments import Seed, checked_autoreset, checked_cut, checked_mask, checked_options
-from sattl_envs.engine.simulator import Transition
+from sattl_envs.engine.simulator import Stepped
 from sattl_envs.levels.grids import load_levels
 from sattl_envs.levels.options import given_levels
 from sattl_envs.observations import Observations
@@ -24,9 +24,14 @@ _AT_RESET = {"finished": False, "violations": 0, "completed": 0, "object": -1}
 
 
 class WorldVectorEnv(VectorEnv):
-    """`WorldEnv` in a batch, with the same arguments, in any of Gymnasium's autoreset modes.
+    """`WorldEnv` in a batch.
 
-    Results do not depend on `threads`, which pays from about 4,000 environments.
+    Args:
+        num_envs: how many.
+        autoreset_mode: any of Gymnasium's.
+        max_episode_steps: truncate episodes here, if that is before the world's horizon.
+        world, observation, render_mode: as for `WorldEnv`.
+        scenario: its other arguments, and `threads`, which changes no result and pays from about 4,000 environments.
     """
 
     def __init__(
@@ -62,11 +67,16 @@ class WorldVectorEnv(VectorEnv):
         return [self._simulator.snapshot(env).instruction for env in range(self.num_envs)]
 
     def weigh_sizes(self, weights: Mapping[int, float]) -> None:
-        """Change how often later resets draw each of the sizes given at construction."""
+        """Change how often later resets draw each of the sizes given at construction: `weights` has them."""
         self._simulator.weigh_sizes(size_weights(weights))
 
     def reset(self, *, seed: Seed = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        """An integer seed gives every environment an unrelated stream; a list gives each its own seed."""
+        """Begin episodes.
+
+        Args:
+            seed: an integer gives every environment an unrelated stream; a list gives each its own seed.
+            options: a `reset_mask`, and a `level` for all or for each.
+        """
         chosen = checked_options(options, "reset_mask", "level")
         envs = np.flatnonzero(checked_mask(which := chosen.get("reset_mask"), self.num_envs))
         levels = given_levels(chosen.get("level"), self._simulator.world.name, self._tasks, len(envs))
@@ -100,7 +110,7 @@ class WorldVectorEnv(VectorEnv):
             values = {key: column * which for key, column in values.items()}
         return values | {f"_{key}": which.copy() for key in values}
 
-    def _final(self, step: Transition, ended: NDArray[np.bool_]) -> NDArray[np.object_]:
+    def _final(self, step: Stepped, ended: NDArray[np.bool_]) -> NDArray[np.object_]:
         final = np.full(self.num_envs, None)
         for env in np.flatnonzero(ended):
             final[env] = self._observations.from_rows(step.final_observations[env])

@@ -4,7 +4,7 @@ cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint64_t
 
-from sattl.dfa.triples cimport MOST_DEPTH, Numbers, Triple, Triples, address, scramble
+from sattl.dfa.triples cimport MOST_DEPTH, Node, Numbers, Triple, Triples, address, scramble, under
 
 import numpy as np
 
@@ -15,14 +15,14 @@ from sattl.dfa.stacks import on_a_fresh_stack
 @cython.final
 cdef class View:
     cdef object graph
-    cdef const Triple* nodes
+    cdef const Node* nodes
     cdef const int32_t* roots
     cdef const uint8_t* accepting
     cdef int32_t node_count, state_count
 
     def __init__(self, graph):
         self.graph, self.node_count, self.state_count = graph, len(graph.nodes), len(graph.roots)
-        self.nodes, self.roots = <Triple*> address(graph.nodes), <int32_t*> address(graph.roots)
+        self.nodes, self.roots = <Node*> address(graph.nodes), <int32_t*> address(graph.roots)
         self.accepting = <uint8_t*> address(graph.accepting)
 
 
@@ -67,8 +67,8 @@ cdef int refine(View view, uint64_t salt, Triples classes, int32_t* class_of) ex
         for _ in range(1 + rounds // 16):  # counting the classes costs more than a round
             rounds += 1
             for index in range(view.node_count):
-                low, high = hashes[view.nodes[index].b], hashes[view.nodes[index].c]
-                hashes[index] = low if low == high else scramble(scramble(low + view.nodes[index].a) + 3 * high)
+                low, high = hashes[view.nodes[index].low], hashes[view.nodes[index].high]
+                hashes[index] = low if low == high else scramble(scramble(low + view.nodes[index].variable) + 3 * high)
             for index in range(view.state_count):
                 later[index] = scramble(scramble(hashes[~index]) + 5 * hashes[view.roots[index]])
             for index in range(view.state_count):
@@ -84,8 +84,8 @@ cdef object merge(View view, const int32_t* class_of, int32_t count, object budg
     for index in range(view.state_count):
         images[~index] = ~class_of[index]
     for index in range(view.node_count):
-        low, high = images[view.nodes[index].b], images[view.nodes[index].c]
-        images[index] = low if low == high else nodes.number(view.nodes[index].a, low, high)
+        low, high = images[view.nodes[index].low], images[view.nodes[index].high]
+        images[index] = low if low == high else nodes.number(view.nodes[index].variable, low, high)
     root_memory, accepting_memory = np.empty(count, np.int32), np.empty(count, bool)
     cdef int32_t* roots = <int32_t*> address(root_memory)
     cdef uint8_t* accepting = <uint8_t*> address(accepting_memory)
@@ -120,15 +120,17 @@ cdef class Product:
     cdef object build(self):
         cdef Numbers roots = Numbers(), accepting = Numbers()
         cdef Triple state
+        cdef int32_t left, right
         self.combine(~0, ~0, 0)
         while roots.count < self.states.count:
             state = self.states.rows[roots.count]
-            if state.a < 0:
-                accepting.append(state.c)
+            left, right = state.first, state.second
+            if left < 0:
+                accepting.append(state.third)
                 roots.append(~roots.count)
             else:
-                accepting.append(self.table >> (2 * self.left.accepting[state.a] + self.right.accepting[state.b]) & 1)
-                roots.append(self.combine(self.left.roots[state.a], self.right.roots[state.b], 0))
+                accepting.append(self.table >> (2 * self.left.accepting[left] + self.right.accepting[right]) & 1)
+                roots.append(self.combine(self.left.roots[left], self.right.roots[right], 0))
         return Graph(self.nodes.array(), roots.array(), accepting.array().astype(bool))
 
     cpdef int32_t combine(self, int32_t x, int32_t y, int depth) except? -1:
@@ -149,11 +151,12 @@ cdef class Product:
         if pair < self.results.count:
             return self.results.items[pair]
         self.results.append(0)
-        cdef Triple a = self.left.nodes[x] if x >= 0 else Triple(INT32_MAX, x, x)
-        cdef Triple b = self.right.nodes[y] if y >= 0 else Triple(INT32_MAX, y, y)
-        cdef int32_t top = min(a.a, b.a)
-        cdef int32_t low = self.combine(a.b if a.a == top else x, b.b if b.a == top else y, depth + 1)
-        cdef int32_t high = self.combine(a.c if a.a == top else x, b.c if b.a == top else y, depth + 1)
+        cdef Node left = self.left.nodes[x] if x >= 0 else Node(INT32_MAX, x, x)
+        cdef Node right = self.right.nodes[y] if y >= 0 else Node(INT32_MAX, y, y)
+        cdef int32_t top = min(left.variable, right.variable)
+        left, right = under(left, top, x), under(right, top, y)
+        cdef int32_t low = self.combine(left.low, right.low, depth + 1)
+        cdef int32_t high = self.combine(left.high, right.high, depth + 1)
         cdef int32_t result = low if low == high else self.nodes.number(top, low, high)
         self.results.items[pair] = result
         return result

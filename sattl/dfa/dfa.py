@@ -15,15 +15,19 @@ class Dfa:
 
     @property
     def num_states(self) -> int:
+        """Sinks included."""
         return len(self.graph.roots)
 
     def is_accepting(self, state: int) -> bool:
+        """Whether a trace that ends in `state` is accepted."""
         return bool(self.graph.accepting[self._checked(state)])
 
     def successor(self, state: int, label: Iterable[str]) -> int:
+        """The state after `state`, at a step where the atoms in `label` hold."""
         return self._follow(self._checked(state), as_label(label))
 
     def accepts(self, trace: Trace) -> bool:
+        """The verdict on `trace`, a list of labels."""
         state = 0
         for label in as_labels(trace):
             state = self._follow(state, label)

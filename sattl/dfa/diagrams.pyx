@@ -6,7 +6,7 @@ from libc.stdint cimport INT32_MAX, int32_t, uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
-from sattl.dfa.triples cimport MOST_DEPTH, Numbers, Triple, Triples, resized, spread
+from sattl.dfa.triples cimport MOST_DEPTH, Node, Numbers, Triple, Triples, node_in, resized, spread, under
 
 from sattl.dfa.stacks import on_a_fresh_stack
 
@@ -37,8 +37,8 @@ cdef class Diagrams:
 
     def split(self, int32_t diagram):
         """The top variable, and the diagrams for when it is false and true."""
-        cdef Triple row = self.nodes.rows[self.checked(diagram)]
-        return row.a, row.b, row.c
+        cdef Node row = node_in(self.nodes, self.checked(diagram))
+        return row.variable, row.low, row.high
 
     def ite(self, int32_t test, int32_t then, int32_t otherwise):
         return self.choose(self.checked(test), self.checked(then), self.checked(otherwise), 0)
@@ -95,15 +95,15 @@ cdef class Diagrams:
     cdef int32_t expand(self, int32_t f, int32_t g, int32_t h, int depth) except -1:
         cdef uint32_t slot = spread(f, g, h)
         cdef Remembered* entry = &self.cache[slot & self.cache_mask]
-        if entry.key.a == f and entry.key.b == g and entry.key.c == h:
+        if entry.key.first == f and entry.key.second == g and entry.key.third == h:
             return entry.result
         if depth > MOST_DEPTH:
             return on_a_fresh_stack(self.ite, f, g, h)
-        cdef Triple x = self.nodes.rows[f], y = self.nodes.rows[g], z = self.nodes.rows[h]
-        cdef int32_t top = min(x.a, y.a, z.a)
-        cdef int32_t low, high
-        low = self.choose(x.b if x.a == top else f, y.b if y.a == top else g, z.b if z.a == top else h, depth)
-        high = self.choose(x.c if x.a == top else f, y.c if y.a == top else g, z.c if z.a == top else h, depth)
+        cdef Node x = node_in(self.nodes, f), y = node_in(self.nodes, g), z = node_in(self.nodes, h)
+        cdef int32_t top = min(x.variable, y.variable, z.variable)
+        x, y, z = under(x, top, f), under(y, top, g), under(z, top, h)
+        cdef int32_t low = self.choose(x.low, y.low, z.low, depth)
+        cdef int32_t high = self.choose(x.high, y.high, z.high, depth)
         cdef int32_t result = self.node(top, low, high)
         self.cache[slot & self.cache_mask] = Remembered(Triple(f, g, h), result)
         self.work += 1

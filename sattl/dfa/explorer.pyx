@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport INT32_MAX, int32_t
 
 from sattl.dfa.diagrams cimport Diagrams
-from sattl.dfa.triples cimport MOST_DEPTH, Numbers, Triple
+from sattl.dfa.triples cimport MOST_DEPTH, Node, Numbers, node_in
 
 from sattl.dfa.graph import Graph
 from sattl.dfa.stacks import on_a_fresh_stack
@@ -34,18 +34,18 @@ cdef class Explorer:
         self.has_guesses = GUESS in rules
 
     cdef object explore(self, int32_t start):
-        cdef Triple state
+        cdef Node state
         cdef int32_t step
         cdef Numbers roots = Numbers(), accepting = Numbers()
         self.copied.pad(self.diagrams.nodes.count)
         self.copy(start, 0)
         while roots.count < self.states.count:
-            state = self.diagrams.nodes.rows[self.states.items[roots.count]]
-            if state.a != self.more and state.a != INT32_MAX:
+            state = node_in(self.diagrams.nodes, self.states.items[roots.count])
+            if state.variable != self.more and state.variable != INT32_MAX:
                 raise AssertionError("a state must first ask whether there is a next step")
-            accepting.append(state.b == 1)
+            accepting.append(state.low == 1)
             self.substituted.pad(self.diagrams.nodes.count)
-            step = self.substitute(state.c, 0)
+            step = self.substitute(state.high, 0)
             if self.has_guesses:
                 self.forgotten.pad(self.diagrams.nodes.count)
                 step = self.forget(step, 0)
@@ -57,37 +57,37 @@ cdef class Explorer:
         """Replace each obligation by its rule."""
         if owed <= 1:
             return owed
-        cdef Triple row = self.diagrams.nodes.rows[owed]
+        cdef Node row = node_in(self.diagrams.nodes, owed)
         cdef int32_t low, high
         if not self.substituted.items[owed]:
             if depth > MOST_DEPTH:
                 return on_a_fresh_stack(self.substitute, owed, 0)
-            low, high = self.substitute(row.b, depth + 1), self.substitute(row.c, depth + 1)
-            self.substituted.items[owed] = 1 + self.diagrams.choose(self.rule(row.a), high, low, 0)
+            low, high = self.substitute(row.low, depth + 1), self.substitute(row.high, depth + 1)
+            self.substituted.items[owed] = 1 + self.diagrams.choose(self.rule(row.variable), high, low, 0)
         return self.substituted.items[owed] - 1
 
     cpdef int32_t forget(self, int32_t diagram, int depth) except -1:
         """True where some values of the guesses make it so."""
         if diagram <= 1:
             return diagram
-        cdef Triple row = self.diagrams.nodes.rows[diagram]
+        cdef Node row = node_in(self.diagrams.nodes, diagram)
         cdef int32_t low, high
         if not self.forgotten.items[diagram]:
             if depth > MOST_DEPTH:
                 return on_a_fresh_stack(self.forget, diagram, 0)
-            low, high = self.forget(row.b, depth + 1), self.forget(row.c, depth + 1)
-            if row.a > self.more and self.rule(row.a) < 0:
+            low, high = self.forget(row.low, depth + 1), self.forget(row.high, depth + 1)
+            if row.variable > self.more and self.rule(row.variable) < 0:
                 self.forgotten.items[diagram] = 1 + self.diagrams.choose(low, 1, high, 0)
             else:
-                self.forgotten.items[diagram] = 1 + self.diagrams.node(row.a, low, high)
+                self.forgotten.items[diagram] = 1 + self.diagrams.node(row.variable, low, high)
         return self.forgotten.items[diagram] - 1
 
     cpdef int32_t copy(self, int32_t diagram, int depth) except? -1:
         """Copy the part that tests atoms, and return a reference to that. Each diagram below it is a state."""
-        cdef Triple row = self.diagrams.nodes.rows[diagram]
+        cdef Node row = node_in(self.diagrams.nodes, diagram)
         cdef int32_t low, high
         if not self.copied.items[diagram]:
-            if row.a >= self.more:
+            if row.variable >= self.more:
                 if self.states.count >= self.most_states:
                     raise self.diagrams.budget.exceeded()
                 self.states.append(diagram)
@@ -95,12 +95,12 @@ cdef class Explorer:
             elif depth > MOST_DEPTH:
                 return on_a_fresh_stack(self.copy, diagram, 0)
             else:
-                low, high = self.copy(row.b, depth + 1), self.copy(row.c, depth + 1)
-                self.nodes.append(row.a)
+                low, high = self.copy(row.low, depth + 1), self.copy(row.high, depth + 1)
+                self.nodes.append(row.variable)
                 self.nodes.append(low)
                 self.nodes.append(high)
                 self.copied.items[diagram] = self.nodes.count // 3
-        return -self.copied.items[diagram] if row.a >= self.more else self.copied.items[diagram] - 1
+        return -self.copied.items[diagram] if row.variable >= self.more else self.copied.items[diagram] - 1
 
     cdef inline int32_t rule(self, int32_t variable) noexcept:
         return self.rules.items[variable - self.more - 1]

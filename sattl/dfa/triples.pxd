@@ -6,9 +6,14 @@ cdef enum:
 
 
 cdef struct Triple:
-    int32_t a
-    int32_t b
-    int32_t c
+    int32_t first
+    int32_t second
+    int32_t third
+
+cdef struct Node:  # a triple that is part of a decision diagram
+    int32_t variable  # that it tests
+    int32_t low  # where to go if that is false
+    int32_t high  # and if it is true
 
 
 cdef class Numbers:
@@ -31,6 +36,15 @@ cdef class Triples:
     cdef int resize(self, uint32_t size) except -1
     cdef void clear(self) noexcept
     cdef object array(self)
+
+
+cdef inline Node node_in(Triples table, int32_t number) noexcept:
+    return (<Node*> table.rows)[number]
+
+
+cdef inline Node under(Node node, int32_t variable, int32_t itself) noexcept:
+    """The node as a test of `variable`, which is its own or comes before that."""
+    return node if node.variable == variable else Node(variable, itself, itself)
 
 
 cdef void* address(object array) except? NULL

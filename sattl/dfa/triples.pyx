@@ -80,7 +80,7 @@ cdef class Triples:
             held = self.slots[slot]
             if (held ^ hashed) <= mask:  # most other rows are told apart without being fetched
                 row = &self.rows[(held & mask) - 1]
-                if row.a == a and row.b == b and row.c == c:
+                if row.first == a and row.second == b and row.third == c:
                     return (held & mask) - 1
             slot = (slot + 1) & mask
         if self.count >= self.limit:
@@ -100,7 +100,7 @@ cdef class Triples:
         self.slots, self.mask = <uint32_t*> resized(self.slots, size * sizeof(uint32_t)), mask
         memset(self.slots, 0, size * sizeof(uint32_t))
         for index in range(self.count):
-            hashed = spread(self.rows[index].a, self.rows[index].b, self.rows[index].c)
+            hashed = spread(self.rows[index].first, self.rows[index].second, self.rows[index].third)
             slot = hashed & mask
             while self.slots[slot]:
                 slot = (slot + 1) & mask

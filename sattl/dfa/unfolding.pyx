@@ -9,7 +9,7 @@ from libc.stdint cimport int32_t
 
 from sattl.dfa.diagrams cimport Diagrams
 from sattl.dfa.parts cimport Kind, Parts, Sight, is_past, is_temporal
-from sattl.dfa.triples cimport Numbers
+from sattl.dfa.triples cimport Node, Numbers, node_in
 
 from sattl.dfa.explorer import GUESS, explore
 
@@ -219,7 +219,8 @@ cdef class Unfolding:
         return self.diagrams.pile(conjunction, one, self.temporal.items, self.temporal.count)
 
     cdef inline bint is_literal(self, int32_t diagram) noexcept:
-        return self.diagrams.nodes.rows[diagram].b <= 1 and self.diagrams.nodes.rows[diagram].c <= 1
+        cdef Node node = node_in(self.diagrams.nodes, diagram)
+        return node.low <= 1 and node.high <= 1
 
     cdef inline int32_t oblige(self, int32_t count) except -1:
         self.rules.pad(self.rules.count + count)

@@ -35,7 +35,7 @@ def task_record(formula: Formula, states: list[dict[str, Any]]) -> dict[str, Any
 
 
 def load_automaton(path: Path | str) -> Dfa | Monitor:
-    """Open the JSON that `sattl compile` wrote: a `Dfa` or, for a task automaton, a `Monitor`."""
+    """Open the JSON that `sattl compile` wrote to `path`: a `Dfa` or, for a task automaton, a `Monitor`."""
     try:
         record = json.loads(read_text(path))
     except (json.JSONDecodeError, RecursionError) as error:

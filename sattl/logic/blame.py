@@ -8,14 +8,14 @@ from typing import NamedTuple
 from sattl.logic import ltlf
 from sattl.logic.ltlf import FUTURE, PAST, And, Ltlf, Or, all_of, operands
 from sattl.logic.negation import normal_forms
-from sattl.logic.steps import Steps, spread
+from sattl.logic.steps import TraceBits, spread
 from sattl.logic.tree import postorder
 
 _MOST_LEVELS = 100  # to look into a formula. Each can cost a pass over the trace.
 
 
 class Failure(NamedTuple):
-    """Steps count from 1."""
+    """TraceBits count from 1."""
 
     conjunct: Ltlf
     owed: Ltlf  # the part of it that had to hold, and did not
@@ -23,7 +23,7 @@ class Failure(NamedTuple):
     broken_at: int | None  # the step that ruled it out, or None if the trace's ending did
 
 
-def decided_at(formula: Ltlf, verdict: bool, trace: Steps, step: int = 0) -> int | None:
+def decided_at(formula: Ltlf, verdict: bool, trace: TraceBits, step: int = 0) -> int | None:
     """How many steps of the trace show the formula's verdict at `step`, whatever follows; if any do.
 
     Parts are judged one by one, so this does not foresee that `F a & G !a` must fail.
@@ -38,7 +38,7 @@ def decided_at(formula: Ltlf, verdict: bool, trace: Steps, step: int = 0) -> int
     return bisect_left(range(trace.length), True, step + 1, key=is_decided)
 
 
-def failures(formula: Ltlf, trace: Steps) -> Iterator[Failure]:
+def failures(formula: Ltlf, trace: TraceBits) -> Iterator[Failure]:
     """One for each of the formula's conjuncts that the trace, which has steps, does not satisfy."""
     start = 0
     if isinstance(formula, ltlf.AtEnd):
@@ -53,7 +53,7 @@ def failures(formula: Ltlf, trace: Steps) -> Iterator[Failure]:
             yield Failure(conjunct, owed, step + 1, decided_at(owed, False, trace, step))
 
 
-def _culprit(node: Ltlf, step: int, trace: Steps) -> tuple[Ltlf, int] | None:
+def _culprit(node: Ltlf, step: int, trace: TraceBits) -> tuple[Ltlf, int] | None:
     """For a formula that fails at a step: a part of it, and a step, that are to blame alone."""
     match node:
         case And():
@@ -70,7 +70,7 @@ def _culprit(node: Ltlf, step: int, trace: Steps) -> tuple[Ltlf, int] | None:
     return None
 
 
-def _later_goal(node: Ltlf, step: int, trace: Steps) -> tuple[Ltlf, int] | None:
+def _later_goal(node: Ltlf, step: int, trace: TraceBits) -> tuple[Ltlf, int] | None:
     """In `F(a & F b)`, once `a` has held, `F b` is owed. Waiting for another `a` could not help."""
     *safety, goal = node.children
     parts = operands(goal)

@@ -2,22 +2,15 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
+from operator import attrgetter
+from typing import ClassVar
 
 from sattl.errors import SattlError, require_known, require_whole
 from sattl.limits import MAX_LENGTH
-from sattl.logic import ltlf
-from sattl.logic.ltlf import END, FALSE, TRUE, Ltlf
-from sattl.logic.tree import Pieces, bracketed, joined, postorder, render
+from sattl.logic.tree import Node, Pieces, bracketed, joined, postorder, render
 
 DIALECTS = ("spot", "ltlf2dfa")
-_INFIX = {ltlf.And: "&", ltlf.Or: "|", ltlf.Implies: "->", ltlf.Iff: "<->", ltlf.Until: "U", ltlf.Release: "R"}
-_INFIX |= {ltlf.Since: "S", ltlf.PastRelease: "P"}
-_PREFIX = {ltlf.Not: "!", ltlf.Eventually: "F ", ltlf.Always: "G "}
-_PREFIX |= {ltlf.Previous: "Y ", ltlf.WeakPrevious: "WY ", ltlf.Once: "O ", ltlf.Historically: "H "}
-_WORDS: dict[str, dict[object, str]] = {
-    "spot": {ltlf.Next: "X[!] ", ltlf.WeakNext: "X ", TRUE: "true", FALSE: "false", END: "X(0)"},
-    "ltlf2dfa": {ltlf.Next: "X ", ltlf.WeakNext: "WX ", TRUE: "true", FALSE: "false", END: "last"},
-}
+_RESPELLED = {"spot": {"end": "X(0)"}, "ltlf2dfa": {"X[!]": "X", "X": "WX", "end": "last"}}
 _BARE = {  # the atoms that need no quotes
     "spot": re.compile(r"(?!(true|false|xor|first_match)$)[a-z][a-z0-9_]*").fullmatch,
     "ltlf2dfa": re.compile(r"(?!true|false|last)[a-z][a-z0-9_]*").fullmatch,
@@ -25,7 +18,27 @@ _BARE = {  # the atoms that need no quotes
 _HOLDS: dict[str, Callable[[str], object]] = {"spot": str.isprintable, "ltlf2dfa": _BARE["ltlf2dfa"]}
 
 
-def format_ltlf(formula: Ltlf, dialect: str = "spot", *, max_length: int = MAX_LENGTH) -> str:
+class Written(Node):
+    """A node of LTLf, as far as its text goes. Each operator in ltlf.py sets these."""
+
+    __slots__ = ()
+    children: tuple["Written", ...]
+    symbol: ClassVar[str] = ""  # Spot's, if it has the operator. One with no symbol is not written.
+    is_atom: ClassVar[bool] = False
+    is_infix: ClassVar[bool] = False
+    in_spot: ClassVar[bool] = True
+    keywords: ClassVar[tuple[str, ...]] = ()  # words that are no atoms in a formula with this root
+
+    @property
+    def atoms(self) -> tuple[str, ...]:
+        """The formula's atoms, in order of first appearance."""
+        return tuple(node.name for node in postorder(self) if node.is_atom)
+
+    def __str__(self) -> str:
+        return write_ltlf(self, dialect_for(self))
+
+
+def format_ltlf(formula: Written, dialect: str = "spot", *, max_length: int = MAX_LENGTH) -> str:
     """Text for Spot or LTLf2DFA, in which every binary operator is bracketed.
 
     Args:
@@ -33,7 +46,7 @@ def format_ltlf(formula: Ltlf, dialect: str = "spot", *, max_length: int = MAX_L
         dialect: `spot` or `ltlf2dfa`.
         max_length: refuse a longer text.
     """
-    if not isinstance(formula, Ltlf):
+    if not isinstance(formula, Written):
         raise SattlError(f"format_ltlf takes what parse_ltlf or to_ltlf returns, not {type(formula).__name__}")
     names = renaming_in(formula, dialect)
     if dialect == "spot" and dialect_for(formula) != "spot":
@@ -41,20 +54,19 @@ def format_ltlf(formula: Ltlf, dialect: str = "spot", *, max_length: int = MAX_L
     return _write(formula, dialect, names, require_whole("max_length", max_length, 1))
 
 
-def write_ltlf(formula: Ltlf, dialect: str, max_length: int = MAX_LENGTH) -> str:
+def write_ltlf(formula: Written, dialect: str, max_length: int = MAX_LENGTH) -> str:
     """Text for people and for `parse_ltlf`, which reads quoted atoms in either dialect."""
     return _write(formula, dialect, renaming(formula.atoms, "spot"), max_length)
 
 
-def dialect_for(*formulas: Ltlf) -> str:
+def dialect_for(*formulas: Written) -> str:
     """Spot's, if it has all their operators."""
-    kinds = {type(node) for formula in formulas for node in postorder(formula)}
-    return "spot" if kinds.isdisjoint(ltlf.PAST) and ltlf.AtEnd not in kinds else "ltlf2dfa"
+    return "spot" if all(node.in_spot for formula in formulas for node in postorder(formula)) else "ltlf2dfa"
 
 
-def renaming_in(formula: Ltlf, dialect: str) -> dict[str, str]:
+def renaming_in(formula: Written, dialect: str) -> dict[str, str]:
     """What `format_ltlf` renames."""
-    return renaming(formula.atoms, dialect, _keywords(formula))
+    return renaming(formula.atoms, dialect, formula.keywords)
 
 
 def renaming(atoms: Sequence[str], dialect: str, keywords: Collection[str] = ()) -> dict[str, str]:
@@ -71,25 +83,21 @@ def renaming(atoms: Sequence[str], dialect: str, keywords: Collection[str] = ())
     return names
 
 
-def _keywords(formula: Ltlf) -> Collection[str]:
-    return ["start"] if isinstance(formula, ltlf.AtEnd) else []
+def _write(formula: Written, dialect: str, names: Mapping[str, str], max_length: int) -> str:
+    respelled = _RESPELLED[dialect]
 
-
-def _write(formula: Ltlf, dialect: str, names: Mapping[str, str], max_length: int) -> str:
-    words, keywords = _WORDS[dialect] | _PREFIX, _keywords(formula)
-
-    def spell(node: Ltlf) -> Pieces:
-        if isinstance(node, ltlf.Atom):
+    def spell(node: Written) -> Pieces:
+        if node.is_atom:
             name = names.get(node.name, node.name)
-            return [name if _BARE[dialect](name) and name not in keywords else c_string(name)]
-        if isinstance(node, ltlf.AtEnd):
-            return node.children
+            return [name if _BARE[dialect](name) and name not in formula.keywords else c_string(name)]
         if not node.children:
-            return [words[node]]
-        if type(node) in _INFIX:
-            return joined(f" {_INFIX[type(node)]} ", node.children, lambda child: type(child) in _INFIX)
-        binary = type(node.children[0]) in _INFIX
-        return [words[type(node)].strip() if binary else words[type(node)], *bracketed(node.children[0], binary)]
+            return [respelled.get(node.name, node.name)]
+        if not (symbol := respelled.get(node.symbol, node.symbol)):
+            return node.children
+        if node.is_infix:
+            return joined(f" {symbol} ", node.children, attrgetter("is_infix"))
+        (operand,) = node.children
+        return [symbol + " " * (symbol != "!" and not operand.is_infix), *bracketed(operand, operand.is_infix)]
 
     return render(formula, spell, max_length)
 

@@ -24,9 +24,8 @@ def as_label(step: Any) -> Label:
     if not is_mapping:
         return frozenset(names)
     for name, value in step.items():
-        if type(value).__name__ != "bool" and (
-            getattr(value, "ndim", False) or value not in (True, False)
-        ):  # NumPy's too
+        is_bool = type(value).__name__ == "bool"  # NumPy's too
+        if not is_bool and (getattr(value, "ndim", False) or value not in (True, False)):
             raise TraceError(f"the atom {name!r} must be true or false, not {value!r}")
     return frozenset(filter(step.get, names))
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Self
 
+from sattl.logic.dialects import Written
 from sattl.logic.tree import Node, postorder
 
 
-class Ltlf(Node):
+class Ltlf(Written):
     """A formula of linear temporal logic over finite, non-empty traces.
 
     `str` gives Spot's dialect, or LTLf2DFA's for a formula with past operators.
@@ -17,22 +18,13 @@ class Ltlf(Node):
     __slots__ = ()
     children: tuple[Ltlf, ...]
 
-    @property
-    def atoms(self) -> tuple[str, ...]:
-        """The formula's atoms, in order of first appearance."""
-        return atoms_of(self)
-
-    def __str__(self) -> str:
-        from sattl.logic.dialects import dialect_for, write_ltlf
-
-        return write_ltlf(self, dialect_for(self))
-
 
 class Atom(Ltlf):
     def __new__(cls, name: str) -> Self:
         return Node.__new__(cls, name=name)
 
     __slots__ = ()
+    is_atom = True
 
 
 class Constant(Ltlf):
@@ -46,86 +38,112 @@ END = Constant(name="end")  # there is no next step
 
 class Not(Ltlf):
     __slots__ = ()
+    symbol = "!"
 
 
 class And(Ltlf):
     __slots__ = ()
+    symbol = "&"
+    is_infix = True
 
 
 class Or(Ltlf):
     __slots__ = ()
+    symbol = "|"
+    is_infix = True
 
 
 class Implies(Ltlf):
     __slots__ = ()
+    symbol = "->"
+    is_infix = True
 
 
 class Iff(Ltlf):
     __slots__ = ()
+    symbol = "<->"
+    is_infix = True
 
 
 class Next(Ltlf):
     """There is a next step, and the operand holds there."""
 
     __slots__ = ()
+    symbol = "X[!]"
 
 
 class WeakNext(Ltlf):
     """If there is a next step, the operand holds there."""
 
     __slots__ = ()
+    symbol = "X"
 
 
 class Eventually(Ltlf):
     __slots__ = ()
+    symbol = "F"
 
 
 class Always(Ltlf):
     __slots__ = ()
+    symbol = "G"
 
 
 class Until(Ltlf):
     __slots__ = ()
+    symbol = "U"
+    is_infix = True
 
 
 class Release(Ltlf):
     __slots__ = ()
+    symbol = "R"
+    is_infix = True
 
 
 class AtEnd(Ltlf):
     """The operand holds at the last step. It stands over a purely past formula, and is not written."""
 
     __slots__ = ()
+    in_spot, keywords = False, ("start",)
 
 
 class Previous(Ltlf):
     """There is a previous step, and the operand holds there."""
 
     __slots__ = ()
+    symbol, in_spot = "Y", False
 
 
 class WeakPrevious(Ltlf):
     """If there is a previous step, the operand holds there."""
 
     __slots__ = ()
+    symbol, in_spot = "WY", False
 
 
 class Once(Ltlf):
     __slots__ = ()
+    symbol, in_spot = "O", False
 
 
 class Historically(Ltlf):
     __slots__ = ()
+    symbol, in_spot = "H", False
 
 
 class Since(Ltlf):
     __slots__ = ()
+    symbol, in_spot = "S", False
+    is_infix = True
 
 
 class PastRelease(Ltlf):
     """`a P b` is `!(!a S !b)`."""
 
     __slots__ = ()
+    symbol, in_spot = "P", False
+    is_infix = True
 
 
 FUTURE = frozenset({Next, WeakNext, Eventually, Always, Until, Release, AtEnd})

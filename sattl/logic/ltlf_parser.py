@@ -4,9 +4,8 @@ import re
 import warnings
 from functools import cache
 from itertools import islice
-from typing import Any
 
-from lark import Lark, Token, Transformer
+from lark import Lark, Token, Transformer, v_args
 
 from sattl.errors import LimitError, SattlWarning, require_known
 from sattl.limits import MAX_UNROLLED
@@ -48,54 +47,54 @@ def parse_ltlf(text: str, dialect: str = "spot") -> Ltlf:
     return formula if dialect == "spot" else anchored(formula)
 
 
+@v_args(inline=True)
 class _Builder(Transformer):
     """One method per rule of spot.lark and ltlf2dfa.lark."""
 
     def __init__(self, plain_next: type[Ltlf]) -> None:
         self._prefixes = _PREFIXES | {"X": plain_next}
 
-    def implies(self, sides: list[Ltlf]) -> Ltlf:
-        return ltlf.Implies(*sides)
+    def implies(self, left: Ltlf, right: Ltlf) -> Ltlf:
+        return ltlf.Implies(left, right)
 
-    def iff(self, sides: list[Ltlf]) -> Ltlf:
-        return ltlf.Iff(*sides)
+    def iff(self, left: Ltlf, right: Ltlf) -> Ltlf:
+        return ltlf.Iff(left, right)
 
-    def all_equal(self, parts: list[Ltlf]) -> Ltlf:
+    def all_equal(self, *parts: Ltlf) -> Ltlf:
         return ltlf.Iff(*parts) if len(parts) == 2 else Or(And(*parts), And(*map(Not, parts)))
 
-    def xor(self, sides: list[Ltlf]) -> Ltlf:
-        return Not(ltlf.Iff(*sides))
+    def xor(self, left: Ltlf, right: Ltlf) -> Ltlf:
+        return Not(ltlf.Iff(left, right))
 
-    def disjunction(self, parts: list[Ltlf]) -> Ltlf:
+    def disjunction(self, *parts: Ltlf) -> Ltlf:
         return Or(*parts)
 
-    def conjunction(self, parts: list[Ltlf]) -> Ltlf:
+    def conjunction(self, *parts: Ltlf) -> Ltlf:
         return And(*parts)
 
-    def until(self, sides: list[Ltlf]) -> Ltlf:
-        return ltlf.Until(*sides)
+    def until(self, left: Ltlf, right: Ltlf) -> Ltlf:
+        return ltlf.Until(left, right)
 
-    def release(self, sides: list[Ltlf]) -> Ltlf:
-        return ltlf.Release(*sides)
+    def release(self, left: Ltlf, right: Ltlf) -> Ltlf:
+        return ltlf.Release(left, right)
 
-    def since(self, sides: list[Ltlf]) -> Ltlf:
-        return ltlf.Since(*sides)
+    def since(self, left: Ltlf, right: Ltlf) -> Ltlf:
+        return ltlf.Since(left, right)
 
-    def past_release(self, sides: list[Ltlf]) -> Ltlf:
-        return ltlf.PastRelease(*sides)
+    def past_release(self, left: Ltlf, right: Ltlf) -> Ltlf:
+        return ltlf.PastRelease(left, right)
 
-    def weak_until(self, sides: list[Ltlf]) -> Ltlf:
-        return ltlf.Release(sides[1], Or(*sides))
+    def weak_until(self, left: Ltlf, right: Ltlf) -> Ltlf:
+        return ltlf.Release(right, Or(left, right))
 
-    def strong_release(self, sides: list[Ltlf]) -> Ltlf:
-        return ltlf.Until(sides[1], And(*sides))
+    def strong_release(self, left: Ltlf, right: Ltlf) -> Ltlf:
+        return ltlf.Until(right, And(left, right))
 
-    def prefixed(self, items: list[Any]) -> Ltlf:
-        return _apply(self._prefixes["".join(items[0].split())], items[1])
+    def prefixed(self, operator: Token, operand: Ltlf) -> Ltlf:
+        return _apply(self._prefixes["".join(operator.split())], operand)
 
-    def bounded(self, items: list[Any]) -> Ltlf:
+    def bounded(self, token: Token, operand: Ltlf) -> Ltlf:
         """X[n], F[i:j] and G[i:j], which count in strong steps if they end in `!`. Without j, there is no last step."""
-        token, operand = items
         bounds = _numbers(token)
         if not bounds[0] <= bounds[-1] <= _MAX_BOUND:
             raise Misplaced(f"bounds must ascend, and be at most {_MAX_BOUND:,}.", token)
@@ -108,23 +107,22 @@ class _Builder(Transformer):
             result = _apply(step, result)
         return result
 
-    def constant(self, items: list[Token]) -> Ltlf:
-        return {"true": TRUE, "1": TRUE, "false": FALSE, "0": FALSE, "last": END}[items[0].lower()]
+    def constant(self, token: Token) -> Ltlf:
+        return {"true": TRUE, "1": TRUE, "false": FALSE, "0": FALSE, "last": END}[token.lower()]
 
-    def valued(self, items: list[Any]) -> Ltlf:
-        atom, value = items
+    def valued(self, atom: Ltlf, value: Token) -> Ltlf:
         return atom if value == "=1" else Not(atom)
 
-    def start_word(self, items: list[Token]) -> Ltlf:
+    def start_word(self) -> Ltlf:
         return START
 
-    def name(self, items: list[Token]) -> Ltlf:
-        return Atom(items[0].value)
+    def name(self, token: Token) -> Ltlf:
+        return Atom(token.value)
 
-    def string(self, items: list[Token]) -> Ltlf:
-        if items[0] == '""':
-            raise Misplaced("an atom's name cannot be empty.", items[0])
-        return Atom(re.sub(r"\\(.)", r"\1", items[0][1:-1]))
+    def string(self, token: Token) -> Ltlf:
+        if token == '""':
+            raise Misplaced("an atom's name cannot be empty.", token)
+        return Atom(re.sub(r"\\(.)", r"\1", token[1:-1]))
 
 
 def _numbers(text: str) -> list[float]:

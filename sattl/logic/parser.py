@@ -1,10 +1,11 @@
 """SATTL text to a tree."""
 
 import json
+from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
-from lark import Lark, Token, Transformer
+from lark import Lark, Token, Transformer, v_args
 
 from sattl.errors import ParseError, SattlError
 from sattl.logic.hints import NO_CONJUNCTION, USE_CHOICE, USE_LTLF, USE_SEQUENCE, for_sattl
@@ -15,7 +16,7 @@ from sattl.logic.tree import Node
 
 
 def parse(text: str) -> Formula:
-    """Read SATTL text, such as `-lava U +key ; F door`."""
+    """Read the SATTL in `text`, such as `-lava U +key ; F door`."""
     part = read(_parser(), text, for_sattl)
     try:
         return _task(part)
@@ -34,58 +35,81 @@ class _Part(NamedTuple):
     start: Token
 
 
+class _Chain(NamedTuple):
+    """Parts with an operator between each two."""
+
+    operands: tuple[_Part, ...]
+    operators: tuple[Token, ...]
+
+    def conditions(self, fix: str) -> list[Node]:
+        """The first operand is blamed on the operator after it, and any other on the one before."""
+        blamed = (self.operators[0], *self.operators)
+        return [_condition(part, operator, fix) for part, operator in zip(self.operands, blamed, strict=True)]
+
+    def becomes(self, node: Node) -> _Part:
+        return _Part(node, self.operands[0].start)
+
+
+def _chained(method: Callable[..., _Part], rule: str, children: list[Any], meta: Any) -> _Part:
+    return method(_Chain(tuple(children[::2]), tuple(children[1::2])))
+
+
+@v_args(inline=True)
 class _Builder(Transformer):
-    """One method per rule of sattl.lark. Operands and operator tokens alternate in `items`."""
+    """One method per rule of sattl.lark."""
 
-    def choice(self, items: list[Any]) -> _Part:
+    @v_args(wrapper=_chained)
+    def choice(self, chain: _Chain) -> _Part:
         hint = " To choose between conditions, write a single '|'."
-        return _Part(Choice(*(_task(part, hint) for part in items[::2])), items[0].start)
+        return chain.becomes(Choice(*(_task(part, hint) for part in chain.operands)))
 
-    def sequence(self, items: list[Any]) -> _Part:
-        return _Part(Sequence(*map(_task, items[::2])), items[0].start)
+    @v_args(wrapper=_chained)
+    def sequence(self, chain: _Chain) -> _Part:
+        return chain.becomes(Sequence(*map(_task, chain.operands)))
 
-    def until(self, items: list[Any]) -> _Part:
-        nodes = [part.node for part in items[::2]]
+    @v_args(wrapper=_chained)
+    def until(self, chain: _Chain) -> _Part:
+        nodes = [part.node for part in chain.operands]
         if all(isinstance(node, Formula) for node in nodes):
-            raise Misplaced(f"'U' is until, which joins two conditions. {USE_CHOICE}", items[1])
+            raise Misplaced(f"'U' is until, which joins two conditions. {USE_CHOICE}", chain.operators[0])
         if len(nodes) > 2:
             fix = USE_CHOICE if isinstance(nodes[1], Or) or len(nodes) == 4 else USE_SEQUENCE
             fix = NO_CONJUNCTION if isinstance(nodes[1], And) else fix
-            raise Misplaced(f"a task has one 'U', and cannot be nested. {fix}", items[3])
-        return _Part(Task(*_conditions(items, USE_SEQUENCE)), items[0].start)
+            raise Misplaced(f"a task has one 'U', and cannot be nested. {fix}", chain.operators[1])
+        return chain.becomes(Task(*chain.conditions(USE_SEQUENCE)))
 
-    def eventually(self, items: list[Any]) -> _Part:
-        return _Part(Task(TRUE, _condition(items[1], items[0], USE_LTLF)), items[0])
+    @v_args(wrapper=_chained)
+    def disjunction(self, chain: _Chain) -> _Part:
+        return chain.becomes(Or(*chain.conditions(USE_CHOICE)))
 
-    def always(self, items: list[Any]) -> _Part:
-        return _Part(Task(_condition(items[1], items[0], USE_LTLF), END), items[0])
+    @v_args(wrapper=_chained)
+    def conjunction(self, chain: _Chain) -> _Part:
+        return chain.becomes(And(*chain.conditions(NO_CONJUNCTION)))
 
-    def disjunction(self, items: list[Any]) -> _Part:
-        return _Part(Or(*_conditions(items, USE_CHOICE)), items[0].start)
+    def eventually(self, operator: Token, goal: _Part) -> _Part:
+        return _Part(Task(TRUE, _condition(goal, operator, USE_LTLF)), operator)
 
-    def conjunction(self, items: list[Any]) -> _Part:
-        return _Part(And(*_conditions(items, NO_CONJUNCTION)), items[0].start)
+    def always(self, operator: Token, safety: _Part) -> _Part:
+        return _Part(Task(_condition(safety, operator, USE_LTLF), END), operator)
 
-    def positive(self, items: list[Any]) -> _Part:
-        return _Part(_condition(items[1], items[0], "Remove the sign."), items[0])
+    def positive(self, sign: Token, operand: _Part) -> _Part:
+        return _Part(_condition(operand, sign, "Remove the sign."), sign)
 
-    def negative(self, items: list[Any]) -> _Part:
-        return _Part(Not(_condition(items[1], items[0], USE_LTLF)), items[0])
+    def negative(self, sign: Token, operand: _Part) -> _Part:
+        return _Part(Not(_condition(operand, sign, USE_LTLF)), sign)
 
-    def group(self, items: list[Any]) -> _Part:
-        return _Part(items[1].node, items[0])
+    def group(self, opening: Token, inner: _Part, closing: Token) -> _Part:
+        return _Part(inner.node, opening)
 
-    def constant(self, items: list[Token]) -> _Part:
-        return _Part({"true": TRUE, "false": FALSE, "end": END}[items[0].lower()], items[0])
+    def constant(self, word: Token) -> _Part:
+        return _Part({"true": TRUE, "false": FALSE, "end": END}[word.lower()], word)
 
-    def name(self, items: list[Token]) -> _Part:
-        (token,) = items
+    def name(self, token: Token) -> _Part:
         if not token.isidentifier():
             raise Misplaced(f"{token.value!r} is no identifier. As an atom, write {quote(token.value)}.", token)
         return _Part(Atom(token.value), token)
 
-    def string(self, items: list[Token]) -> _Part:
-        (token,) = items
+    def string(self, token: Token) -> _Part:
         try:
             name = json.loads(token)
             name.encode()
@@ -108,10 +132,6 @@ def _condition(part: _Part, operator: Token, fix: str) -> Node:
     if isinstance(part.node, Formula):
         raise Misplaced(f"{operator.value!r} takes conditions; a task cannot be nested in it. {fix}", operator)
     return part.node
-
-
-def _conditions(items: list[Any], fix: str) -> list[Node]:
-    return [_condition(items[i], items[max(i - 1, 1)], fix) for i in range(0, len(items), 2)]
 
 
 @cache

@@ -65,7 +65,7 @@ class Positions:
 
 
 def sequences(formula: Formula | str) -> Iterator[tuple[Task, ...]]:
-    """The paper's extractor: each sequence of atomic tasks that fulfils the formula, lazily."""
+    """The paper's extractor: each sequence of atomic tasks that fulfils `formula`, lazily."""
     positions = Positions(as_formula(formula))
     path: list[Task] = []
     options = [members(positions.first)]
@@ -82,7 +82,7 @@ def sequences(formula: Formula | str) -> Iterator[tuple[Task, ...]]:
 
 
 def count_sequences(formula: Formula | str) -> int:
-    """How many sequences `sequences` yields, without listing them."""
+    """How many sequences `sequences` yields for `formula`, without listing them."""
 
     def count(part: Node) -> Recursion[int]:
         if isinstance(part, Task):

@@ -9,7 +9,7 @@ from sattl.errors import require_known
 from sattl.logic.labels import Trace, as_labels
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.parser import as_formula
-from sattl.logic.steps import Columns, spread
+from sattl.logic.steps import GrowingTrace, spread
 from sattl.logic.syntax import Choice, Formula, Task
 from sattl.logic.tree import Recursion, unwind
 
@@ -18,12 +18,15 @@ READINGS: tuple[Semantics, ...] = get_args(Semantics)
 
 
 def satisfies(formula: Formula | Ltlf | str, trace: Trace, semantics: Semantics = "chop") -> bool:
-    """Whether a trace, a list of sets of atoms, satisfies a SATTL formula or an LTLf tree.
+    """Whether a trace satisfies a formula.
 
-    `semantics` is the reading of `;`. The empty trace satisfies nothing.
+    Args:
+        formula: SATTL, or an LTLf tree.
+        trace: a list of sets of atoms. The empty one satisfies nothing.
+        semantics: the reading of SATTL's `;`.
     """
     require_known("semantics", semantics, READINGS)
-    steps = Columns(as_labels(trace)).steps()
+    steps = GrowingTrace(as_labels(trace)).steps()
     if isinstance(formula, Ltlf):
         return steps.holds(formula, 0)
 

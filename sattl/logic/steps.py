@@ -14,7 +14,7 @@ from sattl.logic.tree import postorder
 _KEPT_BITS = 1 << 29  # past this, the sets of a formula's parts are dropped as soon as they have been used
 
 
-class Columns:
+class GrowingTrace:
     """A trace as it grows, with a bit for each step and atom."""
 
     def __init__(self, labels: Iterable[Label] = ()) -> None:
@@ -30,11 +30,11 @@ class Columns:
             column[byte] |= 1 << (self.length & 7)
         self.length += 1
 
-    def steps(self) -> "Steps":
-        return Steps(self.length, {name: int.from_bytes(column, "little") for name, column in self.bits.items()})
+    def steps(self) -> "TraceBits":
+        return TraceBits(self.length, {name: int.from_bytes(column, "little") for name, column in self.bits.items()})
 
 
-class Steps:
+class TraceBits:
     """A whole trace or, unless `ended`, the start of one.
 
     On such a start, a formula in negation normal form holds only where it will, however the trace goes on.
@@ -65,8 +65,8 @@ class Steps:
     def holds(self, formula: Ltlf, step: int) -> bool:
         return bool(self.where(formula) >> step & 1)
 
-    def start(self, length: int) -> "Steps":
-        return Steps(length, self.atoms, ended=False)
+    def start(self, length: int) -> "TraceBits":
+        return TraceBits(length, self.atoms, ended=False)
 
     def label(self, step: int) -> Label:
         return frozenset(name for name, steps in self.atoms.items() if steps >> step & 1)

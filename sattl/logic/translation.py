@@ -18,7 +18,12 @@ HANDOVER: dict[str, Callable[[Ltlf], Ltlf]] = {
 
 
 def to_ltlf(formula: Formula | str, semantics: Semantics = "chop") -> Ltlf:
-    """An LTLf tree with the same traces as `formula`. It shares subtrees, so its size is linear."""
+    """An LTLf tree with the same traces as `formula`. It shares subtrees, so its size is linear.
+
+    Args:
+        formula: SATTL.
+        semantics: the reading of its `;`.
+    """
     require_known("semantics", semantics, HANDOVER)
 
     def translate(part: Node, rest: Ltlf | None) -> Recursion[Ltlf | None]:

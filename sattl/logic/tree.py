@@ -61,6 +61,7 @@ class Node:
             return f"<{type(self).__name__}, too long to print>"
 
     def with_children(self, children: Iterable[Node]) -> Self:
+        """The same operator over other `children`."""
         return Node.__new__(type(self), *children, name=self.name)
 
 

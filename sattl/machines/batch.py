@@ -20,7 +20,12 @@ from sattl.machines.steps import Steps
 
 
 class BatchMonitor:
-    """`size` runs, stepped in one loop without the GIL. The other arguments are those of `Monitor`."""
+    """`size` runs, stepped in one loop without the GIL.
+
+    Args:
+        size: how many.
+        formula, rewards, rules: as for `Monitor`.
+    """
 
     def __init__(
         self, formula: Specification, size: int, *, rewards: Rewards | None = None, **rules: Unpack[RuleKeywords]
@@ -64,26 +69,26 @@ class BatchMonitor:
 
     @in_turn
     def reset(self, which: ArrayLike = True) -> None:
-        """Restart every run, or those marked in a Boolean array."""
+        """Restart every run, or those marked in the Boolean array `which`."""
         self._runs.restart(self._flags("which", which))
 
     @in_turn
     def assign(self, run: int, formula: Specification) -> None:
-        """Restart one run on another formula, under the same rules."""
+        """Restart run number `run` on another `formula`, under the same rules."""
         run, machine = self._checked(run), build_machine(formula, self._rules)
         self._runs.assign(run, machine.kernel, machine.start)
         self._machines[run] = machine
 
     def machine(self, run: int) -> Machine:
-        """One run's compiled `Machine`."""
+        """The compiled `Machine` of run number `run`."""
         return self._machines[self._checked(run)]
 
     def state(self, run: int) -> int:
-        """One run's state, as its machine's `step` takes it."""
+        """The state of run number `run`, as its machine's `step` takes it."""
         return self._runs.state(self._checked(run))
 
     def task(self, run: int) -> Task | None:
-        """For SATTL, the atomic task to show in one run, or None once that is over."""
+        """For SATTL, the atomic task to show in run number `run`, or None once that is over."""
         if isinstance(run, int | np.integer) and -self.size <= run < 0:
             run += self.size
         return self.machine(run).task(self.state(run))

@@ -35,17 +35,22 @@ class Machine:
     def step(
         self, state: int, label: Iterable[str], end: bool = False, truncated: bool = False, info: Any = None
     ) -> tuple[int, Step]:
-        """The next state and the `Step`, from any state. The other arguments are those of `Monitor.step`."""
+        """The next state and the `Step`.
+
+        Args:
+            state: any of this machine's.
+            label, end, truncated, info: as for `Monitor.step`.
+        """
         after, outcome = self.kernel.follow(state, label, end, truncated)
         return after, self.kernel.price(outcome, state, after, info)
 
     def preview(self, state: int, label: Iterable[str]) -> tuple[int, Step]:
-        """Like `step` within an episode, but without shaping, and without calling reward functions."""
+        """A `step` from `state` on `label`, within an episode, with no shaping and no calls of reward functions."""
         after, outcome = self.kernel.follow(state, label, False, False)
         return after, self.kernel.steps[outcome]
 
     def distance(self, state: int) -> int:
-        """How far a state is from finishing, and 0 once the run is over. Shaping pays for lessening it."""
+        """How far `state` is from finishing, and 0 once the run is over. Shaping pays for lessening it."""
         return self.kernel.distance(state)
 
     def tabulate(self, labels: Iterable[Iterable[str]], max_states: int | None = None) -> Table:
@@ -60,19 +65,19 @@ class Machine:
         return tabulate(self.kernel, list(as_labels(labels)), max_states or self.rules.max_states)
 
     def task(self, state: int) -> Task | None:
-        """The atomic task to show an agent, if the machine has such and the run is not over."""
+        """The atomic task to show an agent in `state`, if the machine has such and the run is not over."""
         return None
 
     def owed(self, state: int) -> Ltlf | None:
-        """What the coming steps must satisfy, if the machine keeps that as a formula."""
+        """What the steps after `state` must satisfy, if the machine keeps that as a formula."""
         return None
 
     def describe(self, state: int) -> str:
-        """What is to be done in a state, as text; nothing once the run is over."""
+        """What is to be done in `state`, as text; nothing once the run is over."""
         raise NotImplementedError
 
     def describe_step(self, state: int, label: Iterable[str], end: bool) -> str:
-        """What a step from `state` completed or violated, as text."""
+        """What a step from `state` on `label` completed or violated, as text. `end` says if it is the last."""
         return self.describe(state)
 
     @property

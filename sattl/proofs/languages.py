@@ -60,7 +60,14 @@ def compare(
     exclusive: bool = False,
     max_states: int = MAX_STATES,
 ) -> Comparison:
-    """Decide whether two formulas have the same traces, or one implies the other."""
+    """Decide whether two formulas have the same traces, or one implies the other.
+
+    Args:
+        first, second: SATTL, or LTLf trees.
+        semantics: the reading of SATTL's `;`.
+        exclusive: count only traces with at most one atom at each step.
+        max_states: raise a `LimitError` rather than build a larger automaton.
+    """
     trees = as_ltlf(first, semantics), as_ltlf(second, semantics)
     languages = Languages(*trees, exclusive=exclusive, max_states=max_states)
     return languages.compare(*(languages.of(tree, semantics) for tree in trees))

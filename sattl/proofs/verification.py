@@ -30,7 +30,14 @@ def verify(
     translation: Semantics | None = None,
     max_states: int = MAX_STATES,
 ) -> Verification:
-    """`translation` names the reading to translate by, if not `semantics`."""
+    """Prove, for traces of every length, that the translation and the task automaton agree with the semantics.
+
+    Args:
+        formula: SATTL.
+        semantics: the reading of SATTL's `;`.
+        translation: the reading to translate by, if not `semantics`.
+        max_states: raise a `LimitError` rather than build a larger automaton.
+    """
     require_known("semantics", semantics, READINGS)
     formula = as_formula(formula)
     languages = Languages(formula, exclusive=False, max_states=max_states)

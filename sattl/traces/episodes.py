@@ -12,7 +12,7 @@ from sattl.errors import TraceError
 from sattl.logic.labels import Label
 from sattl.traces.cells import brief, is_missing, truth
 from sattl.traces.clock import BEFORE_ALL, Clock, Time
-from sattl.traces.columns import Columns, Options, Role, role_of
+from sattl.traces.columns import Columns, Options, Purpose, purpose_of
 from sattl.traces.items import Item, Start
 from sattl.traces.names import Names
 
@@ -64,7 +64,7 @@ class Timeline:
         if suspects:
             hint = f"If {brief(suspects[0])} tells traces apart, name it with --episode"
             self._names.warn("merging", f"rows were read as one trace. {hint}; if nothing does, pass --episode ''.")
-        elif is_whole and (ends := [name for name in columns.names if role_of(name) is Role.END]):
+        elif is_whole and (ends := [name for name in columns.names if purpose_of(name) is Purpose.END]):
             hint = f"If {brief(ends[0])} ends episodes, name it with --done"
             self._names.warn("merging", f"the file was read as one trace. {hint}; if nothing does, pass --done ''.")
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sattl.traces.cells import truth
-from sattl.traces.columns import Options, Role, role_of
+from sattl.traces.columns import Options, Purpose, purpose_of
 from sattl.traces.rows import compared_column
 
 _SEPARATORS = ",;\t|"
@@ -20,7 +20,7 @@ class Header(NamedTuple):
 
     @property
     def is_known(self) -> bool:
-        return any(map(role_of, self.columns))
+        return any(map(purpose_of, self.columns))
 
 
 def evident_header(sample: list[str], atoms: frozenset[str], options: Options) -> Header | None:
@@ -30,7 +30,7 @@ def evident_header(sample: list[str], atoms: frozenset[str], options: Options) -
     def names_steps(column: str, below: str) -> bool:
         if column.casefold() in spellings:
             return truth(below) is not None or column in options.named
-        is_events = not options.events and role_of(column) in (Role.ACTIVITY, Role.EVENTS)
+        is_events = not options.events and purpose_of(column) in (Purpose.ACTIVITY, Purpose.EVENTS)
         return is_events or column in compared or column in options.named
 
     return _widest([row for row in _rows(sample) if any(map(names_steps, row.columns, row.below))])
@@ -46,7 +46,9 @@ def _widest(rows: list[Header]) -> Header | None:
     """The first of the widest. A lone cell right above another of the rows is a title."""
     starts = {row.columns[0] for row in rows}
     untitled = [
-        row for row in rows if sum(map(bool, row.columns)) > 1 or not (role_of(row.below[0]) and row.below[0] in starts)
+        row
+        for row in rows
+        if sum(map(bool, row.columns)) > 1 or not (purpose_of(row.below[0]) and row.below[0] in starts)
     ]
     return max(untitled or rows, key=lambda row: (sum(map(bool, row.columns)), -row.line), default=None)
 

@@ -9,7 +9,7 @@ from sattl.logic.blame import Failure, decided_at, failures
 from sattl.logic.dialects import write_ltlf
 from sattl.logic.labels import Label
 from sattl.logic.ltlf import Ltlf
-from sattl.logic.steps import Columns, Steps
+from sattl.logic.steps import GrowingTrace, TraceBits
 from sattl.machines.machine import Machine
 from sattl.traces.checking import Result
 from sattl.traces.payments import Payments
@@ -22,24 +22,24 @@ class LtlfCheck:
 
     def __init__(self, formula: Ltlf, dialect: str, machine: Machine | None, max_events: int) -> None:
         self.formula, self.dialect, self.max_events = formula, dialect, max_events
-        self.columns, self.payments = Columns(), machine and Payments(machine, max_events)
+        self.trace, self.payments = GrowingTrace(), machine and Payments(machine, max_events)
 
     @property
     def steps(self) -> int:
-        return self.columns.length
+        return self.trace.length
 
     def step(self, label: Label, end: bool) -> None:
-        self.columns.append(label)
+        self.trace.append(label)
         if self.payments:
             self.payments.step(label, end)
 
     def fork(self) -> "LtlfCheck":
         twin = LtlfCheck(self.formula, self.dialect, None, 0)
-        twin.columns = copy.deepcopy(self.columns)
+        twin.trace = copy.deepcopy(self.trace)
         return twin
 
     def result(self) -> Result:
-        trace = self.columns.steps()
+        trace = self.trace.steps()
         satisfied = trace.holds(self.formula, 0)
         reasons = failures(self.formula, trace) if trace.length and not satisfied else iter(())
         return {
@@ -50,7 +50,7 @@ class LtlfCheck:
             "more_failures": next(reasons, None) is not None,
         } | (self.payments.result() if self.payments else {})
 
-    def _describe(self, failure: Failure, trace: Steps) -> Result:
+    def _describe(self, failure: Failure, trace: TraceBits) -> Result:
         return {
             "conjunct": _text(failure.conjunct, self.dialect),
             "owed": _text(failure.owed, self.dialect),

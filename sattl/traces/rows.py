@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from sattl.errors import TraceError
 from sattl.logic.labels import Label
 from sattl.traces.cells import brief, number, truth
-from sattl.traces.columns import Columns, Options, Role, role_of
+from sattl.traces.columns import Columns, Options, Purpose, purpose_of
 from sattl.traces.names import Names
 
 _RELATIONS = {"<=": "le", ">=": "ge", "==": "eq", "!=": "ne", "<": "lt", ">": "gt", "=": "eq"}
@@ -102,7 +102,7 @@ def _events(cell: str | Label, column: str, names: Names, options: Options) -> L
     if options.cells == "list" or _BRACKETED.fullmatch(text):
         return _listed(text, names)
     mentioned = names.atoms.intersection(re.findall(r"\w+", text) + re.split(r"\s*[,;|]\s*", text))
-    if role_of(column) is not Role.ACTIVITY:
+    if purpose_of(column) is not Purpose.ACTIVITY:
         try:
             listed = _listed(text, names)
         except TraceError as error:

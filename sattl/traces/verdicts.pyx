@@ -8,11 +8,12 @@ from libc.string cimport memset
 
 import numpy as np
 
+from sattl.logic.semantics import READINGS
+
 from sattl.machines.tasks.kernel cimport Code, TaskKernel, TaskRow, add_followers, holds, lowest_bit
 
 
-cdef enum:  # as in semantics.READINGS
-    CHOP, NEXT_STEP, SAME_STEP
+cdef int NEXT_STEP = READINGS.index("next-step"), SAME_STEP = READINGS.index("same-step")
 
 
 cdef class Verdicts:

@@ -16,6 +16,10 @@ def minigrid_labeller(env: Any, observation: Any, info: Any) -> Any:
     For a yellow key: `key` and `yellow_key` name what the agent stands on, `facing_key` and
     `facing_yellow_key` what is ahead, and `carrying_key` and `carrying_yellow_key` what it holds.
     `open_door` and `open_yellow_door` hold while such a door is open anywhere.
+
+    Args:
+        env: the environment, or the vector.
+        observation, info: unused, as the grid says it all.
     """
     if isinstance(env, VectorEnv):
         vector: Any = env.unwrapped

@@ -27,6 +27,7 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
     `reset(options={"formula": ...})` sets the task of one episode.
 
     Args:
+        env: any Gymnasium environment.
         formula: what `Monitor` takes, a list of such to draw from, or a function from a NumPy generator to one.
         labeller: `labeller(env, observation, info)` returns the atoms that hold after a step.
             By default they are `info["propositions"]`.

@@ -27,9 +27,13 @@ from sattl.wrappers.views import shown
 class VectorTaskWrapper(VectorWrapper):
     """`TaskWrapper` for a vector environment in next-step or disabled autoreset mode.
 
-    `labeller(envs, observations, infos)` returns a collection of atoms per environment or, for one fixed
-    formula, an array as `BatchMonitor` takes. The environment must support `reset_mask`, by which the wrapper
-    restarts those whose task has ended. `reset(options={"formula": ...})` takes one task, or one per environment.
+    `reset(options={"formula": ...})` takes one task, or one per environment.
+
+    Args:
+        env: it must support `reset_mask`, by which the wrapper restarts the environments whose task has ended.
+        labeller: `labeller(envs, observations, infos)` returns a collection of atoms per environment or, for one
+            fixed formula, an array as `BatchMonitor` takes.
+        formula, rewards, add_base_reward, atoms, max_tasks, rules: as for `TaskWrapper`.
     """
 
     def __init__(

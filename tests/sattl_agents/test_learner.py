@@ -90,6 +90,7 @@ def test_the_papers_schedule_and_curriculum():
 
 @pytest.mark.parametrize("world", WORLDS)
 @pytest.mark.parametrize("net", NETS)
+@pytest.mark.usefixtures("meta_device")
 def test_on_another_device_only_small_arrays_cross_and_a_step_waits_once(world, net, monkeypatch):
     """Meta tensors have no values, so any other read of one, and any mixing with CPU tensors, raises."""
     fetched, sent, send = [], [], collector.send
@@ -115,6 +116,7 @@ def test_a_gpu_gets_the_recipe_of_a_cpu_as_one_batch(monkeypatch):
     assert [build_source(settings).count_batches() for settings in (on_cpu, on_gpu)] == [4, 1]
 
 
+@pytest.mark.usefixtures("meta_device")
 def test_the_largest_attention_keeps_under_two_gigabytes_for_its_gradient(monkeypatch):
     monkeypatch.setattr(collector, "fetch", lambda tensor: np.zeros(tensor.shape, int))
     source, kept = build_source(Settings.of(net="mha-lg").with_envs()), {}

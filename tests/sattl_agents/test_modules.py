@@ -8,8 +8,10 @@ from sattl_agents.networks.brim import BrimLayer
 from sattl_agents.networks.catalogue import MODULES
 from sattl_agents.networks.entities import Entities
 from sattl_agents.settings import Settings
+from sattl_agents.sources.grid import matching
+from sattl_envs.scenario import build_simulator
 from sattl_envs.worlds import WORLDS
-from tests.support.learners import NARROW, entities, learner, observations
+from tests.support.learners import NARROW, entities, learner
 
 COUNT, FEATURES, HEADS = 7, 2, NARROW["heads"]
 
@@ -83,33 +85,30 @@ def test_the_papers_modules_have_640_outputs(name):
     assert MODULES[name](Entities(40, 1), Settings.of())(torch.randn(2, 40, 1)).shape == (2, 640)
 
 
-@pytest.mark.parametrize("world", WORLDS)
-def test_the_match_encoder(world):
-    trained, (row,) = learner(world=world), observations(world, 1, seed=3).tolist()
-    encoder, signs = trained.network.encoder, WORLDS[world].signs
-    features = encoder.cnn(trained.network.encoder.atlas).flatten(1)
-    if world == "minecraft":
-        operator = lambda at: encoder.operator(features[row[at]])  # noqa: E731
-
-        def similarity(tile, at):
-            return torch.exp(
-                encoder.log_sharpness.exp() * (torch.cosine_similarity(features[tile], features[row[at + 1]], 0) - 1)
-            )
+@pytest.mark.parametrize("name", WORLDS)
+def test_to_a_match_encoder_that_knows_its_tiles_a_cell_means_only_its_place_in_the_task(name, monkeypatch):
+    world, network = WORLDS[name], learner(world=name).network
+    network.encoder.kind.weight.data.zero_()
+    if world.vocabulary:
+        names = torch.zeros(len(world.atlas), 2, len(world.vocabulary))
+        for thing in world.objects:
+            names[world.tile(thing), [0, 1], list(world.spell(thing))] = 1
+        monkeypatch.setattr(matching, "name_tiles", lambda *_: names.flatten(1))
     else:
-        operator = lambda at: encoder.operator.weight[row[at]]  # noqa: E731
+        network.encoder.log_sharpness.data.fill_(6)
 
-        def similarity(tile, at):
-            colour = encoder.colour((trained.network.encoder.atlas[tile].amax((0, 1)).float() - 160) / 16).softmax(0)
-            return colour[row[at + 1]] * encoder.shape(features[tile]).softmax(0)[row[at + 2]]
+    def meanings(text, things):
+        row = build_simulator(name, 1, formula=text.format(*things)).reset(0)
+        row[0, 15 : 15 + len(things)] = list(map(world.tile, things))
+        return entities(network, row)[0][0, : len(things)]
 
-    task = encoder.task_meaning(torch.cat([operator(at) for at in (*signs, signs[1] - 1, signs[3] - 1)]))
-    expected = [
-        task
-        + encoder.kind_meaning(encoder.kind(features[tile]))
-        + sum(2 * similarity(tile, at) * operator(at) @ encoder.literal_meaning[i // 2] for i, at in enumerate(signs))
-        for tile in row[15:]
-    ]
-    assert_close(entities(trained.network, [row])[0][0], torch.stack(expected), atol=1e-4, rtol=1e-4)
+    first, second = world.objects[:5], world.objects[-5:]
+    avoid = meanings("-{} U (+{} | +{})", first)
+    assert_close(avoid, meanings("-{} U (+{} | +{})", second), atol=1e-3, rtol=0)  # whatever the objects
+    hazard, goal, other_goal, idle, other_idle = avoid
+    assert_close((goal, idle), (other_goal, other_idle), atol=1e-3, rtol=0)
+    paving, _, _, off_it, _ = meanings("+{} U (+{} | +{})", first)
+    assert torch.pdist(torch.stack([0 * idle, hazard - idle, goal - idle, paving - off_it])).min() > 0.05
 
 
 def test_a_brim_layer():

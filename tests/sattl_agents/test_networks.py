@@ -62,11 +62,11 @@ def test_held_out_tiles_never_touch_training(world, monkeypatch):
 def test_the_instruction_reaches_the_policy_through_the_latent_goal_alone(world, net, sees_task):
     trained, rows = learner(world=world, net=net, state_sees_task=sees_task), observations(world, 8)
     rows[:, 15:] = rows[0, 15:]
-    network, states = trained.network, []
+    network, states = trained.network.double(), []  # the task starts out faint in some
     network.core.state.register_forward_hook(lambda module, inputs, output: states.append(output))
-    act = lambda: network(*entities(network, rows), torch.zeros(8, network.state_size))[0]  # noqa: E731
-    varies = lambda output: not torch.allclose(output, output[0], atol=1e-7, rtol=1e-6)  # noqa: E731
-    assert varies(act()) or net in ("rn-lg", "brim-lg")
+    act = lambda: network(*entities(network, rows), network.fresh_state(8))[0]  # noqa: E731
+    varies = lambda output: not torch.allclose(output, output[0], atol=1e-13, rtol=0)  # noqa: E731
+    assert varies(act())
     assert varies(states[0]) == sees_task
     if net != "brim-lg" and not sees_task:
         network.core.bottleneck.weight.data.zero_()

@@ -15,9 +15,9 @@ from sattl_agents.settings import Settings
 from sattl_agents.sources.grid import spreading
 from sattl_agents.sources.grid.batch import training_sizes
 from sattl_agents.sources.grid.curiosity import Curiosity
+from sattl_envs.engine.board import AGENT
 from sattl_envs.scenario import build_simulator
 from sattl_envs.worlds import WORLDS
-from sattl_envs.worlds.world import AGENT
 from tests.support.learners import SMALL, collect, learner, same_weights, update
 
 
@@ -98,7 +98,7 @@ def test_larger_maps_come_in_gradually():
         assert sum(sizes[side] for side in range(11, 15)) / sum(sizes.values()) == pytest.approx(share)
     trained = learner(largest=14, envs=100, cut=1, final_cut=1)
     trained.update(0.5)
-    assert set(trained.collectors[0].batch.simulator.episodes["side"].tolist()) == set(range(7, 15))
+    assert set(trained.collectors[0].batch.simulator.episodes["size"].tolist()) == set(range(7, 15))
 
 
 @pytest.mark.parametrize("world", WORLDS)

@@ -110,7 +110,7 @@ def test_minutes_resume_with_the_time_left_and_checkpoints_come_often(tmp_path, 
     sattl_agents.resume(folder.path)
     assert [row["seconds"] for row in read_metrics(folder)] == list(range(3, 121, 3))
     assert saves[0] == 0
-    assert max(later - earlier for earlier, later in zip(saves, saves[1:], strict=False)) <= 30  # noqa: RUF007
+    assert max(later - earlier for earlier, later in pairwise(saves)) == 18  # one more update would pass 20
 
 
 def test_a_finished_run_is_left_alone_and_never_overwritten(cli, tmp_path):

@@ -130,6 +130,7 @@ def test_ppos_objective_is_clipped_only_where_that_is_the_worse():
 
 @algorithms
 @pytest.mark.parametrize("example", ["gymnasium", "continuous", "grid follower", "zones", "own follower"])
+@pytest.mark.usefixtures("meta_device")
 def test_on_another_device_nothing_mixes_with_the_cpu(algorithm, example, monkeypatch):
     """Meta tensors have no values, so any other read of one, and any mixing with CPU tensors, raises."""
     for module in ("training.collector", "algorithms.optimiser"):

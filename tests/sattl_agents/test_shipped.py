@@ -9,7 +9,7 @@ from PIL import Image
 import sattl_agents
 from sattl_agents.runs.folder import SHIPPED, RunFolder
 from sattl_agents.settings import Settings
-from sattl_agents.studies.plan import read_plan
+from sattl_agents.studies.design import read_design
 from sattl_agents.tables import read_toml
 from sattl_envs import Control
 from sattl_envs.arenas import ARENAS
@@ -33,7 +33,7 @@ def test_a_shipped_agent_is_small_and_follows_instructions(world):
 
 @pytest.mark.parametrize("world", ARENAS)
 def test_an_arenas_agent_is_small_and_is_the_first_run_of_its_study(world):
-    first = next(iter(read_plan(BENCHMARKS / f"studies/{world}.toml").jobs.values())).settings
+    first = next(iter(read_design(BENCHMARKS / f"studies/{world}.toml").jobs.values())).settings
     assert megabytes(SHIPPED / world) < 2 and RunFolder(SHIPPED / world).settings() == first
 
 

@@ -15,9 +15,9 @@ from sattl_agents.runs.folder import anchored
 from sattl_agents.runs.metrics import read_metrics
 from sattl_agents.settings import Settings
 from sattl_agents.studies import local, slurm
+from sattl_agents.studies.design import read_design
 from sattl_agents.studies.folder import StudyFolder
 from sattl_agents.studies.job import work
-from sattl_agents.studies.plan import read_plan
 from tests.support.cluster import slurm_cluster, wait_until, why_unavailable
 
 ROOT = Path(__file__).parents[2]
@@ -102,7 +102,7 @@ def test_a_busy_study_is_left_alone_and_a_killed_one_takes_its_job_along(cli, tm
 
 def test_a_job_waits_for_an_earlier_one_that_still_has_its_run(tmp_path):
     (tmp_path / "study.toml").write_text("[settings]\nsteps = 9\nenvs = 4\n[evaluation]\nsizes = [5]\nepisodes = 1")
-    study, ((name, job),) = StudyFolder(tmp_path / "out"), read_plan(tmp_path / "study.toml").jobs.items()
+    study, ((name, job),) = StudyFolder(tmp_path / "out"), read_design(tmp_path / "study.toml").jobs.items()
     with study.claimed():
         study.adopt({name: job})
     with ThreadPoolExecutor(1) as thread, study.run(name).claimed():
@@ -115,7 +115,7 @@ def test_a_job_waits_for_an_earlier_one_that_still_has_its_run(tmp_path):
 def test_a_studys_settings_do_not_depend_on_the_node(tmp_path, monkeypatch):
     def envs(text):
         (tmp_path / "study.toml").write_text(f"[settings]\npretrain = 0.1\n{text}")
-        return {job.settings.envs for job in read_plan(tmp_path / "study.toml").jobs.values()}
+        return {job.settings.envs for job in read_design(tmp_path / "study.toml").jobs.values()}
 
     monkeypatch.setattr("torch.cuda.is_available", lambda: True)
     assert (envs(""), envs("device = 'cuda'"), envs("[slurm]\ngpus = 1")) == ({512}, {512}, {512})
@@ -123,7 +123,7 @@ def test_a_studys_settings_do_not_depend_on_the_node(tmp_path, monkeypatch):
 
 def test_local_jobs_share_out_the_gpus(tmp_path, monkeypatch):
     (tmp_path / "study.toml").write_text("[grid]\nseed = [0, 1, 2]\n[variants.a]\n[variants.b]\ndevice = 'cpu'")
-    jobs, study = read_plan(tmp_path / "study.toml").jobs, StudyFolder(tmp_path / "out")
+    jobs, study = read_design(tmp_path / "study.toml").jobs, StudyFolder(tmp_path / "out")
     study.logs.mkdir(parents=True)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
     monkeypatch.setattr("torch.cuda.device_count", lambda: 2)
@@ -138,7 +138,7 @@ def test_local_jobs_share_out_the_gpus(tmp_path, monkeypatch):
 
 def test_a_run_begun_with_its_environments_unsettled_goes_on(tmp_path):
     (tmp_path / "study.toml").write_text("[settings]\nsteps = 9")
-    study, ((name, job),) = StudyFolder(tmp_path / "out"), read_plan(tmp_path / "study.toml").jobs.items()
+    study, ((name, job),) = StudyFolder(tmp_path / "out"), read_design(tmp_path / "study.toml").jobs.items()
     with study.claimed():
         study.adopt({name: job.model_copy(update={"settings": job.settings.changed(envs=None)})})
     study.run(name).create(job.settings.changed(envs=2048), None)
@@ -221,13 +221,13 @@ def test_every_study_file_passes_a_dry_run(cli, tmp_path, name, runs):
 )
 def test_the_kept_results_are_those_of_the_study_files(name):
     kept = json.loads((ROOT / f"benchmarks/results/{name}.json").read_text())["runs"]
-    jobs = read_plan(ROOT / f"benchmarks/studies/{name}.toml").jobs
+    jobs = read_design(ROOT / f"benchmarks/studies/{name}.toml").jobs
     planned = {run: job.settings for run, job in jobs.items() if job.evaluations}
     assert {run["name"]: anchored(Settings(**run["settings"]), ROOT).with_envs() for run in kept} == planned
 
 
 def test_tables_5_to_7_reuse_the_runs_of_table_1():
-    first, *others = (read_plan(ROOT / f"benchmarks/studies/table{n}.toml").jobs for n in (1, 5, 6, 7))
+    first, *others = (read_design(ROOT / f"benchmarks/studies/table{n}.toml").jobs for n in (1, 5, 6, 7))
     assert all(job.settings == first[name].settings for jobs in others for name, job in jobs.items())
 
 
@@ -267,7 +267,7 @@ def test_a_mistake_is_reported_before_anything_starts(cli, tmp_path, text, cause
 def test_a_file_can_have_several_evaluations_and_name_a_teacher(tmp_path):
     text = "[settings]\nteacher = 'minecraft'\n[[evaluation]]\nsizes = [7]\n[[evaluation]]\ncontrol = true\n"
     (tmp_path / "study.toml").write_text(text)
-    (job,) = read_plan(tmp_path / "study.toml").jobs.values()
+    (job,) = read_design(tmp_path / "study.toml").jobs.values()
     assert [(spec.sizes, spec.control) for spec in job.evaluations] == [([7], False), ([7, 14, 22], True)]
     assert job.settings.teacher == "minecraft"
 

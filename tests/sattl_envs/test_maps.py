@@ -7,11 +7,11 @@ from gymnasium.vector import AutoresetMode
 import sattl
 from sattl_envs import Composite, Control
 from sattl_envs.dice import Dice
+from sattl_envs.engine.board import Family
 from sattl_envs.planner import best_plan
 from sattl_envs.players import Planner, play_out
 from sattl_envs.scenario import build_simulator
 from sattl_envs.worlds import WORLDS
-from sattl_envs.worlds.world import Family
 from tests.support.maps import Map
 
 worlds = pytest.mark.parametrize("world", WORLDS)
@@ -94,10 +94,10 @@ def test_families_and_sizes_have_their_shares(world):
     simulator = build_simulator(world, 20_000)
     simulator.reset(0)
     assert np.bincount(simulator.families()) / 20_000 == pytest.approx([0.2, 0.1, 0.35, 0.35], abs=0.012)
-    assert np.bincount(simulator.episodes["side"])[7:] / 20_000 == pytest.approx([0.5, 0.1, 0.1, 0.3], abs=0.012)
+    assert np.bincount(simulator.episodes["size"])[7:] / 20_000 == pytest.approx([0.5, 0.1, 0.1, 0.3], abs=0.012)
     simulator.weigh_sizes({9: 1})
     simulator.reset()
-    assert set(simulator.episodes["side"]) == {9}
+    assert set(simulator.episodes["size"]) == {9}
 
 
 def test_minigrid_maps_have_their_counts():

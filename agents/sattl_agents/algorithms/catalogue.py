@@ -1,6 +1,5 @@
 """Finds a run's algorithm. An algorithm is a subclass of `Algorithm`, and a line in `ALGORITHMS`."""
 
-from sattl.errors import require_known
 from sattl_agents.algorithms.a2c import A2C
 from sattl_agents.algorithms.algorithm import Algorithm
 from sattl_agents.algorithms.imitation import Imitation
@@ -15,7 +14,6 @@ ALGORITHMS: dict[str, type[Algorithm]] = {"a2c": A2C, "ppo": Ppo}
 def build_algorithm(
     network: Network, optimiser: Optimiser, settings: AlgorithmSettings, teacher: Network | None
 ) -> Algorithm:
-    require_known("algorithm", settings.algorithm, ALGORITHMS)
     if teacher:
         return Imitation(network, optimiser, settings, teacher)
     return ALGORITHMS[settings.algorithm](network, optimiser, settings)

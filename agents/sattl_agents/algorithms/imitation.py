@@ -20,7 +20,7 @@ class Imitation(Algorithm):
     def __init__(self, network: Network, optimiser: Optimiser, settings: AlgorithmSettings, teacher: Network) -> None:
         super().__init__(network, optimiser, settings)
         self.teacher = teacher.requires_grad_(False).to(network.device)
-        self._followers: dict[int, tuple[Policy, Tensor]] = {}
+        self._teachers: dict[int, tuple[Policy, Tensor]] = {}
 
     def digest(self, rollout: Rollout, phase: Phase) -> Gradient:
         log_probs = rollout.scores.log_softmax(2)
@@ -31,16 +31,16 @@ class Imitation(Algorithm):
     @torch.no_grad()
     def advise(self, rollout: Rollout) -> Tensor:
         """The teacher's probabilities [steps, envs, actions] along its batch's next rollout."""
-        policy, state = self._follower(rollout.batch, rollout.actions.shape[1])
+        policy, state = self._teacher_in(rollout.batch, rollout.actions.shape[1])
         scores, _, after = policy.replay(rollout.observations, rollout.actions, state, rollout.remembering)
         state.copy_(after)
         return scores.softmax(2)
 
     def memories(self, counts: Sequence[int]) -> list[dict[str, Tensor]]:
-        return [{"teacher": self._follower(batch, count)[1]} for batch, count in enumerate(counts)]
+        return [{"teacher": self._teacher_in(batch, count)[1]} for batch, count in enumerate(counts)]
 
-    def _follower(self, batch: int, count: int) -> tuple[Policy, Tensor]:
+    def _teacher_in(self, batch: int, count: int) -> tuple[Policy, Tensor]:
         """The teacher in one batch, with its own memory."""
-        if batch not in self._followers:
-            self._followers[batch] = Policy(self.teacher), self.teacher.fresh_state(count)
-        return self._followers[batch]
+        if batch not in self._teachers:
+            self._teachers[batch] = Policy(self.teacher), self.teacher.fresh_state(count)
+        return self._teachers[batch]

@@ -34,7 +34,7 @@ class Optimiser:
     def __init__(self, network: nn.Module, max_grad_norm: float, shares: int, each: Mapper) -> None:
         self.parameters, self.max_grad_norm = list(network.parameters()), max_grad_norm
         self.shares, self.each = shares, each
-        self.adam = torch.optim.Adam(self.parameters, fused=not self.parameters[0].is_meta)
+        self.adam = torch.optim.Adam(self.parameters, fused=True)
 
     def differentiate(self, terms: Terms) -> Gradient:
         """Any thread may call it."""

@@ -38,6 +38,7 @@ class Audit:
     """What `audit` found.
 
     Attributes:
+        world: where it played.
         covered: the levels that were played, in words.
         exhaustive: whether those are all the levels so described, and not a sample.
         episodes: how many of them can be solved. Only those count.
@@ -102,10 +103,8 @@ def audit(
     require_whole("seed", seed, 0, 2**63 - 1)
     formula = parse(formula) if isinstance(formula, str) else formula
     player = load_unless_yardstick(player, "auto") if isinstance(player, str | Path) else player
-    if exhaustive is not None and (
-        isinstance(player, Agent) or hasattr(player, "predict")
-    ):  # those that can be told so
-        deterministic = True
+    can_be_told = isinstance(player, Agent) or hasattr(player, "predict")
+    deterministic = deterministic or (exhaustive is not None and can_be_told)
     bench, world = _bench(player, formula, size, split, world, deterministic)
     size = bench.trial.heading.get("size")
     space = _space(player, formula, world, size, exhaustive, distractors, split)

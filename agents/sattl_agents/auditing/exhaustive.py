@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from sattl.errors import LimitError, require_known
 from sattl_agents.auditing.sampling import Findings
 from sattl_agents.auditing.trying import KINDS, Bench, Failure, kinds_of
-from sattl_agents.evaluation.playing import Progress
+from sattl_agents.evaluation.playing import Ticker
+from sattl_envs.engine.board import FLOOR, WALL
 from sattl_envs.levels.grids import bind, level_of
 from sattl_envs.levels.level import Pose
 from sattl_envs.tasks.sampling import fixed_shape
-from sattl_envs.worlds.world import FLOOR, WALL, Bytes, World
+from sattl_envs.worlds.world import Bytes, World
 
 MAX_LEVELS = 50_000_000
 _KEPT = 8  # failures of each kind in each batch, from which the simplest are chosen
@@ -97,7 +98,7 @@ class Space(NamedTuple):
 
 
 def search_all(bench: Bench, space: Space, formula: Any) -> Findings:
-    findings, progress = Findings(), Progress("", space.count_levels())
+    findings, progress = Findings(), Ticker("", space.count_levels())
     for grids, poses in space.batches(bench.trial.width):
         with closing(_load(bench, formula, grids, poses)) as batch:
             solvable = batch.solvable()

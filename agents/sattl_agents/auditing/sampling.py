@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 
 from sattl_agents.auditing.trying import KINDS, Bench, Failure, kinds_of
-from sattl_agents.evaluation.playing import Progress
+from sattl_agents.evaluation.playing import Ticker
 
 _CANDIDATES = 12  # failures of each kind that are kept, to be shrunk
 
@@ -30,7 +30,7 @@ class Findings:
 
 def search_at_random(bench: Bench, seeds: Iterator[np.uint64], episodes: int, deterministic: bool) -> Findings:
     """An episode's seed gives its level and its dice."""
-    findings, progress = Findings(), Progress("", episodes)
+    findings, progress = Findings(), Ticker("", episodes)
     with closing(bench.trial.open(min(bench.width, episodes))) as batch:
         while len(wave := np.fromiter(islice(seeds, batch.count), np.uint64)):
             batch.reset(padded := np.resize(wave, batch.count))

@@ -12,8 +12,8 @@ from sattl.cli.output import count, note, print_json, print_table
 from sattl.files import read_text, write_atomically
 
 if TYPE_CHECKING:
+    from sattl_agents.studies.design import Design, Job
     from sattl_agents.studies.folder import StudyFolder
-    from sattl_agents.studies.plan import Job, Plan
 
 
 @click.command(cls=Command)
@@ -35,23 +35,23 @@ def study(file: Path, out: Path | None, slurm: bool, at_once: int | None, dry_ru
     """
     if not out and not dry_run:
         raise click.UsageError("Give the study a folder with --out DIR.")
+    from sattl_agents.studies.design import read_design
     from sattl_agents.studies.folder import StudyFolder
     from sattl_agents.studies.local import room_for
-    from sattl_agents.studies.plan import read_plan
 
-    plan, folder = read_plan(file), StudyFolder(out or "")
-    at_once = at_once or room_for(plan.jobs.values())
+    design, folder = read_design(file), StudyFolder(out or "")
+    at_once = at_once or room_for(design.jobs.values())
     if dry_run:
-        known = folder.merged(plan.jobs) if out else {}
-        states = {name: folder.status(name, known[name]) if out else "waiting" for name in plan.jobs}
-        _list_runs(plan.jobs, plan.home, states, plan.slurm.parallel if slurm else at_once, as_json)
+        known = folder.merged(design.jobs) if out else {}
+        states = {name: folder.status(name, known[name]) if out else "waiting" for name in design.jobs}
+        _list_runs(design.jobs, design.home, states, design.slurm.parallel if slurm else at_once, as_json)
         return
     if slurm:
         from sattl_agents.studies.slurm import require_slurm
 
         require_slurm()
     with folder.claimed():
-        states = _carry_out(plan, folder, None if slurm else at_once)
+        states = _carry_out(design, folder, None if slurm else at_once)
         failed = {name: read_text(folder.failure(name)) for name, state in states.items() if state == "failed"}
     if as_json:
         print_json({"runs": states, "failures": failed})
@@ -85,14 +85,14 @@ def report(folder: Path, title: str | None, as_json: bool) -> None:
         click.echo("\n".join(files))
 
 
-def _carry_out(plan: "Plan", folder: "StudyFolder", at_once: int | None) -> dict[str, str]:
-    """Locally or, without `at_once`, on Slurm. Returns the state in which each of the plan's runs is left."""
+def _carry_out(design: "Design", folder: "StudyFolder", at_once: int | None) -> dict[str, str]:
+    """Locally or, without `at_once`, on Slurm. Returns the state in which each of the design's runs is left."""
     from sattl_agents.studies.local import run_locally
     from sattl_agents.training.loop import Stopped
 
-    folder.adopt(plan.jobs)
-    jobs = {name: job for name, job in folder.jobs().items() if name in plan.jobs}
-    states = {name: folder.status(name, jobs[name]) for name in plan.jobs}
+    folder.adopt(design.jobs)
+    jobs = {name: job for name, job in folder.jobs().items() if name in design.jobs}
+    states = {name: folder.status(name, jobs[name]) for name in design.jobs}
     left = {name: jobs[name] for name, state in states.items() if state != "finished"}
 
     def on_end(name: str, clue: str) -> None:
@@ -106,11 +106,11 @@ def _carry_out(plan: "Plan", folder: "StudyFolder", at_once: int | None) -> dict
         folder.failure(name).unlink(missing_ok=True)
     try:
         if at_once:
-            run_locally(folder, left, plan.home, at_once, on_end)
+            run_locally(folder, left, design.home, at_once, on_end)
         elif left:
             from sattl_agents.studies.slurm import run_on_slurm
 
-            run_on_slurm(folder, left, plan.home, plan.slurm, on_end)
+            run_on_slurm(folder, left, design.home, design.slurm, on_end)
     except Stopped as stop:
         note(f"{stop} The same command goes on with them.")
         sys.exit(stop.exit_code)

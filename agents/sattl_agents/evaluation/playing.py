@@ -55,7 +55,7 @@ def play_out(
     return played
 
 
-class Progress:
+class Ticker:
     """Logs a line now and then."""
 
     def __init__(self, title: str, episodes: int) -> None:

@@ -10,7 +10,7 @@ import torch
 
 from sattl.errors import SattlError, require_whole
 from sattl_agents.evaluation.keeping import Keeper
-from sattl_agents.evaluation.playing import Progress, episode_seeds, play_out
+from sattl_agents.evaluation.playing import Ticker, episode_seeds, play_out
 from sattl_agents.evaluation.statistics import Episodes, Result, Totals, summarise
 from sattl_agents.sources.source import Player, Request, Source, Trial
 from sattl_envs.dice import Dice
@@ -34,7 +34,7 @@ def score(
         if isinstance(player, str) and own not in players:
             raise SattlError(f"there is no {player} for {source.settings.place}: it needs to know a world's rules")
         title = "".join(f"{key} {value}, " for key, value in trial.heading.items())
-        play = partial(_play_trial, source, trial, episodes, seed, Progress(title, episodes))
+        play = partial(_play_trial, source, trial, episodes, seed, Ticker(title, episodes))
         with torch.random.fork_rng(devices=[]):
             totals = play("the player", players.get(own, player), keeper)
         others = {name: totals if name == own else play(f"the {name} yardstick", one) for name, one in players.items()}
@@ -47,7 +47,7 @@ def _play_trial(
     trial: Trial,
     episodes: int,
     seed: int,
-    progress: Progress,
+    progress: Ticker,
     who: str,
     player: Player,
     keeper: Keeper | None = None,

@@ -74,9 +74,8 @@ def _summarise(played: Totals, yardsticks: dict[str, Totals], family: str) -> Re
         result |= {name: own[name].mean, f"{name}_interval": rate_interval(own[name])}
     for name in _MEANS:
         result |= {f"mean_{name}": own[name].mean, f"mean_{name}_interval": mean_interval(own[name])}
-    result["mean_steps"] = (
-        own["steps"].mean if own["steps"].size else None
-    )  # of the clean successes, as the field has it
+    steps = own["steps"]  # of the clean successes, as the field has it
+    result["mean_steps"] = steps.mean if steps.size else None
     for player, totals in yardsticks.items():
         result |= {f"{player}_{name}": one.mean if one.size else None for name, one in totals.families[family].items()}
     return result

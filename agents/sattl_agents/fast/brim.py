@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from sattl_agents.fast.dense import Dense, Precision
 from sattl_agents.fast.modules import FastModule
 from sattl_agents.fast.operations import attend, lstm_gates
-from sattl_agents.networks.brim import ACTIVE, EXCHANGE_HEADS, EXCHANGE_KEYS, INPUT_KEYS, MODULES, Brim, BrimLayer
+from sattl_agents.networks.brim import ACTIVE, EXCHANGE_HEADS, EXCHANGE_KEYS, INPUT_KEYS, MODULE_COUNT, Brim, BrimLayer
 from sattl_agents.networks.cores import CoreOutput, Memory
 
 
@@ -21,7 +21,7 @@ class FastBrim:
         self.upper = _Layer(core.upper, [None, self.state or self.module], precision)
 
     def __call__(self, whole: Tensor, view: Tensor, action: Tensor, memory: Memory) -> CoreOutput:
-        low, low_cell, high, high_cell, message = (part.unflatten(1, (MODULES, -1)) for part in memory)
+        low, low_cell, high, high_cell, message = (part.unflatten(1, (MODULE_COUNT, -1)) for part in memory)
         features = self.module.features(whole)
         extra = [[features]] if self.core.residual else []
         if self.state:
@@ -61,7 +61,7 @@ class _Layer:
         hidden, cell = hidden.transpose(0, 1), cell.transpose(0, 1)
         keys, values = offers.split([INPUT_KEYS, offers.shape[2] - INPUT_KEYS], 2)
         read, null = attend(self.queries(hidden).transpose(0, 1), keys, values).transpose(0, 1).tensor_split([-1], 2)
-        null, order = null[..., 0], torch.arange(MODULES, device=hidden.device)[:, None]
+        null, order = null[..., 0], torch.arange(MODULE_COUNT, device=hidden.device)[:, None]
         ahead = (null < null[:, None]) | ((null == null[:, None]) & (order < order[:, None]))
         active = (ahead.sum(1) < ACTIVE).to(hidden.dtype)[..., None]
 

@@ -19,7 +19,7 @@ Step = Callable[[Tensor, Tensor, Tensor, Memory], CoreOutput]
 
 def fold_core(core: Core, precision: Precision) -> Step:
     """What `core` computes with its weights as they are now. Gradients still reach them."""
-    return FORMS[type(core)](core, precision)
+    return _FORMS[type(core)](core, precision)
 
 
 def _standard(core: Standard, precision: Precision) -> Step:
@@ -76,7 +76,7 @@ def _reading(
     return lambda entities, *rest: layer.product(fast.features(entities), *rest)
 
 
-FORMS: dict[type, Callable[[Any, Precision], Step]] = {
+_FORMS: dict[type, Callable[[Any, Precision], Step]] = {
     Standard: _standard,
     LatentGoal: _latent_goal,
     FeedForward: _feed_forward,

@@ -9,7 +9,7 @@ from sattl_agents.networks.cores import Core, CoreOutput, Memory
 from sattl_agents.networks.entities import CentralModule
 from sattl_agents.settings import NetworkSettings
 
-MODULES, ACTIVE = 6, 4
+MODULE_COUNT, ACTIVE = 6, 4
 INPUT_KEYS, EXCHANGE_HEADS, EXCHANGE_KEYS = 64, 4, 32
 
 
@@ -18,7 +18,7 @@ class PerModule(nn.Module):
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.empty(MODULES, inputs, outputs).normal_(std=inputs**-0.5))
+        self.weight = nn.Parameter(torch.empty(MODULE_COUNT, inputs, outputs).normal_(std=inputs**-0.5))
 
     def forward(self, values: Tensor) -> Tensor:
         return torch.einsum("bmi,mio->bmo", values, self.weight)
@@ -34,7 +34,7 @@ class BrimLayer(nn.Module):
             assert isinstance(layer, nn.Linear)
             nn.init.normal_(layer.weight, std=3 / layer.in_features**0.5)
         self.gates = PerModule(4 * units + units, 4 * units)
-        self.gate_bias = nn.Parameter(torch.zeros(MODULES, 4 * units))
+        self.gate_bias = nn.Parameter(torch.zeros(MODULE_COUNT, 4 * units))
         self.exchange_queries = PerModule(units, EXCHANGE_HEADS * EXCHANGE_KEYS)
         self.exchange_keys = PerModule(units, EXCHANGE_HEADS * EXCHANGE_KEYS)
         self.exchange_values = PerModule(units, EXCHANGE_HEADS * units)
@@ -79,14 +79,14 @@ class Brim(Core):
         super().__init__()
         self.module, self.state, self.residual = module, state, residual
         self.state_sees_task = settings.state_sees_task
-        self.outputs = MODULES * settings.brim_units
+        self.outputs = MODULE_COUNT * settings.brim_units
         self.memory_sizes = (self.outputs,) * 5  # each layer's two states, and the message from above
         extra = [state.outputs] if state else [module.outputs] if residual else []
         self.lower = BrimLayer([module.outputs + actions, self.outputs], settings.brim_units)
         self.upper = BrimLayer([self.outputs, *extra], settings.brim_units)
 
     def forward(self, whole: Tensor, view: Tensor, action: Tensor, memory: Memory) -> CoreOutput:
-        low, low_cell, high, high_cell, message = (part.unflatten(1, (MODULES, -1)) for part in memory)
+        low, low_cell, high, high_cell, message = (part.unflatten(1, (MODULE_COUNT, -1)) for part in memory)
         features = self.module(whole)
         extra = [features] if self.residual else []
         if self.state:

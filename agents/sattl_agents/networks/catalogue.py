@@ -30,7 +30,7 @@ MODULES: dict[str, type[CentralModule]] = {
 
 
 def register_module(name: str, module: type[CentralModule]) -> None:
-    """Make `name` and `name-lg` available as networks."""
+    """Make `name` and `name-lg` available as networks, built on `module`, a subclass of `CentralModule`."""
     if not (isinstance(module, type) and issubclass(module, CentralModule)):
         raise SattlError(f"{module!r} is no subclass of sattl_agents.CentralModule")
     if name in BRIMS or name.endswith("-lg") or MODULES.setdefault(name, module) is not module:

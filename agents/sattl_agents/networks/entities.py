@@ -18,7 +18,12 @@ class Entities(NamedTuple):
 
 
 class CentralModule(nn.Module):
-    """Maps entities [batch, number, features] to a vector [batch, outputs]. A subclass sets `outputs`."""
+    """Maps entities [batch, number, features] to a vector [batch, outputs]. A subclass sets `outputs`.
+
+    Args:
+        entities: the shape of its input: `number` and `features`.
+        settings: the run's, for any widths that it needs.
+    """
 
     outputs: int
     coordinates: Tensor
@@ -29,5 +34,5 @@ class CentralModule(nn.Module):
         self.register_buffer("coordinates", torch.stack([index % _ROW, index // _ROW], 1) / _ROW, persistent=False)
 
     def located(self, entities: Tensor) -> Tensor:
-        """Append each entity's column / 5 and row / 5: [batch, number, features + 2]."""
+        """Append to each of `entities` its column / 5 and row / 5: [batch, number, features + 2]."""
         return torch.cat([entities, self.coordinates.expand(len(entities), -1, -1)], 2)

@@ -16,7 +16,7 @@ class Head(nn.Linear):
     def distribution(self, scores: Tensor) -> distributions.Distribution:
         raise NotImplementedError
 
-    def sample(self, scores: Tensor, generator: torch.Generator | None) -> Tensor:
+    def sample(self, scores: Tensor, generator: torch.Generator) -> Tensor:
         raise NotImplementedError
 
     def sample_by(self, scores: Tensor, uniform: Tensor) -> Tensor:
@@ -48,7 +48,7 @@ class Categorical(Head):
     def distribution(self, scores: Tensor) -> distributions.Distribution:
         return distributions.Categorical(logits=scores, validate_args=False)
 
-    def sample(self, scores: Tensor, generator: torch.Generator | None) -> Tensor:
+    def sample(self, scores: Tensor, generator: torch.Generator) -> Tensor:
         """By the Gumbel-max trick."""
         return (scores.detach() - torch.empty_like(scores).exponential_(generator=generator).log_()).argmax(1)
 
@@ -82,7 +82,7 @@ class Gaussian(Head):
         normal = distributions.Normal(scores, self.log_std.exp(), validate_args=False)
         return distributions.Independent(normal, 1, validate_args=False)
 
-    def sample(self, scores: Tensor, generator: torch.Generator | None) -> Tensor:
+    def sample(self, scores: Tensor, generator: torch.Generator) -> Tensor:
         return (scores + self.log_std.exp() * torch.empty_like(scores).normal_(generator=generator)).detach()
 
     def sample_by(self, scores: Tensor, uniform: Tensor) -> Tensor:

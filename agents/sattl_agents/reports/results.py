@@ -7,8 +7,8 @@ import pandas as pd
 from sattl_agents.evaluation.tasks import split_label
 from sattl_agents.networks.names import NetworkName, parse_name
 from sattl_agents.reports.statistics import half_interval, two_way_anova
+from sattl_agents.studies.design import Evaluation, Job
 from sattl_agents.studies.folder import StudyFolder
-from sattl_agents.studies.plan import Evaluation, Job
 
 METRICS = ["success", "clean_success", "mean_violations", "mean_length", "mean_return", "mean_steps"]
 _YARDSTICKS = ["random_clean_success", "random_return", "optimal_clean_success", "optimal_return", "fewest_steps"]

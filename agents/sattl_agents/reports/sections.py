@@ -17,8 +17,8 @@ from sattl_agents.reports.results import Frames, network_of, pool_sizes
 from sattl_agents.reports.tables import Table, anova_table, by_formula, by_network, how_to_read
 from sattl_agents.runs.metrics import read_metrics
 from sattl_agents.settings import Settings
+from sattl_agents.studies.design import Job, slug
 from sattl_agents.studies.folder import StudyFolder
-from sattl_agents.studies.plan import Job, slug
 
 _ANOVA = (
     "The effects of the central module and of the configuration (standard or latent goal) on the return, scaled so "

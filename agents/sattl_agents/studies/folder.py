@@ -9,7 +9,7 @@ from sattl.errors import SattlError
 from sattl_agents.evaluation.stored import EvaluationScores
 from sattl_agents.runs.folder import RunFolder
 from sattl_agents.runs.records import Folder, read_json, read_versioned, write_json
-from sattl_agents.studies.plan import Evaluation, Job
+from sattl_agents.studies.design import Evaluation, Job
 
 FORMAT = 1
 

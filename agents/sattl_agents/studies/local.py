@@ -10,8 +10,8 @@ from subprocess import PIPE, Popen
 
 from sattl.hardware import usable_cores
 from sattl_agents.devices import visible_gpus
+from sattl_agents.studies.design import Job
 from sattl_agents.studies.folder import StudyFolder
-from sattl_agents.studies.plan import Job
 from sattl_agents.training.loop import Stopped, noting_signals
 
 

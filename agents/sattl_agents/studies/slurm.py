@@ -16,9 +16,9 @@ import submitit
 
 from sattl.errors import SattlError
 from sattl_agents.runs.records import read_json, write_json
+from sattl_agents.studies.design import Job, Slurm
 from sattl_agents.studies.folder import StudyFolder
 from sattl_agents.studies.job import work
-from sattl_agents.studies.plan import Job, Slurm
 from sattl_agents.training.loop import Stopped
 
 log = logging.getLogger("sattl")

@@ -22,7 +22,7 @@ class Collector:
         self.precision = precision
         self.state, self.tally = network.fresh_state(batch.count), Tally(batch.count)
 
-    def collect(self, length: int, generator: torch.Generator | None) -> Rollout:
+    def collect(self, length: int, generator: torch.Generator) -> Rollout:
         """The caller decides whether autograd is on."""
         network, policy = self.network, Policy(self.network, self.precision)
         observations, state = self.batch.observe(), self.state

@@ -3,6 +3,7 @@
 import torch
 from torch import nn
 
+from sattl_agents.networks.brim import BrimLayer
 from sattl_agents.networks.network import Network
 from sattl_agents.networks.predinet import PrediNet
 
@@ -13,6 +14,9 @@ def start_gently(network: Network) -> None:
     for module in network.core.modules():
         if isinstance(module, nn.LSTMCell):
             module.weight_ih *= 0.3
+        elif isinstance(module, BrimLayer):
+            module.gates.weight.mul_(0.5)
+            module.exchange_output.weight.mul_(0.1)  # nothing else bounds what modules pass round
         elif isinstance(module, PrediNet):
             module.keys.weight[:, :-2] *= 0.01
             module.queries.weight.unflatten(1, (-1, module.keys.in_features))[..., :-2] *= 3

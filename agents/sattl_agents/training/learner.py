@@ -96,10 +96,8 @@ class Learner:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _generator(self, index: int) -> torch.Generator | None:
+    def _generator(self, index: int) -> torch.Generator:
         """Seeded by the step count, so that a checkpoint needs no device's random state."""
-        if self.device.type == "meta":
-            return None
         seed = np.random.SeedSequence(self.settings.seed, spawn_key=(_ACTIONS, index, self.steps)).generate_state(1)
         return torch.Generator(self.device).manual_seed(int(seed[0]))
 

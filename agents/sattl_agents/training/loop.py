@@ -18,7 +18,7 @@ from sattl_agents.training.tally import close_period
 CHECKPOINT_SECONDS = 20.0
 _REPORTS, _REPORT_SECONDS = 100, 60.0  # a report per hundredth of the budget, and one a minute at least
 
-Progress = Callable[[Row], None]
+OnProgress = Callable[[Row], None]
 
 
 class Stopped(KeyboardInterrupt):
@@ -30,7 +30,7 @@ class Stopped(KeyboardInterrupt):
 
 
 class Loop:
-    def __init__(self, learner: Learner, folder: RunFolder, on_progress: Progress | None) -> None:
+    def __init__(self, learner: Learner, folder: RunFolder, on_progress: OnProgress | None) -> None:
         self.learner, self.folder, self.on_progress = learner, folder, on_progress
         self._settings = learner.settings.model_dump(mode="json")
         self.seconds = 0.0  # spent training, in this process and in those before it

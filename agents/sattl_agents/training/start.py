@@ -27,13 +27,13 @@ from sattl_agents.sources.given import Given, split_settings
 from sattl_agents.sources.source import Request, Source
 from sattl_agents.training.initialisation import start_gently
 from sattl_agents.training.learner import Learner
-from sattl_agents.training.loop import Loop, Progress
+from sattl_agents.training.loop import Loop, OnProgress
 from sattl_agents.training.teacher import load_teacher
 
 log = logging.getLogger("sattl")
 
 
-def train(out: Path | str | None = None, *, on_progress: Progress | None = None, **settings: Any) -> Agent:
+def train(out: Path | str | None = None, *, on_progress: OnProgress | None = None, **settings: Any) -> Agent:
     """Train an agent.
 
     Args:
@@ -50,7 +50,7 @@ def resume(
     run: Path | str,
     *,
     device: str | None = None,
-    on_progress: Progress | None = None,
+    on_progress: OnProgress | None = None,
     env: Any = None,
     labeller: Any = None,
     formula: Any = None,
@@ -67,12 +67,13 @@ def resume(
     return go_on(RunFolder(run), Given(env, labeller, formula), device, on_progress)
 
 
-def go_on(folder: RunFolder, given: Given, device: str | None, on_progress: Progress | None) -> Agent:
+def go_on(folder: RunFolder, given: Given, device: str | None, on_progress: OnProgress | None) -> Agent:
     settings = folder.settings()
     device = device or settings.device
     if is_finished(folder):
         return load_agent(folder.path, device=device)
-    if isinstance(given.env, str) and settings.env not in (None, given.env) and ":" not in f"{settings.env}{given.env}":
+    are_ids = isinstance(given.env, str) and ":" not in f"{settings.env}{given.env}"  # a function may have moved
+    if are_ids and settings.env not in (None, given.env):
         raise SattlError(f"the run was begun on {settings.env}, and cannot go on with {given.env}")
     source = build_source(settings, given)
     source.spaces.require_same(folder.spaces(), f"the run in {folder.path}")
@@ -131,7 +132,9 @@ def is_finished(folder: RunFolder) -> bool:
     return folder.results.exists() or not folder.settings().eval_episodes
 
 
-def _initialise(network: Network, source: Source, folder: RunFolder, device: str, on_progress: Progress | None) -> None:
+def _initialise(
+    network: Network, source: Source, folder: RunFolder, device: str, on_progress: OnProgress | None
+) -> None:
     """Only at the start. A checkpoint has the encoder, so the run that it came from may then be gone."""
     settings = source.settings
     pretrained = anchored_run(settings.encoder).path if settings.encoder else None

@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
+from sattl.errors import require_known
 from sattl.following.alphabet import Alphabet
 from sattl_envs.levels.level import Level
 from sattl_envs.levels.terrain import Terrain
@@ -64,6 +65,12 @@ class Arena(ABC):
         return type(self).graph is not Arena.graph
 
     def __reduce__(self) -> tuple[object, ...]:
-        from sattl_envs.arenas import find_arena
-
         return find_arena, (self.name,)
+
+
+ARENAS: dict[str, Arena] = {}  # the package fills it
+
+
+def find_arena(name: str) -> Arena:
+    require_known("world", name, ARENAS)
+    return ARENAS[name]

@@ -31,9 +31,9 @@ class Zones(Arena):
         return spaces.Dict({"body": spaces.Box(-3, 3, (5,), np.float32), "lidar": lidar})
 
     def scene(self, state: NDArray) -> Scene:
-        *discs, position, (heading, _) = state[:20].reshape(-1, 2).tolist()
-        marks = [Mark(_COLOURS[index // 2], x, y, RADIUS) for index, (x, y) in enumerate(discs)]
-        return Scene(Ground(EDGE, tuple(marks)), tuple(position), heading)
+        (fields,) = np.ascontiguousarray(state).view(zones_kernel.FIELDS)
+        marks = [Mark(_COLOURS[index // 2], x, y, RADIUS) for index, (x, y) in enumerate(fields["discs"].tolist())]
+        return Scene(Ground(EDGE, tuple(marks)), fields["position"].item(), float(fields["heading"]))
 
     def terrain(self) -> Terrain:
         return Terrain(

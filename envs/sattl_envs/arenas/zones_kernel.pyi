@@ -1,5 +1,7 @@
+import numpy as np
 from numpy.typing import NDArray
 
+FIELDS: np.dtype[np.void]
 STATE_LENGTH: int
 RADIUS: float
 EDGE: float

@@ -6,6 +6,8 @@ from libc.string cimport memset
 
 from sattl_envs.randomness cimport next_uniform
 
+import numpy as np
+
 
 cdef enum:
     DISCS = 8  # two of each colour, side by side
@@ -23,6 +25,9 @@ cdef struct State:
     Point velocity
     double spin
 
+cdef State example
+
+FIELDS = np.asarray(<State[:1]> &example).dtype  # a state's numbers, by name
 STATE_LENGTH = sizeof(State) // sizeof(double)
 RADIUS, EDGE = 0.4, 3.3
 

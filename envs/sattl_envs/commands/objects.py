@@ -6,8 +6,8 @@ from sattl.cli.arguments import Command, json_option
 from sattl.cli.output import print_json
 from sattl.errors import require_known
 from sattl_envs.arenas import ARENAS
+from sattl_envs.engine.board import Family
 from sattl_envs.worlds import WORLDS
-from sattl_envs.worlds.world import Family
 
 
 @click.command(cls=Command)

@@ -4,9 +4,9 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy, memset
 
 from sattl_envs.engine.board cimport (
-    ADVANCE, AGENT, COMPOSITE, FAIL, FINISH, FIRST_OBJECT, FLOOR, GOAL, INSTRUCTION, LAPSE, MAX_LETTERS, MAX_TILES,
-    OVER, PADDING, VIEW, VIOLATION, Board, Episode, Pool, Shape, Size, State, agent_row, begins_task, below, moved,
-    seen_offset,
+    ADVANCE, AGENT, COMPOSITE, FAIL, FINISH, FIRST_OBJECT, FLOOR, GOAL, INSTRUCTION_LENGTH, LAPSE, MAX_LETTERS,
+    MAX_TILES, NAME_WORDS, NEXT_STEP, OVER, PADDING, SAME_STEP, VIEW, VIOLATION, Board, Episode, Layout, Pool, Shape,
+    State, agent_row, begins_task, below, moved, seen_offset,
 )
 from sattl_envs.engine.fair cimport lay_fair
 from sattl_envs.engine.layouts cimport lay_atomic
@@ -14,14 +14,10 @@ from sattl_envs.engine.solving cimport can_finish
 from sattl_envs.randomness cimport next_uniform
 
 
-cdef enum:  # as in simulator.py
-    NEXT_STEP, SAME_STEP, DISABLED
-
-
 cdef class Engine:
     """Works in place on arrays that NumPy owns. Threads may work on different ranges at once."""
 
-    cdef const Size[::1] sizes
+    cdef const Layout[::1] layouts
     cdef const Shape[::1] shapes
     cdef const State[::1] states
     cdef const Pool[::1] pools
@@ -35,7 +31,7 @@ cdef class Engine:
     cdef int32_t attempts
 
     def __init__(self, tables, episodes, grids, orders, world, rewards, attempts):
-        self.sizes, self.shapes, self.states, self.pools, self.words = tables
+        self.layouts, self.shapes, self.states, self.pools, self.words = tables
         self.episodes, self.grids, self.orders = episodes, grids, orders
         self.turns, self.beyond = world.turns, world.beyond
         self.rewards, self.attempts = rewards, attempts
@@ -81,7 +77,7 @@ cdef class Engine:
         int autoreset, int32_t cut, uint8_t[:, :, ::1] observations, double[::1] rewards,
         uint8_t[:, ::1] flags, int64_t[:, ::1] counts,
     ):
-        """Fills the fields of `simulator.Transition`. Returns whether every map could be built."""
+        """Fills the fields of `simulator.Stepped`. Returns whether every map could be built."""
         cdef Py_ssize_t env
         cdef Episode* episode
         cdef uint8_t outcome, tile
@@ -114,7 +110,7 @@ cdef class Engine:
         cdef const uint8_t* grid = &self.grids[env, 0]
         cdef const State* states = &self.states[self.shapes[episode.shape].first_state]
         cdef int32_t pose = 4 * episode.cell + episode.heading
-        pose = moved(grid, episode.side + 2 * PADDING, self.turns, pose, action)
+        pose = moved(grid, episode.size + 2 * PADDING, self.turns, pose, action)
         episode.cell, episode.heading = pose >> 2, pose & 3
         episode.steps += 1
         tile[0] = grid[episode.cell]
@@ -130,21 +126,22 @@ cdef class Engine:
         return outcome
 
     cdef inline void instruct(self, Episode* episode, const State* state) noexcept nogil:
-        cdef int32_t index, entry
-        for index in range(INSTRUCTION):
+        cdef int32_t index, entry, slot, word
+        for index in range(INSTRUCTION_LENGTH):
             entry = state.template[index]
             if entry < 0:
-                entry = self.words[episode.tile_of[1 + ((-1 - entry) >> 1)], (-1 - entry) & 1]
+                slot, word = ~entry // NAME_WORDS, ~entry % NAME_WORDS
+                entry = self.words[episode.tile_of[1 + slot], word]
             episode.instruction[index] = entry
 
     cdef inline void look(self, Py_ssize_t env, uint8_t* observation) noexcept nogil:
         """The instruction, then the view row by row."""
         cdef const Episode* episode = &self.episodes[env]
-        cdef int32_t row, column, heading = episode.heading, stride = episode.side + 2 * PADDING
+        cdef int32_t row, column, heading = episode.heading, stride = episode.size + 2 * PADDING
         cdef bint turns = self.turns
         cdef const uint8_t* here = &self.grids[env, episode.cell]
-        memcpy(observation, episode.instruction, INSTRUCTION)
-        observation += INSTRUCTION
+        memcpy(observation, episode.instruction, INSTRUCTION_LENGTH)
+        observation += INSTRUCTION_LENGTH
         for row in range(VIEW):
             for column in range(VIEW):
                 observation[VIEW * row + column] = here[seen_offset(heading, stride, turns, row, column)]
@@ -155,22 +152,22 @@ cdef class Engine:
         cdef Episode* episode = &self.episodes[env]
         cdef const Pool* pool
         cdef Board board
-        cdef int32_t slot, size = 0, shape = 0
+        cdef int32_t slot, layout = 0, shape = 0
         cdef uint8_t tile
         cdef double draw = next_uniform(&episode.random, 0, 1)
-        while draw >= self.sizes[size].threshold:
-            size += 1
+        while draw >= self.layouts[layout].threshold:
+            layout += 1
         draw = next_uniform(&episode.random, 0, 1)
         while self.orders is None and draw >= self.shapes[shape].threshold:
             shape += 1
         if self.orders is not None:
             shape = self.orders[env, 0]
         board.episode, board.grid = episode, &self.grids[env, 0]
-        board.size, board.shape = &self.sizes[size], &self.shapes[shape]
+        board.layout, board.shape = &self.layouts[layout], &self.shapes[shape]
         board.states, board.distractors = &self.states[board.shape.first_state], &self.pools[board.shape.distractors]
-        board.stride, board.turns, board.beyond = board.size.side + 2 * PADDING, self.turns, self.beyond
+        board.stride, board.turns, board.beyond = board.layout.size + 2 * PADDING, self.turns, self.beyond
 
-        episode.shape, episode.side, episode.horizon = shape, board.size.side, board.size.horizon
+        episode.shape, episode.size, episode.horizon = shape, board.layout.size, board.layout.horizon
         episode.state = episode.steps = episode.violations = episode.completed = episode.ended = 0
         memset(episode.letter_of, 0, MAX_TILES)
         for slot in range(board.shape.slots):

@@ -60,11 +60,11 @@ cdef void lay_scenery(Board* board, uint64_t* allowed, int32_t thinning) noexcep
                     narrow(board, allowed, cell, (<uint64_t> 1) << letter)
                     break
     tiles_of(board, board.shape.hazards, &tiles)
-    scatter(board, within(board.episode, board.size.hazards) >> thinning, &tiles, NULL, board.size.tries)
+    scatter(board, within(board.episode, board.layout.hazards) >> thinning, &tiles, NULL, board.layout.tries)
     distractor_tiles(board, 0, &tiles)
-    scatter(board, within(board.episode, board.size.distractors), &tiles, NULL, board.size.tries)
+    scatter(board, within(board.episode, board.layout.distractors), &tiles, NULL, board.layout.tries)
     tiles_of(board, board.shape.paving, &tiles)
-    scatter(board, board.size.paving >> thinning, &tiles, NULL, board.size.tries)
+    scatter(board, board.layout.paving >> thinning, &tiles, NULL, board.layout.tries)
 
 
 cdef inline int32_t letter_at(Board* board, int32_t cell) noexcept nogil:
@@ -100,7 +100,7 @@ cdef int32_t find_unfair_entry(Board* board, int32_t* scratch) noexcept nogil:
             letter = letter_at(board, pose >> 2)
             after, outcome = state.successor[letter] * poses + pose, state.outcome[letter]
             if outcome == FINISH or state.outcome[MAX_LETTERS + letter] == FINISH or not state.reached:
-                in_time |= arrival[node] <= board.size.horizon
+                in_time |= arrival[node] <= board.layout.horizon
             if outcome == FINISH or outcome == VIOLATION or outcome == FAIL:
                 continue
             if begins_task(outcome) and not checked[after]:

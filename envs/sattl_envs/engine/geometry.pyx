@@ -7,13 +7,13 @@ from sattl_envs.engine.board cimport PADDING, VIEW, WALL, moved, seen_offset
 import numpy as np
 
 
-def moves_on(const uint8_t[::1] grid, int32_t side, bint turns):
+def moves_on(const uint8_t[::1] grid, int32_t size, bint turns):
     """[pose, action] to pose, where a pose is 4 * cell + heading. Where no agent can be, it is 0."""
-    cdef int32_t row, column, cell, heading, action, stride = side + 2 * PADDING
+    cdef int32_t row, column, cell, heading, action, stride = size + 2 * PADDING
     table = np.zeros((4 * stride * stride, 4 - turns), np.intp)
     cdef Py_ssize_t[:, ::1] moves = table
-    for row in range(PADDING, PADDING + side):
-        for column in range(PADDING, PADDING + side):
+    for row in range(PADDING, PADDING + size):
+        for column in range(PADDING, PADDING + size):
             cell = row * stride + column
             for heading in range(0 if grid[cell] == WALL else 4):
                 for action in range(4 - turns):

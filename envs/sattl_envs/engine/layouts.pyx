@@ -5,14 +5,14 @@ from libc.stdlib cimport abs
 from libc.string cimport memset
 
 from sattl_envs.engine.board cimport (
-    AVOID, ESCAPE, FLOOR, FOLLOW, MAX_AREA, PADDING, WALL, Board, Episode, Size, below, offset, random_cell,
+    AVOID, ESCAPE, FLOOR, FOLLOW, MAX_AREA, PADDING, WALL, Board, Episode, Layout, below, offset, random_cell,
     within,
 )
 
 
 cdef void lay_atomic(Board* board) noexcept nogil:
     cdef Episode* episode = board.episode
-    cdef const Size* size = board.size
+    cdef const Layout* layout = board.layout
     cdef bint follow = board.shape.family == FOLLOW
     cdef uint8_t reserved[MAX_AREA]
     cdef int16_t path[MAX_AREA]
@@ -24,8 +24,8 @@ cdef void lay_atomic(Board* board) noexcept nogil:
         return
 
     memset(reserved, 0, area)
-    if follow and size.walk.most:
-        length = wander(board, within(episode, size.walk), reserved, path)
+    if follow and layout.walk.most:
+        length = wander(board, within(episode, layout.walk), reserved, path)
     else:
         length = find_path(board, episode.cell, other_cell(board), reserved, path)
     memset(reserved, 0, area)
@@ -36,23 +36,24 @@ cdef void lay_atomic(Board* board) noexcept nogil:
             board.grid[path[index]] = pick(episode, &tiles)
     tiles_of(board, board.shape.goals, &goals)
     board.grid[path[length - 1]] = pick(episode, &goals)
-    scatter(board, within(episode, size.goals) - 1, &goals, NULL, False)
+    scatter(board, within(episode, layout.goals) - 1, &goals, NULL, False)
 
     if follow:
-        scatter(board, size.paving - (length - 1), &tiles, NULL, size.tries)
+        scatter(board, layout.paving - (length - 1), &tiles, NULL, layout.tries)
     elif board.shape.family == AVOID:
         tiles_of(board, board.shape.hazards, &tiles)
-        scatter(board, within(episode, size.hazards), &tiles, reserved, size.tries)
-    distractor_tiles(board, within(episode, size.palette) if follow else 0, &tiles)
-    scatter(board, within(episode, size.follow_distractors if follow else size.distractors), &tiles, NULL, size.tries)
+        scatter(board, within(episode, layout.hazards), &tiles, reserved, layout.tries)
+    distractor_tiles(board, within(episode, layout.palette) if follow else 0, &tiles)
+    cdef int32_t distractors = within(episode, layout.follow_distractors if follow else layout.distractors)
+    scatter(board, distractors, &tiles, NULL, layout.tries)
 
 
 cdef void lay_escape(Board* board) noexcept nogil:
-    cdef int32_t row, column, cell, exits = within(board.episode, board.size.exits)
+    cdef int32_t row, column, cell, exits = within(board.episode, board.layout.exits)
     cdef Tiles cover
     tiles_of(board, board.shape.hazards, &cover)
-    for row in range(PADDING + 1, PADDING + board.size.side - 1):
-        for column in range(PADDING + 1, PADDING + board.size.side - 1):
+    for row in range(PADDING + 1, PADDING + board.layout.size - 1):
+        for column in range(PADDING + 1, PADDING + board.layout.size - 1):
             board.grid[row * board.stride + column] = pick(board.episode, &cover)
     while exits:
         cell = other_cell(board)
@@ -62,13 +63,13 @@ cdef void lay_escape(Board* board) noexcept nogil:
 
 cdef void clear(Board* board) noexcept nogil:
     """Lay an empty walled map, and put the agent on it."""
-    cdef int32_t row, side = board.size.side
+    cdef int32_t row, size = board.layout.size
     cdef uint8_t* line
     memset(board.grid, board.beyond, board.stride * board.stride)
-    for row in range(side):
+    for row in range(size):
         line = board.grid + (PADDING + row) * board.stride + PADDING
-        memset(line, FLOOR if 0 < row < side - 1 else WALL, side)
-        line[0] = line[side - 1] = WALL
+        memset(line, FLOOR if 0 < row < size - 1 else WALL, size)
+        line[0] = line[size - 1] = WALL
     board.episode.cell = random_cell(board)
     board.episode.heading = below(board.episode, 4) if board.turns else 0
 
@@ -123,8 +124,8 @@ cdef void scatter(Board* board, int32_t count, const Tiles* tiles, const uint8_t
             if is_free(board, cell, reserved):
                 board.grid[cell] = pick(board.episode, tiles)
         return
-    for row in range(PADDING + 1, PADDING + board.size.side - 1):
-        for column in range(PADDING + 1, PADDING + board.size.side - 1):
+    for row in range(PADDING + 1, PADDING + board.layout.size - 1):
+        for column in range(PADDING + 1, PADDING + board.layout.size - 1):
             free[spaces] = row * board.stride + column
             spaces += is_free(board, free[spaces], reserved)
     for _ in range(min(count, spaces)):

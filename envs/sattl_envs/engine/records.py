@@ -1,4 +1,4 @@
-"""Packs a world and its shapes into the records of board.pxd. Cython checks that the types match."""
+"""Packs a world and its shapes into the records of board.pxd."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -6,54 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sattl_envs.engine.board import LAYOUT, MAX_LETTERS, MAX_TILES, NAME_WORDS, POOL, SHAPE, STATE
 from sattl_envs.tasks.shape import Shape
-from sattl_envs.worlds.world import INSTRUCTION_LENGTH, Bytes, World
-
-PADDING = 3
-_TILES, _LETTERS = 128, 64
-
-
-def _record(*fields: tuple) -> np.dtype:
-    return np.dtype(list(fields), align=True)
-
-
-def _fields(kind: str | np.dtype, names: str) -> list[tuple]:
-    return [(name, kind) for name in names.split()]
-
-
-_SPAN = _record(*_fields("i4", "least most"))
-_SIZE = _record(
-    ("threshold", "f8"),
-    *_fields("i4", "side horizon"),
-    *_fields(_SPAN, "goals hazards distractors exits follow_distractors"),
-    ("paving", "i4"),
-    *_fields(_SPAN, "walk palette"),
-    ("tries", "i4"),
-)
-_POOL = _record(("count", "u1"), ("tiles", "u1", _TILES))
-_SHAPE = _record(
-    ("threshold", "f8"),
-    *_fields("u8", "goals hazards paving"),
-    *_fields("i4", "family lenient slots first_state states distractors"),
-    ("pools", "i4", _LETTERS),
-)
-_STATE = _record(
-    *_fields("u8", "crossed reached"),
-    ("successor", "i2", 2 * _LETTERS),
-    ("outcome", "u1", 2 * _LETTERS),
-    ("template", "i2", INSTRUCTION_LENGTH),
-)
-EPISODE = _record(
-    ("random", "u8"),
-    *_fields("i4", "shape state side horizon cell heading steps violations completed ended"),
-    ("instruction", "u1", INSTRUCTION_LENGTH),
-    ("tile_of", "u1", _LETTERS),
-    ("letter_of", "u1", _TILES),
-)
+from sattl_envs.worlds.world import Bytes, World
 
 
 class Tables(NamedTuple):
-    sizes: NDArray[np.void]
+    layouts: NDArray[np.void]
     shapes: NDArray[np.void]
     states: NDArray[np.void]
     pools: NDArray[np.void]
@@ -67,9 +26,9 @@ def thresholds(weights: Iterable[float]) -> NDArray[np.float64]:
 
 
 def pack(world: World, shapes: Sequence[Shape], sizes: Mapping[int, float]) -> Tables:
-    size_rows = [
-        (threshold, side, world.horizon(side), *world.layout(side))
-        for side, threshold in zip(sizes, thresholds(sizes.values()), strict=True)
+    layouts = [
+        (threshold, size, world.horizon(size), *world.layout(size))
+        for size, threshold in zip(sizes, thresholds(sizes.values()), strict=True)
     ]
     pools: dict[tuple[str, ...], int] = {}
     shape_rows = []
@@ -78,25 +37,25 @@ def pack(world: World, shapes: Sequence[Shape], sizes: Mapping[int, float]) -> T
         distractors, *slots = (pools.setdefault(pool, len(pools)) for pool in (shape.distractors, *shape.pools))
         states = _pack_states(world, shape)
         counts = (shape.family, shape.lenient, len(slots), sum(map(len, state_rows)), len(states), distractors)
-        shape_rows.append((threshold, *shape.roles, *counts, _padded(slots, _LETTERS)))
+        shape_rows.append((threshold, *shape.roles, *counts, _padded(slots, MAX_LETTERS)))
         state_rows.append(states)
-    pool_rows = [(len(pool), _padded(map(world.tile, pool), _TILES)) for pool in pools]
-    words = np.zeros((_TILES, 2), np.uint8)
+    pool_rows = [(len(pool), _padded(map(world.tile, pool), MAX_TILES)) for pool in pools]
+    words = np.zeros((MAX_TILES, NAME_WORDS), np.uint8)
     for name in world.objects:
         words[world.tile(name)] = world.spell(name)
     return Tables(
-        np.array(size_rows, _SIZE),
-        np.array(shape_rows, _SHAPE),
-        np.concatenate(state_rows, dtype=_STATE),
-        np.array(pool_rows, _POOL),
+        np.array(layouts, LAYOUT),
+        np.array(shape_rows, SHAPE),
+        np.concatenate(state_rows, dtype=STATE),
+        np.array(pool_rows, POOL),
         words,
     )
 
 
 def _pack_states(world: World, shape: Shape) -> NDArray[np.void]:
-    states = np.zeros(len(shape.passages), _STATE)
+    states = np.zeros(len(shape.passages), STATE)
     states["crossed"], states["reached"] = np.array(shape.passages, np.uint64).T
-    unused = [(0, 0), (0, 0), (0, _LETTERS - 1 - len(shape.slots))]
+    unused = [(0, 0), (0, 0), (0, MAX_LETTERS - 1 - len(shape.slots))]
     states["successor"] = np.pad(shape.successors, unused).reshape(len(states), -1)
     states["outcome"] = np.pad(shape.outcomes, unused).reshape(len(states), -1)
     for state, instruction in enumerate(shape.instructions):

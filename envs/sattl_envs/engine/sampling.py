@@ -13,7 +13,7 @@ from sattl.errors import require_whole
 from sattl.limits import MAX_BATCH
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.syntax import Formula
-from sattl_envs.engine.simulator import NO_CUT, Simulator, Transition
+from sattl_envs.engine.simulator import NO_CUT, Simulator, Stepped
 from sattl_envs.tasks.shape import MAX_SLOTS, Shape
 from sattl_envs.worlds.world import World
 
@@ -46,7 +46,7 @@ class SamplingSimulator(Simulator):
         super().__init__(world, [blank], sizes, count, **options)
 
     @in_turn
-    def step(self, actions: ArrayLike, autoreset: AutoresetMode, cut: int = NO_CUT) -> Transition:
+    def step(self, actions: ArrayLike, autoreset: AutoresetMode, cut: int = NO_CUT) -> Stepped:
         if autoreset is AutoresetMode.NEXT_STEP:
             self._prepare(self.episodes["ended"] != 0)
         if autoreset is not AutoresetMode.SAME_STEP:

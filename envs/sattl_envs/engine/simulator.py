@@ -17,19 +17,20 @@ from sattl.following.routes import Routes
 from sattl.limits import MAX_BATCH, MAX_THREADS
 from sattl.machines.rewards import PAPER_REWARDS, Rewards
 from sattl_envs.arguments import NO_CUT, Seed, checked_choices, checked_mask, seed_streams
+from sattl_envs.engine.board import EPISODE, FIRST_OBJECT, INSTRUCTION_LENGTH, PADDING, VIEW, Autoreset, Family
 from sattl_envs.engine.core import Engine
 from sattl_envs.engine.geometry import view_offsets
-from sattl_envs.engine.records import EPISODE, PADDING, pack, thresholds
+from sattl_envs.engine.records import pack, thresholds
 from sattl_envs.engine.snapshot import Snapshot
 from sattl_envs.tasks.shape import Shape, in_slots, payments
-from sattl_envs.worlds.world import FIRST_OBJECT, INSTRUCTION_LENGTH, VIEW, Bytes, Family, World
+from sattl_envs.worlds.world import Bytes, World
 
 OBSERVATION_LENGTH = INSTRUCTION_LENGTH + VIEW * VIEW
-_MODES = {AutoresetMode.NEXT_STEP: 0, AutoresetMode.SAME_STEP: 1, AutoresetMode.DISABLED: 2}
+_MODES = {mode: int(Autoreset[mode.name]) for mode in AutoresetMode}
 _LEAST_PER_THREAD = 2048  # below this, waking a thread costs more than it saves
 
 
-class Transition(NamedTuple):
+class Stepped(NamedTuple):
     """One step of every environment. An observation is its instruction's entries, then its view's tiles."""
 
     observations: Bytes
@@ -100,7 +101,7 @@ class Simulator:
         return observations
 
     @in_turn
-    def step(self, actions: ArrayLike, autoreset: AutoresetMode, cut: int = NO_CUT) -> Transition:
+    def step(self, actions: ArrayLike, autoreset: AutoresetMode, cut: int = NO_CUT) -> Stepped:
         """Step every environment. With autoreset disabled, those that have ended stand still.
 
         An episode is truncated after `cut` steps, as by Gymnasium's `TimeLimit`.
@@ -115,15 +116,15 @@ class Simulator:
         first, *others = self._shares
         jobs = [_pool(os.getpid(), self.threads).submit(self._engine.step, *share, *arguments) for share in others]
         self._require_built(all([self._engine.step(*first, *arguments), *(job.result() for job in jobs)]))
-        return Transition._make((observations[0], observations[1], rewards, *flags.view(bool), *counts))
+        return Stepped._make((observations[0], observations[1], rewards, *flags.view(bool), *counts))
 
     @in_turn
     def load(self, envs: NDArray[np.intp], shape: int, tiles: Sequence[int], grids: Bytes, poses: NDArray) -> None:
-        """Begin episodes on given maps [envs, side, side], each closed by a wall.
+        """Begin episodes on given maps [envs, size, size], each closed by a wall.
 
         `tiles` has the object in each of the shape's slots, and `poses` each agent's row, column and heading.
         """
-        side, stride = grids.shape[1], grids.shape[1] + 2 * PADDING
+        size, stride = grids.shape[1], grids.shape[1] + 2 * PADDING
         if stride**2 > self.grids.shape[1]:
             self.grids = np.pad(self.grids, [(0, 0), (0, stride**2 - self.grids.shape[1])])
             self._attach()
@@ -131,12 +132,12 @@ class Simulator:
         self.grids[envs, : stride**2] = padded.reshape(len(envs), -1)
         fresh = np.zeros(len(envs), EPISODE)
         fresh["random"], fresh["shape"] = self.episodes["random"][envs], shape
-        fresh["side"], fresh["horizon"] = side, self.world.horizon(side)
+        fresh["size"], fresh["horizon"] = size, self.world.horizon(size)
         fresh["cell"], fresh["heading"] = (poses[:, 0] + PADDING) * stride + poses[:, 1] + PADDING, poses[:, 2]
         fresh["tile_of"][:, 1 : 1 + len(tiles)], fresh["letter_of"][:, tiles] = tiles, np.arange(1, 1 + len(tiles))
         self.episodes[envs] = fresh
         self._engine.instruct_afresh(np.ascontiguousarray(envs, np.intp))
-        self.started = self.started or bool(self.episodes["side"].all())
+        self.started = self.started or bool(self.episodes["size"].all())
 
     @in_turn
     def number_of(self, formula: Any, make: Callable[[], Shape]) -> int:
@@ -145,7 +146,7 @@ class Simulator:
             self.numbers = {in_slots(shape.formula): number for number, shape in enumerate(self.shapes)}
         if formula not in self.numbers:
             shapes = [*self.shapes, make()]
-            self.tables = pack(self.world, shapes, self.sizes)._replace(sizes=self.tables.sizes)
+            self.tables = pack(self.world, shapes, self.sizes)._replace(layouts=self.tables.layouts)
             self.numbers[formula], self.shapes = len(self.shapes), shapes
             self._attach()
         return self.numbers[formula]
@@ -160,10 +161,10 @@ class Simulator:
 
     def weigh_sizes(self, weights: Mapping[int, float]) -> None:
         """Change how often each of the sizes given at construction is drawn."""
-        sides = self.tables.sizes["side"].tolist()
-        if not set(weights) <= set(sides):
-            raise SattlError(f"only the sizes given at construction, {sides}, can be weighted")
-        self.tables.sizes["threshold"] = thresholds(weights.get(side, 0) for side in sides)
+        sizes = self.tables.layouts["size"].tolist()
+        if not set(weights) <= set(sizes):
+            raise SattlError(f"only the sizes given at construction, {sizes}, can be weighted")
+        self.tables.layouts["threshold"] = thresholds(weights.get(size, 0) for size in sizes)
 
     def families(self) -> NDArray[np.int32]:
         return self.tables.shapes["family"][self.episodes["shape"]]
@@ -195,12 +196,12 @@ class Simulator:
 
     def cells_in_view(self) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
         """Where each view's cells [count, 25] are in `grids`, and which of them lie within the wall."""
-        side = self.episodes["side"][:, None]
-        row, column = np.divmod(self.episodes["cell"][:, None], side + 2 * PADDING)
+        size = self.episodes["size"][:, None]
+        row, column = np.divmod(self.episodes["cell"][:, None], size + 2 * PADDING)
         down, right = self._view_offsets[:, self.episodes["heading"]]
         rows, columns = row + down, column + right
-        inside = (np.minimum(rows, columns) > PADDING) & (np.maximum(rows, columns) < PADDING + side - 1)
-        return rows * (side + 2 * PADDING) + columns, inside
+        inside = (np.minimum(rows, columns) > PADDING) & (np.maximum(rows, columns) < PADDING + size - 1)
+        return rows * (size + 2 * PADDING) + columns, inside
 
     @in_turn
     def snapshot(self, env: int) -> Snapshot:

@@ -8,10 +8,10 @@ import numpy as np
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.syntax import Formula, Task, rename
 from sattl.machines.rewards import Rewards
-from sattl_envs.engine.records import PADDING
+from sattl_envs.engine.board import FIRST_OBJECT, PADDING, Outcome
 from sattl_envs.tasks.instruction import Instruction
-from sattl_envs.tasks.shape import Outcome, Shape, payments
-from sattl_envs.worlds.world import FIRST_OBJECT, Bytes, World
+from sattl_envs.tasks.shape import Shape, payments
+from sattl_envs.worlds.world import Bytes, World
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Snapshot:
 
     @property
     def size(self) -> int:
-        return int(self.episode["side"])
+        return int(self.episode["size"])
 
     @property
     def grid(self) -> Bytes:

@@ -14,7 +14,7 @@ cdef bint can_finish(
     It follows all clean runs at once, step by step. A node is visited once or, if time's running out can finish
     the formula, once a step.
     """
-    cdef int32_t stride = episode.side + 2 * PADDING, poses = 4 * stride * stride, nodes = poses * count
+    cdef int32_t stride = episode.size + 2 * PADDING, poses = 4 * stride * stride, nodes = poses * count
     cdef int32_t* seen_at = scratch
     cdef int32_t* layer = scratch + nodes
     cdef int32_t* later = scratch + 2 * nodes

@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sattl.errors import SattlError
+from sattl_envs.engine.board import FIRST_OBJECT, FLOOR, WALL
 from sattl_envs.engine.simulator import Simulator
 from sattl_envs.engine.snapshot import Snapshot
 from sattl_envs.levels import level
 from sattl_envs.levels.level import Level, Pose
 from sattl_envs.tasks.sampling import over_slots, slotted_shape
 from sattl_envs.tasks.shape import Shape
-from sattl_envs.worlds.world import FIRST_OBJECT, FLOOR, WALL, Bytes, World
+from sattl_envs.worlds.world import Bytes, World
 
 
 def level_at(snapshot: Snapshot) -> Level:

@@ -58,7 +58,7 @@ class Level:
         }
 
     def save(self, path: Path | str) -> None:
-        """Write its text to a file, whose name should end in `.level`."""
+        """Write its text to `path`, which should end in `.level`."""
         write_atomically(Path(path), str(self).encode())
 
     def __str__(self) -> str:

@@ -30,12 +30,12 @@ class _Text(NamedTuple):
 
 
 def load_level(path: Path | str) -> Level:
-    """The level in a file."""
+    """The level in the file at `path`."""
     return _Reader(read_text(path), str(path)).level()
 
 
 def parse_level(text: str) -> Level:
-    """The level that this text describes, as in a `.level` file."""
+    """The level that `text` describes, as in a `.level` file."""
     if not isinstance(text, str):
         raise SattlError(f"a level's text must be a string, not {type(text).__name__}")
     return _Reader(re.sub("\r\n?", "\n", text.removeprefix("\ufeff")), "").level()

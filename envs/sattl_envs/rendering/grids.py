@@ -6,12 +6,13 @@ from functools import lru_cache
 import numpy as np
 
 from sattl.logic.syntax import Task, rename
+from sattl_envs.engine.board import FIRST_OBJECT, INSTRUCTION_LENGTH, VIEW, WALL
 from sattl_envs.engine.geometry import view_offsets
 from sattl_envs.engine.simulator import Simulator
 from sattl_envs.engine.snapshot import Snapshot
 from sattl_envs.observations import Observations
 from sattl_envs.rendering.moments import Ground, Mark, Moment, Point, Progress, Scene, View
-from sattl_envs.worlds.world import FIRST_OBJECT, INSTRUCTION_LENGTH, SYMBOLS, VIEW, WALL, Bytes, World
+from sattl_envs.worlds.world import SYMBOLS, Bytes, World
 
 _ROWS_AROUND = ("2 north", "1 north", "the agent's row", "1 south", "2 south")
 _ROWS_AHEAD = ("4 ahead", "3 ahead", "2 ahead", "1 ahead", "the agent's row")

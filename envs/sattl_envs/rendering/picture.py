@@ -8,12 +8,13 @@ import numpy as np
 from matplotlib.patches import Rectangle
 from PIL import Image
 
+from sattl_envs.engine.board import VIEW
 from sattl_envs.rendering.automaton import Diagram, draw_automaton
 from sattl_envs.rendering.canvas import FAINT, INK, PAPER, ROLE_COLOURS, Canvas, fitted
 from sattl_envs.rendering.legend import draw_legend
 from sattl_envs.rendering.maps import Map
 from sattl_envs.rendering.moments import Ground, Moment, Roles, View, roles_at
-from sattl_envs.worlds.world import VIEW, Bytes
+from sattl_envs.worlds.world import Bytes
 
 _WIDTH, _HEIGHT, _MARGIN, _TOP, _MAP, _AUTOMATON = 800, 608, 16, 72, 484, 320  # pixels
 _PANEL, _STATUS = 2 * _MARGIN + _MAP, _TOP + _MAP + 26

@@ -30,6 +30,7 @@ class Generated:
         require_whole("seed", self.seed, 0)
 
     def over(self, alphabet: Alphabet, brief: bool = False) -> tuple[Ltlf, ...]:
+        """The formulas for a world's `alphabet`. `brief` says that a label there can hold for a single step."""
         return _generate(self, FormulaSampler(alphabet, brief))
 
 

@@ -10,7 +10,8 @@ from sattl.following.routes import Role
 from sattl.logic.ltlf import END, FALSE, TRUE, And, Atom, Ltlf, Not, Or, any_of
 from sattl.logic.syntax import Task
 from sattl.logic.tree import fold
-from sattl_envs.worlds.world import INSTRUCTION_LENGTH, Bytes, Family, World
+from sattl_envs.engine.board import INSTRUCTION_LENGTH, NAME_WORDS, Family
+from sattl_envs.worlds.world import Bytes, World
 
 
 class Literal(NamedTuple):
@@ -55,7 +56,7 @@ class Instruction(NamedTuple):
         return Family.FOLLOW if safety.is_plain(True) else Family.AVOID if safety.is_plain(False) else Family.COMPOSITE
 
     def template(self, world: World, slots: tuple[str, ...]) -> list[int]:
-        """The instruction's entries. Word w of the object in slot s is left open as -1 - (2s + w)."""
+        """The instruction's entries. The words that name objects are `_left_open`."""
         entries = [0] * INSTRUCTION_LENGTH
         entries[world.until] = world.symbol("U")
         words = len(world.spell(world.objects[0]))
@@ -68,14 +69,14 @@ class Instruction(NamedTuple):
                 entries[at] = world.symbol("+" if positive else "-")
                 for word in range(words):
                     entries[at + 1 + word] = (
-                        world.symbol("end") if leaf is END else -1 - 2 * slots.index(leaf.name) - word
+                        world.symbol("end") if leaf is END else _left_open(slots.index(leaf.name), word)
                     )
         return entries
 
     def spelled(self, world: World) -> list[int]:
         """The entries of an instruction whose atoms are the world's objects."""
-        words = [word for name in world.objects for word in (*world.spell(name), 0)[:2]]
-        return [words[-1 - entry] if entry < 0 else entry for entry in self.template(world, world.objects)]
+        words = [word for name in world.objects for word in (*world.spell(name), 0)[:NAME_WORDS]]
+        return [words[~entry] if entry < 0 else entry for entry in self.template(world, world.objects)]
 
 
 def to_instruction(task: Task) -> Instruction | None:
@@ -126,6 +127,11 @@ def signed_names(condition: Ltlf) -> set[tuple[bool, str]]:
         return {(not sign, name) for sign, name in found} if isinstance(node, Not) else found
 
     return fold(condition, combine)
+
+
+def _left_open(slot: int, word: int) -> int:
+    """Negative, as no real entry is."""
+    return ~(NAME_WORDS * slot + word)
 
 
 def _to_side(condition: Ltlf) -> Side | None:

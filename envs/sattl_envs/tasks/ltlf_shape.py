@@ -10,7 +10,8 @@ from sattl.following.guide import Guide
 from sattl.logic.syntax import Task
 from sattl.machines.catalogue import build_machine
 from sattl.machines.rules import Rules
-from sattl_envs.tasks.shape import MAX_STATES, Outcome, Shape
+from sattl_envs.engine.board import Outcome
+from sattl_envs.tasks.shape import MAX_SHAPE_STATES, Shape
 
 
 class LtlfShape(Shape):
@@ -18,7 +19,7 @@ class LtlfShape(Shape):
 
     @cached_property
     def guide(self) -> Guide:
-        guide = Guide(build_machine(self.formula, Rules(labels=self.labels)), self.labels, MAX_STATES)
+        guide = Guide(build_machine(self.formula, Rules(labels=self.labels)), self.labels, MAX_SHAPE_STATES)
         if not guide.can_finish:
             raise SattlError("no episode can satisfy this formula: a cell holds at most one object.")
         return guide

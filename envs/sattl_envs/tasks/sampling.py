@@ -14,10 +14,11 @@ from sattl.following.alphabet import Alphabet
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.parser import parse
 from sattl.logic.syntax import Formula, Task, rename
+from sattl_envs.engine.board import Family
 from sattl_envs.tasks.generated import Generated
 from sattl_envs.tasks.ltlf_shape import LtlfShape
 from sattl_envs.tasks.shape import Shape, family_of, in_slots
-from sattl_envs.worlds.world import Family, World
+from sattl_envs.worlds.world import World
 
 FAMILIES = {  # each family's share, and its equally likely forms
     "reach": (0.20, ["true U +a", "true U (+a | +b)"]),
@@ -49,7 +50,11 @@ class Composite:
 
 @dataclass(frozen=True)
 class Control:
-    """The paper's Appendix E: rewards follow `-c U +p` while the agent is shown something else."""
+    """The paper's Appendix E: rewards follow `-c U +p` while the agent is shown something else.
+
+    Args:
+        shown: `true` for that task, `occluded` for `true U +p`, or `deceptive` for `+c U +p`.
+    """
 
     shown: str
 

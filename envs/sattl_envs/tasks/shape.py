@@ -1,7 +1,6 @@
 """A formula over slots, compiled once. A reset picks a shape and binds an object to each slot."""
 
 from dataclasses import dataclass
-from enum import IntEnum
 from functools import cached_property, reduce
 from operator import and_, or_
 
@@ -20,25 +19,11 @@ from sattl.machines.rewards import Rewards
 from sattl.machines.rules import Rules
 from sattl.machines.table import Table
 from sattl.machines.tasks.machine import TaskMachine
+from sattl_envs.engine.board import MAX_LETTERS, Family, Outcome
 from sattl_envs.tasks.instruction import Instruction, fit_merged, signed_names, to_instruction
-from sattl_envs.worlds.world import Family
 
-MAX_SLOTS = 63  # with the empty label, the letters fill one word
-MAX_STATES = 2048
-
-
-class Outcome(IntEnum):
-    """What a step does, as in engine/board.pxd."""
-
-    STEP = 0
-    VIOLATION = 1
-    GOAL = 2  # a task is completed and others follow
-    FINISH = 3
-    OVER = 4  # the run had finished before
-    ADVANCE = 5  # an LTLf run comes nearer to finishing
-    DETOUR = 6  # it changes its state in any other way
-    FAIL = 7  # it can no longer finish
-    LAPSE = 8  # it was to be judged at the end, and time is up with something owed
+MAX_SLOTS = MAX_LETTERS - 1
+MAX_SHAPE_STATES = 2048
 
 
 def payments(rewards: Rewards) -> list[float]:
@@ -82,7 +67,7 @@ class Shape:
 
     @cached_property
     def guide(self) -> Guide:
-        return Guide(self._machine, self.labels, MAX_STATES)
+        return Guide(self._machine, self.labels, MAX_SHAPE_STATES)
 
     @property
     def table(self) -> Table:
@@ -146,12 +131,12 @@ class Shape:
         A task that is completed by holding out until the episode ends has none to end on.
         """
         passages = []
-        for whole, instruction, (going_on, ending) in zip(self.tasks, self._instructions, self.outcomes, strict=True):
+        for whole, instruction, (midway, ending) in zip(self.tasks, self._instructions, self.outcomes, strict=True):
             task = instruction.task() if instruction else whole
             if task is None:
                 passages.append((0, 0))
                 continue
-            crossed, reached = self._where(task.safety) & _as_set(going_on == Outcome.STEP), self._where(task.goal)
+            crossed, reached = self._where(task.safety) & _as_set(midway == Outcome.STEP), self._where(task.goal)
             if not reached and not (crossed and not crossed & ~_as_set(ending == Outcome.FINISH)):
                 raise SattlError(
                     f"'{whole}' cannot be placed: no cell completes it. "

@@ -1,13 +1,9 @@
-"""The benchmarks. A world is a file in this folder and a line in `WORLDS`."""
+"""The paper's grid worlds. A world is a file in this folder and a line in `WORLDS`."""
 
-from sattl.errors import require_known
 from sattl_envs.worlds.minecraft import Minecraft
 from sattl_envs.worlds.minigrid import MiniGrid
-from sattl_envs.worlds.world import World
+from sattl_envs.worlds.world import WORLDS, find_world
 
-WORLDS: dict[str, World] = {"minecraft": Minecraft(), "minigrid": MiniGrid()}
+__all__ = ["WORLDS", "find_world"]
 
-
-def find_world(name: str) -> World:
-    require_known("world", name, WORLDS)
-    return WORLDS[name]
+WORLDS |= {"minecraft": Minecraft(), "minigrid": MiniGrid()}

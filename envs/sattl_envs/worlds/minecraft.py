@@ -4,8 +4,9 @@ import hashlib
 
 import numpy as np
 
+from sattl_envs.engine.board import FIRST_OBJECT, FLOOR, Family
 from sattl_envs.worlds.minecraft_icons import icons
-from sattl_envs.worlds.world import FIRST_OBJECT, FLOOR, SYMBOLS, Bytes, Family, Layout, World
+from sattl_envs.worlds.world import SYMBOLS, Bytes, Layout, World
 
 _TRAIN = (
     *("axe", "sword", "grass", "soil", "mud", "stone", "lava", "water", "wood", "iron"),

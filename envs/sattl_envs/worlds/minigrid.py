@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sattl_envs.worlds.world import SYMBOLS, WALL, Bytes, Family, Layout, World
+from sattl_envs.engine.board import WALL, Family
+from sattl_envs.worlds.world import SYMBOLS, Bytes, Layout, World
 
 COLOURS = {
     "red": (255, 0, 0),

@@ -1,32 +1,21 @@
 """What a world must say about itself. The engine does the rest."""
 
 from abc import ABC, abstractmethod
-from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sattl.errors import SattlError
+from sattl.errors import SattlError, require_known
+from sattl_envs.engine.board import FIRST_OBJECT, MAX_SIZE, Family
 from sattl_envs.levels.terrain import Terrain
 from sattl_envs.worlds import mosaic
 
-FLOOR, WALL, AGENT, FIRST_OBJECT = range(4)  # tile indices, as in engine/board.pxd
-VIEW, MAX_SIDE = 5, 64
-INSTRUCTION_LENGTH = 15
 SYMBOLS = ("+", "-", "|", "&", "U", "true", "end")  # of an instruction
 TRAINING_SIZES = {7: 0.5, 8: 0.1, 9: 0.1, 10: 0.3}
 
 Bytes = NDArray[np.uint8]
-
-
-class Family(IntEnum):
-    REACH = 0
-    ESCAPE = 1
-    FOLLOW = 2
-    AVOID = 3
-    COMPOSITE = 4  # any other formula
 
 
 class Layout(NamedTuple):
@@ -93,7 +82,7 @@ class World(ABC):
         return atlas
 
     def terrain(self) -> Terrain:
-        return Terrain(self.objects, range(3, MAX_SIDE + 1), walled=True, turns=self.turns)
+        return Terrain(self.objects, range(3, MAX_SIZE + 1), walled=True, turns=self.turns)
 
     def tile(self, name: str) -> int:
         return FIRST_OBJECT + self.objects.index(name)
@@ -116,6 +105,12 @@ class World(ABC):
         return picture
 
     def __reduce__(self) -> tuple[object, ...]:
-        from sattl_envs.worlds import find_world
-
         return find_world, (self.name,)
+
+
+WORLDS: dict[str, World] = {}  # the package fills it
+
+
+def find_world(name: str) -> World:
+    require_known("world", name, WORLDS)
+    return WORLDS[name]

@@ -11,9 +11,9 @@ import numpy as np
 cdef enum:
     ENDINGS = 3
     MOST_TABULATED = 1 << 24  # pairs of a state and an atom
-    C_UNREACHABLE = 1 << 30
 
-UNREACHABLE = C_UNREACHABLE
+cpdef enum:
+    UNREACHABLE = 1 << 30
 
 
 cdef struct Test:  # a reference r is test r if r >= 0, and otherwise edge ~r

@@ -19,7 +19,7 @@ cdef extern from *:
     int lowest_bit(uint64_t word) noexcept nogil
 
 
-cdef enum:
+cpdef enum:
     HOLDS = -1  # where a chain of tests ends
     FAILS = -2
     AT_END = -1  # the "atom" of a test for `end`

@@ -15,8 +15,7 @@ from sattl.logic.ltlf import END, FALSE, TRUE, And, Ltlf, Not
 from sattl.logic.positions import Positions, members
 from sattl.logic.syntax import Formula
 from sattl.logic.tree import Recursion, unwind
-
-_HOLDS, _FAILS, _AT_END = -1, -2, -1  # as in kernel.pxd
+from sattl.machines.tasks.kernel import AT_END, FAILS, HOLDS
 
 
 class Program(NamedTuple):
@@ -41,7 +40,7 @@ def compile_program(formula: Formula, strict_end: bool = False) -> Program:
         if condition is TRUE or condition is FALSE:
             return if_true if condition is TRUE else if_false
         if not condition.children:
-            tests.append((_AT_END if condition is END else columns[condition.name], if_true, if_false))
+            tests.append((AT_END if condition is END else columns[condition.name], if_true, if_false))
             return len(tests) - 1
         if isinstance(condition, Not):
             return (yield chain(condition.children[0], if_false, if_true))
@@ -54,7 +53,7 @@ def compile_program(formula: Formula, strict_end: bool = False) -> Program:
 
     @cache
     def first_test(condition: Ltlf) -> int:
-        return unwind(chain(condition, _HOLDS, _FAILS))
+        return unwind(chain(condition, HOLDS, FAILS))
 
     @cache
     def store(tasks: int) -> tuple[int, int, int]:

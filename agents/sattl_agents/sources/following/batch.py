@@ -108,8 +108,8 @@ class SequenceBatch(_WalkersBatch):
         """Each environment's last step."""
         moved = self.walkers.step(actions, self._everyone)
         for _ in range(self._settings.hold - 1):
-            going = (self._roles(moved.labels) == Role.HARMLESS) & ~(moved.terminated | moved.truncated)
-            moved = Moved._make(map(np.where, repeat(going), self.walkers.step(actions, going), moved))
+            holding = (self._roles(moved.labels) == Role.HARMLESS) & ~(moved.terminated | moved.truncated)
+            moved = Moved._make(map(np.where, repeat(holding), self.walkers.step(actions, holding), moved))
         return moved
 
     def _roles(self, labels: NDArray[np.integer]) -> Tasks:

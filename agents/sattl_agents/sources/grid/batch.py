@@ -12,12 +12,14 @@ from sattl_agents.sources.grid.curiosity import Curiosity
 from sattl_agents.sources.grid.settings import GridSettings
 from sattl_agents.sources.source import Batch, Transition
 from sattl_agents.spaces import Rows
+from sattl_envs.engine.board import Family
 from sattl_envs.engine.simulator import NO_CUT, Simulator
 from sattl_envs.levels.grids import level_at, load_levels
 from sattl_envs.levels.level import Level
-from sattl_envs.worlds.world import TRAINING_SIZES, Family, World
+from sattl_envs.worlds.world import TRAINING_SIZES, World
 
-FAMILIES = tuple(family.name.lower() for family in Family)
+FAMILY_NAMES = tuple(family.name.lower() for family in Family)
+_STORED_AS = {"size": "side"}  # in checkpoints, since the first release
 
 
 class GridBatch(Batch):
@@ -53,7 +55,7 @@ class GridBatch(Batch):
         )
 
     def families(self) -> NDArray[np.str_]:
-        return np.array(FAMILIES)[self.simulator.families()]
+        return np.array(FAMILY_NAMES)[self.simulator.families()]
 
     def routes(self, envs: NDArray[np.intp], window: int) -> Sequence[Routes]:
         return self.simulator.routes(envs, window)
@@ -114,7 +116,9 @@ class TrainingBatch(GridBatch):
         if not self.simulator.is_all_in_arrays:
             return None
         episodes = self.simulator.episodes
-        arrays: dict[str, NDArray] = {f"episodes/{name}": episodes[name] for name in episodes.dtype.names or ()}
+        arrays: dict[str, NDArray] = {
+            f"episodes/{_STORED_AS.get(name, name)}": episodes[name] for name in episodes.dtype.names or ()
+        }
         return arrays | {"grids": self.simulator.grids} | ({"seen": self.curiosity.seen} if self.curiosity else {})
 
     def restored(self) -> None:
@@ -128,4 +132,4 @@ def training_sizes(world: World, settings: GridSettings, progress: float = 0.0) 
         return {settings.size: 1.0}
     sizes = world.early_sizes if progress < 0.4 else TRAINING_SIZES
     larger = range(max(sizes) + 1, (settings.largest or 0) + 1)
-    return sizes | {side: min(4 * progress, 1) / len(larger) for side in larger}
+    return sizes | {size: min(4 * progress, 1) / len(larger) for size in larger}

@@ -15,12 +15,13 @@ from sattl_agents.devices import send
 from sattl_agents.networks.encoder import Encoder
 from sattl_agents.networks.entities import Entities
 from sattl_agents.sources.grid.settings import GridSettings
-from sattl_envs.worlds.world import INSTRUCTION_LENGTH, VIEW, Bytes, World
+from sattl_envs.engine.board import INSTRUCTION_LENGTH, VIEW
+from sattl_envs.worlds.world import Bytes, World
 
 CELLS = VIEW * VIEW
 _CONVOLUTIONS = {9: ((3, 3, 1), (8, 16, 1)), 8: ((2, 2, 2), (16, 32, 32))}  # kernels and channels, by tile side
 _TEXT_UNITS = 32
-SPREAD_GAIN = 3.0  # an LSTM's outputs lie within 1, and spread's points further out
+_SPREAD_GAIN = 3.0  # an LSTM's outputs lie within 1, and spread's points further out
 
 
 class TileCnn(nn.Module):
@@ -144,7 +145,7 @@ class TextEncoder(TileEncoder):
         super().__init__(world, TileCnn(world, settings, features=_TEXT_UNITS))
         self.words = nn.Embedding(len(world.vocabulary), _TEXT_UNITS)
         self.lstm = nn.LSTM(_TEXT_UNITS, _TEXT_UNITS, batch_first=True, bidirectional=True)
-        self.gain = SPREAD_GAIN if settings.spread else 1.0
+        self.gain = _SPREAD_GAIN if settings.spread else 1.0
         self.whole, self.view = Entities(CELLS + 2, _TEXT_UNITS), Entities(CELLS, _TEXT_UNITS)
 
     def read(self, instruction: Tensor) -> Tensor:

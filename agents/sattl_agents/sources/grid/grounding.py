@@ -4,8 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sattl_agents.sources.source import Transition
-from sattl_envs.worlds.world import INSTRUCTION_LENGTH, VIEW, Bytes, World
+from sattl_envs.engine.board import INSTRUCTION_LENGTH, VIEW
+from sattl_envs.worlds.world import Bytes, World
 
+_VIEW = slice(INSTRUCTION_LENGTH, INSTRUCTION_LENGTH + VIEW**2)
 _AHEAD = INSTRUCTION_LENGTH + VIEW * (VIEW - 2) + VIEW // 2
 
 
@@ -20,9 +22,7 @@ class Grounding:
     def counts(self, before: Bytes, actions: NDArray[np.int64], steps: Transition) -> NDArray[np.float32]:
         """How often each tile was heard with each colour word and each shape word, over a rollout."""
         after = np.where(steps.ended[..., None], steps.final_observations, steps.observations)
-        changed = (after != before)[..., INSTRUCTION_LENGTH : INSTRUCTION_LENGTH + VIEW**2].any(
-            -1
-        )  # a bump changes no view
+        changed = (after != before)[..., _VIEW].any(-1)  # a bump changes no view
         moved = (actions == self.forward) & changed
         pairs = before[moved][:, _AHEAD, None].astype(np.intp) * self.shape[1] + self.words[steps.labels[moved]]
         counts = np.bincount(pairs.ravel(), minlength=self.shape[0] * self.shape[1])

@@ -25,9 +25,10 @@ from sattl_agents.sources.grid.matching import (
     naming_loss,
 )
 from sattl_agents.sources.grid.settings import GridSettings
+from sattl_envs.engine.board import FIRST_OBJECT, INSTRUCTION_LENGTH
 from sattl_envs.engine.simulator import OBSERVATION_LENGTH
 from sattl_envs.tasks.instruction import read_roles
-from sattl_envs.worlds.world import FIRST_OBJECT, INSTRUCTION_LENGTH, Bytes, World
+from sattl_envs.worlds.world import Bytes, World
 
 UNKNOWN = 255  # in place of a label
 

@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from sattl_agents.tables import Count, Group, Weight
-from sattl_envs.worlds.world import MAX_SIDE, TRAINING_SIZES
+from sattl_envs.engine.board import MAX_SIZE
+from sattl_envs.worlds.world import TRAINING_SIZES
 
 
 class GridSettings(Group):
@@ -23,7 +24,7 @@ class GridSettings(Group):
     """With window: the share of episodes that have a generated LTLf formula instead."""
     size: int | None = None
     """Train on maps of this size alone, in place of the world's curriculum."""
-    largest: Annotated[int, Field(gt=max(TRAINING_SIZES), le=MAX_SIDE)] | None = None
+    largest: Annotated[int, Field(gt=max(TRAINING_SIZES), le=MAX_SIZE)] | None = None
     """Also train on larger maps, up to this size. From a quarter of the run on, half of the maps are such."""
     cut: Annotated[int, Field(ge=0, le=10**6)] = 40
     """End training episodes after this many steps per task. 0 keeps the world's horizon."""

@@ -11,20 +11,20 @@ from sattl.logic.parser import parse
 from sattl_agents.networks.network import Network
 from sattl_agents.settings import Settings
 from sattl_agents.sources.given import Given
-from sattl_agents.sources.grid.batch import FAMILIES, GridBatch, TrainingBatch, training_sizes
+from sattl_agents.sources.grid.batch import FAMILY_NAMES, GridBatch, TrainingBatch, training_sizes
 from sattl_agents.sources.grid.following import RoleBatch, RoleSpaces
 from sattl_agents.sources.grid.pretraining import load_encoder, pretraining_for
 from sattl_agents.sources.grid.spaces import GridSpaces
 from sattl_agents.sources.grid.spreading import spread
 from sattl_agents.sources.source import Batch, Player, Request, Source, Trial
 from sattl_envs.dice import Dice
+from sattl_envs.engine.board import Family
 from sattl_envs.engine.simulator import Simulator
 from sattl_envs.players import Planner
 from sattl_envs.scenario import build_simulator
 from sattl_envs.tasks.generated import TRAINING_SEED, Generated
 from sattl_envs.tasks.sampling import Composite, Control, Mixed, Sampled
 from sattl_envs.worlds import WORLDS, find_world
-from sattl_envs.worlds.world import Family
 
 SIZES = (7, 14, 22)
 _WIDTH = 8192  # maps played at once in evaluation
@@ -33,7 +33,7 @@ _TRAINING_FORMULAS = Generated(count=128, seed=TRAINING_SEED)
 
 class GridSource(Source):
     spaces: GridSpaces
-    families = FAMILIES
+    families = FAMILY_NAMES
 
     def __init__(self, settings: Settings, given: Given) -> None:
         super().__init__(settings, given)

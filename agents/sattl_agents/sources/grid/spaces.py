@@ -17,9 +17,10 @@ from sattl_agents.networks.encoder import Encoder
 from sattl_agents.sources.grid.encoders import PictureEncoder, TextEncoder
 from sattl_agents.sources.grid.matching import PictureMatcher, TextMatcher
 from sattl_agents.spaces import GuidedSpaces, Rows, Spaces
+from sattl_envs.engine.board import INSTRUCTION_LENGTH, VIEW
 from sattl_envs.observations import Observations
 from sattl_envs.tasks.instruction import to_instruction, too_wide
-from sattl_envs.worlds.world import INSTRUCTION_LENGTH, VIEW, World
+from sattl_envs.worlds.world import World
 
 
 class GridSpaces(GuidedSpaces):

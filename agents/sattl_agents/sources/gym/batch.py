@@ -16,7 +16,7 @@ from sattl_agents.sources.source import Batch, Transition
 from sattl_agents.spaces import Rows, Spaces
 
 
-class Group:
+class _Copies:
     """The copies `share` of a batch, in one `SyncVectorEnv`. Its methods take the whole batch's arguments."""
 
     def __init__(self, make: Callable[[], Copy], spaces: Spaces, share: slice) -> None:
@@ -59,12 +59,11 @@ class GymBatch(Batch):
     """Its results do not depend on the number of processes. Its bonuses are the copies' `nearer`."""
 
     def __init__(self, make: Callable[[], Copy], spaces: Spaces, count: int, processes: int) -> None:
-        self.count, self._processes = count, Processes(partial(Group, make, spaces), count, processes)
+        self.count, self._processes = count, Processes(partial(_Copies, make, spaces), count, processes)
 
     def reset(self, seeds: NDArray[np.uint64]) -> None:
-        self._rows = np.concatenate(
-            self._processes.ask("begin", (seeds >> 32).tolist())
-        )  # some simulators take only 32 bits
+        narrow = (seeds >> 32).tolist()  # some simulators take only 32 bits
+        self._rows = np.concatenate(self._processes.ask("begin", narrow))
 
     def observe(self) -> Rows:
         return self._rows
@@ -81,7 +80,7 @@ class GymBatch(Batch):
         self._processes.close()
 
 
-class TrainingBatch(GymBatch):
+class GymTrainingBatch(GymBatch):
     """Pays two bonuses, which fall to 0 over the run: for coming nearer to finishing, and for seeing something rare."""
 
     def __init__(self, settings: Settings, *arguments: Any) -> None:

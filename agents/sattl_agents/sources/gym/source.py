@@ -13,7 +13,7 @@ from sattl.machines.rewards import Rewards
 from sattl.wrappers.single import TaskWrapper
 from sattl_agents.settings import Settings
 from sattl_agents.sources.given import SAMPLER, Given
-from sattl_agents.sources.gym.batch import GymBatch, TrainingBatch
+from sattl_agents.sources.gym.batch import GymBatch, GymTrainingBatch
 from sattl_agents.sources.gym.copies import Chooser, Copy, running
 from sattl_agents.sources.gym.environment import Environment
 from sattl_agents.sources.source import Batch, Request, Source, Trial
@@ -65,7 +65,7 @@ class GymSource(Source):
             return Copy(self._make_task(**rules), not training, choose)
 
         arguments = make, self.spaces, count, self._environment.count_processes(count)
-        return TrainingBatch(settings, *arguments) if training else GymBatch(*arguments)
+        return GymTrainingBatch(settings, *arguments) if training else GymBatch(*arguments)
 
     def trials(self, request: Request) -> list[Trial]:
         if request.splits is not None or request.sizes is not None:

@@ -89,13 +89,13 @@ class Job(BaseModel):
         return [self.settings.env or "", self.settings.labeller or "", str(home)]
 
 
-class Plan(NamedTuple):
+class Design(NamedTuple):
     jobs: dict[str, Job]  # pretraining first
     slurm: Slurm
     home: Path  # where the file's modules are looked for
 
 
-def read_plan(path: Path) -> Plan:
+def read_design(path: Path) -> Design:
     document = read_toml(path)
     try:
         for name, section in document.items():
@@ -107,7 +107,7 @@ def read_plan(path: Path) -> Plan:
         jobs = _expand(shared, layered(grid), variants, evaluations, path.parent)
         for job in jobs.values():
             job.settings = job.settings.with_envs()
-        return Plan(jobs, _section(Slurm, "slurm", slurm), path.parent.resolve())
+        return Design(jobs, _section(Slurm, "slurm", slurm), path.parent.resolve())
     except SattlError as error:
         raise SattlError(f"{path}: {error}") from None
 

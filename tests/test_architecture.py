@@ -1,0 +1,63 @@
+"""What CONTRIBUTING.md promises of the code's shape."""
+
+import ast
+import inspect
+import re
+from functools import cached_property
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+import pytest
+
+import sattl
+import sattl_agents
+import sattl_envs
+
+PACKAGES = [sattl, sattl_envs, sattl_agents]  # from the bottom up
+MADE_BY_US = {"Agent", "Dfa", "Follower", "Formula", "Ltlf", "Machine", "ParseError"}  # users call no constructor
+
+
+def imports():
+    """By module, those of ours that it imports anywhere: in a function, or only for types, too."""
+    files = {
+        ".".join(path.relative_to(root.parent).with_suffix("").parts).removesuffix(".__init__"): path
+        for root in (Path(package.__file__).parent for package in PACKAGES)
+        for path in (*root.rglob("*.py"), *root.rglob("*.pyi"))
+    }
+    found = {}
+    for module, path in files.items():
+        statements = [node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.ImportFrom)]
+        names = [(f"{node.module}.{alias.name}", node.module) for node in statements for alias in node.names]
+        found[module] = {inner if inner in files else outer for inner, outer in names} & files.keys()
+    return found
+
+
+def test_imports_point_one_way():
+    graph, layers = imports(), [package.__name__ for package in PACKAGES]
+    assert len(list(TopologicalSorter(graph).static_order())) > 200  # a cycle raises
+    layer = {module: layers.index(module.partition(".")[0]) for module in graph}
+    assert not [(module, other) for module, others in graph.items() for other in others if layer[other] > layer[module]]
+
+
+def public_names(package):
+    for name in package.__all__:
+        yield name, (thing := getattr(package, name))
+        for base in getattr(thing, "__mro__", ()):
+            for key, member in vars(base).items() if base.__module__.startswith("sattl") else ():
+                is_code = callable(member) or isinstance(member, property | cached_property | classmethod)
+                is_gymnasiums = key in ("reset", "step", "render") and hasattr(thing, "unwrapped")
+                if is_code and not key.startswith("_") and not is_gymnasiums:
+                    yield f"{name}.{key}", getattr(thing, key)
+
+
+@pytest.mark.parametrize("package", PACKAGES, ids=lambda package: package.__name__)
+def test_every_public_name_has_a_docstring_with_its_arguments(package):
+    missing = []
+    for name, thing in public_names(package):
+        text = thing.__doc__ or inspect.getdoc(thing) or ""
+        is_error = inspect.isclass(thing) and issubclass(thing, Exception)
+        has_arguments = callable(thing) and not is_error and name not in MADE_BY_US
+        arguments = set(inspect.signature(thing).parameters) - {"self"} if has_arguments else ()
+        missing += [name] * (not text)
+        missing += [f"{name}({one})" for one in arguments if not re.search(rf"`{one}\b|\b{one}(, \w+)*:", text)]
+    assert not missing
