@@ -26,7 +26,8 @@ def imports():
     }
     found = {}
     for module, path in files.items():
-        statements = [node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.ImportFrom)]
+        source = path.read_text() if path.suffix == ".py" else ""  # a stub imports nothing
+        statements = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.ImportFrom)]
         names = [(f"{node.module}.{alias.name}", node.module) for node in statements for alias in node.names]
         found[module] = {inner if inner in files else outer for inner, outer in names} & files.keys()
     return found

@@ -24,7 +24,7 @@ def capture(learner: Learner) -> tuple[dict[str, Tensor], dict[str, Any]]:
         moments = learner.optimiser.adam.state.get(parameter, {})
         tensors |= {f"adam/{name}/{key}": value for key, value in moments.items()}
     for name, value in _episodes(learner).items():
-        tensors[name] = value if isinstance(value, Tensor) else torch.from_numpy(value.copy())
+        tensors[name] = value if isinstance(value, Tensor) else _as_tensor(value)
     tallies = [collector.tally.record() for collector in learner.collectors]
     return tensors, {"steps": learner.steps, "totals": dict(learner.totals), "tallies": tallies}
 
@@ -49,6 +49,11 @@ def restore(learner: Learner, tensors: dict[str, Tensor], record: dict[str, Any]
     if not episodes:
         log.info("Resuming with fresh episodes: those under way at the checkpoint could not be saved.")
         learner.begin_episodes()
+
+
+def _as_tensor(array: NDArray) -> Tensor:
+    """PyTorch knows only one of C's two names for a 64-bit integer."""
+    return torch.from_numpy(array.copy().view(array.dtype.str))
 
 
 def _episodes(learner: Learner) -> dict[str, Any]:

@@ -31,9 +31,10 @@ class Zones(Arena):
         return spaces.Dict({"body": spaces.Box(-3, 3, (5,), np.float32), "lidar": lidar})
 
     def scene(self, state: NDArray) -> Scene:
-        (fields,) = np.ascontiguousarray(state).view(zones_kernel.FIELDS)
-        marks = [Mark(_COLOURS[index // 2], x, y, RADIUS) for index, (x, y) in enumerate(fields["discs"].tolist())]
-        return Scene(Ground(EDGE, tuple(marks)), fields["position"].item(), float(fields["heading"]))
+        (fields,) = np.ascontiguousarray(state).view(zones_kernel.FIELDS)  # NumPy shows a point as a complex number
+        discs, position = fields["discs"].tolist(), complex(fields["position"])
+        marks = [Mark(_COLOURS[index // 2], at.real, at.imag, RADIUS) for index, at in enumerate(discs)]
+        return Scene(Ground(EDGE, tuple(marks)), (position.real, position.imag), float(fields["heading"]))
 
     def terrain(self) -> Terrain:
         return Terrain(
