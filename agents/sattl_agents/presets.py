@@ -31,19 +31,20 @@ def _paper(given: Values) -> Values:
 
 def _predinet(given: Values) -> Values:
     """With this, A2C alone teaches the paper's networks to follow instructions."""
-    minigrid = given.get("world") == "minigrid"
+    minigrid, name = given.get("world") == "minigrid", parse_name(str(given.get("net")))
     return {
         "net": "predinet-lg",
         "steps": 16_000_000,
         "envs": 256,
         "rollout": 4,
+        "learning_rate": 1e-3 if name.brim else 2e-3,
         "discount": 0.8,
         "entropy": 0.7 if minigrid else 0.25,
         "final_entropy": 0.4 if minigrid else 0.05,
         "cut": 6,
         "final_cut": 30,
         "standardize": False,
-        "spread": parse_name(str(given.get("net"))).module != "match",
+        "spread": name.module != "match",
         "gentle": True,
     }
 

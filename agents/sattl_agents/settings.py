@@ -119,7 +119,7 @@ class NetworkSettings(Group):
     memory: Width = 128
     """Units in each LSTM."""
     gentle: bool = False
-    """Start with small LSTM inputs, and PrediNets that attend by position."""
+    """Start with small LSTM inputs, PrediNets that attend by position, and BRIMs that exchange little."""
     bottleneck: Width = 16
     """The size of the latent goal."""
     state_module: str | None = None
