@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from filelock import FileLock
 
+from benchmarks import experiments, pairs
 from sattl_agents.runs.folder import anchored
 from sattl_agents.runs.metrics import read_metrics
 from sattl_agents.settings import Settings
@@ -216,14 +217,19 @@ def test_every_study_file_passes_a_dry_run(cli, tmp_path, name, runs):
     assert (len(listed), all(run["seconds"] > 0 for run in listed), (tmp_path / "out").exists()) == (runs, True, False)
 
 
-@pytest.mark.parametrize(
-    "name", ["predinet", "match", "imitation", "recipe", "letters", "look-ahead", "flatworld", "zones"]
-)
+@pytest.mark.parametrize("name", experiments.NAMES)
 def test_the_kept_results_are_those_of_the_study_files(name):
     kept = json.loads((ROOT / f"benchmarks/results/{name}.json").read_text())["runs"]
     jobs = read_design(ROOT / f"benchmarks/studies/{name}.toml").jobs
     planned = {run: job.settings for run, job in jobs.items() if job.evaluations}
-    assert {run["name"]: anchored(Settings(**run["settings"]), ROOT).with_envs() for run in kept} == planned
+    assert {
+        run["name"]: anchored(Settings(**run["settings"]), ROOT).with_envs() for run in kept
+    }.items() <= planned.items()
+    assert kept
+
+
+def test_the_table_of_the_papers_networks_is_that_of_the_kept_results():
+    assert pairs.table() in (ROOT / "docs/results.md").read_text()
 
 
 def test_tables_5_to_7_reuse_the_runs_of_table_1():

@@ -1,0 +1,64 @@
+"""Prints the table of the paper's networks in docs/results.md, from the kept results: python benchmarks/pairs.py"""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+RESULTS = Path(__file__).parent / "results"
+SIZES = (7, 14, 22)
+PAPER = {  # its Tables 1 and 2: scores on test objects at those sizes, in Minecraft and in MiniGrid
+    "mlp": ((21.1, 32.0, 37.8), (14.1, 21.1, 21.6)),
+    "mlp-lg": ((24.7, 35.4, 41.3), (21.6, 24.6, 22.5)),
+    "rn": ((3.2, 7.9, 8.3), (18.7, 27.5, 24.3)),
+    "rn-lg": ((4.2, 11.5, 10.7), (21.8, 29.2, 25.1)),
+    "mha": ((36.6, 45.8, 49.2), (9.2, 21.9, 22.7)),
+    "mha-lg": ((31.6, 41.8, 51.5), (15.4, 24.0, 25.4)),
+    "predinet": ((16.1, 31.9, 38.0), (15.9, 25.6, 24.1)),
+    "predinet-lg": ((29.5, 51.7, 65.3), (26.1, 30.6, 29.7)),
+    "brim": ((15.6, 26.5, 29.3), (15.1, 19.9, 20.0)),
+    "resbrim": ((15.8, 39.6, 40.7), (16.7, 25.0, 25.3)),
+    "brim-lg": ((26.4, 46.8, 58.4), (17.1, 26.8, 30.3)),
+}
+WALKER = ((3.7, 11.5, 11.1), (4.3, 9.5, 13.6))
+HEADER = ("World", "Network", "Steps", "Seeds", "Clean, `train`", "Clean, `test`", "Avoid", "Return", "The paper's")
+
+Run = dict[str, Any]
+
+
+def result(run: Run, split: str, size: int) -> dict[str, Any]:
+    return next(one for one in run["results"] if (one["split"], one["size"], "control" in one) == (split, size, False))
+
+
+def scores(runs: list[Run], clean: str, returned: str) -> list[str]:
+    """Means over the runs, under a player's keys for its clean success and its return."""
+    by_size = [[result(run, "test", size) for run in runs] for size in SIZES]
+    return [
+        f"{100 * fmean(result(run, 'train', 7)[clean] for run in runs):.0f}",
+        " / ".join(f"{100 * fmean(one[clean] for one in results):.0f}" for results in by_size),
+        f"{100 * fmean(one['families']['avoid'][clean] for one in by_size[0]):.0f}",
+        " / ".join(f"{fmean(one[returned] for one in results):.1f}" for results in by_size),
+    ]
+
+
+def rows() -> Iterator[list[str]]:
+    files = [RESULTS / "predinet.json", *RESULTS.glob("pairs/*.json")]
+    kept = [run for file in files for run in json.loads(file.read_text())["runs"]]
+    for column, world in enumerate(("Minecraft", "MiniGrid")):
+        there = [run for run in kept if run["name"].startswith(world.lower())]
+        for net, published in PAPER.items():
+            runs, ours = [run for run in there if run["settings"]["net"] == net], ["not run", *[""] * 5]
+            if runs:
+                ours = [f"{runs[0]['steps'] / 1e6:.2g}M", str(len(runs)), *scores(runs, "clean_success", "mean_return")]
+            yield [world * (net == "mlp"), f"`{net}`", *ours, " / ".join(map(str, published[column]))]
+        walker = scores(there[:1], "random_clean_success", "random_return")
+        yield ["", "random walker", "", "", *walker, " / ".join(map(str, WALKER[column]))]
+
+
+def table() -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (HEADER, ["---"] * len(HEADER), *rows()))
+
+
+if __name__ == "__main__":
+    print(table())
