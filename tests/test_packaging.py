@@ -33,10 +33,11 @@ def test_an_installed_package_trains_and_evaluates(tmp_path, source):
     assert str(tmp_path) in run("-S", "-c", "import sattl_agents; print(sattl_agents.__file__)", **alone)
     run("-S", "-m", "sattl", "train", "--steps", 5000, "--eval-episodes", 5, "--out", "run", **alone)
     assert len(json.loads(run("-S", "-m", "sattl", "eval", "run", "--episodes", 5, "--json", **alone))["results"]) == 3
-    for world, formula in (("minecraft", "-lava U +axe ; F sword"), ("minigrid", "F red_ball")):
+    formulas = {"minecraft": "-lava U +axe ; F sword", "minigrid": "F red_ball", "letters": "F a", "zones": "F red"}
+    for world, formula in (formulas | {"flatworld": "F blue"}).items():
         assert "Finished" in run("-S", "-m", "sattl", "run", world, formula, "--gif", "out.gif", **alone)
     run("-S", "-m", "sattl", "compile", "--ltlf", "spot", "G a", **alone)
-    assert (tmp_path / "site/sattl_agents/reports/report.html.jinja").exists()
+    assert (tmp_path / "site/sattl_agents/reports/tables.tex.jinja").exists()
 
 
 def lowest_requirements():

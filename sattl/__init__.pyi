@@ -1,0 +1,31 @@
+# The public names. Each is loaded on first use, so that a command pays only for what it runs.
+
+from .dfa.compiler import compile_dfa as compile_dfa
+from .dfa.dfa import Dfa as Dfa
+from .errors import LimitError as LimitError
+from .errors import ParseError as ParseError
+from .errors import SattlError as SattlError
+from .errors import SattlWarning as SattlWarning
+from .errors import TraceError as TraceError
+from .formats.reward_machine import load_reward_machine as load_reward_machine
+from .formats.storage import load_automaton as load_automaton
+from .logic.dialects import format_ltlf as format_ltlf
+from .logic.ltlf import Ltlf as Ltlf
+from .logic.ltlf_parser import parse_ltlf as parse_ltlf
+from .logic.parser import parse as parse
+from .logic.positions import count_sequences as count_sequences
+from .logic.positions import sequences as sequences
+from .logic.semantics import satisfies as satisfies
+from .logic.syntax import Formula as Formula
+from .logic.translation import to_ltlf as to_ltlf
+from .machines.batch import BatchMonitor as BatchMonitor
+from .machines.graphs.reward_machine import RewardMachine as RewardMachine
+from .machines.machine import Machine as Machine
+from .machines.monitor import Monitor as Monitor
+from .machines.rewards import Rewards as Rewards
+from .machines.rewards import Shaping as Shaping
+from .proofs.languages import compare as compare
+from .proofs.verification import verify as verify
+from .wrappers.minigrid import minigrid_labeller as minigrid_labeller
+from .wrappers.single import TaskWrapper as TaskWrapper
+from .wrappers.vector import VectorTaskWrapper as VectorTaskWrapper
