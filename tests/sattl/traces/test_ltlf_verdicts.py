@@ -60,7 +60,7 @@ def test_what_is_blamed_fails_and_what_is_decided_stays_so(kept_bits, monkeypatc
     rng, endings, decided = Random(0), reference.all_traces("ab", 2), 0
     for _ in range(400):
         formula, trace = random_ltlf(rng, 8, "ab", OF_BOTH), rng.choices(reference.letters("ab"), k=4)
-        seen, verdict = steps.Columns(trace).steps(), reference.holds(formula, trace, 0)
+        seen, verdict = steps.GrowingTrace(trace).steps(), reference.holds(formula, trace, 0)
         claims = [(formula, 0, verdict, decided_at(formula, verdict, seen))]
         claims += [(one.owed, one.arose_at - 1, False, one.broken_at) for one in failures(formula, seen)]
         assert (len(claims) == 1) == verdict
