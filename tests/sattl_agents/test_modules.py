@@ -73,7 +73,8 @@ def predinet(module, items):
         (predinet, {"positions": False}),
     ],
 )
-def test_central_modules(equations, options):
+def test_central_modules(equations, options, monkeypatch):
+    monkeypatch.setattr("sattl_agents.networks.rn._AT_ONCE_ON_CPU", 1)  # so that it takes the batch in parts
     module = MODULES[equations.__name__](Entities(COUNT, FEATURES), Settings.of(**NARROW, **options))
     batch = torch.randn(3, COUNT, FEATURES)
     assert_close(module(batch), torch.stack([equations(module, items) for items in batch]))

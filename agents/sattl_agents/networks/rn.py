@@ -7,7 +7,7 @@ from torch.utils.checkpoint import checkpoint
 from sattl_agents.networks.entities import CentralModule, Entities
 from sattl_agents.settings import NetworkSettings
 
-_ACTIVATIONS_AT_ONCE = 2**26
+_AT_ONCE_ON_CPU, _AT_ONCE_ON_GPU = 2**20, 2**26  # activations: a CPU is several times as fast within its cache
 
 
 class RelationNet(CentralModule):
@@ -19,11 +19,12 @@ class RelationNet(CentralModule):
         self.first = nn.Linear(2 * (entities.features + 2), settings.hidden)
         self.second = nn.Linear(settings.hidden, self.outputs)
         self.multiply_adds = entities.number**2 * settings.hidden * self.outputs
-        self.chunk = max(1, _ACTIVATIONS_AT_ONCE // (entities.number**2 * (settings.hidden + self.outputs)))
+        self._activations = entities.number**2 * (settings.hidden + self.outputs)
 
     def forward(self, entities: Tensor) -> Tensor:
         """At full size the pairs take 6 MB per observation, so the backward pass recomputes them."""
-        chunks = self.located(entities).split(self.chunk)
+        at_once = _AT_ONCE_ON_CPU if entities.is_cpu else _AT_ONCE_ON_GPU
+        chunks = self.located(entities).split(max(1, at_once // self._activations))
         return torch.cat([checkpoint(self._relate, c, use_reentrant=False, preserve_rng_state=False) for c in chunks])
 
     def _relate(self, located: Tensor) -> Tensor:
