@@ -56,6 +56,20 @@ def test_it_does_so_with_wide_layers_and_with_a_frozen_encoder(world, net, froze
     assert_close(two_steps(network, world, Policy(network)), as_defined(network, world), atol=1e-3, rtol=1e-3)
 
 
+@pytest.mark.parametrize("net", ["brim", "resbrim", "brim-lg"])
+def test_brims_whose_modules_amplify_each_other_stay_bounded_in_both_forms(net):
+    network = learner(net=net).network.double().requires_grad_(False)
+    for layer in (network.core.lower, network.core.upper):
+        layer.exchange_output.weight *= 100
+    rows = observations("minecraft")
+    for step in (Policy(network), lambda rows, state: network(*entities(network, rows), state)):
+        state = torch.zeros(5, network.state_size, dtype=torch.float64)
+        for _ in range(20):
+            low, _, high, *_ = memory = step(rows, state).memory
+            state = network.next_state(torch.arange(5) % 3, memory)
+        assert low.abs().max() == high.abs().max() == 10
+
+
 @worlds
 @pytest.mark.parametrize("net", ["match-lg", "mlp", "mha-lg", "predinet-lg", "brim-lg"])
 def test_bfloat16_only_rounds(world, net, monkeypatch):

@@ -9,7 +9,16 @@ from torch.nn import functional as F
 from sattl_agents.fast.dense import Dense, Precision
 from sattl_agents.fast.modules import FastModule
 from sattl_agents.fast.operations import attend, lstm_gates
-from sattl_agents.networks.brim import ACTIVE, EXCHANGE_HEADS, EXCHANGE_KEYS, INPUT_KEYS, MODULE_COUNT, Brim, BrimLayer
+from sattl_agents.networks.brim import (
+    ACTIVE,
+    EXCHANGE_HEADS,
+    EXCHANGE_KEYS,
+    INPUT_KEYS,
+    LARGEST_STATE,
+    MODULE_COUNT,
+    Brim,
+    BrimLayer,
+)
 from sattl_agents.networks.cores import CoreOutput, Memory
 
 
@@ -68,6 +77,7 @@ class _Layer:
         gates = self.gates.product(read, hidden)
         new_hidden, new_cell = (state.view(cell.shape) for state in lstm_gates(gates.flatten(0, 1), cell.flatten(0, 1)))
         new_hidden = new_hidden + self._exchange(hidden.detach().lerp(new_hidden, active))
+        new_hidden = new_hidden.clamp(-LARGEST_STATE, LARGEST_STATE)
         hidden, cell = hidden.lerp(new_hidden, active), cell.lerp(new_cell, active)
         return hidden.transpose(0, 1), cell.transpose(0, 1), active.transpose(0, 1)
 

@@ -11,6 +11,7 @@ from sattl_agents.settings import NetworkSettings
 
 MODULE_COUNT, ACTIVE = 6, 4
 INPUT_KEYS, EXCHANGE_HEADS, EXCHANGE_KEYS = 64, 4, 32
+LARGEST_STATE = 10  # modules read each other's states in a loop, which can otherwise grow until it overflows
 
 
 class PerModule(nn.Module):
@@ -54,6 +55,7 @@ class BrimLayer(nn.Module):
         new_cell = forget.sigmoid() * cell + enter.sigmoid() * candidate.tanh()
         new_hidden = leave.sigmoid() * new_cell.tanh()
         new_hidden = new_hidden + self._exchange(torch.where(active, new_hidden, hidden.detach()))
+        new_hidden = new_hidden.clamp(-LARGEST_STATE, LARGEST_STATE)
         return torch.where(active, new_hidden, hidden), torch.where(active, new_cell, cell), active
 
     def _exchange(self, states: Tensor) -> Tensor:

@@ -16,7 +16,7 @@ def start_gently(network: Network) -> None:
             module.weight_ih *= 0.3
         elif isinstance(module, BrimLayer):
             module.gates.weight.mul_(0.5)
-            module.exchange_output.weight.mul_(0.1)  # nothing else bounds what modules pass round
+            module.exchange_output.weight.mul_(0.1)  # or what modules pass round grows from step to step
         elif isinstance(module, PrediNet):
             module.keys.weight[:, :-2] *= 0.01
             module.queries.weight.unflatten(1, (-1, module.keys.in_features))[..., :-2] *= 3
