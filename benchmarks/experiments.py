@@ -25,7 +25,7 @@ from sattl_envs.worlds import find_world
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
 PAIRS = sorted(f"pairs/{path.stem}" for path in HERE.glob("studies/pairs/*.toml"))
-NAMES = (*ARENAS, "look-ahead", "imitation", "recipe", "predinet", "match", "protocol", *PAIRS)
+NAMES = (*ARENAS, "look-ahead", "imitation", "recipe", "predinet", "match", "protocol", "ablations", *PAIRS)
 
 
 def write_results(name: str, runs: list[dict[str, Any]]) -> None:

@@ -1,4 +1,4 @@
-"""Prints the table of the paper's networks in docs/results.md, from the kept results: python benchmarks/pairs.py"""
+"""Prints the tables of the paper's networks in docs/results.md, from the kept results: python benchmarks/pairs.py"""
 
 import json
 from collections.abc import Iterator
@@ -22,7 +22,14 @@ PAPER = {  # its Tables 1 and 2: scores on test objects at those sizes, in Minec
     "brim-lg": ((26.4, 46.8, 58.4), (17.1, 26.8, 30.3)),
 }
 WALKER = ((3.7, 11.5, 11.1), (4.3, 9.5, 13.6))
-HEADER = ("World", "Network", "Steps", "Seeds", "Clean, `train`", "Clean, `test`", "Avoid", "Return", "The paper's")
+ABLATIONS = {  # its Table 4, in Minecraft
+    "bottleneck-4": (26.0, 60.4, 58.3),
+    "bottleneck-16": (25.3, 49.4, 61.8),
+    "bottleneck-64": (19.1, 35.2, 38.1),
+    "bottleneck-256": (25.4, 33.2, 41.2),
+    "not-task-agnostic": (23.0, 33.7, 44.4),
+}
+COLUMNS = ("Steps", "Seeds", "Clean, `train`", "Clean, `test`", "Avoid", "Return", "The paper's")
 
 Run = dict[str, Any]
 
@@ -42,23 +49,40 @@ def scores(runs: list[Run], clean: str, returned: str) -> list[str]:
     ]
 
 
-def rows() -> Iterator[list[str]]:
-    files = [RESULTS / "predinet.json", *RESULTS.glob("pairs/*.json")]
-    kept = [run for file in files for run in json.loads(file.read_text())["runs"]]
+def cells(runs: list[Run], published: tuple[float, ...]) -> list[str]:
+    budget = [f"{runs[0]['steps'] / 1e6:.2g}M", str(len(runs))]
+    return [*budget, *scores(runs, "clean_success", "mean_return"), " / ".join(map(str, published))]
+
+
+def kept(*patterns: str) -> list[Run]:
+    files = [file for pattern in patterns for file in sorted(RESULTS.glob(f"{pattern}.json"))]
+    return [run for file in files for run in json.loads(file.read_text())["runs"]]
+
+
+def pair_rows() -> Iterator[list[str]]:
     for column, world in enumerate(("Minecraft", "MiniGrid")):
-        there = [run for run in kept if run["name"].startswith(world.lower())]
+        there = [run for run in kept("predinet", "pairs/*") if run["name"].startswith(world.lower())]
         for net, published in PAPER.items():
-            runs, ours = [run for run in there if run["settings"]["net"] == net], ["not run", *[""] * 5]
-            if runs:
-                ours = [f"{runs[0]['steps'] / 1e6:.2g}M", str(len(runs)), *scores(runs, "clean_success", "mean_return")]
-            yield [world * (net == "mlp"), f"`{net}`", *ours, " / ".join(map(str, published[column]))]
+            runs = [run for run in there if run["settings"]["net"] == net]
+            yield [world * (net == "mlp"), f"`{net}`", *cells(runs, published[column])]
         walker = scores(there[:1], "random_clean_success", "random_return")
         yield ["", "random walker", "", "", *walker, " / ".join(map(str, WALKER[column]))]
 
 
-def table() -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in (HEADER, ["---"] * len(HEADER), *rows()))
+def ablation_rows() -> Iterator[list[str]]:
+    for variant, published in ABLATIONS.items():
+        runs = [run for run in kept("ablations") if f"-{variant}-seed" in run["name"]]
+        yield [variant.replace("-", " "), *cells(runs, published)]
+
+
+def table(labels: list[str], rows: Iterator[list[str]]) -> str:
+    header = [*labels, *COLUMNS]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+
+
+def tables() -> list[str]:
+    return [table(["World", "Network"], pair_rows()), table(["Variant"], ablation_rows())]
 
 
 if __name__ == "__main__":
-    print(table())
+    print(*tables(), sep="\n\n")

@@ -228,8 +228,9 @@ def test_the_kept_results_are_those_of_the_study_files(name):
     assert kept
 
 
-def test_the_table_of_the_papers_networks_is_that_of_the_kept_results():
-    assert pairs.table() in (ROOT / "docs/results.md").read_text()
+def test_the_tables_of_the_papers_networks_are_those_of_the_kept_results():
+    for table in pairs.tables():
+        assert table in (ROOT / "docs/results.md").read_text()
 
 
 def test_tables_5_to_7_reuse_the_runs_of_table_1():
