@@ -60,8 +60,9 @@ def kept(*patterns: str) -> list[Run]:
 
 
 def pair_rows() -> Iterator[list[str]]:
+    every = kept("predinet", "pairs/*")
     for column, world in enumerate(("Minecraft", "MiniGrid")):
-        there = [run for run in kept("predinet", "pairs/*") if run["name"].startswith(world.lower())]
+        there = [run for run in every if run["name"].startswith(world.lower())]
         for net, published in PAPER.items():
             runs = [run for run in there if run["settings"]["net"] == net]
             yield [world * (net == "mlp"), f"`{net}`", *cells(runs, published[column])]
@@ -70,8 +71,9 @@ def pair_rows() -> Iterator[list[str]]:
 
 
 def ablation_rows() -> Iterator[list[str]]:
+    every = kept("ablations")
     for variant, published in ABLATIONS.items():
-        runs = [run for run in kept("ablations") if f"-{variant}-seed" in run["name"]]
+        runs = [run for run in every if f"-{variant}-seed" in run["name"]]
         yield [variant.replace("-", " "), *cells(runs, published)]
 
 
