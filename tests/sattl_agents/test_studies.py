@@ -208,6 +208,7 @@ def test_requeued_jobs_give_the_local_results(cli, tmp_path, monkeypatch):
         ("table5", 81),
         ("table6", 81),
         ("table7", 81),
+        ("protocol", 3),
         ("quick", 8),
     ],
 )
