@@ -1,8 +1,9 @@
-"""Trains the grid worlds' agents that come with sattl, and scores them: python benchmarks/shipped.py
+"""Trains the grid worlds' agents that come with sattl, and scores them: python benchmarks/shipped.py [--score]
 
-Takes an hour on one core. Run it again after an interruption and it goes on.
+Takes an hour on one core. Run it again after an interruption and it goes on. With --score it trains nothing.
 """
 
+import sys
 from pathlib import Path
 
 from experiments import copy_agent, write_results
@@ -17,14 +18,21 @@ AWKWARD = {  # a task that begins on what it forbids, and a safety condition of 
     "minigrid": ["F green_ball ; !green_ball U yellow_box", "(green_tile | !red_tile) U green_ball"]
 }
 
+
+def train(world: str) -> None:
+    run = RunFolder(Path("runs/shipped") / world)
+    if not run.description.exists():
+        sattl_agents.train(run.path, **read_toml(SHIPPED / f"{world}.toml"))
+    sattl_agents.resume(run.path)
+    copy_agent(run, SHIPPED / world)
+
+
 if __name__ == "__main__":
     runs = []
     for world, splits in {"minecraft": ["test"], "minigrid": ["test", "novel"]}.items():
-        run = RunFolder(Path("runs/shipped") / world)
-        if not run.description.exists():
-            sattl_agents.train(run.path, **read_toml(SHIPPED / f"{world}.toml"))
-        agent = sattl_agents.resume(run.path)
-        copy_agent(run, SHIPPED / world)
+        if "--score" not in sys.argv:
+            train(world)
+        agent = sattl_agents.load_agent(world, device="cpu")
         results = sattl_agents.evaluate(agent, splits=splits)
         scores = {"results": results, "three_tasks": three_task_formulas(agent)}
         scores["generated"] = sattl_agents.evaluate(
