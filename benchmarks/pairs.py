@@ -50,7 +50,7 @@ def scores(runs: list[Run], clean: str, returned: str) -> list[str]:
 
 
 def cells(runs: list[Run], published: tuple[float, ...]) -> list[str]:
-    budget = [f"{runs[0]['steps'] / 1e6:.2g}M", str(len(runs))]
+    budget = [f"{runs[0]['steps'] / 1e6:.0f}M", str(len(runs))]
     return [*budget, *scores(runs, "clean_success", "mean_return"), " / ".join(map(str, published))]
 
 
@@ -77,13 +77,24 @@ def ablation_rows() -> Iterator[list[str]]:
         yield [variant.replace("-", " "), *cells(runs, published)]
 
 
+def protocol_rows() -> Iterator[list[str]]:
+    every = kept("protocol")
+    for net, published in PAPER.items():
+        if runs := [run for run in every if run["settings"]["net"] == net]:
+            yield [f"`{net}`", *cells(runs, published[0])]
+
+
 def table(labels: list[str], rows: Iterator[list[str]]) -> str:
     header = [*labels, *COLUMNS]
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
 def tables() -> list[str]:
-    return [table(["World", "Network"], pair_rows()), table(["Variant"], ablation_rows())]
+    return [
+        table(["World", "Network"], pair_rows()),
+        table(["Variant"], ablation_rows()),
+        table(["Network"], protocol_rows()),
+    ]
 
 
 if __name__ == "__main__":
