@@ -3,7 +3,6 @@
 It writes results/gpu.json as it goes, begins nothing new after nine minutes, and exits 1 if anything failed.
 """
 
-import gc
 import json
 import subprocess
 import sys
@@ -12,41 +11,22 @@ import traceback
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
-from typing import Any
-from unittest.mock import patch
 
 import torch
 
 from benchmarks.parts.racing import Row
 from sattl.hardware import machine
-from sattl_agents.algorithms.catalogue import algorithm_kind
 from sattl_agents.bench import steps_per_second
 from sattl_agents.settings import Settings
-from sattl_envs.worlds import WORLDS
 
 RESULTS = Path(__file__).parent / "results/gpu.json"
 TEST_SECONDS, ALL_SECONDS = 300, 540
-CASES: list[dict[str, Any]] = [
-    *({"world": world, "net": "match-lg"} for world in WORLDS),
-    {"world": "minecraft", "net": "match-lg", "envs": 8192},
-    *(
-        {"world": world, "net": net, "preset": "predinet"}
-        for net, world in product(("predinet-lg", "mlp-lg", "mha-lg", "brim-lg", "rn-lg"), WORLDS)
-    ),
-    {"world": "minecraft", "net": "predinet-lg", "preset": "paper"},
-    {"world": "letters"},
-    {"world": "zones", "algorithm": "ppo"},
-]
-WAYS = {  # the device, the precision, and whether updates are replayed
-    "one core": ("cpu", "float32", False),
-    "GPU, not replayed": ("cuda", "float32", False),
-    "GPU": ("cuda", "float32", True),
-    "GPU, bfloat16": ("cuda", "bfloat16", True),
-}
+NETS = ("match-lg", "predinet-lg", "mlp-lg", "mha-lg", "brim-lg", "rn-lg")
+WAYS = (("cuda", "float32"), ("cuda", "bfloat16"), ("cpu", "float32"))
 
 
 def run_tests() -> Row:
-    command = [sys.executable, "-m", "pytest", "-q", "-n", "8", "--tb=short", "-k", "cuda", "tests/sattl_agents"]
+    command = [sys.executable, "-m", "pytest", "-q", "-n", "4", "--tb=short", "-k", "cuda", "tests/sattl_agents"]
     try:
         done = subprocess.run(command, capture_output=True, text=True, timeout=TEST_SECONDS, check=False)
     except subprocess.TimeoutExpired:
@@ -54,15 +34,12 @@ def run_tests() -> Row:
     return {"name": "tests", "error" if done.returncode else "summary": done.stdout[-4000:]}
 
 
-def time_training(case: dict[str, Any], way: str) -> Row:
-    row: Row = {"name": "training", "settings": case, "way": way}
-    device, precision, replayed = WAYS[way]
-    gc.collect()
+def time_training(world: str, net: str, device: str, precision: str) -> Row:
+    row: Row = {"name": f"{net} in {world}", "device": device, "precision": precision}
     torch.cuda.reset_peak_memory_stats()
     try:
-        settings = Settings.of(**case, device=device, precision=precision, threads=1)
-        with patch.object(algorithm_kind(settings), "recordable", replayed):
-            row["steps_per_second"] = round(steps_per_second(settings, 0.5))
+        settings = Settings.of(world=world, net=net, device=device, precision=precision, threads=1)
+        row["steps_per_second"] = steps_per_second(settings, 2)
     except Exception:
         row["error"] = traceback.format_exc()
     return row | {"peak_gpu_mb": torch.cuda.max_memory_allocated() >> 20}
@@ -71,10 +48,9 @@ def time_training(case: dict[str, Any], way: str) -> Row:
 def rows() -> Iterator[Row]:
     deadline = time.monotonic() + ALL_SECONDS
     yield run_tests()
-    for case, way in product(CASES, WAYS):
-        is_too_slow = way == "one core" and (case.get("net") == "rn-lg" or "envs" in case)
-        if time.monotonic() < deadline and not is_too_slow:
-            yield time_training(case, way)
+    for net, world, (device, precision) in product(NETS, ("minecraft", "minigrid"), WAYS):
+        if time.monotonic() < deadline and (net, device) != ("rn-lg", "cpu"):  # where one update takes a minute
+            yield time_training(world, net, device, precision)
 
 
 def main() -> bool:

@@ -19,9 +19,7 @@ def steps_per_second(settings: Settings, budget: float, given: Given | None = No
     with using_threads(source), Learner(source, pick_device(settings.device)) as learner:
         source.freeze(learner.network)
         learner.update(0)
-        steps = learner.steps
-        learner.update(0)  # a GPU records this one
-        return steps / seconds_per_call(lambda: learner.update(0), budget)
+        return learner.steps / seconds_per_call(lambda: learner.update(0), budget)
 
 
 def measure(budget: float) -> Iterator[Measurement]:

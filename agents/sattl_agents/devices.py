@@ -32,10 +32,7 @@ def visible_gpus() -> list[str]:
 def send(array: np.ndarray, device: torch.device) -> Tensor:
     """Copy to the device without waiting for it. PyTorch recycles the pinned memory once it is safe to."""
     tensor = torch.from_numpy(array)
-    if device.type == "cuda":
-        assert not torch.cuda.is_current_stream_capturing(), "a tape would replay this array for ever"
-        tensor = tensor.pin_memory()
-    return tensor.to(device, non_blocking=True)
+    return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)
 
 
 def fetch(tensor: Tensor) -> np.ndarray:

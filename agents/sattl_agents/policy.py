@@ -1,12 +1,9 @@
 """A network with fixed weights, applied to a source's observations."""
 
-from collections.abc import Iterable
-
 import torch
 from torch import Tensor
 
 from sattl_agents.fast.cores import fold_core
-from sattl_agents.networks.encoder import Inputs
 from sattl_agents.networks.network import Network, Output
 from sattl_agents.spaces import Rows
 
@@ -19,18 +16,15 @@ class Policy:
         self.core = fold_core(network.core, torch.bfloat16 if precision == "bfloat16" else None)
 
     def __call__(self, observations: Rows, state: Tensor) -> Output:
-        return self.step(self.network.encoder.load(observations), state)
-
-    def step(self, inputs: Inputs, state: Tensor) -> Output:
-        return self.network(*self.reader(inputs), state, self.core)
+        return self.network(*self.reader(observations), state, self.core)
 
     def replay(
-        self, steps: Iterable[Inputs], actions: Tensor, state: Tensor, remembering: Tensor
+        self, observations: Rows, actions: Tensor, state: Tensor, remembering: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The scores and values along steps [steps, envs] that were already taken, and the state after them."""
         scores, values = [], []
-        for inputs, taken, kept in zip(steps, actions, remembering, strict=True):
-            output = self.step(inputs, state)
+        for rows, taken, kept in zip(observations, actions, remembering, strict=True):
+            output = self(rows, state)
             state = self.network.next_state(taken, output.memory).mul_(kept[:, None])
             scores.append(output.scores)
             values.append(output.values)

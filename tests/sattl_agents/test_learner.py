@@ -3,9 +3,11 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+import sattl_agents
 from sattl_agents.algorithms import optimiser
 from sattl_agents.algorithms.rollout import Rollout, estimate_advantages
 from sattl_agents.algorithms.schedules import phase_at
+from sattl_agents.policy import Policy
 from sattl_agents.settings import Settings
 from sattl_agents.sources.catalogue import build_source
 from sattl_agents.sources.grid import encoders
@@ -14,12 +16,12 @@ from sattl_agents.training import collector
 from sattl_agents.training.learner import Learner
 from sattl_agents.training.start import fit_to_machine
 from sattl_envs.worlds import WORLDS
-from tests.support.learners import NETS, collect, learner, same_weights, update
+from tests.support.learners import NETS, collect, cuda, learner, observations, same_weights, update
 
 
 def test_advantages_by_hand():
     rewards, values, next_values, continuing = torch.tensor([[0.0, 1, -1], [1, 2, 3], [2, 0, 4], [1, 0, 1]])[..., None]
-    rollout = Rollout(None, None, None, None, values, None, rewards, next_values, continuing, None, None, None)
+    rollout = Rollout(None, None, None, values, None, rewards, next_values, continuing, None, None, None)
     # The errors are 0 + 0.5 * 2 - 1 = 0, then 1 - 2 = -1, then -1 + 0.5 * 4 - 3 = -2.
     assert estimate_advantages(rollout, discount=0.5, gae_lambda=0.5).flatten().tolist() == [-0.25, -1, -2]
 
@@ -125,3 +127,29 @@ def test_the_largest_attention_keeps_under_two_gigabytes_for_its_gradient(monkey
     with Learner(source, torch.device("meta")) as trained, torch.autograd.graph.saved_tensors_hooks(keep, lambda x: x):
         trained.collect(0, 0)
     assert 5e8 < sum(tensor.untyped_storage().nbytes() for tensor in kept.values()) < 2e9
+
+
+@cuda
+@pytest.mark.parametrize("world", WORLDS)
+@pytest.mark.parametrize("net", NETS)
+def test_cuda_computes_what_the_cpu_does(world, net):
+    outputs = []
+    for device in ("cpu", "cuda"):
+        trained = learner(device, world=world, net=net)
+        trained.network.double()
+        state = torch.zeros(5, trained.network.state_size, dtype=torch.float64, device=device)
+        outputs.append(Policy(trained.network)(observations(world), state)[0].cpu())
+    assert_close(*outputs)
+    assert update(learner("cuda", world=world, net=net), 2).is_sound()
+    assert update(learner("cuda", world=world, net=net, precision="bfloat16"), 2).is_sound()
+
+
+@cuda
+def test_a_checkpoint_moves_to_cuda_and_back(tmp_path):
+    def stop(row):
+        raise KeyboardInterrupt
+
+    for first, second in (("cuda", "cpu"), ("cpu", "cuda")):
+        with pytest.raises(KeyboardInterrupt):
+            sattl_agents.train(tmp_path / first, steps=2000, envs=16, device=first, eval_episodes=4, on_progress=stop)
+        assert sattl_agents.resume(tmp_path / first, device=second).network.policy.weight.device.type == second

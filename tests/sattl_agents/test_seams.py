@@ -13,10 +13,21 @@ from sattl_agents.algorithms.schedules import phase_at
 from sattl_agents.settings import Settings
 from sattl_agents.sources.catalogue import SOURCES, build_source
 from sattl_agents.sources.given import split_settings
-from tests.support.corridor import THERE_AND_BACK
-from tests.support.learners import collect, learner, same_weights, update
-from tests.support.sources import EXAMPLES
+from tests.support.corridor import THERE_AND_BACK, Corridor
+from tests.support.learners import collect, cuda, learner, same_weights, update
 
+ROUND_TRIP = "F red_ball & F red_key"
+EXAMPLES = {
+    "minecraft": {"formula": "F axe", "size": 5, "cut": 6},
+    "minigrid": {"world": "minigrid", "formula": ["F red_ball", "F red_key"], "size": 5, "cut": 6},
+    "sampled": {"formula": lambda rng: f"F {rng.choice(['axe', 'key'])}", "size": 5, "cut": 6},
+    "gymnasium": THERE_AND_BACK,
+    "continuous": THERE_AND_BACK | {"env": lambda: Corridor("dict", continuous=True)},
+    "grid follower": {"world": "minigrid", "window": 2, "formula": ROUND_TRIP, "ltlf": "spot", "size": 5, "cut": 6},
+    "letters": {"world": "letters", "window": 2, "formula": "F a ; F b", "patience": 6},
+    "zones": {"world": "zones", "formula": "F red", "hold": 1, "patience": 6},
+    "own follower": {"env": Corridor, "atoms": ["left", "right"], "formula": "F left ; F right", "window": 2},
+}
 sources = pytest.mark.parametrize("example", EXAMPLES)
 algorithms = pytest.mark.parametrize("algorithm", ALGORITHMS)
 
@@ -100,7 +111,7 @@ def test_before_it_moves_ppo_replays_exactly_what_was_played(example, recurrent)
         rollout, _ = collect(trained, 20)
     pieces = trained.algorithm.digest(rollout, None)
     terms = trained.algorithm.terms(
-        pieces.take(torch.arange(len(pieces.states)).flip(0)), phase_at(trained.settings, 0, 0, 0)
+        pieces.take(np.arange(len(pieces.states))[::-1].copy()), phase_at(trained.settings, 0, 0, 0)
     )
     assert pieces.actions.shape[:2] == ((10, 16) if recurrent else (1, 160))
     assert_close([terms["approx_kl"].item(), terms["clip_fraction"].item()], [0.0, 0.0], atol=1e-6, rtol=0)
@@ -126,3 +137,10 @@ def test_on_another_device_nothing_mixes_with_the_cpu(algorithm, example, monkey
         monkeypatch.setattr(f"sattl_agents.{module}.fetch", lambda t: torch.ones(t.shape, dtype=t.dtype).numpy())
     trained = update(learner("meta", **EXAMPLES[example], algorithm=algorithm, net="mlp-lg", recurrent=True))
     assert all(parameter.grad.is_meta for parameter in trained.network.parameters())
+
+
+@cuda
+@sources
+@algorithms
+def test_on_cuda(example, algorithm):
+    assert update(learner("cuda", **EXAMPLES[example], algorithm=algorithm), 2).is_sound()

@@ -11,8 +11,6 @@ from sattl_agents.settings import AlgorithmSettings
 
 
 class A2C(Algorithm):
-    recordable = True
-
     def digest(self, rollout: Rollout, phase: Phase) -> Gradient:
         settings, distribution = self.settings, self.network.policy.distribution(rollout.scores)
         advantages = estimate_advantages(rollout, settings.discount, settings.gae_lambda)

@@ -18,10 +18,9 @@ class Algorithm(ABC):
 
     Attributes:
         reuses_graph: whether it differentiates the rollout's own forward pass.
-        recordable: whether `digest` keeps the rules of `Tape`, so that a GPU can replay it.
     """
 
-    reuses_graph, recordable = True, False
+    reuses_graph = True
 
     def __init__(self, network: Network, optimiser: Optimiser, settings: AlgorithmSettings) -> None:
         self.network, self.optimiser, self.settings = network, optimiser, settings

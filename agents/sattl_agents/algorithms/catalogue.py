@@ -6,16 +6,14 @@ from sattl_agents.algorithms.imitation import Imitation
 from sattl_agents.algorithms.optimiser import Optimiser
 from sattl_agents.algorithms.ppo import Ppo
 from sattl_agents.networks.network import Network
-from sattl_agents.settings import Settings
+from sattl_agents.settings import AlgorithmSettings
 
 ALGORITHMS: dict[str, type[Algorithm]] = {"a2c": A2C, "ppo": Ppo}
 
 
-def algorithm_kind(settings: Settings) -> type[Algorithm]:
-    return Imitation if settings.teacher else ALGORITHMS[settings.algorithm]
-
-
-def build_algorithm(network: Network, optimiser: Optimiser, settings: Settings, teacher: Network | None) -> Algorithm:
+def build_algorithm(
+    network: Network, optimiser: Optimiser, settings: AlgorithmSettings, teacher: Network | None
+) -> Algorithm:
     if teacher:
         return Imitation(network, optimiser, settings, teacher)
     return ALGORITHMS[settings.algorithm](network, optimiser, settings)

@@ -9,7 +9,6 @@ from torch import Tensor, nn
 
 from sattl.errors import SattlError
 from sattl_agents.devices import fetch
-from sattl_agents.tape import Tape
 
 Terms = dict[str, Tensor]  # `loss`, and whatever else is to be logged
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
@@ -30,12 +29,11 @@ class Optimiser:
     Args:
         shares: how many gradients make one step.
         each: `map`, or that of a pool with a thread per share.
-        tape: that of the learner's updates.
     """
 
-    def __init__(self, network: nn.Module, max_grad_norm: float, shares: int, each: Mapper, tape: Tape) -> None:
+    def __init__(self, network: nn.Module, max_grad_norm: float, shares: int, each: Mapper) -> None:
         self.parameters, self.max_grad_norm = list(network.parameters()), max_grad_norm
-        self.shares, self.each, self.tape = shares, each, tape
+        self.shares, self.each = shares, each
         self.adam = torch.optim.Adam(self.parameters, fused=True)
 
     def differentiate(self, terms: Terms) -> Gradient:
@@ -45,24 +43,18 @@ class Optimiser:
 
     def step(self, gradients: Sequence[Gradient], learning_rate: float) -> dict[str, float]:
         """Adds the gradients in order. Returns the mean of each term over the shares, and `grad_norm`."""
-        clipped, means = self.tape(self._combine, gradients)
-        for parameter, tensor in zip(self._trained(), clipped, strict=True):
-            parameter.grad = tensor  # a replay assigns nothing
-        report = dict(zip([*gradients[0].terms, "grad_norm"], fetch(means).tolist(), strict=True))
-        if not np.isfinite([report["loss"], report["grad_norm"]]).all():
-            raise Diverged("the loss or its gradient stopped being finite")
-        self.adam.param_groups[0]["lr"] = learning_rate
-        self.adam.step()
-        return report
-
-    def _combine(self, gradients: Sequence[Gradient]) -> tuple[list[Tensor | None], Tensor]:
-        """The clipped sum; and the terms' means, then its norm before clipping."""
         trained = self._trained()
         for parameter, first, *others in zip(trained, *(gradient.tensors for gradient in gradients), strict=True):
             parameter.grad = sum(others, first).contiguous()
         norm = torch.nn.utils.clip_grad_norm_(trained, self.max_grad_norm or torch.inf)
         terms = torch.stack([torch.stack(list(gradient.terms.values())) for gradient in gradients])
-        return [parameter.grad for parameter in trained], torch.cat([terms.mean(0), norm[None]])
+        means = fetch(torch.cat([terms.mean(0), norm[None]])).tolist()
+        report = dict(zip([*gradients[0].terms, "grad_norm"], means, strict=True))
+        if not np.isfinite([report["loss"], report["grad_norm"]]).all():
+            raise Diverged("the loss or its gradient stopped being finite")
+        self.adam.param_groups[0]["lr"] = learning_rate
+        self.adam.step()
+        return report
 
     def _trained(self) -> list[nn.Parameter]:
         return [parameter for parameter in self.parameters if parameter.requires_grad]

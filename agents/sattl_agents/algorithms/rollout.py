@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 from torch import Tensor
 
-from sattl_agents.networks.encoder import Inputs
 from sattl_agents.policy import Policy
 from sattl_agents.spaces import Rows
 
@@ -13,7 +12,6 @@ class Rollout(NamedTuple):
     """A few steps of one batch. The arrays and tensors begin [steps, envs]."""
 
     observations: Rows
-    inputs: list[Inputs]  # those, as the encoder loaded them
     states: list[Tensor]  # the network's, before each step
     scores: Tensor  # of the policy's head; with the values, they keep their graph if the algorithm asks
     values: Tensor

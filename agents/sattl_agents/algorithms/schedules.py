@@ -2,14 +2,12 @@
 
 from typing import NamedTuple
 
-from torch import Tensor
-
 from sattl_agents.settings import AlgorithmSettings
 
 
 class Phase(NamedTuple):
     learning_rate: float
-    entropy: float | Tensor  # a tape follows the changes of tensors alone
+    entropy: float
     seed: tuple[int, int]  # the run's, and the steps so far; so a checkpoint needs no random state
 
 

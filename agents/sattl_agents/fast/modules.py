@@ -13,7 +13,6 @@ from sattl_agents.networks.match import Match
 from sattl_agents.networks.mha import MultiHeadAttention
 from sattl_agents.networks.mlp import Mlp
 from sattl_agents.networks.predinet import PrediNet
-from sattl_agents.networks.rn import RelationNet
 
 
 class Folded(NamedTuple):
@@ -47,12 +46,6 @@ def _match(module: Match, precision: Precision) -> Folded:
     return Folded(lambda entities: layer.product(entities.relu().flatten(1)).relu_())
 
 
-def _rn(module: RelationNet, precision: Precision) -> Folded:
-    if precision is None:
-        return Folded(module)
-    return Folded(torch.autocast(module.coordinates.device.type, precision, cache_enabled=False)(module.forward))
-
-
 def _mha(module: MultiHeadAttention, precision: Precision) -> Folded:
     """A head's queries and keys are one bilinear form. It pools the entities, and then takes their values."""
     queries, keys, values = (
@@ -82,7 +75,7 @@ def _narrow_predinet(module: PrediNet, precision: Precision) -> Folded:
     """The entities are their own keys and values: the key map goes into the queries, and `relate` into the reader."""
     width, heads = module.keys.in_features, module.heads
     ask = _asker(module, module.keys.weight.T @ module.queries.weight.unflatten(0, (2 * heads, -1)), precision)
-    relate = module.relate(_identity(2 * width, module.keys.weight).view(-1, 1, width, 2).mT)
+    relate = module.relate(torch.eye(2 * width).to(module.keys.weight).view(-1, 1, width, 2).mT)
 
     def features(entities: Tensor) -> Tensor:
         located = torch.cat([entities.mT, module.coordinates.T.expand(len(entities), -1, -1)], 1).mT
@@ -98,7 +91,7 @@ def _wide_predinet(module: PrediNet, precision: Precision) -> Folded:
     """Entities are embedded before they are attended to."""
     heads, relations = module.heads, module.embed.out_features
     ask = _asker(module, module.queries.weight.unflatten(0, (2 * heads, -1)), precision)
-    position = _identity(module.keys.in_features, module.keys.weight)[-2:]
+    position = torch.eye(module.keys.in_features).to(module.keys.weight)[-2:]
     weight = torch.cat([module.keys.weight, module.embed.weight, position])
     project, of_coordinates = Dense([weight[:, :-2]], None, precision), module.coordinates @ weight[:, -2:].T
 
@@ -109,13 +102,8 @@ def _wide_predinet(module: PrediNet, precision: Precision) -> Folded:
         differences = torch.sub(*embedded.chunk(2, 2)).flatten(1)
         return torch.cat([differences, places.flatten(1)], 1) if module.positions else differences
 
-    def absorb(weight: Tensor) -> Tensor:
-        """The definition has each entity's two coordinates together, and `features` each coordinate's two entities."""
-        of_relations, of_places = weight.unflatten(1, (heads, -1)).mT.tensor_split([relations], 1)
-        of_places = of_places.unflatten(1, (2, 2 * module.positions)).transpose(1, 2).flatten(1, 2)
-        return torch.cat([of_relations, of_places], 1).flatten(1)
-
-    return Folded(features, absorb)
+    order = [*range(relations), *([relations, relations + 2, relations + 1, relations + 3] * module.positions)]
+    return Folded(features, lambda weight: weight.unflatten(1, (heads, -1)).mT[:, order].flatten(1))
 
 
 def _asker(module: PrediNet, weight: Tensor, precision: Precision) -> Callable[[Tensor], Tensor]:
@@ -131,14 +119,9 @@ def _asker(module: PrediNet, weight: Tensor, precision: Precision) -> Callable[[
     return lambda entities: layer(entities.flatten(1)).unflatten(1, (-1, 2 * module.heads)).mT
 
 
-def _identity(size: int, like: Tensor) -> Tensor:
-    return torch.eye(size, dtype=like.dtype, device=like.device)
-
-
 FORMS: dict[type, Callable[[Any, Precision], Folded]] = {
     Mlp: _mlp,
     Match: _match,
-    RelationNet: _rn,
     MultiHeadAttention: _mha,
     PrediNet: _predinet,
 }

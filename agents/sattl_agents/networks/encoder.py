@@ -7,14 +7,12 @@ from torch import Tensor, nn
 
 from sattl_agents.networks.entities import Entities
 
-Inputs = list[Tensor]  # observations on the device; each tensor has a row for each
-
 
 class Reader(Protocol):
     """An encoder with its weights as they are now, which keeps what steps can share."""
 
-    def __call__(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
-        """The entities with the task and without it, from what the encoder's `load` gave."""
+    def __call__(self, observations: NDArray) -> tuple[Tensor, Tensor]:
+        """The entities with the task and without it, for a batch of rows."""
 
     def losses(self, evidence: Any) -> dict[str, Tensor]:
         """The encoder's own losses, weighted, on what its `overhear` gave."""
@@ -31,15 +29,11 @@ class Encoder(nn.Module):
     whole: Entities
     view: Entities
 
-    def load(self, observations: NDArray) -> Inputs:
-        """Send a batch of rows to the device. Any work on the host is done here, and none by the reader."""
-        raise NotImplementedError
-
     def reader(self) -> Reader:
         raise NotImplementedError
 
     def overhear(self, observations: NDArray, actions: NDArray, history: Any) -> Any:
-        """The tensors that its own losses need, from a rollout's arrays [steps, envs] and its `Transition`."""
+        """What its own losses need of a rollout. The arguments are [steps, envs]; `history` is a `Transition`."""
         return None
 
     def absorb(self, observations: NDArray) -> None:

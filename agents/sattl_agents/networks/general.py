@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from sattl.errors import SattlError
 from sattl_agents.devices import send
-from sattl_agents.networks.encoder import Encoder, Inputs
+from sattl_agents.networks.encoder import Encoder
 from sattl_agents.networks.entities import Entities
 from sattl_agents.settings import NetworkSettings
 
@@ -32,14 +32,11 @@ class GeneralEncoder(Encoder):
         if not self.view.number:
             raise SattlError("the environment's observation is all text, which no network here reads. Add numbers.")
 
-    def load(self, observations: NDArray) -> Inputs:
-        return [part.load(observations[key]) for key, part in self._named()]
-
     def reader(self) -> "GeneralEncoder":
         return self
 
-    def forward(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
-        whole = torch.stack([part(column) for part, column in zip(self.parts, inputs, strict=True)], 1).relu()
+    def forward(self, observations: NDArray) -> tuple[Tensor, Tensor]:
+        whole = torch.stack([part(self._column(observations, key, part)) for key, part in self._named()], 1).relu()
         return whole, whole[:, : self.view.number]
 
     def losses(self, evidence: None) -> dict[str, Tensor]:
@@ -48,10 +45,13 @@ class GeneralEncoder(Encoder):
     def absorb(self, observations: NDArray) -> None:
         for key, part in self._named():
             if isinstance(part, Numbers):
-                part.absorb(part.load(observations.ravel()[key]))
+                part.absorb(self._column(observations.ravel(), key, part))
 
     def _named(self) -> Any:
         return zip(self.keys, self.parts, strict=True)
+
+    def _column(self, observations: NDArray, key: str, part: Any) -> Tensor:
+        return send(np.array(observations[key], part.dtype, order="C"), part.device)
 
 
 class _Part(nn.Module):
@@ -60,8 +60,9 @@ class _Part(nn.Module):
     dtype: Any = np.float32
     layer: Any
 
-    def load(self, values: NDArray) -> Tensor:
-        return send(np.array(values, self.dtype, order="C"), self.layer.weight.device)
+    @property
+    def device(self) -> torch.device:
+        return self.layer.weight.device
 
 
 class Categories(_Part):

@@ -7,16 +7,14 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from sattl_agents.algorithms.catalogue import algorithm_kind, build_algorithm
+from sattl_agents.algorithms.catalogue import build_algorithm
 from sattl_agents.algorithms.optimiser import Mapper, Optimiser
 from sattl_agents.algorithms.rollout import Rollout
 from sattl_agents.algorithms.schedules import phase_at
-from sattl_agents.devices import send
 from sattl_agents.networks.catalogue import build_network
 from sattl_agents.policy import Policy
 from sattl_agents.sources.source import Source
 from sattl_agents.spaces import Rows
-from sattl_agents.tape import CudaTape, Tape
 from sattl_agents.training.collector import Collector
 from sattl_agents.training.teacher import load_teacher
 
@@ -37,13 +35,10 @@ class Learner:
         counts = [len(share) for share in np.array_split(range(settings.envs), source.count_batches())]
         self._pool = ThreadPoolExecutor(len(counts))
         self._each: Mapper = self._pool.map if len(counts) > 1 and device.type == "cpu" else map
-        self.tape = _tape_for(device) if algorithm_kind(settings).recordable else Tape()
-        self._generators: dict[int, torch.Generator] = defaultdict(lambda: torch.Generator(device))
-        self.optimiser = Optimiser(self.network, settings.max_grad_norm, len(counts), self._each, self.tape)
+        self.optimiser = Optimiser(self.network, settings.max_grad_norm, len(counts), self._each)
         self.algorithm = build_algorithm(self.network, self.optimiser, settings, load_teacher(settings))
         self.collectors = [
-            Collector(source.open(count, training=True), self.network, settings.precision, self.tape)
-            for count in counts
+            Collector(source.open(count, training=True), self.network, settings.precision) for count in counts
         ]
         self.steps = 0
         _keep_freed_memory()
@@ -64,15 +59,13 @@ class Learner:
     def update(self, progress: float) -> None:
         """`progress` is the share of the budget that is spent."""
         phase = phase_at(self.settings, self.settings.seed, self.steps, progress)
-        phase = phase._replace(entropy=send(np.array(phase.entropy, np.float32), self.device))
 
         def play(index: int) -> tuple[Any, Rows]:
             rollout = self.collect(index, progress)
-            return self.tape(self.algorithm.digest, rollout, phase), rollout.observations
+            return self.algorithm.digest(rollout, phase), rollout.observations
 
-        with self.tape.update():
-            digests, seen = zip(*self._each(play, range(len(self.collectors))), strict=True)
-            report = self.algorithm.update(digests, phase)
+        digests, seen = zip(*self._each(play, range(len(self.collectors))), strict=True)
+        report = self.algorithm.update(digests, phase)
         for observations in seen:
             self.network.encoder.absorb(observations)
         self.steps += self.settings.rollout * sum(collector.batch.count for collector in self.collectors)
@@ -106,11 +99,7 @@ class Learner:
     def _generator(self, index: int) -> torch.Generator:
         """Seeded by the step count, so that a checkpoint needs no device's random state."""
         seed = np.random.SeedSequence(self.settings.seed, spawn_key=(_ACTIONS, index, self.steps)).generate_state(1)
-        return self._generators[index].manual_seed(int(seed[0]))
-
-
-def _tape_for(device: torch.device) -> Tape:
-    return CudaTape() if device.type == "cuda" else Tape()
+        return torch.Generator(self.device).manual_seed(int(seed[0]))
 
 
 def _keep_freed_memory() -> None:

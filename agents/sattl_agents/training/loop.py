@@ -6,8 +6,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-import torch
-
 from sattl.errors import SattlError
 from sattl_agents.algorithms.optimiser import Diverged
 from sattl_agents.runs.files import save_tensors
@@ -65,8 +63,6 @@ class Loop:
                         f"at step {learner.steps:,}, {str(error).rstrip('.')}. "
                         f"{self.folder.path} keeps the last good checkpoint.{advice}"
                     ) from error.__cause__
-                except torch.OutOfMemoryError:
-                    raise SattlError("the GPU ran out of memory. Begin a run with fewer --envs.") from None
                 self.seconds = time.monotonic() - origin
                 if (
                     int(self.progress * _REPORTS) > int(before * _REPORTS)

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from sattl.following.routes import Role
 from sattl_agents.devices import send
-from sattl_agents.networks.encoder import Encoder, Inputs
+from sattl_agents.networks.encoder import Encoder
 from sattl_agents.networks.entities import Entities
 from sattl_agents.networks.general import GeneralEncoder
 from sattl_agents.settings import NetworkSettings
@@ -47,33 +47,26 @@ class RoleEncoder(Encoder):
         self.whole = Entities(1, features + sum(sense.outputs for _, sense in self._named()))
         self.view = Entities(1, features + sum(sense.untasked for _, sense in self._named()))
 
-    def load(self, observations: NDArray) -> Inputs:
-        """The tasks, then any places, then the general encoder's inputs."""
-        keys = ["tasks", self.places.key] if self.places else ["tasks"]
-        own = [send(np.array(observations[key], order="C"), self._device) for key in keys]
-        return own + (self.general.load(observations) if self.general else [])
-
     def reader(self) -> "RoleEncoder":
         return self
 
-    def forward(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
-        tasks, sensed = inputs[0], self._sensed(inputs)
+    def forward(self, observations: NDArray) -> tuple[Tensor, Tensor]:
+        tasks, inputs = self._column(observations, "tasks"), self._inputs(observations)
         roles = torch.stack([tasks == Role.GOAL, tasks == Role.FORBIDDEN], 2).flatten(1, 2).float()
-        whole, view = ([sensed["labels"]] if self.general else [] for _ in range(2))
+        whole, view = ([inputs["labels"]] if self.general else [] for _ in range(2))
         for name, sense in self._named():
-            tasked, untasked = sense(sensed[name], roles)
+            tasked, untasked = sense(inputs[name], roles)
             whole, view = whole + tasked, view + untasked
         return torch.cat(whole, 1)[:, None], torch.cat(view, 1)[:, None]
 
-    def overhear(self, observations: NDArray, actions: NDArray, history: Any) -> tuple[Inputs, Tensor]:
+    def overhear(self, observations: NDArray, actions: NDArray, history: Any) -> tuple[NDArray, NDArray]:
         stride = max(history.labels.size // _OVERHEARD, 1)
-        rows, labels = history.final_observations.ravel()[::stride], history.labels.ravel()[::stride]
-        return self.load(rows), send(labels.astype(np.int64), self._device)
+        return history.final_observations.ravel()[::stride], history.labels.ravel()[::stride].astype(np.int64)
 
-    def losses(self, evidence: tuple[Inputs, Tensor]) -> dict[str, Tensor]:
+    def losses(self, evidence: tuple[NDArray, NDArray]) -> dict[str, Tensor]:
         """The labeller names where each step led."""
-        sensed, labels = self._sensed(evidence[0]), evidence[1]
-        losses = [sense.naming_loss(sensed[name], labels) for name, sense in self._named()]
+        inputs, labels = self._inputs(evidence[0]), send(evidence[1], self._device)
+        losses = [sense.naming_loss(inputs[name], labels) for name, sense in self._named()]
         return {"naming_loss": torch.stack(losses).sum()}
 
     def absorb(self, observations: NDArray) -> None:
@@ -87,11 +80,14 @@ class RoleEncoder(Encoder):
     def _named(self) -> Any:
         return self.senses.items()
 
-    def _sensed(self, inputs: Inputs) -> dict[str, Tensor]:
-        """By sense: the places [batch, places, channels], and the general features."""
-        sensed, rest = {}, inputs[1:]
+    def _inputs(self, rows: NDArray) -> dict[str, Tensor]:
+        """By sense: the general features, and the places [batch, places, channels]."""
+        inputs = {"labels": self.general(rows)[0].flatten(1)} if self.general else {}
         if self.places:
-            sensed["places"] = rest.pop(0).float().movedim(1 + self.places.axis, -1).flatten(1, -2)
-        if self.general:
-            sensed["labels"] = self.general(rest)[0].flatten(1)
-        return sensed
+            inputs["places"] = (
+                self._column(rows, self.places.key).float().movedim(1 + self.places.axis, -1).flatten(1, -2)
+            )
+        return inputs
+
+    def _column(self, rows: NDArray, key: str) -> Tensor:
+        return send(np.array(rows[key], order="C"), self._device)

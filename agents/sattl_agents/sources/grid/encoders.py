@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from sattl_agents.devices import send
-from sattl_agents.networks.encoder import Encoder, Inputs
+from sattl_agents.networks.encoder import Encoder
 from sattl_agents.networks.entities import Entities
 from sattl_agents.sources.grid.settings import GridSettings
 from sattl_envs.engine.board import INSTRUCTION_LENGTH, VIEW
@@ -75,9 +75,6 @@ class TileEncoder(Encoder):
         self.cnn = cnn
         self.register_buffer("atlas", torch.tensor(world.atlas), persistent=False)
 
-    def load(self, observations: Bytes) -> Inputs:
-        return [send(observations, self.atlas.device)]
-
     def reader(self) -> "TileReader":
         return TileReader(self)
 
@@ -98,32 +95,33 @@ class TileEncoder(Encoder):
 
 
 class TileReader:
-    """Keeps the encoded atlas and, on a CPU, the instructions last read."""
+    """Keeps the encoded atlas, and the instructions last read."""
 
     def __init__(self, encoder: TileEncoder) -> None:
         self.encoder, self.table = encoder, encoder.tabulate(encoder.atlas)
-        self._instructions, self._task = np.zeros(0, np.int64), torch.empty(0)
+        self._instructions, self._task = np.zeros(0, np.uint8), torch.empty(0)
 
-    def __call__(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
+    def __call__(self, observations: Bytes) -> tuple[Tensor, Tensor]:
         """As a follower's teacher it is given longer rows, which begin with the engine's."""
-        instruction, view = inputs[0][:, : INSTRUCTION_LENGTH + CELLS].long().tensor_split([INSTRUCTION_LENGTH], 1)
-        task = self._read_changes(instruction) if instruction.is_cpu else self.encoder.read(instruction)
-        return self.encoder(self.table, task, view)
+        rows = send(observations, self.table.device)[:, : INSTRUCTION_LENGTH + CELLS]
+        instruction, view = rows.long().tensor_split([INSTRUCTION_LENGTH], 1)
+        return self.encoder(self.table, self._read(observations[:, :INSTRUCTION_LENGTH], instruction), view)
 
     def losses(self, evidence: Any) -> dict[str, Tensor]:
         return self.encoder.losses(self.table, evidence)
 
-    def _read_changes(self, instruction: Tensor) -> Tensor:
+    def _read(self, instructions: Bytes, on_device: Tensor) -> Tensor:
         """Read only the instructions that differ from the last step's, or are in rows that it lacked."""
-        known, instructions = len(self._instructions), instruction.numpy()
+        known = len(self._instructions)
         if len(instructions) < known or not self._task.is_floating_point() or not known:
-            self._task = self.encoder.read(instruction)
+            self._task = self.encoder.read(on_device)
         else:
-            if len(changed := torch.from_numpy(np.flatnonzero((instructions[:known] != self._instructions).any(1)))):
-                self._task = self._task.index_copy(0, changed, self.encoder.read(instruction[changed]))
+            if len(changed := np.flatnonzero((instructions[:known] != self._instructions).any(1))):
+                rows = send(changed, self.table.device)
+                self._task = self._task.index_copy(0, rows, self.encoder.read(on_device[rows]))
             if len(instructions) > known:
-                self._task = torch.cat([self._task, self.encoder.read(instruction[known:])])
-        self._instructions = instructions
+                self._task = torch.cat([self._task, self.encoder.read(on_device[known:])])
+        self._instructions = instructions.copy()
         return self._task
 
 

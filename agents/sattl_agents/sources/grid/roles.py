@@ -10,7 +10,6 @@ from torch import Tensor, nn
 
 from sattl.following.routes import Role, Tasks
 from sattl_agents.devices import send
-from sattl_agents.networks.encoder import Inputs
 from sattl_agents.networks.entities import Entities
 from sattl_agents.sources.grid.encoders import CELLS, TileCnn, TileEncoder, look_up
 from sattl_agents.sources.grid.grounding import Grounding
@@ -53,13 +52,6 @@ class RoleMatcher(TileEncoder):
         self.task_meaning = nn.Linear(4 * window + 3, MEANING)
         nn.init.normal_(self.cell_meaning.weight[:, :2], std=1.5)
 
-    def load(self, observations: Bytes) -> Inputs:
-        """It also takes the engine's own rows, and reads the one task in their instruction."""
-        if observations.shape[1] == OBSERVATION_LENGTH:
-            roles = read_roles(self.world, observations[:, :INSTRUCTION_LENGTH])[:, None]
-            observations = follower_rows(observations, UNKNOWN, np.pad(roles, [(0, 0), (0, self.window - 1), (0, 0)]))
-        return super().load(observations)
-
     def reader(self) -> Any:
         return _Reader(self)
 
@@ -77,11 +69,17 @@ class RoleMatcher(TileEncoder):
 
 
 class _Reader:
+    """It also takes the engine's own rows, and reads the one task in their instruction."""
+
     def __init__(self, encoder: RoleMatcher) -> None:
         self.encoder, self.table = encoder, encoder.tabulate(encoder.atlas)
 
-    def __call__(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
-        _, view, task = inputs[0].tensor_split([INSTRUCTION_LENGTH, OBSERVATION_LENGTH], 1)
+    def __call__(self, observations: Bytes) -> tuple[Tensor, Tensor]:
+        if observations.shape[1] == OBSERVATION_LENGTH:
+            roles = read_roles(self.encoder.world, observations[:, :INSTRUCTION_LENGTH])[:, None]
+            tasks = np.pad(roles, [(0, 0), (0, self.encoder.window - 1), (0, 0)])
+            observations = follower_rows(observations, UNKNOWN, tasks)
+        _, view, task = send(observations, self.table.device).tensor_split([INSTRUCTION_LENGTH, OBSERVATION_LENGTH], 1)
         return self.encoder(self.table, task, view.long())
 
     def losses(self, evidence: Any) -> dict[str, Tensor]:
