@@ -37,7 +37,7 @@ def _predinet(given: Values) -> Values:
         "steps": 16_000_000,
         "envs": 256,
         "rollout": 4,
-        "learning_rate": 1e-3 if name.brim else 2e-3,
+        "learning_rate": (1e-3 if minigrid else 4e-4) if name.brim else 2e-3,
         "discount": 0.8,
         "entropy": 0.7 if minigrid else 0.25,
         "final_entropy": 0.4 if minigrid else 0.05,
