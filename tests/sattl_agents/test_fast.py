@@ -71,7 +71,7 @@ def test_brims_whose_modules_amplify_each_other_stay_bounded_in_both_forms(net):
 
 
 @worlds
-@pytest.mark.parametrize("net", ["match-lg", "mlp", "mha-lg", "predinet-lg", "brim-lg"])
+@pytest.mark.parametrize("net", ["match-lg", "mlp", "rn-lg", "mha-lg", "predinet-lg", "brim-lg"])
 def test_bfloat16_only_rounds(world, net, monkeypatch):
     """Rounding can also flip a ReLU, hence the median, or BRIM's choice of modules, hence all six."""
     for package in ("networks", "fast"):

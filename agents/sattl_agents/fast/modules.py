@@ -13,6 +13,7 @@ from sattl_agents.networks.match import Match
 from sattl_agents.networks.mha import MultiHeadAttention
 from sattl_agents.networks.mlp import Mlp
 from sattl_agents.networks.predinet import PrediNet
+from sattl_agents.networks.rn import RelationNet
 
 
 class Folded(NamedTuple):
@@ -44,6 +45,12 @@ def _mlp(module: Mlp, precision: Precision) -> Folded:
 def _match(module: Match, precision: Precision) -> Folded:
     layer = Dense([module.layer.weight], module.layer.bias, precision)
     return Folded(lambda entities: layer.product(entities.relu().flatten(1)).relu_())
+
+
+def _rn(module: RelationNet, precision: Precision) -> Folded:
+    if precision is None:
+        return Folded(module)
+    return Folded(torch.autocast(module.coordinates.device.type, precision)(module.forward))
 
 
 def _mha(module: MultiHeadAttention, precision: Precision) -> Folded:
@@ -122,6 +129,7 @@ def _asker(module: PrediNet, weight: Tensor, precision: Precision) -> Callable[[
 FORMS: dict[type, Callable[[Any, Precision], Folded]] = {
     Mlp: _mlp,
     Match: _match,
+    RelationNet: _rn,
     MultiHeadAttention: _mha,
     PrediNet: _predinet,
 }
