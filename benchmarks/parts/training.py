@@ -11,6 +11,7 @@ from torch.nn import functional as F
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.parts.racing import Row, race, rate
+from benchmarks.parts.shares import time_shares
 from benchmarks.parts.worlds import stock_pixels
 from sattl_agents.bench import steps_per_second
 from sattl_agents.devices import has_bfloat16
@@ -50,7 +51,12 @@ def networks() -> Iterator[Row]:
             world=world, net=net, preset="default" if "match" in net else "predinet", device="cpu", threads=1
         )
         speeds = {precision: steps_per_second(settings.changed(precision=precision), 3) for precision in precisions}
-        yield {"name": f"{net} in {world}", "steps_per_second": speeds, "flops_per_step": flops_per_step(settings)}
+        yield {
+            "name": f"{net} in {world}",
+            "steps_per_second": speeds,
+            "flops_per_step": flops_per_step(settings),
+            "time_shares": time_shares(settings),
+        }
 
 
 def rows() -> Iterator[Row]:

@@ -84,6 +84,14 @@ def test_bfloat16_only_rounds(world, net, monkeypatch):
         assert 1e-5 < (rough / exact - 1).abs().nanmedian() < most
 
 
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_rn_relates_its_pairs_in_the_precision_asked_for(precision):
+    network, found = learner(net="rn").network, set()
+    network.core.module.second.register_forward_hook(lambda layer, inputs, output: found.add(output.dtype))
+    two_steps(network, "minecraft", Policy(network, precision))
+    assert found == {getattr(torch, precision)}
+
+
 @pytest.mark.parametrize("built_in", [False, True])
 def test_precision_is_stored_and_its_emulation_is_warned_of(tmp_path, monkeypatch, caplog, built_in):
     monkeypatch.setattr("torch.cpu.get_capabilities", lambda: {"avx2": True, "avx512_bf16": built_in})

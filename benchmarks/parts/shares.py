@@ -1,0 +1,47 @@
+"""Where training's time goes. PyTorch's profiler misleads here: under it, copies take up to ten times as long."""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import ExitStack
+from time import perf_counter
+from typing import Any
+from unittest.mock import patch
+
+import torch
+
+from sattl_agents.fast import kernels
+from sattl_agents.settings import Settings
+from sattl_agents.sources.catalogue import build_source
+from sattl_agents.training.learner import Learner
+
+PARTS = {
+    "products": (torch.Tensor, ["__matmul__"]),
+    "kernels": (kernels, ["lstm", "lstm_gradient", "attend", "attend_gradient", "pool", "pool_gradient", "products"]),
+}
+UPDATES = 8
+
+
+def time_shares(settings: Settings) -> dict[str, float]:
+    """Each part's share of whole updates, on one thread."""
+    seconds: Counter[str] = Counter()
+
+    def timed(part: str, function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any) -> Any:
+            start = perf_counter()
+            result = function(*arguments)
+            seconds[part] += perf_counter() - start
+            return result
+
+        return call
+
+    source = build_source(settings.with_envs())
+    with Learner(source, torch.device("cpu")) as learner, ExitStack() as patches:
+        source.freeze(learner.network)
+        for _ in range(UPDATES):  # until the allocator has all the memory that it needs
+            learner.update(0)
+        for part, (owner, names) in PARTS.items():
+            for name in names:
+                patches.enter_context(patch.object(owner, name, timed(part, getattr(owner, name))))
+        for _ in range(UPDATES):
+            timed("all", learner.update)(0)
+    return {part: seconds[part] / seconds["all"] for part in PARTS}
