@@ -50,12 +50,13 @@ def networks() -> Iterator[Row]:
         settings = Settings.of(
             world=world, net=net, preset="default" if "match" in net else "predinet", device="cpu", threads=1
         )
+        shares = time_shares(settings)  # first, since memory is slow when it is first used
         speeds = {precision: steps_per_second(settings.changed(precision=precision), 3) for precision in precisions}
         yield {
             "name": f"{net} in {world}",
             "steps_per_second": speeds,
             "flops_per_step": flops_per_step(settings),
-            "time_shares": time_shares(settings),
+            "time_shares": shares,
         }
 
 
