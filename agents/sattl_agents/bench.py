@@ -1,6 +1,7 @@
 """Training's part of `sattl bench`."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
@@ -13,11 +14,18 @@ from sattl_agents.training.learner import Learner
 from sattl_agents.training.start import fit_to_machine, using_threads
 
 
-def steps_per_second(settings: Settings, budget: float, given: Given | None = None) -> float:
-    """Whole updates, as `sattl train` makes them."""
+@contextmanager
+def fresh_learner(settings: Settings, given: Given | None = None) -> Iterator[Learner]:
+    """One whose updates cost what those of `sattl train` do, with no run folder and no pretraining."""
     source = build_source(fit_to_machine(settings), given)
     with using_threads(source), Learner(source, pick_device(settings.device)) as learner:
         source.freeze(learner.network)
+        yield learner
+
+
+def steps_per_second(settings: Settings, budget: float, given: Given | None = None) -> float:
+    """Whole updates, as `sattl train` makes them."""
+    with fresh_learner(settings, given) as learner:
         learner.update(0)
         return learner.steps / seconds_per_call(lambda: learner.update(0), budget)
 

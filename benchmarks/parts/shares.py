@@ -9,10 +9,9 @@ from unittest.mock import patch
 
 import torch
 
+from sattl_agents.bench import fresh_learner
 from sattl_agents.fast import kernels
 from sattl_agents.settings import Settings
-from sattl_agents.sources.catalogue import build_source
-from sattl_agents.training.learner import Learner
 
 PARTS = {
     "products": (torch.Tensor, ["__matmul__"]),
@@ -22,7 +21,7 @@ UPDATES = 8
 
 
 def time_shares(settings: Settings) -> dict[str, float]:
-    """Each part's share of whole updates, on one thread."""
+    """Each part's share of whole updates, for settings of one thread on a CPU."""
     seconds: Counter[str] = Counter()
 
     def timed(part: str, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -34,9 +33,7 @@ def time_shares(settings: Settings) -> dict[str, float]:
 
         return call
 
-    source = build_source(settings.with_envs())
-    with Learner(source, torch.device("cpu")) as learner, ExitStack() as patches:
-        source.freeze(learner.network)
+    with fresh_learner(settings) as learner, ExitStack() as patches:
         for _ in range(UPDATES):  # until the allocator has all the memory that it needs
             learner.update(0)
         for part, (owner, names) in PARTS.items():
