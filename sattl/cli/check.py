@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from sattl.cli import arguments
-from sattl.cli.explanation import disagreement, excuse, explain, verdict
+from sattl.cli.explanation import explain, remarks, verdict
 from sattl.cli.lines import each_line_option
 from sattl.cli.output import count, note, print_json
 from sattl.errors import SattlError, TraceError, shown
@@ -87,7 +87,7 @@ def command(
                     results.append(result | {"name": name})
                 else:
                     click.echo("\n".join([verdict(result, semantics), *([] if summary else explain(result))]))
-                for remark in filter(None, (disagreement(result), excuse(result))):
+                for remark in remarks(result):
                     note(remark)
         except SattlError as error:
             errors.append(f"{source}: {error}" if isinstance(error, TraceError) else str(error))

@@ -72,6 +72,11 @@ def _events(result: Result) -> Iterator[str]:
         )
 
 
+def remarks(result: Result) -> list[str]:
+    """The notes on a result, for standard error."""
+    return [remark for remark in (disagreement(result), excuse(result)) if remark]
+
+
 def excuse(result: Result) -> str | None:
     if not result.get("excused_by_end"):
         return None
