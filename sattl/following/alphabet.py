@@ -55,7 +55,7 @@ class Alphabet:
             require_known(f"{self.owner} atom", atom, self.atoms)
         if isinstance(source, Formula):
             require_playable(source)
-        return _guide(self, build_machine(source, replace(rules, labels=self.labels, strict_end=True)))
+        return _guide(self, build_machine(source, replace(rules, labels=self.labels)))
 
     def cannot_satisfy(self) -> Unsatisfiable:
         return Unsatisfiable(f"no episode of {self.owner} can satisfy this formula: {self._rule}.")

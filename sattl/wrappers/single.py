@@ -66,7 +66,7 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         if not isinstance(env, gymnasium.Env):
             raise SattlError("TaskWrapper takes one Gymnasium environment. For a batch, use VectorTaskWrapper.")
         gymnasium.Wrapper.__init__(self, env)
-        self._source = TaskSource(formula, Rules.of(rewards, {**rules, "strict_end": True}), atoms, max_tasks)
+        self._source = TaskSource(formula, Rules.of(rewards, rules), atoms, max_tasks)
         self._labelling = Labelling(labeller, self._source.rules.labels)
         self._labelling.expect(atom for machine in self._source.known for atom in machine.atoms)
         self._flatten = Flattening(env.observation_space, self._source.view.spaces())

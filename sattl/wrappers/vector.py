@@ -55,7 +55,7 @@ class VectorTaskWrapper(VectorWrapper):
         self._mode = env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
         if self._mode is AutoresetMode.SAME_STEP:
             raise SattlError("same-step autoreset hides an episode's last state from the labeller. Use next-step mode.")
-        self._source = source = TaskSource(formula, Rules.of(rewards, {**rules, "strict_end": True}), atoms, max_tasks)
+        self._source = source = TaskSource(formula, Rules.of(rewards, rules), atoms, max_tasks)
         self._labelling = Labelling(labeller, source.rules.labels)
         self._labelling.expect(atom for machine in source.known for atom in machine.atoms)
         self._flatten = Flattening(env.single_observation_space, source.view.spaces())
