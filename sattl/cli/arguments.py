@@ -19,7 +19,7 @@ from sattl.logic.semantics import READINGS
 from sattl.logic.syntax import Formula
 
 if TYPE_CHECKING:
-    from sattl.machines.graphs.reward_machine import RewardMachine
+    from sattl.machines.graphs.reward_machine import MissingEdge, RewardMachine
 
 
 class Line(str):
@@ -59,12 +59,17 @@ class Command(click.Command):
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 ltlf_option = click.option("--ltlf", type=click.Choice(DIALECTS), help="The text is LTLf in this dialect, not SATTL.")
 semantics_option = click.option(
-    "--semantics", type=click.Choice(READINGS), default="chop", show_default=True, help="The reading of ';'."
+    "--semantics", type=click.Choice(READINGS), default="next-step", show_default=True, help="The reading of ';'."
 )
 exclusive_option = click.option(
     "--exclusive", is_flag=True, help="Assume that at most one atom holds per step, as in a gridworld."
 )
 reward_machine_option = click.option("--reward-machine", is_flag=True, help="FORMULA names a reward machine's file.")
+missing_edge_option = click.option(
+    "--missing-edge",
+    type=click.Choice(["fail", "stay"]),
+    help="What a reward machine does at a label that no edge matches. By default it fails.",
+)
 finish_option = click.option(
     "--finish",
     type=click.Choice(["auto", "first", "end"]),
@@ -88,17 +93,19 @@ def load_either(argument: str, dialect: str | None) -> Formula | Ltlf:
 
 
 def load_task(
-    argument: str, dialect: str | None, reward_machine: bool, to_run: bool
+    argument: str, dialect: str | None, reward_machine: bool, to_run: bool, missing_edge: "MissingEdge | None" = None
 ) -> "Formula | Ltlf | RewardMachine":
     """A formula or a reward machine. One whose rewards read the environment can be drawn here, but not run."""
     if not reward_machine:
+        if missing_edge:
+            raise click.UsageError("--missing-edge is for reward machines. Add --reward-machine, or leave it out.")
         return load_either(argument, dialect)
     if dialect:
         raise click.UsageError("Give --ltlf or --reward-machine, not both.")
     from sattl.formats.reward_machine import parse_reward_machine
 
     path = argument.removeprefix("@")
-    return parse_reward_machine(read_text(path), path, {} if to_run else None)
+    return parse_reward_machine(read_text(path), path, {} if to_run else None, missing_edge)
 
 
 def formula_text(argument: str) -> str:

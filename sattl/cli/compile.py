@@ -22,7 +22,7 @@ from sattl.logic.semantics import Semantics
 from sattl.logic.syntax import Formula
 from sattl.machines.catalogue import build_machine
 from sattl.machines.conversion import to_reward_machine
-from sattl.machines.graphs.reward_machine import RewardMachine
+from sattl.machines.graphs.reward_machine import MissingEdge, RewardMachine
 from sattl.machines.rules import Finish, Rules
 
 _PICTURES = ("svg", "png", "pdf")
@@ -43,6 +43,7 @@ _LAYOUT_SECONDS = 60
 @click.option("--task-automaton", is_flag=True, help="The automaton that pays the rewards, in place of the DFA.")
 @arguments.ltlf_option
 @arguments.reward_machine_option
+@arguments.missing_edge_option
 @arguments.finish_option
 @arguments.max_states_option
 @arguments.max_length_option
@@ -56,6 +57,7 @@ def command(
     task_automaton: bool,
     ltlf: str | None,
     reward_machine: bool,
+    missing_edge: MissingEdge | None,
     finish: Finish,
     max_states: int,
     max_length: int,
@@ -77,7 +79,7 @@ def command(
     if kind in _PICTURES and not out:
         raise click.UsageError(f"A picture needs a file. Add --out FILE.{kind}.")
 
-    tree = arguments.load_task(formula, ltlf, reward_machine, to_run=False)
+    tree = arguments.load_task(formula, ltlf, reward_machine, to_run=False, missing_edge=missing_edge)
     if task_automaton and (not isinstance(tree, Formula) or kind == "hoa"):
         raise click.UsageError("--task-automaton needs SATTL, and a format that holds rewards: any but hoa.")
     if finish != "auto" and kind != "rm":

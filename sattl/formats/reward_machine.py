@@ -13,7 +13,7 @@ from sattl.errors import ParseError, SattlError
 from sattl.files import read_text
 from sattl.logic.ltlf import FALSE, TRUE, And, Atom, Ltlf, Not, Or
 from sattl.logic.tree import Pieces, joined, render
-from sattl.machines.graphs.reward_machine import Call, Edge, RewardMachine
+from sattl.machines.graphs.reward_machine import Call, Edge, MissingEdge, RewardMachine
 
 Functions = Mapping[str, Callable[..., float]]
 
@@ -26,7 +26,9 @@ _FORMS = {
 }
 
 
-def load_reward_machine(path: Path | str, functions: Functions | None = None) -> RewardMachine:
+def load_reward_machine(
+    path: Path | str, functions: Functions | None = None, *, missing_edge: MissingEdge | None = None
+) -> RewardMachine:
     """Read a reward machine in the text format of Toro Icarte et al.
 
     Args:
@@ -36,10 +38,12 @@ def load_reward_machine(path: Path | str, functions: Functions | None = None) ->
     """
     if not isinstance(functions, Mapping | None) or not all(map(callable, (functions or {}).values())):
         raise SattlError(f"functions must map names to functions of a step's info, not {functions!r}")
-    return parse_reward_machine(read_text(path), str(path), functions or {})
+    return parse_reward_machine(read_text(path), str(path), functions or {}, missing_edge)
 
 
-def parse_reward_machine(text: str, name: str, functions: Functions | None) -> RewardMachine:
+def parse_reward_machine(
+    text: str, name: str, functions: Functions | None, missing_edge: MissingEdge | None = "fail"
+) -> RewardMachine:
     """With no `functions` at all, the result can be drawn and written, but not run."""
     lines = [line for line in re.finditer(".+", text) if line[0].partition("#")[0].strip()]
 
@@ -80,7 +84,11 @@ def parse_reward_machine(text: str, name: str, functions: Functions | None) -> R
         raise refuse(f"the failing state {min(failing - terminal)} must be terminal too.", lines[1])
     if all(edge.source != initial for edge in edges):
         raise refuse(f"no edge leaves the initial state, {initial}.", lines[0])
-    return RewardMachine(initial, terminal, failing, edges)
+    machine = RewardMachine(initial, terminal, failing, edges)
+    if missing_edge == "stay":
+        loops = (Edge(state, state, TRUE, 0.0) for state in machine.states if state not in terminal)
+        return RewardMachine(initial, terminal, failing, (*edges, *loops))
+    return machine
 
 
 def format_reward_machine(machine: RewardMachine) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from sattl.logic.tree import Recursion, unwind
 from sattl.machines.graphs.machine import GraphMachine, Payment
 from sattl.machines.graphs.transitions import Transitions
 from sattl.machines.rules import Rules
+
+MissingEdge = Literal["fail", "stay"]  # what a machine does at a label that no edge matches
 
 
 class Call(NamedTuple):
