@@ -74,16 +74,8 @@ def _events(result: Result) -> Iterator[str]:
 
 def remarks(result: Result) -> list[str]:
     """The notes on a result, for standard error."""
-    return [remark for remark in (disagreement(result), excuse(result)) if remark]
-
-
-def excuse(result: Result) -> str | None:
-    if not result.get("excused_by_end"):
-        return None
-    return (
-        f"Note: the last step of {result['name']} breaks a safety condition. SATTL's end excuses that, "
-        "but the wrappers and LTLf's G do not."
-    )
+    remark = disagreement(result)
+    return [remark] if remark else []
 
 
 def disagreement(result: Result) -> str | None:
@@ -95,7 +87,7 @@ def disagreement(result: Result) -> str | None:
         f"at step {reading['step'] or result['steps']:,}"
         for name, reading in readings.items()
     )
-    return f"Note: the readings of ';' disagree on {result['name']}: {', '.join(parts)}."
+    return f"Note: the readings disagree on {result['name']}: {', '.join(parts)}."
 
 
 def _quiet(result: Result, after: int, last: int) -> Iterator[str]:

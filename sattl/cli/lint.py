@@ -6,7 +6,7 @@ import click
 
 from sattl.cli import arguments
 from sattl.cli.lines import each_line_option
-from sattl.cli.output import clip, last_step_notes, note, print_json, steps_of
+from sattl.cli.output import clip, note, print_json, steps_of
 from sattl.logic.labels import format_trace
 from sattl.logic.semantics import Semantics
 from sattl.proofs.lint import lint
@@ -36,20 +36,16 @@ def command(
     sattl lint "F a || -b U a" --exclusive
     """
     tree = arguments.load_either(formula, ltlf)
-    report, notes = lint(tree, semantics, exclusive, max_states, max_parts), last_step_notes(tree)
+    report = lint(tree, semantics, exclusive, max_states, max_parts)
     if as_json:
         findings = [finding._asdict() for finding in report.findings]
-        print_json(
-            {"findings": findings, "witness": steps_of(report.witness), "complete": report.complete, "notes": notes}
-        )
+        print_json({"findings": findings, "witness": steps_of(report.witness), "complete": report.complete})
     else:
         click.echo(
             "\n".join(f"{kind}: {clip(message, 400)}" for kind, message in report.findings) or "No problems found."
         )
         if report.witness:
             click.echo(f"A shortest trace that satisfies it: {format_trace(report.witness)}")
-    for remark in notes:
-        note(f"Note: {remark}")
     if not report.complete:
         note(f"Only the last {max_parts:,} parts were tried. Raise the limit with --max-parts.")
     sys.exit(bool(report.findings))

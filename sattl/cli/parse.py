@@ -9,7 +9,7 @@ import click
 
 from sattl.cli.arguments import Command, json_option, load_either, ltlf_option, max_length_option
 from sattl.cli.lines import each_line_option
-from sattl.cli.output import last_step_notes, note, print_fields, print_json
+from sattl.cli.output import note, print_fields, print_json
 from sattl.errors import LimitError
 from sattl.limits import MAX_SEQUENCES
 from sattl.logic.dialects import write_ltlf
@@ -57,11 +57,8 @@ def command(formula: str, listed: bool, max_sequences: int, ltlf: str | None, ma
             raise LimitError(f"there are {result['sequences']} sequences. Raise the limit with --max-sequences.")
         if listed:
             result["sequence_list"] = [" ; ".join(map(str, tasks)) for tasks in sequences(tree)]
-    notes = last_step_notes(tree)
-    for remark in notes:
-        note(f"Note: {remark}")
     if as_json:
-        print_json(result | {"tree": _rows(tree), "notes": notes})
+        print_json(result | {"tree": _rows(tree)})
         return
 
     fields = {"Formula": result["formula"], "Atoms": ", ".join(map(quote, result["atoms"])) or "none"}

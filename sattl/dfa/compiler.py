@@ -12,19 +12,21 @@ from sattl.dfa.system import System
 from sattl.errors import LimitError, require_known
 from sattl.limits import MAX_STATES
 from sattl.logic.ltlf import Ltlf
-from sattl.logic.semantics import READINGS, Semantics
+from sattl.logic.semantics import DEFAULT_SEMANTICS, READINGS, Semantics
 from sattl.logic.syntax import Formula
 from sattl.logic.translation import to_ltlf
 
 _MODEST = 10_000  # states of a piece, before other plans get their turn
 
 
-def compile_dfa(formula: Formula | Ltlf | str, semantics: Semantics = "chop", *, max_states: int = MAX_STATES) -> Dfa:
+def compile_dfa(
+    formula: Formula | Ltlf | str, semantics: Semantics = DEFAULT_SEMANTICS, *, max_states: int = MAX_STATES
+) -> Dfa:
     """The minimal DFA of a formula.
 
     Args:
         formula: SATTL, or an LTLf tree.
-        semantics: the reading of SATTL's `;`.
+        semantics: the reading of SATTL's `;` and `end`.
         max_states: raise a `LimitError` rather than build an automaton with more, even on the way.
     """
     tree = as_ltlf(formula, semantics)

@@ -10,18 +10,16 @@ from sattl.dfa.dfa import Dfa
 from sattl.dfa.graph import Graph
 from sattl.errors import SattlError
 from sattl.files import read_text
+from sattl.formats.migrations import DFA, TASK_AUTOMATON, VERSIONS, Record, migrate
 from sattl.logic.syntax import Formula
 from sattl.machines.monitor import Monitor
 
-VERSION = 1
-_DFA, _TASKS = "sattl-dfa", "sattl-task-automaton"
 
-
-def dfa_record(dfa: Dfa) -> dict[str, Any]:
+def dfa_record(dfa: Dfa) -> Record:
     nodes, roots, accepting = dfa.graph
     return {
-        "format": _DFA,
-        "version": VERSION,
+        "format": DFA,
+        "version": VERSIONS[DFA],
         "atoms": list(dfa.atoms),
         "num_states": dfa.num_states,
         "accepting": np.flatnonzero(accepting).tolist(),
@@ -30,8 +28,8 @@ def dfa_record(dfa: Dfa) -> dict[str, Any]:
     }
 
 
-def task_record(formula: Formula, states: list[dict[str, Any]]) -> dict[str, Any]:
-    return {"format": _TASKS, "version": VERSION, "formula": str(formula), "states": states}
+def task_record(formula: Formula, states: list[dict[str, Any]]) -> Record:
+    return {"format": TASK_AUTOMATON, "version": VERSIONS[TASK_AUTOMATON], "formula": str(formula), "states": states}
 
 
 def load_automaton(path: Path | str) -> Dfa | Monitor:
@@ -40,13 +38,14 @@ def load_automaton(path: Path | str) -> Dfa | Monitor:
         record = json.loads(read_text(path))
     except (json.JSONDecodeError, RecursionError) as error:
         raise SattlError(f"{path} is not JSON: {error}") from None
-    if not isinstance(record, dict) or record.get("format") not in (_DFA, _TASKS):
+    if not isinstance(record, dict) or record.get("format") not in (DFA, TASK_AUTOMATON):
         raise SattlError(f"{path} is no automaton. Write one with: sattl compile FORMULA --format json")
-    if record.get("version") != VERSION:
-        raise SattlError(
-            f"{path} has version {record.get('version')!r}, but this sattl reads {VERSION}. Upgrade sattl."
-        )
-    if record["format"] == _TASKS:
+    version = record.get("version")
+    latest = VERSIONS[record["format"]]
+    if not isinstance(version, int) or not 1 <= version <= latest:
+        raise SattlError(f"{path} has version {version!r}, but this sattl reads up to {latest}. Upgrade sattl.")
+    record = migrate(record)
+    if record["format"] == TASK_AUTOMATON:
         return Monitor(record.get("formula", ""))
     parts: list[Any] = [record.get(key) for key in ("atoms", "accepting", "roots", "nodes")]
     atoms, accepting, roots, nodes = parts

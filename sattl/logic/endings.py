@@ -1,42 +1,49 @@
-"""What `end` does to a SATTL task."""
+"""The rule that the end of a trace excuses no violation.
 
-from typing import Any
+In the paper, `safety U goal` asks nothing of the step at which its goal holds. `end` is a goal that comes by itself,
+so there `G -crash`, which is `-crash U +end`, is satisfied by a trace that ends in a crash. The task automaton and
+the `next-step` reading close that gap, and both take the rule from `strict_goal`.
+"""
 
 from sattl.errors import SattlError
 from sattl.logic.ltlf import END, FALSE, TRUE, And, Ltlf, Not, Or
 from sattl.logic.syntax import Formula, Task
-from sattl.logic.tree import fold, postorder
-
-
-def is_excused_by_end(task: Task) -> bool:
-    """Whether the ending may complete a task at a step that breaks its safety condition, as in `G a`."""
-    return task.safety is not TRUE and True in _signs_of_end(task.goal)
-
-
-def excused_tasks(formula: Formula) -> list[Task]:
-    return [node for node in postorder(formula) if isinstance(node, Task) and is_excused_by_end(node)]
+from sattl.logic.tree import fold, postorder, substitute
 
 
 def strict_goal(task: Task) -> Ltlf:
-    """The task's goal, except that where it holds only because of `end`, the safety condition must hold too."""
-    if not is_excused_by_end(task):
+    """The condition that completes a task: its goal and, if that holds only because of `end`, its safety condition."""
+    if not _can_be_excused(task):
         return task.goal
-    anyway: Any = fold(task.goal, lambda node, operands: FALSE if node is END else node.with_children(operands))
-    return And(task.goal, Or(anyway, task.safety))
+    if task.goal is END:
+        return And(task.safety, END)
+    goal_without_end = substitute(task.goal, {END: FALSE})
+    return And(task.goal, Or(goal_without_end, task.safety))
+
+
+def excused_tasks(formula: Formula) -> list[Task]:
+    """The tasks that `strict_goal` changes: in the paper, the end completes them even at an unsafe step."""
+    return [node for node in postorder(formula) if isinstance(node, Task) and _can_be_excused(node)]
 
 
 def require_playable(formula: Formula) -> None:
-    """Refuse a goal that needs the episode to go on, since finishing is what ends an episode."""
+    """Refuse a formula with a goal that needs the episode to go on, since finishing is what ends an episode."""
     for task in postorder(formula):
-        if isinstance(task, Task) and False in _signs_of_end(task.goal):
+        if isinstance(task, Task) and False in _polarities_of_end(task.goal):
             raise SattlError(
                 f"'{task}' has -end in its goal, but finishing would itself end the episode. Remove the -end."
             )
 
 
-def _signs_of_end(condition: Ltlf) -> set[bool]:
+def _can_be_excused(task: Task) -> bool:
+    return task.safety is not TRUE and True in _polarities_of_end(task.goal)
+
+
+def _polarities_of_end(condition: Ltlf) -> set[bool]:
+    """Holds True if `end` occurs under an even number of negations, and False if it does under an odd number."""
+
     def combine(node: Ltlf, operands: list[set[bool]]) -> set[bool]:
-        signs = {True} if node is END else set().union(*operands)
-        return {not sign for sign in signs} if isinstance(node, Not) else signs
+        polarities = {True} if node is END else set().union(*operands)
+        return {not polarity for polarity in polarities} if isinstance(node, Not) else polarities
 
     return fold(condition, combine)

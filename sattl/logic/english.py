@@ -31,7 +31,7 @@ def _spell(node: Node) -> Pieces:
 def _spell_task(task: Task) -> Pieces:
     if task.safety is TRUE:
         return ["reach ", task.goal]
-    until: Pieces = [" until the end"] if task.goal is END else [" until you reach ", task.goal]
+    until: Pieces = [" up to and including the last step"] if task.goal is END else [" until you reach ", task.goal]
     parts = task.safety.children if isinstance(task.safety, And) else [task.safety]
     if all(isinstance(part, Not) for part in parts):
         avoided = (part.children[0] for part in parts)

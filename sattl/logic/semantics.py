@@ -1,4 +1,4 @@
-"""What it means for a trace to satisfy a formula.
+"""What it means for a trace to satisfy a formula, under each of the three readings. docs/semantics.md defines them.
 
 Sets of steps are integers: bit i stands for step i.
 """
@@ -6,6 +6,7 @@ Sets of steps are integers: bit i stands for step i.
 from typing import Literal, get_args
 
 from sattl.errors import require_known
+from sattl.logic.endings import strict_goal
 from sattl.logic.labels import Trace, as_labels
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.parser import as_formula
@@ -15,15 +16,21 @@ from sattl.logic.tree import Recursion, unwind
 
 Semantics = Literal["chop", "next-step", "same-step"]
 READINGS: tuple[Semantics, ...] = get_args(Semantics)
+DEFAULT_SEMANTICS: Semantics = "next-step"
 
 
-def satisfies(formula: Formula | Ltlf | str, trace: Trace, semantics: Semantics = "chop") -> bool:
-    """Whether a trace satisfies a formula.
+def goal_under(task: Task, semantics: Semantics) -> Ltlf:
+    """The condition that completes a task. The paper's two definitions take the goal as it is written."""
+    return strict_goal(task) if semantics == "next-step" else task.goal
+
+
+def satisfies(formula: Formula | Ltlf | str, trace: Trace, semantics: Semantics = DEFAULT_SEMANTICS) -> bool:
+    """Whether a trace satisfies a formula. It builds no automaton.
 
     Args:
         formula: SATTL, or an LTLf tree.
         trace: a list of sets of atoms. The empty one satisfies nothing.
-        semantics: the reading of SATTL's `;`.
+        semantics: the reading of SATTL's `;` and `end`.
     """
     require_known("semantics", semantics, READINGS)
     steps = GrowingTrace(as_labels(trace)).steps()
@@ -33,7 +40,8 @@ def satisfies(formula: Formula | Ltlf | str, trace: Trace, semantics: Semantics 
     def completions(part: Formula, starts: int) -> Recursion[int]:
         """The steps at which `part` can reach its last goal, if it begins at one of `starts`."""
         if isinstance(part, Task):
-            return spread(starts, through=steps.where(part.safety)) & steps.where(part.goal)
+            reached_safely = spread(starts, through=steps.where(part.safety))
+            return reached_safely & steps.where(goal_under(part, semantics))
         done = 0
         for child in part.children:
             assert isinstance(child, Formula)
@@ -45,6 +53,7 @@ def satisfies(formula: Formula | Ltlf | str, trace: Trace, semantics: Semantics 
         return done
 
     def starts_after(done: int) -> int:
+        """The steps at which a task can begin, if the one before it is completed at one of `done`."""
         if semantics == "same-step":
             return done
         if semantics == "next-step":

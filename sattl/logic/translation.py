@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from sattl.errors import require_known
-from sattl.logic.ltlf import TRUE, And, Eventually, Ltlf, Next, Or, Until
+from sattl.logic.ltlf import END, TRUE, Always, And, Eventually, Ltlf, Next, Or, Until
 from sattl.logic.parser import as_formula
-from sattl.logic.semantics import Semantics
+from sattl.logic.semantics import DEFAULT_SEMANTICS, Semantics, goal_under
 from sattl.logic.syntax import Choice, Formula, Task
 from sattl.logic.tree import Node, Recursion, unwind
 
@@ -17,12 +17,12 @@ HANDOVER: dict[str, Callable[[Ltlf], Ltlf]] = {
 }
 
 
-def to_ltlf(formula: Formula | str, semantics: Semantics = "chop") -> Ltlf:
+def to_ltlf(formula: Formula | str, semantics: Semantics = DEFAULT_SEMANTICS) -> Ltlf:
     """An LTLf tree with the same traces as `formula`. It shares subtrees, so its size is linear.
 
     Args:
         formula: SATTL.
-        semantics: the reading of its `;`.
+        semantics: the reading of its `;` and `end`.
     """
     require_known("semantics", semantics, HANDOVER)
 
@@ -45,5 +45,9 @@ def to_ltlf(formula: Formula | str, semantics: Semantics = "chop") -> Ltlf:
 
 def translate_task(task: Task, rest: Ltlf | None, semantics: Semantics) -> Ltlf:
     """One task, followed by whatever `rest` is the translation of."""
-    goal = task.goal if rest is None else And(task.goal, HANDOVER[semantics](rest))
+    goal = goal_under(task, semantics)
+    if rest is not None:
+        goal = And(goal, HANDOVER[semantics](rest))
+    elif goal is And(task.safety, END):
+        return Always(task.safety)  # the same as the until, and easier to read
     return Eventually(goal) if task.safety is TRUE else Until(task.safety, goal)

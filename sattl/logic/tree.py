@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, Self, TypeVar
 from weakref import ref
@@ -92,6 +92,11 @@ def fold(root: Node, combine: Callable[[Any, list[T]], T]) -> T:
     for node in postorder(root):
         values[node] = combine(node, [values[child] for child in node.children])
     return values[root]
+
+
+def substitute(root: N, replacements: Mapping[Any, Node]) -> N:
+    """The tree with each node that is a key of `replacements` replaced by its value."""
+    return fold(root, lambda node, children: replacements.get(node) or node.with_children(children))  # type: ignore[return-value]
 
 
 def unwind(call: Recursion[T]) -> T:

@@ -34,7 +34,6 @@ class Rules:
         labels: every label that can occur. By default, any set of atoms can.
         shaping: adds potential-based shaping.
         max_states: refuses a larger automaton.
-        strict_end: SATTL's `end` does not excuse a failed safety condition. The wrappers set it.
     """
 
     rewards: Rewards | None = None
@@ -43,7 +42,6 @@ class Rules:
     labels: Iterable[Label] | None = None
     shaping: Shaping | None = None
     max_states: int = MAX_STATES
-    strict_end: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.rewards, Rewards | None):

@@ -6,7 +6,7 @@ from sattl.dfa.budget import Budget
 from sattl.dfa.graph import Graph
 from sattl.dfa.system import System
 from sattl.logic.positions import Positions, members
-from sattl.logic.semantics import Semantics
+from sattl.logic.semantics import Semantics, goal_under
 from sattl.logic.syntax import Formula
 from sattl.machines.rules import Rules
 from sattl.machines.tasks.graph import TaskGraph
@@ -39,7 +39,7 @@ def satisfying_traces(formula: Formula, semantics: Semantics, atoms: Sequence[st
         if follow not in after_goal:
             after_goal[follow] = hand_over(list(members(follow)))
         rule, inside[position] = system.oblige()
-        reached = diagrams.both(system.condition(task.goal), after_goal[follow])
+        reached = diagrams.both(system.condition(goal_under(task, semantics)), after_goal[follow])
         waiting = diagrams.both(system.condition(task.safety), inside[position])
         system.rules[rule] = reading[position] = diagrams.either(reached, waiting)
     return system.determinise(diagrams.any_of([inside[position] for position in members(positions.first)]))

@@ -11,7 +11,7 @@ from sattl.dfa.graph import BOTH, ONLY_LEFT, Graph
 from sattl.limits import MAX_STATES
 from sattl.logic.labels import Label
 from sattl.logic.ltlf import Ltlf, atoms_of
-from sattl.logic.semantics import Semantics
+from sattl.logic.semantics import DEFAULT_SEMANTICS, Semantics
 from sattl.logic.syntax import Formula
 
 
@@ -55,7 +55,7 @@ class Comparison(NamedTuple):
 def compare(
     first: Formula | Ltlf | str,
     second: Formula | Ltlf | str,
-    semantics: Semantics = "chop",
+    semantics: Semantics = DEFAULT_SEMANTICS,
     *,
     exclusive: bool = False,
     max_states: int = MAX_STATES,
@@ -64,7 +64,7 @@ def compare(
 
     Args:
         first, second: SATTL, or LTLf trees.
-        semantics: the reading of SATTL's `;`.
+        semantics: the reading of SATTL's `;` and `end`.
         exclusive: count only traces with at most one atom at each step.
         max_states: raise a `LimitError` rather than build a larger automaton.
     """

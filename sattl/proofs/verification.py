@@ -6,7 +6,7 @@ from sattl.errors import require_known
 from sattl.limits import MAX_STATES
 from sattl.logic.labels import Label
 from sattl.logic.parser import as_formula
-from sattl.logic.semantics import READINGS, Semantics
+from sattl.logic.semantics import DEFAULT_SEMANTICS, READINGS, Semantics
 from sattl.logic.syntax import Formula
 from sattl.proofs.direct import clean_runs, satisfying_traces
 from sattl.proofs.languages import Languages
@@ -25,7 +25,7 @@ class Verification(NamedTuple):
 
 def verify(
     formula: Formula | str,
-    semantics: Semantics = "chop",
+    semantics: Semantics = DEFAULT_SEMANTICS,
     *,
     translation: Semantics | None = None,
     max_states: int = MAX_STATES,
@@ -34,7 +34,7 @@ def verify(
 
     Args:
         formula: SATTL.
-        semantics: the reading of SATTL's `;`.
+        semantics: the reading of SATTL's `;` and `end`.
         translation: the reading to translate by, if not `semantics`.
         max_states: raise a `LimitError` rather than build a larger automaton.
     """

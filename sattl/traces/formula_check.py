@@ -6,15 +6,12 @@ from sattl.errors import LimitError
 from sattl.logic.dialects import format_ltlf
 from sattl.logic.labels import Label
 from sattl.logic.semantics import READINGS, Semantics
-from sattl.machines.catalogue import build_machine
-from sattl.machines.rules import Rules
 from sattl.machines.tasks.machine import TaskMachine
 from sattl.traces.checking import Result
 from sattl.traces.payments import Payments
 from sattl.traces.verdicts import Verdicts
 
 _OWED_LENGTH = 2000
-_STRICT = Rules(strict_end=True)
 
 
 class FormulaCheck:
@@ -23,7 +20,6 @@ class FormulaCheck:
     def __init__(self, machine: TaskMachine, semantics: Semantics, max_events: int) -> None:
         self.machine, self.semantics = machine, semantics
         self.verdicts, self.payments = Verdicts(self.machine.kernel), Payments(self.machine, max_events)
-        self.excused = False
 
     @property
     def steps(self) -> int:
@@ -31,10 +27,6 @@ class FormulaCheck:
 
     def step(self, label: Label, end: bool) -> None:
         self.verdicts.step(label, end)
-        if end and self.machine.has_excused_tasks:
-            state, machines = self.payments.monitor.state, (self.machine, build_machine(self.machine.source, _STRICT))
-            lenient, strict = (machine.step(state, label, truncated=True)[1] for machine in machines)
-            self.excused = lenient != strict
         self.payments.step(label, end)
 
     def fork(self) -> "FormulaCheck":
@@ -56,7 +48,6 @@ class FormulaCheck:
             "readings": readings,
             **self.payments.result(),
             "owed": self._owed(),
-            "excused_by_end": self.excused,
         }
 
     def _owed(self) -> str | None:

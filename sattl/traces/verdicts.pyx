@@ -83,7 +83,7 @@ cdef class Verdicts:
                 task = &code.tasks[number]
                 bit &= -bit
                 seen |= bit
-                if holds(code, task.goal, &self.label[0], end):
+                if holds(code, task.goal if reading == NEXT_STEP else task.written_goal, &self.label[0], end):
                     if not add_followers(code, task, live if reading == SAME_STEP else opened):
                         self.satisfied[reading] = self.steps
                         return

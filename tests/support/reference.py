@@ -53,11 +53,17 @@ def holds(formula, trace, i):
             return all(at(1, j) or any(at(0, k) for k in range(j + 1, i + 1)) for j in range(i + 1))
 
 
-def goal_steps(task, trace, first, last):
+def is_completed(task, trace, i, strict=True):
+    """If `strict`, a goal that would not hold if the trace went on needs the safety condition too."""
+    is_excused = not holds(task.goal, [*trace, set()], i) and not holds(task.safety, trace, i)
+    return holds(task.goal, trace, i) and not (strict and is_excused)
+
+
+def goal_steps(task, trace, first, last, strict=False):
     return [
         j
         for j in range(first, last + 1)
-        if holds(task.goal, trace, j) and all(holds(task.safety, trace, k) for k in range(first, j))
+        if is_completed(task, trace, j, strict) and all(holds(task.safety, trace, k) for k in range(first, j))
     ]
 
 
@@ -68,7 +74,7 @@ def satisfies(formula, trace, semantics):
     def completes(tasks, start):
         gap = semantics == "next-step"
         return not tasks or any(
-            completes(tasks[1:], j + gap) for j in goal_steps(tasks[0], trace, start, len(trace) - 1)
+            completes(tasks[1:], j + gap) for j in goal_steps(tasks[0], trace, start, len(trace) - 1, strict=gap)
         )
 
     return any(completes(tasks, 0) for tasks in sequences(formula))
@@ -101,7 +107,7 @@ def run(formula, trace):
     for i in range(len(trace)):
         if not safe:
             yield 0.0, True
-        elif rests := [tasks[1:] for tasks in safe if holds(tasks[0].goal, trace, i)]:
+        elif rests := [tasks[1:] for tasks in safe if is_completed(tasks[0], trace, i)]:
             offered = safe = rests if all(rests) else []
             yield 1.0, not safe
         elif kept := [tasks for tasks in safe if holds(tasks[0].safety, trace, i)]:

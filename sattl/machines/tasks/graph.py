@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sattl.dfa.system import System
+from sattl.logic.endings import strict_goal
 from sattl.logic.positions import members
 from sattl.machines.steps import Step
 from sattl.machines.tasks.machine import TaskMachine
@@ -41,7 +42,9 @@ class TaskGraph:
         system, tasks = self.system, self.positions.tasks
         by_followers: dict[int, list[int]] = {}
         for position in members(safe):
-            by_followers.setdefault(self.positions.follow[position], []).append(system.condition(tasks[position].goal))
+            by_followers.setdefault(self.positions.follow[position], []).append(
+                system.condition(strict_goal(tasks[position]))
+            )
         finish = system.diagrams.any_of(by_followers.pop(0, []))
         goals = [system.diagrams.any_of(group) for group in by_followers.values()]
         safeties = list({system.condition(tasks[position].safety): None for position in members(safe)})

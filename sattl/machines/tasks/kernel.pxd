@@ -42,7 +42,8 @@ cdef struct Test:
 
 cdef struct TaskRow:
     int32_t safety  # the first test of each condition
-    int32_t goal
+    int32_t goal  # as `strict_goal` gives it
+    int32_t written_goal  # for verdicts under the paper's two readings; the automaton does not read it
     int32_t follow  # where the followers' words start in `sets`
     int32_t first_word  # the followers lie in words first_word to past_word - 1; none for a last task
     int32_t past_word

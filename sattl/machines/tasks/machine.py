@@ -1,10 +1,8 @@
 """A SATTL formula as a machine."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from typing import NamedTuple
 
-from sattl.logic.endings import is_excused_by_end
 from sattl.logic.ltlf import FALSE, TRUE, Ltlf
 from sattl.logic.positions import members
 from sattl.logic.syntax import Formula, Task
@@ -31,7 +29,7 @@ class TaskMachine(Machine):
 
     def __init__(self, formula: Formula, rules: Rules) -> None:
         rules.require_no_finish("SATTL")
-        program = compile_program(formula, rules.strict_end)
+        program = compile_program(formula)
         self.positions, self.rewards = program.positions, rules.rewards or PAPER_REWARDS
         kernel = TaskKernel(program, _steps(self.rewards), rules.shaping, rules.stop_at_violation)
         super().__init__(formula, rules, kernel)
@@ -39,10 +37,6 @@ class TaskMachine(Machine):
     @property
     def fingerprint(self) -> bytes:
         return str(self.source).encode()
-
-    @cached_property
-    def has_excused_tasks(self) -> bool:
-        return any(map(is_excused_by_end, self.positions.tasks))
 
     def sets(self, state: int) -> TaskSets:
         safe, offered = divmod(state, 1 << 32 * self.kernel.words)

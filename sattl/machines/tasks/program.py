@@ -29,8 +29,8 @@ class Program(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def compile_program(formula: Formula, strict_end: bool = False) -> Program:
-    """With `strict_end`, the last step does not excuse a failed safety condition."""
+def compile_program(formula: Formula) -> Program:
+    """The program of a formula. The last ones compiled are kept."""
     positions, atoms = Positions(formula), formula.atoms
     columns = {name: column for column, name in enumerate(atoms)}
     tests: list[tuple[int, int, int]] = []
@@ -69,7 +69,7 @@ def compile_program(formula: Formula, strict_end: bool = False) -> Program:
             onward[follow] = min(distances[later] for later in members(follow))
         distances[position] = 1 + onward[follow]
     rows = [
-        (first_test(task.safety), first_test(strict_goal(task) if strict_end else task.goal), *store(follow), distance)
+        (first_test(task.safety), first_test(strict_goal(task)), first_test(task.goal), *store(follow), distance)
         for task, follow, distance in zip(positions.tasks, positions.follow, distances, strict=True)
     ]
     test_rows, words = np.array(tests, np.int32).reshape(-1, 3), np.frombuffer(sets, "<u8").astype(np.uint64)

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import Phase, given, settings
 
 import sattl
+from sattl.formats.migrations import TASK_AUTOMATON, migrate
 from sattl.logic import ltlf, translation
 from sattl.logic.generation import random_ltlf
 from sattl.logic.semantics import READINGS
@@ -58,14 +59,17 @@ def test_definition_3_does_not_preserve_definition_2(formula, trace, verdicts):
 
 
 def test_recorded_cases():
+    """In them, as in a task automaton of version 1, `end` excuses the last step under every reading."""
     assert len(CASES) == 400
     for case in CASES:
-        formula, trace = case["formula"], case["trace"]
+        trace = case["trace"]
+        excusing = migrate({"format": TASK_AUTOMATON, "version": 1, "formula": case["formula"]})["formula"]
         for semantics, verdict in case["satisfied"].items():
+            formula = excusing if semantics == "next-step" else case["formula"]
             assert sattl.satisfies(formula, trace, semantics) == verdict
             assert sattl.satisfies(sattl.to_ltlf(formula, semantics), trace) == verdict
             assert sattl.compile_dfa(formula, semantics).accepts(trace) == verdict
-        monitor = sattl.Monitor(formula)
+        monitor = sattl.Monitor(excusing)
         rewards = [monitor.step(s, end=i == len(trace)).reward for i, s in enumerate(trace, 1) if not monitor.finished]
         assert (rewards, monitor.finished) == (case["rewards"], case["finished"])
 

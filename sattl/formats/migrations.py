@@ -1,0 +1,46 @@
+"""Brings a stored automaton up to the present version of its format, with the meaning that it was stored with.
+
+A migration is a function from one version's record to the next one's. To change a format, append one to its list
+in `MIGRATIONS`, and put a file of the old version in tests/data.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from sattl.logic.endings import excused_tasks
+from sattl.logic.ltlf import Or
+from sattl.logic.parser import parse
+from sattl.logic.syntax import Task
+from sattl.logic.tree import substitute
+
+Record = dict[str, Any]  # a file's JSON, with its "format" and "version"
+
+DFA = "sattl-dfa"
+TASK_AUTOMATON = "sattl-task-automaton"
+
+
+def _excuse_the_last_step(record: Record) -> Record:
+    """Task automata, from version 1 to 2.
+
+    In version 1, `end` completed a task even at a step that broke its safety condition. The formula is rewritten to
+    say so itself: `c U g` becomes `(c | g) U g`, whose automaton has the stored edges.
+    """
+    formula = parse(record.get("formula", ""))
+    excusing = {task: Task(Or(task.safety, task.goal), task.goal) for task in excused_tasks(formula)}
+    return record | {"formula": str(substitute(formula, excusing))}
+
+
+# By format, the migrations from version 1, from version 2, and so on.
+MIGRATIONS: dict[str, list[Callable[[Record], Record]]] = {
+    DFA: [],
+    TASK_AUTOMATON: [_excuse_the_last_step],
+}
+VERSIONS = {name: len(migrations) + 1 for name, migrations in MIGRATIONS.items()}
+
+
+def migrate(record: Record) -> Record:
+    """A record of a known format and version, as the present version would have it."""
+    while record["version"] < VERSIONS[record["format"]]:
+        migration = MIGRATIONS[record["format"]][record["version"] - 1]
+        record = migration(record) | {"version": record["version"] + 1}
+    return record
