@@ -1,3 +1,5 @@
+import csv
+import json
 import shutil
 from pathlib import Path
 
@@ -48,6 +50,31 @@ def test_a_version_1_study_is_reported_with_its_text_as_text(cli, tmp_path):
     first = pd.read_csv(study.path / "summary.csv").iloc[0]
     assert (first["seeds"], first["mean_return"]) == (2, pytest.approx(sum(returns) / 2))
     assert first["mean_return_ci"] == pytest.approx(12.706 * abs(returns[0] - returns[1]) / 2, rel=1e-3)
+
+
+def test_a_spreadsheet_takes_the_users_text_as_text_and_numbers_as_numbers(cli, tmp_path):
+    study = StudyFolder(shutil.copytree(ROOT / "tests/data/study-v1", tmp_path / "study"))
+    texts = ["-lava U +key", "+key", "=1+1", "@x", " \t=1", "3e-4", "true", "'quoted", "F a;-b U c"]
+    description = json.loads(study.description.read_text())
+    for name, job in description["jobs"].items():
+        job["variant"] = "-1+2"
+        entry = study.scores(name)[0]
+        result = entry["results"][0] | {"mean_return": -0.5}
+        scores = {key: result[key] for key in ("episodes", "clean_success", "random_clean_success")}
+        entry["results"] += [result | {"formula": text, "families": {"=family": scores}} for text in texts]
+        (study.run(name).path / "scores.json").write_text(json.dumps([entry]))
+    study.description.write_text(json.dumps(description))
+    assert cli("report", study.path).exit_code == 0
+
+    tables = {}
+    for path in study.path.glob("*.csv"):
+        with path.open(newline="") as file:  # this reader makes a float of every cell that is not quoted
+            tables[path.stem] = list(csv.DictReader(file, quoting=csv.QUOTE_NONNUMERIC))
+        cells = [cell for row in tables[path.stem] for cell in row.values() if isinstance(cell, str)]
+        assert cells and not any(cell.lstrip().startswith(tuple("-+=@")) for cell in cells)
+    rows = tables["results"][-len(texts) :]
+    assert [row["formula"] for row in rows] == [*(f"'{text}" for text in texts[:-1]), texts[-1]]
+    assert {(row["variant"], row["mean_return"]) for row in rows} == {("'-1+2", -0.5)}
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,8 @@ from torch import Tensor, nn
 
 from sattl.errors import SattlError
 from sattl_agents.runs.files import DamagedFile, load_tensors, save_tensors
-from sattl_agents.runs.records import Folder, read_json, read_versioned, write_json
+from sattl_agents.runs.locks import LockableFolder
+from sattl_agents.runs.records import read_json, read_versioned, write_json
 from sattl_agents.settings import Settings
 from sattl_agents.spaces import Spaces
 
@@ -24,7 +25,7 @@ class _Description(BaseModel):
     versions: dict[str, str] = {}
 
 
-class RunFolder(Folder):
+class RunFolder(LockableFolder):
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)
         self.description = self.path / "run.json"
@@ -81,6 +82,7 @@ class RunFolder(Folder):
             ) from None
 
     def save_checkpoint(self, tensors: dict[str, Tensor], record: dict[str, Any]) -> None:
+        self.require_lock_kept()
         save_tensors(self.checkpoint, tensors, record, self.previous)
 
     def load_checkpoint(self) -> tuple[dict[str, Tensor], dict[str, Any]] | None:

@@ -8,13 +8,14 @@ from pydantic import ValidationError
 from sattl.errors import SattlError
 from sattl_agents.evaluation.stored import EvaluationScores
 from sattl_agents.runs.folder import RunFolder
-from sattl_agents.runs.records import Folder, read_json, read_versioned, write_json
+from sattl_agents.runs.locks import LockableFolder
+from sattl_agents.runs.records import read_json, read_versioned, write_json
 from sattl_agents.studies.design import Evaluation, Job
 
 FORMAT = 1
 
 
-class StudyFolder(Folder):
+class StudyFolder(LockableFolder):
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path).resolve()
         self.description = self.path / "study.json"
