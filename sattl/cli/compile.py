@@ -16,12 +16,11 @@ from sattl.dfa.compiler import compile_dfa
 from sattl.errors import SattlError
 from sattl.files import write_atomically
 from sattl.formats import export, storage
-from sattl.formats.reward_machine import format_reward_machine
+from sattl.formats.reward_machine_writer import format_reward_machine, portable, to_reward_machine
 from sattl.logic.dialects import renaming
 from sattl.logic.semantics import Semantics
 from sattl.logic.syntax import Formula
 from sattl.machines.catalogue import build_machine
-from sattl.machines.conversion import to_reward_machine
 from sattl.machines.graphs.reward_machine import MissingEdge, RewardMachine
 from sattl.machines.rules import Finish, Rules
 
@@ -85,14 +84,17 @@ def command(
     if finish != "auto" and kind != "rm":
         raise click.UsageError("--finish decides rewards, and a DFA has none. Add --format rm.")
     result: str | dict[str, Any]
-    if isinstance(tree, RewardMachine):
+    if kind == "rm":
+        if not isinstance(tree, RewardMachine):
+            tree = to_reward_machine(build_machine(tree, Rules(finish=finish, max_states=max_states)), max_length)
+        machine = portable(tree, Budget(max_states))
+        result = format_reward_machine(machine)
+        size = len(machine.states)
+    elif isinstance(tree, RewardMachine):
         if kind in ("json", "hoa"):
             raise click.UsageError("A reward machine can be written as rm, as dot or as a picture.")
-        result = format_reward_machine(tree) if kind == "rm" else export.reward_machine_to_dot(tree)
+        result = export.reward_machine_to_dot(tree)
         size = len(tree.states)
-    elif kind == "rm":
-        machine = to_reward_machine(build_machine(tree, Rules(finish=finish, max_states=max_states)), max_length)
-        result, size = format_reward_machine(machine), len(machine.states)
     elif task_automaton and isinstance(tree, Formula):
         states = export.list_task_states(tree, Budget(max_states), max_length)
         result = storage.task_record(tree, states) if kind == "json" else export.task_states_to_dot(states)

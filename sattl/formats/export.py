@@ -8,7 +8,7 @@ from sattl.dfa.dfa import Dfa
 from sattl.dfa.diagrams import Diagrams
 from sattl.dfa.guards import Guards
 from sattl.dfa.system import System
-from sattl.formats.reward_machine import format_guard
+from sattl.formats.reward_machine_writer import format_guard
 from sattl.logic.dialects import c_string, renaming
 from sattl.logic.positions import members
 from sattl.logic.syntax import Formula, quote

@@ -1,3 +1,4 @@
+import ast
 import json
 import shutil
 from random import Random
@@ -5,6 +6,7 @@ from random import Random
 import pytest
 
 import sattl
+from sattl.formats.reward_machine import parse_reward_machine
 from sattl.logic.generation import random_formula, random_ltlf
 from tests.support import reference
 from tests.support.machines import random_reward_machine, reward_machine
@@ -16,11 +18,73 @@ DOOR = """0 # the initial state
 (1,1,'!d&!x',ConstantRewardFunction(0))
 (1,2,'d&!x',ConstantRewardFunction(1))
 """
+TWO_ENDINGS = """0 # the initial state
+[1, 2] # the terminal states; failing: [2]
+(0,0,'!lava&!key',ConstantRewardFunction(0))
+(0,1,'key',ConstantRewardFunction(1))
+(0,2,'lava&!key',ConstantRewardFunction(-1))
+"""
 LABELS = reference.letters("abc")
 
 
 def run(task, trace, **rules):
     return [(step.reward, step.finished, step.failed) for step in map(sattl.Monitor(task, **rules).step, trace)]
+
+
+def outcome(text, trace, missing_edge=None):
+    """How a run of this file ends, and its return."""
+    steps = run(parse_reward_machine(text, "test", {}, missing_edge), trace)
+    _, finished, failed = steps[-1]
+    return "finished" if finished else "failed" if failed else "running", sum(reward for reward, *_ in steps)
+
+
+def run_as_toro_icarte(text, trace):
+    """(reward, done) for each step until it is done, by the rules of Toro Icarte et al.'s reader."""
+    initial, terminal, *edges = (
+        ast.literal_eval(line) for line in text.replace("ConstantRewardFunction", "").splitlines()
+    )
+    table = {}  # all terminal states are -1, and a later edge between two states replaces an earlier one
+    for source, target, guard, reward in edges:
+        if source not in terminal:
+            table.setdefault(source, {})[-1 if target in terminal else target] = guard, reward
+
+    def is_true(literal, label):
+        name = literal.lstrip("!")
+        return (name == "True" or (name != "False" and name in label)) != bool(literal.count("!") % 2)
+
+    def holds(guard, label):
+        return any(all(is_true(literal, label) for literal in option.split("&")) for option in guard.split("|"))
+
+    state = initial
+    for label in trace:
+        leaving = table[state]
+        state = next((target for target, (guard, _) in leaving.items() if holds(guard, label)), -1)
+        yield leaving[state][1] if state in leaving else 0, state == -1  # the reward is looked up by the two states
+        if state == -1:
+            return
+
+
+def require_same_pay(written, task, rng, **rules):
+    """Read back, `written` runs as `task` does. The other reader pays the same, and is done at most a step later."""
+    machine = parse_reward_machine(written, "written", {}, None)
+    for trace in (rng.choices(LABELS, k=6) for _ in range(10)):
+        steps = run(task, trace, **rules)
+        assert run(machine, trace) == steps
+        theirs = list(run_as_toro_icarte(written, trace))
+        assert [reward for reward, _ in theirs] == [reward for reward, *_ in steps[: len(theirs)]]
+        over = [finished or failed for _, finished, failed in steps]
+        assert [done for _, done in theirs] in (over[: len(theirs)], [False, *over][: len(theirs)])
+
+
+def random_file(rng):
+    """With several terminal states, parallel edges, overlapping guards, labels with no edge and negative states."""
+    states = rng.sample(range(-2, 6), 6)
+    terminal = states[rng.randint(1, 5) :]
+    lines = [str(states[0]), f"{terminal} # failing: {rng.sample(terminal, rng.randint(0, len(terminal)))}"]
+    for source in [states[0], *rng.choices(states, k=14)]:
+        options = ("&".join(rng.choices(["a", "b", "c", "!a", "!!b", "!c", "true"], k=2)) for _ in range(2))
+        lines.append(f"({source},{rng.choice(states)},'{'|'.join(options)}',{rng.randint(-2, 2) / 2})")
+    return "\n".join(lines)
 
 
 @pytest.fixture
@@ -56,7 +120,11 @@ def test_files_as_people_save_them(door, change, encoding):
     [
         ("0 # the initial state", "start", 1, "initial state"),
         ("0 # the initial state", "7", 1, "no edge leaves"),
-        ("[2] # the terminal states\n", "", 2, "list of terminal states"),
+        ("[2]", "2", 2, "list of terminal states"),
+        ("states", "states; failing: [lava]", 2, "by their numbers"),
+        ("states", "states; failing: 2 or 3", 2, "by their numbers"),
+        ("(1))", "(1))\n# Failing: [7]", 7, "must be terminal"),
+        ("'k&!x'", "'k&!true'", 4, "is a constant"),
         ("[2]", "[0]", 2, "cannot be terminal"),
         ("states", "states; failing: [1]", 2, "must be terminal"),
         ("'k&!x'", "'k&'", 4, "must be an edge"),
@@ -76,6 +144,64 @@ def test_a_malformed_file_names_its_line(door, capsys, old, new, line, cause):
     with pytest.raises(sattl.ParseError, match=f"door.txt, line {line}, .*{cause}"):
         sattl.load_reward_machine(door)
     assert not capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "comment",
+    [
+        "; failing: [2]",
+        "; Failing: [2]",
+        " FAILING = 2",
+        "\n# failing: [ 2, ]",
+        "\n#Failure states {2}",
+        " failed: [2].",
+    ],
+)
+def test_a_comment_names_the_failing_states_however_it_is_typed(comment):
+    text = TWO_ENDINGS.replace("(1))", "(-1))").replace("; failing: [2]", "{}")  # so the rewards do not tell
+    for typed in (text.format(comment), f"#{comment}\n{text.format('')}", f"{text.format('')}#{comment}"):
+        assert [outcome(typed, [{atom}]) for atom in ("key", "lava")] == [("finished", -1), ("failed", -1)]
+
+
+@pytest.mark.parametrize(
+    ("comment", "lava"),
+    [("", "failed"), ("; failure: -1, and failing: lava", "failed"), ("; failing: []", "finished")],
+)
+def test_unless_a_comment_says_so_a_terminal_state_that_never_pays_is_no_goal(comment, lava):
+    text = TWO_ENDINGS.replace("; failing: [2]", comment)
+    assert [outcome(text, [{atom}]) for atom in ("key", "lava")] == [("finished", 1), (lava, -1)]
+
+
+@pytest.mark.parametrize("true", ["True", "true", "TRUE", "!False", "false|true"])
+def test_the_constants_have_any_case(true):
+    assert outcome(f"0\n[1]\n(0,1,'key',1)\n(0,0,'{true}',0)", [set(), {"key"}]) == ("finished", 1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0\n[5]\n(0,3,'tea',ConstantRewardFunction(0))\n(3,5,'cup',ConstantRewardFunction(2))",
+        "0\n{5}\n(0,3,'tea',0)\n(3,5,'cup',2)\n(5,5,'True',0)",
+        "0\n(0, 3, 'tea', 0)\n(3, 5, 'cup', 2)\n(5, 5, 'True', 0)",
+        "0\n(0, 3, 'tea', 0)\n(3, 5, 'cup', 2.0)",
+    ],
+)
+def test_a_file_without_loops_needs_a_choice(cli, tmp_path, text):
+    path = tmp_path / "tea.txt"
+    path.write_text(text)
+    with pytest.raises(sattl.SattlError, match="--missing-edge stay"):
+        sattl.load_reward_machine(path)
+    with pytest.raises(sattl.SattlError, match="Did you mean 'stay'"):
+        sattl.load_reward_machine(path, missing_edge="Stay")
+    assert cli("compile", "--reward-machine", path).exit_code == 2
+    assert "0 -> 0" in cli("compile", "--reward-machine", path, "--missing-edge", "stay").stdout
+    trace = [set(), {"tea"}, {"tea"}, {"cup"}]
+    assert [outcome(text, trace, choice) for choice in ("stay", "fail")] == [("finished", 2), ("failed", 0)]
+
+
+def test_with_no_list_a_dead_end_fails_unless_it_pays():
+    assert outcome("0\n(0,1,'lava',0)\n(0,0,'True',0)", [set(), {"lava"}]) == ("failed", 0)
+    assert outcome("0\n(0,1,'key',1)\n(0,0,'True',0)\n(1,1,'True',1)", [{"key"}, set()]) == ("running", 2)
 
 
 def test_reward_functions_read_the_info():
@@ -108,10 +234,25 @@ def test_what_compile_writes_pays_as_the_formula_does(cli):
         if result.exit_code:
             assert "end" in str(formula) and "not told when an episode ends" in result.stderr
             continue
-        machine, written = reward_machine(result.stdout), written + 1
-        for trace in (rng.choices(LABELS, k=6) for _ in range(10)):
-            assert run(machine, trace) == run(formula, trace, **{"finish": "first"} if is_ltlf else {})
+        written += 1
+        require_same_pay(result.stdout, formula, rng, **{"finish": "first"} if is_ltlf else {})
     assert written > 80
+
+
+def test_what_compile_writes_pays_as_the_file_that_it_read_does(cli, tmp_path):
+    rng = Random(2)
+    for _ in range(200):
+        (tmp_path / "in.txt").write_text(random_file(rng))
+        choice = rng.choice(["fail", "stay"])
+        result = cli("compile", "--reward-machine", tmp_path / "in.txt", "--format", "rm", "--missing-edge", choice)
+        require_same_pay(result.stdout, sattl.load_reward_machine(tmp_path / "in.txt", missing_edge=choice), rng)
+
+
+def test_the_key_pays_in_the_other_reader(cli):
+    written = cli("compile", "--ltlf", "spot", "!lava U key", "--format", "rm").stdout
+    assert list(run_as_toro_icarte(written, [set(), {"key"}])) == [(0, False), (1, True)]
+    assert list(run_as_toro_icarte(written, [{"lava"}, {"key"}])) == [(-1, False), (0, True)]
+    assert list(run_as_toro_icarte(TWO_ENDINGS, [set(), {"key"}])) == [(0, False), (-1, True)]
 
 
 @pytest.mark.parametrize(
@@ -120,7 +261,9 @@ def test_what_compile_writes_pays_as_the_formula_does(cli):
         (["G !a", "--ltlf", "spot", "--format", "rm"], "--finish first"),
         (['F "a b"', "--format", "rm"], "cannot hold the atom 'a b'"),
         (["F a", "--format", "rm", "--finish", "end"], "rule for LTLf"),
+        (['F "true"', "--format", "rm"], "cannot hold the atom 'true'"),
         (["F a", "--finish", "end"], "--format rm"),
+        (["F a", "--missing-edge", "stay"], "is for reward machines"),
         (["door.txt", "--reward-machine", "--format", "hoa"], "rm, as dot"),
         (["door.txt", "--reward-machine", "--ltlf", "spot"], "not both"),
     ],
@@ -132,7 +275,7 @@ def test_compile_says_why_not(cli, door, monkeypatch, arguments, cause):
 
 
 def test_compile_draws_and_rewrites_one(cli, door):
-    assert cli("compile", "--reward-machine", door, "--format", "rm").stdout == DOOR
+    assert set(DOOR.splitlines()[2:]) < set(cli("compile", "--reward-machine", door, "--format", "rm").stdout.split())
     door.write_text(DOOR.replace("ConstantRewardFunction(1)", "Speed(2)"))
     assert '1 -> 2 [label="2. d&amp;!x / Speed(2)"]' in cli("compile", "--reward-machine", door).stdout
     if shutil.which("dot"):
