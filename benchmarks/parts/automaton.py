@@ -82,8 +82,8 @@ def rows() -> Iterator[Row]:
             yield race(
                 f"Batched, {name}, {case}", rate(events.size, batch, 0.1), plain, plotted=(name, tasks) == ("events", 8)
             )
-        if tasks < 64 or kind == "chain":  # a choice's DFA is exponential
-            ours = partial(play_batch, sattl.BatchMonitor(sattl.to_ltlf(formula), BATCH), events, True)
+        if tasks < 64 or kind == "chain":  # a choice's DFA is exponential, as is a chain's but under chop
+            ours = partial(play_batch, sattl.BatchMonitor(sattl.to_ltlf(formula, "chop"), BATCH), events, True)
             batch = partial(play_batch, sattl.BatchMonitor(formula, BATCH), events)
             yield race(
                 f"LTLf vs SATTL, {case}", rate(events.size, ours, 0.05), rate(events.size, batch, 0.05), turns=15

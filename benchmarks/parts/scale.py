@@ -39,13 +39,13 @@ def rows() -> Iterator[Row]:
             formula.write_text(avoid_tasks(tasks, ";"))
             trace.write_text("".join(f"g{i}\n" for i in range(tasks)))
             yield watch(f"check a chain of {tasks:,} tasks", 0, *sattl, "check", f"@{formula}", trace)
-            yield watch(f"compile a chop chain of {tasks:,} tasks", 0, *sattl, "compile", f"@{formula}")
+            yield watch(
+                f"compile a chop chain of {tasks:,} tasks", 0, *sattl, "compile", f"@{formula}", "--semantics", "chop"
+            )
         for atoms in (1000, 10_000):
             formula.write_text("F " + " | ".join(f"a{i}" for i in range(atoms)))
             yield watch(f"compile a goal of {atoms:,} atoms", 0, *sattl, "compile", f"@{formula}")
-        yield watch(
-            "refuse a next-step chain of 40", 2, *sattl, "compile", avoid_tasks(40, ";"), "--semantics", "next-step"
-        )
+        yield watch("refuse a next-step chain of 40", 2, *sattl, "compile", avoid_tasks(40, ";"))
         for kind, head, lines in (("text", "", "{}\nwood, key\n"), ("csv", "lava,key,door\n", "0,0,0\n0,1,0\n")):
             for steps in (10**6, 10**7):
                 trace.write_text(head + lines * (steps // 2))

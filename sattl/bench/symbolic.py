@@ -69,11 +69,13 @@ def measure(case: str, text: str, dialect: str | None, semantics: Semantics, bud
         try:
             return Measurement(stage, case, 1e6 * seconds_per_call(call, budget), "µs")
         except LimitError:
-            return Measurement(stage, case, None, "the DFA is too large")
+            return Measurement(stage, case, None, too_large)
 
     def rate(stage: str, steps: int, call: Callable[[], object]) -> Measurement:
         return Measurement(stage, case, steps / seconds_per_call(call, budget), "steps/s")
 
+    can_use_chop = dialect is None and semantics != "chop"
+    too_large = "the DFA is too large; try --semantics chop" if can_use_chop else "the DFA is too large"
     read: Callable[[], Formula | Ltlf] = partial(parse_ltlf, text, dialect) if dialect else partial(parse, text)
     yield duration("parse", read)
     formula = read()
@@ -89,7 +91,7 @@ def measure(case: str, text: str, dialect: str | None, semantics: Semantics, bud
         try:
             monitor, batch = Monitor(source), BatchMonitor(source, BATCH)
         except LimitError:
-            yield Measurement(f"step{kind}", case, None, "the DFA is too large")
+            yield Measurement(f"step{kind}", case, None, too_large)
             continue
         can_fail = isinstance(source, Ltlf)
         yield rate(f"step{kind}", len(trace), partial(play, monitor, trace, can_fail))

@@ -23,7 +23,7 @@ def command(formula: str, semantics: Semantics, dialect: str, ltlf: str | None, 
     """Print a formula as LTLf, for Spot or LTLf2DFA.
 
     \b
-    sattl translate "-lava U +key ; F door" --semantics next-step
+    sattl translate "-lava U +key ; F door" --dialect ltlf2dfa
     """
     tree = arguments.load_either(formula, ltlf)
     tree = tree if isinstance(tree, Ltlf) else to_ltlf(tree, semantics)

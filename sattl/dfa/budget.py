@@ -12,5 +12,6 @@ class Budget:
     def exceeded(self) -> LimitError:
         return LimitError(
             f"the automaton needs more than {self.states:,} states or {self.nodes:,} diagram nodes. "
-            "Raise the limit with --max-states (max_states in Python). Checking a trace needs no automaton."
+            "Raise the limit with --max-states (max_states in Python). Checking a trace (sattl check, or satisfies) "
+            "needs no DFA, and nor does a monitor or a wrapper that is given SATTL."
         )

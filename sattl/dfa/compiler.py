@@ -1,7 +1,7 @@
 """LTLf to its minimal DFA, by the first of a few plans that stays within the budget."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from sattl.dfa.budget import Budget
 from sattl.dfa.composition import Composition, LargePieceError
@@ -12,8 +12,9 @@ from sattl.dfa.system import System
 from sattl.errors import LimitError, require_known
 from sattl.limits import MAX_STATES
 from sattl.logic.ltlf import Ltlf
+from sattl.logic.parser import as_formula
 from sattl.logic.semantics import DEFAULT_SEMANTICS, READINGS, Semantics
-from sattl.logic.syntax import Formula
+from sattl.logic.syntax import Formula, has_sequence
 from sattl.logic.translation import to_ltlf
 
 _MODEST = 10_000  # states of a piece, before other plans get their turn
@@ -31,7 +32,24 @@ def compile_dfa(
     """
     tree = as_ltlf(formula, semantics)
     parts = Parts(tree)
-    return _compile(tree, parts, dict.fromkeys(map(tuple, parts.atoms())), Budget(max_states))
+    with suggesting_chop(semantics, formula):
+        return _compile(tree, parts, dict.fromkeys(map(tuple, parts.atoms())), Budget(max_states))
+
+
+@contextmanager
+def suggesting_chop(semantics: Semantics, *formulas: Formula | Ltlf | str) -> Iterator[None]:
+    """Adds what else to use to a `LimitError`, where the reading of `;` may be what made a DFA so large."""
+    try:
+        yield
+    except LimitError as error:
+        tasks = [as_formula(formula) for formula in formulas if not isinstance(formula, Ltlf)]
+        if semantics == "chop" or not any(map(has_sequence, tasks)):
+            raise
+        raise LimitError(
+            f"{error} Under {semantics}, a chain of n tasks can need 2^n states. It needs about n in the automaton "
+            "that pays the rewards (sattl compile --task-automaton), and under --semantics chop, which ignores the "
+            "safety condition of each task after a ';'."
+        ) from None
 
 
 def as_ltlf(formula: Formula | Ltlf | str, semantics: Semantics) -> Ltlf:
@@ -66,7 +84,7 @@ def _compile(formula: Ltlf, parts: Parts, orders: Iterable[Sequence[str]], budge
 def one_atom_at_most(atoms: Sequence[str], budget: Budget) -> Graph:
     """The non-empty traces in which no step has two atoms."""
     system = System(atoms, budget)
-    diagrams, (rule, again) = system.diagrams, system.oblige()
+    diagrams, (rule, again) = system.diagrams, system.new_obligation()
     none = one = diagrams.ite(system.more, again, 1)
     for atom in map(diagrams.variable, reversed(range(len(atoms)))):
         none, one = diagrams.ite(atom, 0, none), diagrams.ite(atom, none, one)

@@ -25,7 +25,7 @@ class System:
         self.more = self.diagrams.variable(len(atoms))
         self.rules: list[int] = []
 
-    def oblige(self) -> tuple[int, int]:
+    def new_obligation(self) -> tuple[int, int]:
         """A new obligation: its place in `rules`, and the diagram "there is a next step, and it holds there"."""
         self.rules.append(0)
         return len(self.rules) - 1, self.diagrams.both(

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from sattl.logic.endings import excused_tasks
-from sattl.logic.ltlf import Or
+from sattl.logic.ltlf import END, Or, all_of
 from sattl.logic.parser import parse
 from sattl.logic.syntax import Task
 from sattl.logic.tree import substitute
@@ -23,10 +23,10 @@ def _excuse_the_last_step(record: Record) -> Record:
     """Task automata, from version 1 to 2.
 
     In version 1, `end` completed a task even at a step that broke its safety condition. The formula is rewritten to
-    say so itself: `c U g` becomes `(c | g) U g`, whose automaton has the stored edges.
+    say so itself: `c U g` becomes `(c | (g & end)) U g`, whose automaton has the stored edges.
     """
     formula = parse(record.get("formula", ""))
-    excusing = {task: Task(Or(task.safety, task.goal), task.goal) for task in excused_tasks(formula)}
+    excusing = {task: Task(Or(task.safety, all_of([task.goal, END])), task.goal) for task in excused_tasks(formula)}
     return record | {"formula": str(substitute(formula, excusing))}
 
 

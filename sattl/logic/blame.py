@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from sattl.logic import ltlf
-from sattl.logic.ltlf import FUTURE, PAST, And, Ltlf, Or, all_of, operands
+from sattl.logic.ltlf import END, And, Ltlf, Or, all_of, is_temporal_operator, operands
 from sattl.logic.negation import normal_forms
 from sattl.logic.steps import TraceBits, spread
 from sattl.logic.tree import postorder
@@ -93,7 +93,7 @@ def _first(steps: int) -> int:
 
 @lru_cache(maxsize=256)
 def _is_temporal(node: Ltlf) -> bool:
-    return any(type(part) in FUTURE or type(part) in PAST for part in postorder(node))
+    return any(is_temporal_operator(part) for part in postorder(node) if part is not END)
 
 
 _normal_forms = lru_cache(maxsize=256)(normal_forms)

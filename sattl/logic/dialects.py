@@ -12,7 +12,7 @@ from sattl.logic.tree import Node, Pieces, bracketed, joined, postorder, render
 DIALECTS = ("spot", "ltlf2dfa")
 _RESPELLED = {"spot": {"end": "X(0)"}, "ltlf2dfa": {"X[!]": "X", "X": "WX", "end": "last"}}
 _BARE = {  # the atoms that need no quotes
-    "spot": re.compile(r"(?!(true|false|xor|first_match)$)[a-z][a-z0-9_]*").fullmatch,
+    "spot": re.compile(r"(?!(true|false|xor|first_match|last)$)[a-z][a-z0-9_]*").fullmatch,
     "ltlf2dfa": re.compile(r"(?!true|false|last)[a-z][a-z0-9_]*").fullmatch,
 }
 _HOLDS: dict[str, Callable[[str], object]] = {"spot": str.isprintable, "ltlf2dfa": _BARE["ltlf2dfa"]}

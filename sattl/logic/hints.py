@@ -1,13 +1,9 @@
-"""What to tell someone whose text is no formula, or may not mean what they think."""
+"""What to tell someone whose text is no formula."""
 
 import re
-from collections.abc import Iterator
 
-from sattl.logic.ltlf import Ltlf
-from sattl.logic.past import START, is_purely_past, looks_before_the_start
 from sattl.logic.reading import Mistake
 from sattl.logic.syntax import RESERVED
-from sattl.logic.tree import postorder
 
 USE_CHOICE = "To choose between tasks, write '||' or '∪'."
 USE_SEQUENCE = "To do one task after another, join them with ';'."
@@ -19,8 +15,6 @@ _USE_QUOTES = "Put an atom that has such characters in double quotes."
 _EACH_LINE = "If each line is a formula of its own, pass --each-line."
 _OPERAND_DUE = "An atom or a bracket belongs here."
 _WORDS = {"and": "&", "or": "|", "not": "!", "until": "U", "u": "U", "implies": "->", "always": "G", "eventually": "F"}
-_SPOT_WORD = re.compile(r'"(?:[^"\\]|\\.)*"|/\*[\s\S]*?\*/|([\w.]+)')
-_VARIABLE = re.compile(r"[a-np-z]|[a-z]_?\d+")  # as in Fa and Gp1, which are written so on purpose
 
 
 def for_sattl(mistake: Mistake) -> str:
@@ -83,30 +77,3 @@ def _for_ltlf(mistake: Mistake) -> str:
     if "\n" in mistake.gap:
         return f"An operator is missing. {_EACH_LINE}"
     return "An operator is missing. An atom with spaces needs double quotes."
-
-
-def doubts_in_spot(text: str) -> Iterator[str]:
-    """Names that Spot reads as operators, and other tools' operators that it reads as names."""
-    words = dict.fromkeys(_SPOT_WORD.findall(text))
-    for word in words:
-        if re.fullmatch(r"[FGX][a-z][\w.]*", word) and word != "False":
-            operator, name = word[0], word[1:]
-            if name not in words and not _VARIABLE.fullmatch(name):
-                yield f'{word} is read as {operator} {name}. For an atom, write "{word}"; otherwise add a space.'
-        elif word == "last":
-            yield 'last is an atom here. Write "last" if it is one, or X(0) for the last step.'
-        elif re.fullmatch(r"[FGX]*(?:W[XY]|[YOH])[a-z]\d*", word):
-            name = word.lstrip("FGX")
-            yield f'{name} is an atom here. Write "{name}" if it is one; for the operator, pass --ltlf ltlf2dfa.'
-
-
-def doubts_about_the_past(formula: Ltlf) -> Iterator[str]:
-    """For a formula that is not yet `anchored`."""
-    if is_purely_past(formula):
-        if START in postorder(formula):
-            yield 'in a purely past formula, start is the first step. Write "start" for an atom, or else WY false.'
-    elif looks_before_the_start(formula):
-        yield (
-            "a formula with future operators is read at the first step, so a past operator outside them has no past. "
-            "To read it at the last step, write F(last & ...)."
-        )

@@ -146,8 +146,23 @@ class PastRelease(Ltlf):
     is_infix = True
 
 
-FUTURE = frozenset({Next, WeakNext, Eventually, Always, Until, Release, AtEnd})
-PAST = frozenset({Previous, WeakPrevious, Once, Historically, Since, PastRelease})
+_FUTURE = frozenset({Next, WeakNext, Eventually, Always, Until, Release, AtEnd})
+_PAST = frozenset({Previous, WeakPrevious, Once, Historically, Since, PastRelease})
+
+
+def is_future_operator(node: Ltlf) -> bool:
+    """Whether the node itself looks at later steps. `END` does, since it is the weak next of false."""
+    return type(node) in _FUTURE or node is END
+
+
+def is_past_operator(node: Ltlf) -> bool:
+    """Whether the node itself looks at earlier steps."""
+    return type(node) in _PAST
+
+
+def is_temporal_operator(node: Ltlf) -> bool:
+    """Whether the node itself looks at any step but the present one."""
+    return is_future_operator(node) or is_past_operator(node)
 
 
 def operands(formula: Ltlf, connective: type[Ltlf] = And) -> list[Ltlf]:

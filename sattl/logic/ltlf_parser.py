@@ -1,22 +1,21 @@
 """LTLf text, in Spot's or LTLf2DFA's dialect, to a tree."""
 
 import re
-import warnings
 from functools import cache
-from itertools import islice
 
 from lark import Lark, Token, Transformer, v_args
 
-from sattl.errors import LimitError, SattlWarning, require_known
+from sattl.errors import LimitError, require_known
 from sattl.limits import MAX_UNROLLED
 from sattl.logic import ltlf
 from sattl.logic.dialects import DIALECTS
-from sattl.logic.hints import doubts_about_the_past, doubts_in_spot, for_ltlf2dfa, for_spot
+from sattl.logic.hints import for_ltlf2dfa, for_spot
 from sattl.logic.ltlf import END, FALSE, TRUE, And, Atom, Ltlf, Next, Not, Or, WeakNext
 from sattl.logic.past import START, anchored
 from sattl.logic.reading import Misplaced, load_grammar, read
+from sattl.logic.slips import check_past_operators, check_spot_words
 
-_MAX_BOUND, _MAX_DOUBTS = 10_000, 3
+_MAX_BOUND = 10_000
 _BOUNDS = re.compile(r'"(?:[^"\\]|\\.)*"|\[\s*(\d[^\[\]]*)\]')  # outside quotes
 _PREFIXES: dict[str, type[Ltlf]] = {
     **dict.fromkeys(("!", "~", "¬"), Not),
@@ -33,7 +32,7 @@ def parse_ltlf(text: str, dialect: str = "spot") -> Ltlf:
     """Read LTLf with the meaning that Spot or LTLf2DFA gives it. They differ on `X`, and on grouping.
 
     Args:
-        text: the formula. A word in it that may not mean what it seems to gets a `SattlWarning`.
+        text: the formula. What is nearly always a slip, such as `G !Fire`, which is `G !F ire`, is a `ParseError`.
         dialect: `spot`, or `ltlf2dfa`, which has past operators too.
     """
     require_known("dialect", dialect, DIALECTS)
@@ -41,10 +40,11 @@ def parse_ltlf(text: str, dialect: str = "spot") -> Ltlf:
     if sum(min(_numbers(bound)[-1], _MAX_BOUND) for bound in bounds if bound) > MAX_UNROLLED:
         raise LimitError(f"the bounds of X, F and G add up to more than {MAX_UNROLLED:,}. Use smaller ones.")
     formula = read(_parser(dialect), text, _HINTS[dialect])
-    doubts = doubts_in_spot(text) if dialect == "spot" else doubts_about_the_past(formula)
-    for doubt in islice(doubts, _MAX_DOUBTS):
-        warnings.warn(doubt, SattlWarning, stacklevel=2)
-    return formula if dialect == "spot" else anchored(formula)
+    if dialect == "spot":
+        check_spot_words(text)
+        return formula
+    check_past_operators(formula, text)
+    return anchored(formula)
 
 
 @v_args(inline=True)

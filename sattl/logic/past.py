@@ -1,28 +1,27 @@
-"""The step at which a formula with past operators is read."""
+"""The step at which a formula with past operators is read.
 
-from sattl.logic.ltlf import FALSE, FUTURE, PAST, AtEnd, Atom, Constant, Ltlf, WeakPrevious
-from sattl.logic.tree import fold, postorder
+A purely past formula is read at the last step of a trace, as in pure-past LTL (De Giacomo, Di Stasio, Fuggitti and
+Rubin 2020) and in LTLf2DFA. Any other formula is read at the first step, as in LTLf.
+"""
+
+from sattl.logic.ltlf import FALSE, AtEnd, Atom, Constant, Ltlf, WeakPrevious, is_future_operator, is_past_operator
+from sattl.logic.tree import postorder, substitute
 
 START = Constant(name="start")  # the bare word, until `anchored` knows what it means
+FIRST_STEP = WeakPrevious(FALSE)
 
 
 def anchored(formula: Ltlf) -> Ltlf:
-    """A purely past formula is read at the last step, and in it `start` is the first one, both as in LTLf2DFA.
+    """What a formula as parsed means, as a tree that is read at the first step.
 
-    Any other is read at the first step, and `start` is an atom.
+    A purely past one goes under `AtEnd`, and in it `start` is the first step. In any other, `start` is an atom.
     """
-    purely_past = is_purely_past(formula)
-    if START in postorder(formula):
-        start = WeakPrevious(FALSE) if purely_past else Atom("start")
-        formula = fold(formula, lambda node, children: start if node is START else node.with_children(children))
-    return AtEnd(formula) if purely_past else formula
+    if is_purely_past(formula):
+        return AtEnd(substitute(formula, {START: FIRST_STEP}))
+    return substitute(formula, {START: Atom("start")}) if START in postorder(formula) else formula
 
 
 def is_purely_past(formula: Ltlf) -> bool:
-    kinds = set(map(type, postorder(formula)))
-    return not kinds.isdisjoint(PAST) and kinds.isdisjoint(FUTURE)
-
-
-def looks_before_the_start(formula: Ltlf) -> bool:
-    """Whether it has a past operator over which no future one stands."""
-    return fold(formula, lambda node, below: type(node) in PAST or (type(node) not in FUTURE and any(below)))
+    """Whether the formula has a past operator, and no future one."""
+    nodes = list(postorder(formula))
+    return any(map(is_past_operator, nodes)) and not any(map(is_future_operator, nodes))

@@ -59,6 +59,11 @@ def in_paper_fragment(formula: Formula) -> bool:
     )
 
 
+def has_sequence(formula: Formula) -> bool:
+    """Whether `;` occurs in the formula."""
+    return any(isinstance(node, Sequence) for node in postorder(formula))
+
+
 def rename(formula: Tree, names: dict[str, str]) -> Tree:
     renamed: Any = fold(
         formula, lambda node, kids: Atom(names[node.name]) if isinstance(node, Atom) else node.with_children(kids)

@@ -1,18 +1,26 @@
-"""Finds formulas that cannot or must hold, and parts of formulas that change no verdict."""
+"""Finds likely mistakes in a formula, each proved on its DFA or by its form.
 
-from collections.abc import Callable
+It looks for formulas that cannot or must hold, for what finite traces make vacuous or merge, and for parts that change
+no verdict. The last is vacuity detection (Kupferman and Vardi 2003): take a part out, and compare the languages.
+"""
+
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from sattl.dfa.compiler import suggesting_chop
+from sattl.dfa.graph import Graph
 from sattl.logic.dialects import dialect_for, write_ltlf
-from sattl.logic.labels import Label
-from sattl.logic.ltlf import FALSE, TRUE, And, Atom, Ltlf, Or, Since, Until
+from sattl.logic.labels import Label, format_trace
+from sattl.logic.ltlf import FALSE, TRUE, And, Atom, Eventually, Ltlf, Or, Since, Until
+from sattl.logic.negation import normal_forms
 from sattl.logic.semantics import Semantics
 from sattl.logic.syntax import Choice, Formula, Task, quote, to_text
 from sattl.logic.tree import Node, postorder
+from sattl.proofs.finite_traces import merged_recurrences, weakly_owed_goals
 from sattl.proofs.languages import Languages
 
-# What a child is replaced by to take it out.
+# By the type of its parent, what a part is replaced by to take it out.
 _NEUTRAL: dict[type[Node], Node] = {
     Choice: Task(FALSE, FALSE),
     Or: FALSE,
@@ -21,11 +29,10 @@ _NEUTRAL: dict[type[Node], Node] = {
     Until: TRUE,
     Since: TRUE,
 }
-_CHOP = " Under chop, a task after ';' may start at its goal; under --semantics next-step it may matter."
 
 
 class Finding(NamedTuple):
-    kind: str
+    kind: str  # one of those that docs/commands.md lists
     message: str
 
 
@@ -35,69 +42,121 @@ class Report(NamedTuple):
     complete: bool  # whether every part was tried
 
 
-class _Place(NamedTuple):
+class _Occurrence(NamedTuple):
+    """A place in a formula. Equal subtrees are one node, so a node alone does not say where it stands."""
+
     node: Node
-    parent: "_Place | None"
+    parent: "_Occurrence | None"
     slot: int  # among the parent's children
 
 
 def lint(formula: Formula | Ltlf, semantics: Semantics, exclusive: bool, max_states: int, max_parts: int) -> Report:
-    show = partial(write_ltlf, dialect=dialect_for(formula)) if isinstance(formula, Ltlf) else to_text
-    languages = Languages(formula, exclusive=exclusive, max_states=max_states)
-    language = languages.of(formula, semantics)
-    witness = languages.shortest(language)
-    if witness is None:
-        return Report([Finding("unsatisfiable", "no trace satisfies the formula")], None, True)
-    if languages.only_in(languages.of(TRUE, semantics), language) is None:
-        return Report([Finding("trivially-true", "every trace satisfies the formula")], witness, True)
+    """Look for mistakes in a formula.
 
-    findings, current, pending, tried = [], formula, [_Place(formula, None, 0)], 0
-    while pending and tried < max_parts:  # from the right, so that of two equal parts the later is reported
-        place = pending.pop()
-        if (simpler := _without(current, place)) is not None:
-            tried += 1
-            if languages.compare(language, languages.of(simpler, semantics)).equivalent:
-                current = simpler
-                findings.append(_describe(place, isinstance(formula, Formula), semantics, show))
-                continue
-        pending += [_Place(child, place, slot) for slot, child in enumerate(place.node.children)]
-    tested = {languages.atoms[index] for index in set(language.nodes[:, 0].tolist())}
-    idle = [node.name for node in postorder(current) if isinstance(node, Atom) and node.name not in tested]
-    atoms = [Finding("irrelevant-atom", f"the atom {quote(name)} changes no verdict") for name in idle if not pending]
-    return Report(findings[::-1] + atoms, witness, not pending)
-
-
-def _without(root: Node, place: _Place) -> Any:
-    """`root` with the part at `place` taken out, or None if that is not a part that can be."""
-    if place.parent is None or (node := _NEUTRAL.get(type(place.parent.node))) in (None, place.node):
-        return None
-    if isinstance(place.parent.node, Task | Until | Since) and place.slot == 1:
-        return None
-    slots = []
-    while place.parent:
-        slots.append(place.slot)
-        place = place.parent
-    path = [root]
-    for slot in slots[:0:-1]:
-        path.append(path[-1].children[slot])
-    for parent, slot in zip(reversed(path), slots, strict=True):
-        node = parent.with_children([*parent.children[:slot], node, *parent.children[slot + 1 :]])
-    return node
+    Args:
+        formula: SATTL, or an LTLf tree.
+        semantics: the reading of SATTL's `;` and `end`.
+        exclusive: count only traces with at most one atom at each step.
+        max_states: raise a `LimitError` rather than build a larger automaton.
+        max_parts: how many parts to try taking out, and how many goals to try leaving out. Each costs a compilation.
+    """
+    languages = Languages(formula, semantics=semantics, exclusive=exclusive, max_states=max_states)
+    with suggesting_chop(semantics, formula):
+        language = languages.of(formula)
+        witness = languages.shortest(language)
+        if witness is None:
+            return Report([Finding("unsatisfiable", "no trace satisfies the formula")], None, True)
+        if languages.only_in(languages.of(TRUE), language) is None:
+            return Report([Finding("trivially-true", "every trace satisfies the formula")], witness, True)
+        findings, complete = _idle_parts(formula, language, languages, max_parts)
+        if isinstance(formula, Ltlf):
+            normal_form, _ = normal_forms(formula)
+            goals, strong = weakly_owed_goals(normal_form)
+            findings += _vacuous_goals(goals[:max_parts], strong, language, languages)
+            findings += map(_describe_merged, merged_recurrences(normal_form))
+            complete = complete and len(goals) <= max_parts
+    return Report(findings, witness, complete)
 
 
-def _describe(place: _Place, sattl: bool, semantics: Semantics, show: Callable[[Any], str]) -> Finding:
-    assert place.parent is not None
-    parent = place.parent.node
-    if isinstance(parent, Choice) or (isinstance(parent, Or) and not sattl):
-        return Finding("dead-branch", f"option {place.slot + 1}, '{show(place.node)}', adds no trace to the others")
-    why = _CHOP if isinstance(parent, Task) and semantics == "chop" and _follows_another(place.parent) else ""
-    rewards = " It can still change rewards." if isinstance(parent, Task) else ""
+def _vacuous_goals(goals: list[Ltlf], strong: Ltlf, language: Graph, languages: Languages) -> Iterator[Finding]:
+    """A finding for each goal that never comes on some trace that is accepted only because a next is weak."""
+    if not goals:
+        return
+    cut_short = languages.difference(language, languages.of(strong))
+    for goal in goals:
+        if trace := languages.only_in(cut_short, languages.of(Eventually(goal))):
+            yield Finding(
+                "vacuous-goal",
+                f"'{goal}' need never come, since a weak next holds at the last step: {format_trace(trace)} "
+                "satisfies the formula. The strong forms are X[!] and F[i:j!] for Spot, and X for LTLf2DFA.",
+            )
+
+
+def _describe_merged(goals: list[Ltlf]) -> Finding:
+    *others, last = (f"'{goal}'" for goal in goals)
     return Finding(
-        "irrelevant-condition", f"'{show(place.node)}' in '{show(parent)}' changes no verdict.{rewards}{why}"
+        "merged-goals",
+        f"{', '.join(others)} and {last} must hold together at the last step, since on a finite trace that is all "
+        "that G F asks. To have each at some step, write F for G F.",
     )
 
 
-def _follows_another(place: _Place) -> bool:
-    while place.parent and (isinstance(place.parent.node, Choice) or place.slot == 0):
-        place = place.parent
-    return place.parent is not None
+def _idle_parts(
+    formula: Formula | Ltlf, language: Graph, languages: Languages, max_parts: int
+) -> tuple[list[Finding], bool]:
+    """Findings for the parts and atoms that change no verdict, and whether every part was tried.
+
+    Parts are tried from the right, so that of two equal ones the later is reported. One that is idle stays out.
+    """
+    is_sattl = isinstance(formula, Formula)
+    show = partial(write_ltlf, dialect=dialect_for(formula)) if isinstance(formula, Ltlf) else to_text
+    findings: list[Finding] = []
+    simplest = formula
+    pending = [_Occurrence(formula, None, 0)]
+    tried = 0
+    while pending and tried < max_parts:
+        part = pending.pop()
+        if (simpler := _without(simplest, part)) is not None:
+            tried += 1
+            if languages.are_equal(language, languages.of(simpler)):
+                simplest = simpler
+                findings.insert(0, _describe_idle(part, is_sattl, show))
+                continue
+        pending += [_Occurrence(child, part, slot) for slot, child in enumerate(part.node.children)]
+    if pending:
+        return findings, False
+    tested = {languages.atoms[index] for index in set(language.nodes[:, 0].tolist())}
+    for node in postorder(simplest):
+        if isinstance(node, Atom) and node.name not in tested:
+            findings.append(Finding("irrelevant-atom", f"the atom {quote(node.name)} changes no verdict"))
+    return findings, True
+
+
+def _without(root: Formula | Ltlf, part: _Occurrence) -> Formula | Ltlf | None:
+    """`root` with a part taken out, or None if that is not a part that can be."""
+    if part.parent is None or (node := _NEUTRAL.get(type(part.parent.node))) in (None, part.node):
+        return None
+    if isinstance(part.parent.node, Task | Until | Since) and part.slot == 1:  # a goal
+        return None
+    slots = []  # from the part up to the root
+    while part.parent:
+        slots.append(part.slot)
+        part = part.parent
+    ancestors: list[Node] = [root]
+    for slot in slots[:0:-1]:
+        ancestors.append(ancestors[-1].children[slot])
+    for parent, slot in zip(reversed(ancestors), slots, strict=True):
+        node = parent.with_children([*parent.children[:slot], node, *parent.children[slot + 1 :]])
+    assert isinstance(node, Formula | Ltlf)
+    return node
+
+
+def _describe_idle(part: _Occurrence, is_sattl: bool, show: Callable[..., str]) -> Finding:
+    assert part.parent is not None
+    parent = part.parent.node
+    if isinstance(parent, Choice) or (isinstance(parent, Or) and not is_sattl):
+        return Finding("dead-branch", f"option {part.slot + 1}, '{show(part.node)}', adds no trace to the others")
+    message = f"'{show(part.node)}' in '{show(parent)}' changes no verdict."
+    if isinstance(parent, Task):
+        message += " It can still change rewards."
+    return Finding("irrelevant-condition", message)

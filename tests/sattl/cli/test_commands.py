@@ -35,8 +35,9 @@ def test_a_formula_may_start_with_a_dash_or_come_from_elsewhere(cli, tmp_path, t
 
 
 def test_translate_prints_one_line_and_reports_renaming(cli):
-    assert cli("translate", "-lava U +key ; G door").stdout == "!lava U (key & X[!] F(door U X(0)))\n"
-    result = cli("translate", 'F Gold ; F "a b"', "--dialect", "ltlf2dfa", "--semantics", "next-step")
+    assert cli("translate", "-lava U +key ; G door").stdout == "!lava U (key & X[!] G door)\n"
+    assert cli("translate", "F key ; G door", "--semantics", "chop").stdout == "F(key & X[!] F(door U X(0)))\n"
+    result = cli("translate", 'F Gold ; F "a b"', "--dialect", "ltlf2dfa")
     assert result.stdout == "F(gold & X F a_b)\n"
     assert '{"Gold": "gold", "a b": "a_b"}' in result.stderr
     assert cli("translate", "X a", "--ltlf", "spot", "--dialect", "ltlf2dfa").stdout == "WX a\n"
@@ -44,7 +45,7 @@ def test_translate_prints_one_line_and_reports_renaming(cli):
 
 def test_check_explains_and_names_the_step_where_readings_part(cli):
     result = cli("check", "-lava U +key ; -water U +door", "--trace", "{key} {water} {} {} {door}")
-    assert result.exit_code == 0
+    assert result.exit_code == 1
     assert result.stdout.splitlines()[2:4] == [
         "  step 2       -1.00  {water} violates -water U +door",
         "  steps 3-4    -0.10  safe",
@@ -103,10 +104,21 @@ def test_bench_measures_what_it_can_and_says_what_it_cannot(cli):
     assert (rest["train match-lg on cuda"] is None) != pytest.importorskip("torch").cuda.is_available()
 
 
-def test_commands_say_when_the_last_step_is_excused(cli):
-    for command in ("parse", "lint"):
-        assert "asks nothing of the last step" in cli(command, "F key ; G -hole").stderr
-        assert not cli(command, "-hole U key ; F end").stderr
-    assert cli("lint", "G -hole").exit_code == 0
-    excused, clean = (cli("check", "G -hole", "--trace", trace) for trace in ("{} {hole}", "{} {}"))
-    assert (excused.exit_code, "last step of trace breaks" in excused.stderr, clean.stderr) == (0, True, "")
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["check", "-lava U key ; -water U door", "--trace", "{key} {water} {door}"],
+        ["check", "G -crash", "--trace", "{} {} {crash}"],
+        ["equiv", "F key ; -water U door", "F key ; F door"],
+    ],
+    ids=["a later task", "the last step", "equiv"],
+)
+def test_every_safety_condition_counts_unless_chop_is_asked_for(cli, arguments):
+    assert cli(*arguments).exit_code == 1
+    assert cli(*arguments, "--semantics", "chop").exit_code == 0
+
+
+@pytest.mark.parametrize("command", ["parse", "lint"])
+def test_an_invariant_needs_no_note(cli, command):
+    result = cli(command, "F key ; G -hole")
+    assert (result.exit_code, result.stderr) == (0, "")

@@ -125,9 +125,50 @@ def test_version_1_files_open():
     assert sattl.load_automaton(DATA / "task-automaton-v1.json").step({"lava"}).reward == -1
 
 
+def rewards_on_edges(states, trace):
+    """What a stored task automaton pays by its own edges."""
+    state = 0
+    for step in range(len(trace)):
+        edges = states[state]["edges"]
+        (edge,) = (e for e in edges if reference.holds(sattl.parse(f"F {e['guard']}").goal, trace, step))
+        state = edge["target"]
+        yield edge["reward"]
+
+
+@pytest.mark.parametrize(
+    ("name", "for_a_last_hole"), [("task-automaton-with-end-v1.json", 1), ("task-automaton-v2.json", -1)]
+)
+def test_a_stored_task_automaton_pays_what_its_edges_say(name, for_a_last_hole):
+    monitor, states = sattl.load_automaton(DATA / name), json.loads((DATA / name).read_text())["states"]
+
+    def rewards(trace):
+        monitor.reset()
+        return [monitor.step(label, truncated=step == len(trace)).reward for step, label in enumerate(trace, 1)]
+
+    assert rewards([{"key"}, {"hole"}]) == [1, for_a_last_hole]
+    rng = Random(0)
+    for _ in range(200):
+        trace = rng.choices(reference.letters(monitor.formula.atoms), k=rng.randint(1, 4))
+        assert rewards(trace) == list(rewards_on_edges(states, trace))
+
+
+def test_a_task_automaton_is_written_so_that_it_loads_as_it_was(cli, tmp_path):
+    cli("compile", "G -hole", "--task-automaton", "--out", tmp_path / "tasks.json")
+    assert sattl.load_automaton(tmp_path / "tasks.json").step({"hole"}, truncated=True).violation
+
+
 @pytest.mark.parametrize(
     "damage",
-    [{"version": 2}, {"format": "x"}, {"roots": [99]}, {"nodes": [[0, 0, 0]] * 9}, {"atoms": []}, {"accepting": 1}],
+    [
+        {"version": 2},
+        {"version": "1"},
+        {"format": []},
+        {"format": "x"},
+        {"roots": [99]},
+        {"nodes": [[0, 0, 0]] * 9},
+        {"atoms": []},
+        {"accepting": 1},
+    ],
 )
 def test_a_damaged_file_is_refused(tmp_path, damage):
     (tmp_path / "dfa.json").write_text(json.dumps(json.loads((DATA / "dfa-v1.json").read_text()) | damage))
@@ -139,12 +180,8 @@ def test_the_exported_task_automaton_pays_what_the_kernel_pays(cli):
     rng = Random(2)
     for _ in range(40):
         formula, trace = random_formula(rng, 4), rng.choices(reference.letters("abcd"), k=6)
-        states, state = json.loads(cli("compile", formula, "--task-automaton").stdout)["states"], 0
-        for step, (reward, _) in enumerate(reference.run(formula, trace)):
-            edges = states[state]["edges"]
-            (edge,) = (e for e in edges if reference.holds(sattl.parse(f"F {e['guard']}").goal, trace, step))
-            assert edge["reward"] == reward
-            state = edge["target"]
+        states = json.loads(cli("compile", formula, "--task-automaton").stdout)["states"]
+        assert list(rewards_on_edges(states, trace)) == [reward for reward, _ in reference.run(formula, trace)]
 
 
 @pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")

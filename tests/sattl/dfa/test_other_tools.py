@@ -127,6 +127,7 @@ def test_mona_on_purely_past_formulas(count, tmp_path):
     rng, operators = Random(2), OF_THE_PAST._replace(binary=(ltlf.And, ltlf.Or, ltlf.Since, ltlf.PastRelease))
     trees = (ltlf.Or(ltlf.Atom("c"), random_ltlf(rng, rng.randint(3, 14), "ab", operators)) for _ in range(count // 2))
     texts = [sattl.format_ltlf(tree, "ltlf2dfa").replace("last", "start") for tree in trees]
+    texts = [text.replace("O start", "O WY false") for text in texts]  # the former is refused as a slip
     for binary in "SP":  # that tool cannot read both without brackets
         texts += unbracketed(count // 6, ["!", "Y", "WY", "O", "H"], ["&", "|", binary], ["a", "b", "Y c"])
     texts = [text for text in texts if not re.search(r"P[^&|()]*P", text)]  # it takes a P b P c for a P (b S c)

@@ -29,9 +29,20 @@ def test_nine_thousand_tasks_are_checked(tmp_path):
 
 
 def test_an_exponential_dfa_is_refused():
-    done = capped("compile", chain(40), "--semantics", "next-step")
+    done = capped("compile", chain(40))
     assert done.returncode == 2
     assert "--max-states" in done.stderr
+
+
+@pytest.mark.parametrize("command", [["compile"], ["lint"], ["verify"], ["equiv", "F g0"]], ids=lambda words: words[0])
+def test_a_refusal_says_what_to_use_instead(cli, command):
+    arguments = [*command, chain(12), "--max-states", 1000]
+    refusal = cli(*arguments)
+    assert refusal.exit_code == 2
+    assert all(way in refusal.stderr for way in ("sattl check", "--task-automaton", "--semantics chop"))
+    assert cli(*arguments, "--semantics", "chop").exit_code < 2
+    assert cli("compile", chain(12), "--max-states", 1000, "--task-automaton").exit_code == 0
+    assert "chop" not in cli(*command, chain(12).replace(";", "||"), "--max-states", 1000).stderr
 
 
 @pytest.mark.parametrize(
@@ -60,6 +71,6 @@ def test_exponential_text_is_refused_and_the_limits_can_be_raised(cli):
         len(json.loads(cli("parse", text, "--sequences", "--max-sequences", 2048, "--json").stdout)["sequence_list"])
         == 2048
     )
-    assert cli("compile", chain(5), "--semantics", "next-step", "--max-states", 20).exit_code == 2
-    assert cli("compile", chain(5), "--semantics", "next-step", "--max-states", 200).exit_code == 0
+    assert cli("compile", chain(5), "--max-states", 20).exit_code == 2
+    assert cli("compile", chain(5), "--max-states", 200).exit_code == 0
     assert "--max-length" in cli("compile", chain(5), "--format", "dot", "--max-length", 50).stderr

@@ -80,6 +80,7 @@ def test_fragment_and_english():
     assert not in_paper_fragment(sattl.parse("F -(a | b)"))
     english = to_english(sattl.parse("-lava & -water U key ; soil U axe | sword"))
     assert english == "Avoid lava and water until you reach key, then stay on soil until you reach axe or sword."
+    assert to_english(sattl.parse("G -crash")) == "Avoid crash up to and including the last step."
 
 
 @pytest.mark.parametrize(
@@ -88,7 +89,7 @@ def test_fragment_and_english():
         ("spot", "X a & X[!] b", "X a & X[!] b"),
         ("ltlf2dfa", "WX a & X b", "X a & X[!] b"),
         ("ltlf2dfa", "F last", "F X(0)"),
-        ("spot", "Gold", "G old"),
+        ("spot", "GFa", "G F a"),
         ("spot", "FALSE | F1", 'false | "F1"'),
         ("spot", "a -> b -> c", "a -> (b -> c)"),
         ("ltlf2dfa", "a -> b -> c", "(a -> b) -> c"),
@@ -103,7 +104,6 @@ def test_fragment_and_english():
         ("ltlf2dfa", 'F "speed > 3" & F start', 'F "speed > 3" & F start'),
     ],
 )
-@pytest.mark.filterwarnings("ignore:Gold")
 def test_each_dialect_keeps_its_own_meaning(dialect, text, in_spot):
     assert str(sattl.parse_ltlf(text, dialect)) == in_spot
 
@@ -187,25 +187,6 @@ def test_a_syntax_error_names_its_own_cause(dialect, text, cause):
     assert cause in caught.value.cause
     assert ("X[!]" in caught.value.cause) == (text in ("WX a", "a U[1,2] b"))
     assert ("';'" in caught.value.cause) == (text in ("F a\nF b", "F a ; F b"))
-
-
-@pytest.mark.parametrize(
-    ("dialect", "text", "doubt"),
-    [
-        ("spot", "F Fire", '"Fire"'),
-        ("spot", "a U Go", '"Go"'),
-        ("spot", "G(b -> Oa)", '"Oa"'),
-        ("spot", "F last", '"last"'),
-        ("spot", 'F "Fire" & G Home & GFa & Fp1 & G(ack -> Xack) | False /* Go */', None),
-        ("ltlf2dfa", "O start", '"start"'),
-        ("ltlf2dfa", "O a & F b", "has no past"),
-        ("ltlf2dfa", "G(stop -> O start)", None),
-        ("ltlf2dfa", "O a", None),
-    ],
-)
-def test_a_word_that_may_be_misread_is_warned_of(dialect, text, doubt, recwarn):
-    sattl.parse_ltlf(text, dialect)
-    assert [doubt in str(warning.message) for warning in recwarn] == [True] * bool(doubt)
 
 
 def test_threads_build_one_tree_and_unused_trees_are_freed():

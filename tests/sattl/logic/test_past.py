@@ -36,9 +36,10 @@ def test_verdicts_and_dfas_follow_the_definitions(in_pieces, monkeypatch):
         assert not dfa.accepts([]) and not sattl.satisfies(formula, [])
 
 
-@pytest.mark.filterwarnings("ignore::sattl.SattlWarning")
 def test_the_text_reads_back():
     for formula in stream(200):
+        if not isinstance(formula, ltlf.AtEnd):
+            formula = ltlf.Eventually(formula)  # so that no past operator sees only the first step
         assert sattl.compare(formula, parse(sattl.format_ltlf(formula, "ltlf2dfa"))).equivalent
     tree = parse('"start" S "speed > 3"')
     assert (str(tree), sattl.format_ltlf(tree, "ltlf2dfa")) == ('"start" S "speed > 3"', "p0_start S speed_3")
@@ -54,7 +55,7 @@ def test_the_text_reads_back():
         ("H a", "G a"),
         ("b & Y a", "F(a & X(b & last))"),
         ("Y start", "X last"),
-        ("O a & F b", "a & F b"),
+        ("F(WY false & O a) & F b", "a & F b"),
         ("G(door -> O key)", "key R (key | !door)"),
         ("G(stop -> Y start)", "!stop & G(X stop -> start)"),
         ("F(a & Y(b & X X c))", "F(b & X(a & X c))"),

@@ -8,7 +8,8 @@ from hypothesis import Phase, given, settings
 import sattl
 from sattl.formats.migrations import TASK_AUTOMATON, migrate
 from sattl.logic import ltlf, translation
-from sattl.logic.generation import random_ltlf
+from sattl.logic.generation import random_formula, random_ltlf
+from sattl.logic.labels import format_trace
 from sattl.logic.semantics import READINGS
 from tests.support import reference
 from tests.support.strategies import formulas, traces
@@ -56,6 +57,65 @@ def test_a_planted_bug_is_caught(monkeypatch, semantics, bug):
 def test_definition_3_does_not_preserve_definition_2(formula, trace, verdicts):
     assert [sattl.satisfies(formula, trace, reading) for reading in READINGS] == verdicts
     assert sattl.satisfies(sattl.to_ltlf(formula, "same-step"), trace) != sattl.satisfies(formula, trace, "chop")
+
+
+@pytest.mark.parametrize(
+    ("formula", "trace", "verdicts"),
+    [
+        ("G -crash", [set(), {"crash"}], [True, False, True]),
+        ("G -crash", [set(), set()], [True, True, True]),
+        ("F key ; G -crash", [{"key"}, {"crash"}], [True, False, True]),
+        ("-lava U (key | end)", [set(), {"lava"}], [True, False, True]),
+        ("-lava U (key | end)", [set(), {"lava", "key"}], [True, True, True]),
+        ("-lava U (key & end)", [set(), {"lava", "key"}], [True, False, True]),
+        ("-lava U -(-key & -end)", [{"lava"}], [True, False, True]),
+    ],
+)
+def test_only_the_papers_readings_let_the_end_excuse_a_violation(formula, trace, verdicts):
+    assert [sattl.satisfies(formula, trace, reading) for reading in READINGS] == verdicts
+    monitor = sattl.Monitor(formula)
+    last = [monitor.step(label, truncated=step == len(trace)) for step, label in enumerate(trace, 1)][-1]
+    assert (last.finished, last.violation) == (verdicts[1], not verdicts[1])
+
+
+def is_done_safely(tasks, trace, step=0):
+    """Whether the steps from `step` on can be shared out among the tasks in turn, so that none breaks a condition.
+
+    A step breaks none if it keeps its task's safety condition, or has a goal that owes nothing to the trace's ending.
+    """
+    if not tasks or step == len(trace):
+        return not tasks
+    is_safe = reference.holds(tasks[0].safety, trace, step)
+    is_at_goal = reference.holds(tasks[0].goal, trace, step)
+    is_at_real_goal = reference.holds(tasks[0].goal, [*trace, set()], step)
+    if is_at_goal and (is_safe or is_at_real_goal) and is_done_safely(tasks[1:], trace, step + 1):
+        return True
+    return is_safe and is_done_safely(tasks, trace, step + 1)
+
+
+def test_a_default_verdict_of_satisfied_means_that_no_safety_condition_was_broken(cli):
+    rng, satisfied, unsafe_under_chop = Random(0), 0, 0
+    for _ in range(300):
+        formula = random_formula(rng, rng.randint(1, 3), "abc")
+        if rng.random() < 0.4:
+            formula = sattl.parse(f"({formula}) ; G -c")
+        batch = [rng.choices(reference.letters("abc"), k=rng.randint(1, 6)) for _ in range(8)]
+        checked = cli("check", formula, "--json", *(f"--trace={format_trace(trace)}" for trace in batch))
+        dfa, translated = sattl.compile_dfa(formula), sattl.to_ltlf(formula)
+        for trace, result in zip(batch, json.loads(checked.stdout)["traces"], strict=True):
+            is_safe = any(is_done_safely(tasks, trace) for tasks in reference.sequences(formula))
+            verdicts = {result["satisfied"], dfa.accepts(trace)}
+            verdicts |= {sattl.satisfies(formula, trace), sattl.satisfies(translated, trace)}
+            assert verdicts == {is_safe}, (formula, trace)
+            satisfied += is_safe
+            unsafe_under_chop += sattl.satisfies(formula, trace, "chop") and not is_safe
+    assert min(satisfied, unsafe_under_chop) > 100
+
+
+def test_what_is_owed_covers_the_last_step():
+    monitor = sattl.Monitor("F key ; G -crash")
+    monitor.step({"key"})
+    assert [sattl.satisfies(monitor.owed, [label]) for label in (set(), {"crash"})] == [True, False]
 
 
 def test_recorded_cases():
