@@ -2,18 +2,21 @@
 
 import sys
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from sattl.cli.failures import missing_extra, reporting_failures
 from sattl.errors import suggestion
 
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
 _OWN = ("parse", "translate", "check", "compile", "verify", "equiv", "lint", "bench")
 
 
 class _Commands(click.Group):
-    """Ours, then those that other packages declare as entry points in the group `sattl.commands`."""
+    """The commands of this package, and then those that others declare as entry points in `sattl.commands`."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [*_OWN, *_contributed()]
@@ -33,6 +36,7 @@ class _Commands(click.Group):
                 formatter.write_dl([(name.ljust(9), self._summary(ctx, name, formatter.width - 13)) for name in names])
 
     def _summary(self, ctx: click.Context, name: str, width: int) -> str:
+        """A command's line in the help, or which extra it needs if it cannot be loaded."""
         try:
             return self.get_command(ctx, name).get_short_help_str(width)
         except ModuleNotFoundError as error:
@@ -41,10 +45,12 @@ class _Commands(click.Group):
             return f"(needs the extra '{missing_extra(error)}')"
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
-        """On Windows, Click would take the `~` and the `*` of a formula for parts of a path."""
+        # On Windows, Click would take the `~` and the `*` of a formula for parts of a path.
         kwargs.setdefault("windows_expand_args", False)
         with reporting_failures():
             return super().main(*args, **kwargs)
+
+    # Click's own `main` would turn Ctrl-C or a closed pipe in these two into exit 1, which means "no" here.
 
     def make_context(self, *args: Any, **kwargs: Any) -> click.Context:
         with reporting_failures():
@@ -71,7 +77,8 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
 
 
-def _contributed() -> dict[str, Any]:
-    from importlib.metadata import entry_points
+def _contributed() -> dict[str, "EntryPoint"]:
+    """The commands that other packages declare, by name."""
+    from importlib.metadata import entry_points  # slow to import, and this package's commands do not need it
 
     return {entry.name: entry for entry in entry_points(group="sattl.commands")}

@@ -4,6 +4,7 @@ import difflib
 import logging
 import re
 import warnings
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -27,7 +28,7 @@ class Line(str):
 
 
 class Command(click.Command):
-    """Takes `-lava U key` for an argument, not for options, and still catches a misspelt `--option`."""
+    """A command whose arguments may begin with `-`, as `-lava U key` does. A misspelt `--option` is still an error."""
 
     ignore_unknown_options = True
 
@@ -42,14 +43,16 @@ class Command(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         known = [name for param in self.get_params(ctx) for name in param.opts + param.secondary_opts]
-        for argument in args[: args.index("--") if "--" in args else None]:
+        for argument in takewhile(lambda argument: argument != "--", args):
             if re.fullmatch(r"--\w[\w-]*(=.*)?", argument) and (name := argument.partition("=")[0]) not in known:
                 raise click.NoSuchOption(name, possibilities=difflib.get_close_matches(name, known, n=1), ctx=ctx)
         return super().parse_args(ctx, ["--help" if argument == "-h" else argument for argument in args])
 
     def invoke(self, ctx: click.Context) -> Any:
+        """Run the command, with the library's log and its warnings as plain lines on standard error."""
         log = logging.getLogger("sattl")
-        log.handlers, log.level = [logging.StreamHandler()], logging.INFO
+        log.handlers = [logging.StreamHandler()]
+        log.setLevel(logging.INFO)
         ctx.call_on_close(log.handlers.clear)
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: log.warning("Warning: %s", message)
@@ -85,17 +88,27 @@ max_length_option = click.option(
 
 
 def load_formula(argument: str) -> Formula:
+    """The SATTL formula that an argument gives. See `formula_text`."""
     return parse(formula_text(argument))
 
 
 def load_either(argument: str, dialect: str | None) -> Formula | Ltlf:
+    """The formula that an argument gives: LTLf if a dialect is named, and otherwise SATTL."""
     return parse_ltlf(formula_text(argument), dialect) if dialect else load_formula(argument)
 
 
 def load_task(
     argument: str, dialect: str | None, reward_machine: bool, to_run: bool, missing_edge: "MissingEdge | None" = None
 ) -> "Formula | Ltlf | RewardMachine":
-    """A formula or a reward machine. One whose rewards read the environment can be drawn here, but not run."""
+    """The formula or the reward machine that an argument gives.
+
+    Args:
+        argument: a formula as `formula_text` takes it, or a reward machine's file.
+        dialect: the value of `--ltlf`.
+        reward_machine: the value of `--reward-machine`.
+        to_run: refuse rewards that read the environment, which a command can draw and write, but not compute.
+        missing_edge: the value of `--missing-edge`.
+    """
     if not reward_machine:
         if missing_edge:
             raise click.UsageError("--missing-edge is for reward machines. Add --reward-machine, or leave it out.")
@@ -120,5 +133,6 @@ def formula_text(argument: str) -> str:
 
 
 def require_one_stdin(*inputs: str) -> None:
+    """Raise if more than one of a command's inputs is `-`."""
     if inputs.count("-") > 1:
         raise click.UsageError("Standard input can be read only once. Put one of the inputs in a file.")

@@ -1,4 +1,4 @@
-"""`sattl bench`."""
+"""`sattl bench`: measures the speed of the symbolic module, the worlds and training."""
 
 from collections.abc import Iterator
 from importlib.metadata import entry_points
@@ -42,10 +42,12 @@ def command(
     cases = [(clip(str(tree), 40), str(tree)) for tree in trees] or list(symbolic.STANDARD.items())
     del trees  # a tree that is still alive would be found, not built, when its text is parsed
     rows: list[Measurement] = []
-    for part in only or _PARTS[: 1 if formulas else None]:
+    default_parts = ("symbolic",) if formulas else _PARTS
+    for part in only or default_parts:
         note(f"Measuring: {part}")
         if part == "symbolic":
-            rows += [row for case in cases for row in symbolic.measure(*case, ltlf and "spot", semantics, seconds)]
+            dialect = "spot" if ltlf else None  # a case's text is as `str` prints it
+            rows += [row for case in cases for row in symbolic.measure(*case, dialect, semantics, seconds)]
         else:
             rows += _contributed(part, seconds)
     if as_json:
@@ -56,6 +58,7 @@ def command(
 
 
 def _contributed(part: str, seconds: float) -> Iterator[Measurement]:
+    """The measurements that another package declares as the entry point `part` in `sattl.benchmarks`."""
     try:
         yield from entry_points(group="sattl.benchmarks")[part].load()(seconds)
     except ModuleNotFoundError as error:
@@ -63,8 +66,9 @@ def _contributed(part: str, seconds: float) -> Iterator[Measurement]:
 
 
 def _show(row: Measurement) -> str:
-    return (
-        f"not run: {row.unit}"
-        if row.value is None
-        else f"{float(f'{row.value:.3g}'):,.{int(row.value < 100)}f} {row.unit}"
-    )
+    """A measurement to three significant digits, or why it was not made."""
+    if row.value is None:
+        return f"not run: {row.unit}"
+    rounded = float(f"{row.value:.3g}")
+    decimals = 1 if row.value < 100 else 0
+    return f"{rounded:,.{decimals}f} {row.unit}"

@@ -1,4 +1,4 @@
-"""`sattl compile`."""
+"""`sattl compile`: writes a task's automaton as JSON, DOT, HOA, a reward machine or a picture."""
 
 import json
 import shutil
@@ -70,52 +70,63 @@ def command(
     sattl compile --ltlf spot "F a & F b & G !c" --format rm
     sattl compile --reward-machine office.txt --out office.svg
     """
-    if as_json and kind not in (None, "json"):
-        raise click.UsageError(f"Give --json or --format {kind}, not both.")
-    kind = "json" if as_json else kind or (out and out.suffix[1:].lower()) or ("dot" if reward_machine else "json")
-    if kind not in _FORMATS:
-        raise click.UsageError(f"The suffix of {out} names no format. Add --format.")
-    if kind in _PICTURES and not out:
-        raise click.UsageError(f"A picture needs a file. Add --out FILE.{kind}.")
-
-    tree = arguments.load_task(formula, ltlf, reward_machine, to_run=False, missing_edge=missing_edge)
-    if task_automaton and (not isinstance(tree, Formula) or kind == "hoa"):
+    kind = _choose_format(kind, as_json, out, default="dot" if reward_machine else "json")
+    task = arguments.load_task(formula, ltlf, reward_machine, to_run=False, missing_edge=missing_edge)
+    if task_automaton and (not isinstance(task, Formula) or kind == "hoa"):
         raise click.UsageError("--task-automaton needs SATTL, and a format that holds rewards: any but hoa.")
     if finish != "auto" and kind != "rm":
         raise click.UsageError("--finish decides rewards, and a DFA has none. Add --format rm.")
-    result: str | dict[str, Any]
+
+    result: str | dict[str, Any]  # text, which is DOT for a picture; or what is to become JSON
     if kind == "rm":
-        if not isinstance(tree, RewardMachine):
-            tree = to_reward_machine(build_machine(tree, Rules(finish=finish, max_states=max_states)), max_length)
-        machine = portable(tree, Budget(max_states))
+        if not isinstance(task, RewardMachine):
+            task = to_reward_machine(build_machine(task, Rules(finish=finish, max_states=max_states)), max_length)
+        machine = portable(task, Budget(max_states))
         result = format_reward_machine(machine)
         size = len(machine.states)
-    elif isinstance(tree, RewardMachine):
+    elif isinstance(task, RewardMachine):
         if kind in ("json", "hoa"):
             raise click.UsageError("A reward machine can be written as rm, as dot or as a picture.")
-        result = export.reward_machine_to_dot(tree)
-        size = len(tree.states)
-    elif task_automaton and isinstance(tree, Formula):
-        states = export.list_task_states(tree, Budget(max_states), max_length)
-        result = storage.task_record(tree, states) if kind == "json" else export.task_states_to_dot(states)
+        result = export.reward_machine_to_dot(task)
+        size = len(task.states)
+    elif task_automaton and isinstance(task, Formula):
+        states = export.list_task_states(task, Budget(max_states), max_length)
+        result = storage.task_record(task, states) if kind == "json" else export.task_states_to_dot(states)
         size = len(states)
     else:
-        dfa = compile_dfa(tree, semantics, max_states=max_states)
-        write = export.to_hoa if kind == "hoa" else export.to_dot
-        result = storage.dfa_record(dfa) if kind == "json" else write(dfa, max_length)
+        dfa = compile_dfa(task, semantics, max_states=max_states)
+        if kind == "hoa":
+            result = export.to_hoa(dfa, max_length)
+            note_renaming(renaming(dfa.atoms, "spot"))
+        else:
+            result = storage.dfa_record(dfa) if kind == "json" else export.to_dot(dfa, max_length)
         size = dfa.num_states
-        note_renaming(renaming(dfa.atoms, "spot") if kind == "hoa" else {})
+
     if out:
         text = result if isinstance(result, str) else json.dumps(result)
         write_atomically(out, _draw(text, kind) if kind in _PICTURES else f"{text}\n".encode())
         note(f"Wrote {count(size, 'state')} to {out}")
-    elif not isinstance(result, str):
-        print_json(result)
+    elif isinstance(result, str):
+        click.echo(result.encode())  # as UTF-8, whatever the terminal's encoding
     else:
-        click.echo(result.encode())
+        print_json(result)
+
+
+def _choose_format(kind: str | None, as_json: bool, out: Path | None, default: str) -> str:
+    """The format that `--format` or `--json` names, or else the suffix of `--out`, or else `default`."""
+    if as_json and kind not in (None, "json"):
+        raise click.UsageError(f"Give --json or --format {kind}, not both.")
+    suffix = out.suffix[1:].lower() if out else ""
+    kind = "json" if as_json else kind or suffix or default
+    if kind not in _FORMATS:
+        raise click.UsageError(f"The suffix of {out} names no format. Add --format.")
+    if kind in _PICTURES and not out:
+        raise click.UsageError(f"A picture needs a file. Add --out FILE.{kind}.")
+    return kind
 
 
 def _draw(dot: str, kind: str) -> bytes:
+    """The picture that Graphviz makes of `dot`, in the format `kind`."""
     if not (program := shutil.which("dot")):
         raise SattlError("a picture needs Graphviz's `dot` on the PATH. Install Graphviz, or use --format dot.")
     try:

@@ -1,4 +1,4 @@
-"""Exit 1 means "no", so whatever goes wrong in a command must end in another way."""
+"""Turns whatever goes wrong in a command into a line of text and an exit code other than 1, which means "no"."""
 
 import os
 import sys
@@ -20,6 +20,7 @@ _OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "not enough memory",
 
 @contextmanager
 def reporting_failures() -> Iterator[None]:
+    """Exit with 2 on an error and, as shells report those signals, with 130 on Ctrl-C and 141 on a closed pipe."""
     try:
         yield
     except (click.exceptions.Exit, click.UsageError):
@@ -45,6 +46,7 @@ def missing_extra(error: BaseException) -> str | None:
 
 
 def _describe(error: Exception) -> str:
+    """The cause of an error and, where it is known, the fix."""
     if isinstance(error, SattlError | click.ClickException):
         return str(error)
     if extra := missing_extra(error):
@@ -59,7 +61,7 @@ def _describe(error: Exception) -> str:
 
 
 def _drop_unwritable_output() -> None:
-    """Or Python would try it again on leaving, and change the exit code."""
+    """Discard output that cannot be written, or Python would try it again on leaving, and change the exit code."""
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()

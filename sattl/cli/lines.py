@@ -14,7 +14,7 @@ from sattl.errors import ParseError, SattlError
 
 
 def each_line_option(command: Callable[..., None]) -> Callable[..., None]:
-    """For a command whose argument is `formula`. It exits with the highest of the formulas' codes."""
+    """Give `--each-line` to a command whose argument is `formula`. It exits with the highest of the lines' codes."""
 
     @click.option(
         "--each-line", is_flag=True, help="FORMULA, as @FILE or -, has one to a line. # begins a comment line."
@@ -34,14 +34,18 @@ def each_line_option(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _run(command: Callable[..., None], number: int, line: Line, options: dict[str, Any]) -> int:
-    """Its exit code. JSON has the line's number and text as well, and a file's name has its number."""
+    """Run the command on one line, and give its exit code.
+
+    Text gets the line as a heading, JSON gets its number and text as keys, and a file gets its number in its name.
+    """
     if out := options.get("out"):
         options = options | {"out": out.with_stem(f"{out.stem}-{number}")}
-    is_json = options["as_json"] or ("out" in options and options["kind"] in (None, "json") and not out)
+    is_compile = "out" in options  # its standard output is an automaton, in JSON by default
+    is_json = options["as_json"] or (is_compile and options["kind"] in (None, "json") and not out)
     click.get_current_context().meta[JSON_HEADING] = {"line": number, "text": line.strip()}
     if not is_json:
         printable = "".join(letter if letter.isprintable() else " " for letter in clip(line.strip()))
-        click.secho(f"Line {number}: {printable}", bold=True, err="out" in options)
+        click.secho(f"Line {number}: {printable}", bold=True, err=is_compile)
     try:
         command(line, **options)
     except SystemExit as ending:
@@ -57,6 +61,7 @@ def _run(command: Callable[..., None], number: int, line: Line, options: dict[st
 
 
 def _require_repeatable(options: dict[str, Any]) -> None:
+    """Raise if the command's other inputs cannot be used once for each line."""
     if options.get("reward_machine"):
         raise click.UsageError("A reward machine takes several lines. Leave out --each-line.")
     for name in options.get("files", ()):

@@ -5,30 +5,29 @@ from collections.abc import Iterable, Sequence
 
 import click
 
-from sattl.logic.endings import excused_tasks
-from sattl.logic.ltlf import Ltlf
-from sattl.logic.syntax import Formula
-
 JSON_HEADING = "sattl.heading"  # in click's context: keys to put first in each result
 
 
 def note(text: str) -> None:
+    """Print something that is not the result."""
     click.echo(text, err=True)
 
 
 def print_json(value: object) -> None:
+    """Print a result as one line of JSON, after any keys that `--each-line` has put under `JSON_HEADING`."""
     heading = click.get_current_context().meta.get(JSON_HEADING)
     click.echo(json.dumps(heading | value if heading else value))
 
 
 def print_fields(fields: dict[str, object]) -> None:
+    """Print a line `name: value` for each field, with the values aligned."""
     width = max(map(len, fields)) + 1
     for name, value in fields.items():
         click.echo(f"{click.style(f'{name}:'.ljust(width), bold=True)} {value}")
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) -> None:
-    """The first `left` columns are aligned left, and the rest right."""
+    """Print a table of plain text, with the first `left` columns aligned left, and the rest right."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -39,7 +38,8 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], left: int 
         table.add_column(Text(title), justify="left" if index < left else "right")
     for row in rows:
         table.add_row(*map(Text, row))
-    wide, screen = Console(width=1000), Console()
+    wide = Console(width=1000)  # so that no cell is wrapped
+    screen = Console()
     if screen.is_terminal and wide.measure(table).maximum > screen.width:
         table.padding = (0, 0, 0, 0)
     with wide.capture() as drawn:  # rich itself would exit 1 on a closed pipe
@@ -48,23 +48,17 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], left: int 
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    """A number with its noun, such as "1 state" or "1,200 states"."""
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def clip(text: str, length: int = 200) -> str:
+    """The text, cut with "..." if it has more than `length` characters."""
     return text if len(text) <= length else text[: length - 3] + "..."
 
 
-def last_step_notes(formula: Formula | Ltlf) -> list[str]:
-    """Says where SATTL's `end` asks less than a reader may think."""
-    return [
-        f"'{clip(str(task))}' asks nothing of the last step: a trace may end by breaking its safety condition. "
-        "The wrappers count that as a violation, as LTLf's G does."
-        for task in (excused_tasks(formula) if isinstance(formula, Formula) else [])[:3]
-    ]
-
-
 def note_renaming(renamed: dict[str, str]) -> None:
+    """Say which atoms an export had to rename, if any. `renamed` has the new names by the old."""
     if renamed:
         note(f"Renamed the atoms that this format cannot hold: {json.dumps(renamed, ensure_ascii=False)}")
 

@@ -1,4 +1,8 @@
-"""Automata as DOT and HOA. docs/commands.md describes both."""
+"""Automata as Graphviz's DOT, and in the Hanoi Omega-Automata format, HOA (Babiak et al. 2015).
+
+docs/commands.md describes both. Where a function takes `max_length`, it raises if the edges' guards would take more
+characters than that.
+"""
 
 from collections import Counter
 from typing import Any
@@ -17,13 +21,18 @@ from sattl.machines.rules import Rules
 from sattl.machines.tasks.graph import TaskGraph
 from sattl.machines.tasks.machine import TaskMachine
 
-_LINE_BREAK = ' + "\\n" + '
+TaskState = dict[str, Any]  # a state of a task automaton, as its JSON holds it
+
+_LINE_BREAK = ' + "\\n" + '  # between two quoted strings of a DOT label
+_LONGEST_STRING = 2000  # characters, which stay under Graphviz's 16 KB however they are escaped and encoded
 
 
 def to_hoa(dfa: Dfa, max_length: int) -> str:
-    """HOA knows only infinite words, so this is a Büchi automaton whose marked states are the accepting ones."""
-    guards, names = _guards(max_length), renaming(dfa.atoms, "spot")
-    true, false = ([f"{sign}{index}" for index in range(len(dfa.atoms))] for sign in ("", "!"))
+    """A DFA as HOA. That knows only infinite words, so it is a Büchi automaton with the accepting states marked."""
+    guards = _guards(max_length)
+    names = renaming(dfa.atoms, "spot")
+    true = [str(index) for index in range(len(dfa.atoms))]
+    false = [f"!{index}" for index in true]
     lines = [
         "HOA: v1",
         f"States: {dfa.num_states}",
@@ -35,29 +44,34 @@ def to_hoa(dfa: Dfa, max_length: int) -> str:
         "--BODY--",
     ]
     for state, edges in enumerate(guards.of_states(dfa.graph)):
-        lines.append(f"State: {state}" + " {0}" * dfa.is_accepting(state))
+        lines.append(f"State: {state} {{0}}" if dfa.is_accepting(state) else f"State: {state}")
         lines += [f"[{guards.text(guard, true, false, 't')}] {target}" for target, guard in edges.items()]
     return "\n".join([*lines, "--END--"])
 
 
 def to_dot(dfa: Dfa, max_length: int) -> str:
-    guards, literals = _guards(max_length), _literals(dfa.atoms)
+    """A DFA as DOT. Accepting states are double circles, and guards are SATTL conditions."""
+    guards = _guards(max_length)
+    literals = _literals(dfa.atoms)
     lines = []
     for state, edges in enumerate(guards.of_states(dfa.graph)):
         lines.append(f"{state} [shape={'doublecircle' if dfa.is_accepting(state) else 'circle'}]")
-        lines += [
-            f"{state} -> {to} [label={_label(guards.text(guard, *literals, 'true'))}]" for to, guard in edges.items()
-        ]
+        lines += _arrows([(state, target, guards.text(guard, *literals, "true")) for target, guard in edges.items()])
     return _digraph(lines)
 
 
-def list_task_states(formula: Formula, budget: Budget, max_length: int) -> list[dict[str, Any]]:
-    """The task automaton's states, each with its edges. Guards are SATTL conditions."""
+def list_task_states(formula: Formula, budget: Budget, max_length: int) -> list[TaskState]:
+    """The states of the automaton that pays a formula's rewards, from its start on.
+
+    Each has the `task` that it shows, which is None once the formula is finished; the positions of the atomic tasks
+    that are `offered`, and of those that are still `safe`; and its `edges`, whose guards are SATTL conditions.
+    """
     system = System(formula.atoms, budget)
     machine = TaskMachine(formula, Rules())
-    graph, guards = TaskGraph(machine, system), Guards(system.diagrams, max_length)
+    graph = TaskGraph(machine, system)
+    guards = Guards(system.diagrams, max_length)
     true, false = _literals(formula.atoms)
-    literals = ([*true, "-end"], [*false, "+end"])
+    literals = ([*true, "-end"], [*false, "+end"])  # the variable after the atoms says that a next step comes
     return [
         {
             "task": str(graph.positions.shown(safe)) if safe else None,
@@ -72,7 +86,8 @@ def list_task_states(formula: Formula, budget: Budget, max_length: int) -> list[
     ]
 
 
-def task_states_to_dot(states: list[dict[str, Any]]) -> str:
+def task_states_to_dot(states: list[TaskState]) -> str:
+    """What `list_task_states` gives, as DOT: a box for each task, and each edge's guard and reward."""
     boxes = [
         f"{number} [shape=box, peripheries={1 if state['task'] else 2}, label={_label(state['task'] or 'finished')}]"
         for number, state in enumerate(states)
@@ -87,9 +102,10 @@ def task_states_to_dot(states: list[dict[str, Any]]) -> str:
 
 
 def reward_machine_to_dot(machine: RewardMachine) -> str:
-    """Where several guards of a state hold, the one written first is taken. So they are numbered."""
+    """A reward machine as DOT. A state's edges are numbered, since the first whose guard holds is taken."""
     shapes = dict.fromkeys(machine.terminal, "doublecircle") | dict.fromkeys(machine.failing, "doubleoctagon")
-    arrows, written = [], Counter[int]()
+    arrows = []
+    written = Counter[int]()
     for source, target, guard, reward in machine.edges:
         written[source] += 1
         paid = reward if isinstance(reward, Call) else f"{reward:+g}"
@@ -99,7 +115,7 @@ def reward_machine_to_dot(machine: RewardMachine) -> str:
 
 
 def _arrows(edges: list[tuple[int, int, str]]) -> list[str]:
-    """One for each pair of states, since Graphviz draws loops over each other."""
+    """DOT for edges (source, target, text): one arrow for each pair of states, as Graphviz would overlay loops."""
     labels: dict[tuple[int, int], list[str]] = {}
     for source, target, text in edges:
         labels.setdefault((source, target), []).append(_label(text))
@@ -111,13 +127,14 @@ def _guards(max_length: int) -> Guards:
 
 
 def _literals(atoms: tuple[str, ...]) -> tuple[list[str], list[str]]:
+    """How SATTL says that each atom holds, and that it does not."""
     return [f"+{quote(atom)}" for atom in atoms], [f"-{quote(atom)}" for atom in atoms]
 
 
 def _label(text: str) -> str:
-    """Graphviz reads HTML entities even in a plain string, and no string longer than 16 KB."""
-    pieces = (text[start : start + 2000].replace("&", "&amp;") for start in range(0, len(text), 2000))
-    return " + ".join(map(c_string, pieces))
+    """Text as quoted DOT strings, joined by `+`. Graphviz reads HTML entities even there, so `&` is escaped."""
+    pieces = (text[start : start + _LONGEST_STRING] for start in range(0, len(text), _LONGEST_STRING))
+    return " + ".join(c_string(piece.replace("&", "&amp;")) for piece in pieces)
 
 
 def _digraph(lines: list[str], start: int = 0) -> str:

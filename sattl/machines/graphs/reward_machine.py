@@ -1,4 +1,7 @@
-"""A reward machine, after Toro Icarte et al. (2022), as written and as compiled."""
+"""Reward machines (Toro Icarte et al. 2022): as a file states one, and compiled to run.
+
+sattl/formats/reward_machine.py reads the files.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -27,6 +30,7 @@ class Call(NamedTuple):
     function: Callable[..., float] | None  # None where the machine is only drawn or written
 
     def pay(self, info: Any) -> float:
+        """The reward for the step that the environment's `info` describes."""
         assert self.function is not None
         return self.function(info, *self.arguments)
 
@@ -35,6 +39,8 @@ class Call(NamedTuple):
 
 
 class Edge(NamedTuple):
+    """A move from `source` to `target` that pays `reward`, at a label that satisfies `guard`."""
+
     source: int
     target: int
     guard: Ltlf
@@ -72,29 +78,31 @@ class RewardMachine:
 
 
 class CompiledRewardMachine(GraphMachine):
-    """State i is `source.states[i]`. A label with no edge fails the run, and pays 0."""
+    """A `RewardMachine` as a `Machine`. Its state i is `source.states[i]`. A label with no edge fails, and pays 0."""
 
     def __init__(self, source: RewardMachine, rules: Rules) -> None:
         rules.require_no_finish("a reward machine")
         if rules.rewards is not None:
             raise SattlError("a reward machine pays the rewards in its file. Leave out rewards=.")
         numbers = {state: number for number, state in enumerate(source.states)}
-        payments = {Payment(0, failed=True, violation=True): 0}
-        paid = [[0, 0, 0]]  # edge 0 is the missing one
+        payments = {Payment(0, failed=True, violation=True): 0}  # each distinct one, with its index
+        paid = [[0, 0, 0]]  # for each edge and ending, a payment's index; edge 0 is the missing one
         for edge in source.edges:
             payment = _payment(source, edge)
             by_ending = payment, payment, payment._replace(failed=not payment.finished)
             paid.append([payments.setdefault(one, len(payments)) for one in by_ending])
-        transitions = _decide(source, numbers, Budget(rules.max_states))
+        transitions = _transitions(source, numbers, Budget(rules.max_states))
         goals = np.isin(source.states, list(source.terminal - source.failing))
         distances = transitions.distances(np.append(goals, False), rules.labels)
         super().__init__(source, rules, transitions, numbers[source.initial], list(payments), np.array(paid), distances)
 
     def name_of(self, state: int) -> int:
+        """A state's number in the file, or -1 for the state that a missing edge leads to."""
         return (*self.source.states, -1)[state]
 
 
 def _payment(machine: RewardMachine, edge: Edge) -> Payment:
+    """What taking an edge pays in mid-episode, and whether it ends the run."""
     failed = edge.target in machine.failing
     payment = Payment(0, finished=edge.target in machine.terminal and not failed, failed=failed, violation=failed)
     if isinstance(edge.reward, Call):
@@ -102,11 +110,15 @@ def _payment(machine: RewardMachine, edge: Edge) -> Payment:
     return payment._replace(reward=edge.reward)
 
 
-def _decide(machine: RewardMachine, numbers: dict[int, int], budget: Budget) -> Transitions:
-    """A decision diagram per state. One more state, which leads nowhere, is the missing edge's target."""
+def _transitions(machine: RewardMachine, numbers: dict[int, int], budget: Budget) -> Transitions:
+    """For each state, a binary decision diagram that takes a label to the number of the first edge that matches.
+
+    Edges count from 1. Edge 0 is the missing one, and its target is one more state, which leads nowhere.
+    """
     if len(numbers) > budget.states:
         raise budget.exceeded()
-    system, atoms = System(machine.atoms, budget), len(machine.atoms)
+    system = System(machine.atoms, budget)
+    atoms = len(machine.atoms)
     diagrams = system.diagrams
     leaving: list[list[int]] = [[] for _ in range(len(numbers) + 1)]
     for number, edge in enumerate(machine.edges, 1):
@@ -115,6 +127,7 @@ def _decide(machine: RewardMachine, numbers: dict[int, int], budget: Budget) -> 
     tests: list[tuple[int, int, int]] = []
 
     def copy(diagram: int, edges: list[int], known: dict[int, int]) -> Recursion[int]:
+        """Add a diagram's nodes to `tests`. Gives its root's index there, or `~edge` for a leaf."""
         if diagram not in known:
             variable, low, high = diagrams.split(diagram)
             if variable >= atoms:
