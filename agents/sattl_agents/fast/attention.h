@@ -1,30 +1,30 @@
-/* Attention for one observation, in the processor's cache. Its weights are never kept, since to compute them again
-   takes less time. A gradient whose data is NULL is not wanted. */
+/* Dot-product attention for one observation, in the processor's cache. Its weights are never kept, since to compute
+   them again takes less time. d_x is the gradient of x, and one whose data is NULL is not wanted. */
 
 #include "matrices.h"
 
 /* Begins to fetch a matrix that will be needed next, if its rows are contiguous. */
-static void expect(Matrix m) {
+static void prefetch_matrix(Matrix m) {
     for (ptrdiff_t i = 0; m.data && m.across == 1 && i < m.rows; i++)
         for (ptrdiff_t j = 0; j < m.columns; j += 16) PREFETCH(&AT(m, i, j));
 }
 
 /* The weights have a row for each key and a column for each query. */
-static Matrix weigh(Matrix queries, Matrix keys, float *scratch) {
+static Matrix attention_weights(Matrix queries, Matrix keys, float *scratch) {
     Matrix weights = packed(scratch, keys.rows, queries.rows);
     multiply(weights, keys, transposed(queries), 0);
     softmax(weights);
     return weights;
 }
 
-/* Here `scratch` has room for 2 * keys * queries. */
+/* found = softmax(queries keys') values. Here and in its gradient, `scratch` has room for 2 * keys * queries. */
 static void attend_one(Matrix queries, Matrix keys, Matrix values, Matrix found, float *scratch) {
-    multiply(found, transposed(weigh(queries, keys, scratch)), values, 0);
+    multiply(found, transposed(attention_weights(queries, keys, scratch)), values, 0);
 }
 
 static void attend_one_gradient(Matrix queries, Matrix keys, Matrix values, Matrix d_found, Matrix d_queries,
                                 Matrix d_keys, Matrix d_values, float *scratch) {
-    Matrix weights = weigh(queries, keys, scratch);
+    Matrix weights = attention_weights(queries, keys, scratch);
     Matrix d_scores = packed(scratch + keys.rows * queries.rows, keys.rows, queries.rows);
     multiply(d_scores, values, transposed(d_found), 0);
     softmax_gradient(weights, d_scores);
@@ -60,7 +60,8 @@ WIDE static void pool_one(Matrix entities, Matrix forms, Matrix pooling, Matrix 
     multiply(queries, entities, forms, 0);
     memset(shares.data, 0, count * heads * sizeof(float));
     for (ptrdiff_t i = 0; i < count; i++) {
-        Matrix weights = weigh(transposed(packed(&AT(queries, i, 0), entities.columns, heads)), entities, scratch);
+        Matrix query = transposed(packed(&AT(queries, i, 0), entities.columns, heads));
+        Matrix weights = attention_weights(query, entities, scratch);
         BY_BLOCKS(heads, share_block, shares, weights, &AT(pooling, i, 0));
     }
     multiply(pooled, transposed(entities), shares, 0);
@@ -77,7 +78,8 @@ WIDE static void pool_one_gradient(Matrix entities, Matrix forms, Matrix pooling
     multiply(d_shares, entities, d_pooled, 0);
     if (d_entities.data) multiply(d_entities, shares, transposed(d_pooled), 0);
     for (ptrdiff_t i = 0; i < count; i++) {
-        Matrix query = transposed(packed(&AT(queries, i, 0), width, heads)), d_scores = weigh(query, entities, scratch);
+        Matrix query = transposed(packed(&AT(queries, i, 0), width, heads));
+        Matrix d_scores = attention_weights(query, entities, scratch);
         BY_BLOCKS(heads, share_gradient_block, d_shares, d_scores, &AT(pooling, i, 0), &AT(d_pooling, i, 0));
         multiply(packed(&AT(d_queries, i, 0), width, heads), transposed(entities), d_scores, 0);
         if (d_entities.data) multiply(d_entities, d_scores, query, 1);

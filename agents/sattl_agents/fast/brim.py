@@ -1,4 +1,7 @@
-"""BRIM with the modules as its states' first axis, so that each of its maps is one batched product."""
+"""BRIM (Mittal et al. 2020), folded. `networks/brim.py` has its definition.
+
+Within a layer the recurrent modules are the states' first axis, so that each map of theirs is one batched product.
+"""
 
 from collections.abc import Sequence
 
@@ -23,8 +26,11 @@ from sattl_agents.networks.cores import CoreOutput, Memory
 
 
 class FastBrim:
+    """Computes `Brim.forward`, with the core's weights as they are when this is made."""
+
     def __init__(self, core: Brim, precision: Precision) -> None:
-        self.core, self.module = core, FastModule(core.module, precision)
+        self.core = core
+        self.module = FastModule(core.module, precision)
         self.state = FastModule(core.state, precision) if core.state else None
         self.lower = _Layer(core.lower, [self.module, None], precision)
         self.upper = _Layer(core.upper, [None, self.state or self.module], precision)
@@ -42,9 +48,15 @@ class FastBrim:
 
 
 class _Layer:
-    """`modules` has, for each input, the central module with whose outputs it begins, if any.
+    """A `BrimLayer`, folded.
 
-    Values have one more number, which is 1 for the null input alone. So it tells how much a module attends to that.
+    One product gives an input's key and value. The value has one more number, which is 1 for the null input alone. So
+    what a recurrent module reads also tells how much it attends to the null input.
+
+    Args:
+        layer: the definition.
+        modules: for each input, the central module with whose outputs it begins, if any.
+        precision: of the products.
     """
 
     def __init__(self, layer: BrimLayer, modules: Sequence[FastModule | None], precision: Precision) -> None:
@@ -64,25 +76,38 @@ class _Layer:
     def __call__(
         self, inputs: Sequence[Sequence[Tensor]], hidden: Tensor, cell: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """As `BrimLayer`, but each input comes in parts."""
-        offered = [layer.product(*parts) for layer, parts in zip(self.inputs, inputs, strict=True)]
-        offers = torch.stack([self.null.expand_as(offered[0]), *offered], 1).to(hidden.dtype)
-        hidden, cell = hidden.transpose(0, 1), cell.transpose(0, 1)
-        keys, values = offers.split([INPUT_KEYS, offers.shape[2] - INPUT_KEYS], 2)
-        read, null = attend(self.queries(hidden).transpose(0, 1), keys, values).transpose(0, 1).tensor_split([-1], 2)
-        null, order = null[..., 0], torch.arange(MODULE_COUNT, device=hidden.device)[:, None]
-        ahead = (null < null[:, None]) | ((null == null[:, None]) & (order < order[:, None]))
-        active = (ahead.sum(1) < ACTIVE).to(hidden.dtype)[..., None]
+        """As `BrimLayer.forward`, but each input comes in parts, and `active` is 0 or 1."""
+        projected = [layer.product(*parts) for layer, parts in zip(self.inputs, inputs, strict=True)]
+        stacked = torch.stack([self.null.expand_as(projected[0]), *projected], 1).to(hidden.dtype)
+        keys, values = stacked.split([INPUT_KEYS, stacked.shape[2] - INPUT_KEYS], 2)
+        hidden = hidden.transpose(0, 1)  # [modules, batch, units]
+        cell = cell.transpose(0, 1)
+        queries = self.queries(hidden).transpose(0, 1)
+        read, null_share = attend(queries, keys, values).transpose(0, 1).tensor_split([-1], 2)
+        active = _active_modules(null_share[..., 0]).to(hidden.dtype)[..., None]
 
         gates = self.gates.product(read, hidden)
         new_hidden, new_cell = (state.view(cell.shape) for state in lstm_gates(gates.flatten(0, 1), cell.flatten(0, 1)))
         new_hidden = new_hidden + self._exchange(hidden.detach().lerp(new_hidden, active))
         new_hidden = new_hidden.clamp(-LARGEST_STATE, LARGEST_STATE)
-        hidden, cell = hidden.lerp(new_hidden, active), cell.lerp(new_cell, active)
+        hidden = hidden.lerp(new_hidden, active)  # an inactive module keeps its state
+        cell = cell.lerp(new_cell, active)
         return hidden.transpose(0, 1), cell.transpose(0, 1), active.transpose(0, 1)
 
     def _exchange(self, states: Tensor) -> Tensor:
-        keys, units = EXCHANGE_HEADS * EXCHANGE_KEYS, states.shape[2]
-        parts = self.exchange(states).split([keys, keys, EXCHANGE_HEADS * units], 2)
+        """What each recurrent module reads from all of them, by multi-head attention."""
+        key_width = EXCHANGE_HEADS * EXCHANGE_KEYS
+        parts = self.exchange(states).split([key_width, key_width, EXCHANGE_HEADS * states.shape[2]], 2)
         read = attend(*(part.unflatten(2, (EXCHANGE_HEADS, -1)).permute(1, 2, 0, 3) for part in parts))
         return self.exchange_output.product(read.permute(2, 0, 1, 3).flatten(2))
+
+
+def _active_modules(null_share: Tensor) -> Tensor:
+    """Which `ACTIVE` modules attend least to the null input, given those shares as [modules, batch].
+
+    Ties go to the earlier module, as in the definition's stable sort.
+    """
+    index = torch.arange(MODULE_COUNT, device=null_share.device)[:, None]
+    own_share = null_share[:, None]
+    is_ahead = (null_share < own_share) | ((null_share == own_share) & (index < index[:, None]))
+    return is_ahead.sum(1) < ACTIVE

@@ -1,4 +1,8 @@
-"""The cores, each with a step's products in as few layers as can be."""
+"""The networks' cores, folded so that a step takes as few matrix products as can be.
+
+Each function below is the `forward` of the core that it takes. A central module's last linear map, an LSTM's two weight
+matrices and its two biases all become one `Dense` layer.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -14,15 +18,18 @@ from sattl_agents.networks.cores import Core, CoreOutput, LatentGoal, Memory, St
 from sattl_agents.networks.entities import CentralModule
 from sattl_agents.networks.feedforward import FeedForward, FeedForwardLatentGoal
 
-Step = Callable[[Tensor, Tensor, Tensor, Memory], CoreOutput]
+CoreStep = Callable[[Tensor, Tensor, Tensor, Memory], CoreOutput]  # as `Core.forward`
 
 
-def fold_core(core: Core, precision: Precision) -> Step:
-    """What `core` computes with its weights as they are now. Gradients still reach them."""
+def fold_core(core: Core, precision: Precision) -> CoreStep:
+    """The function that `core` computes with its weights as they are now. Gradients still reach them.
+
+    Fold the core again after its weights change.
+    """
     return _FORMS[type(core)](core, precision)
 
 
-def _standard(core: Standard, precision: Precision) -> Step:
+def _standard(core: Standard, precision: Precision) -> CoreStep:
     gates = _gates(core.module, core.lstm, precision)
 
     def step(whole: Tensor, view: Tensor, action: Tensor, memory: Memory) -> CoreOutput:
@@ -33,50 +40,56 @@ def _standard(core: Standard, precision: Precision) -> Step:
     return step
 
 
-def _latent_goal(core: LatentGoal, precision: Precision) -> Step:
-    first, second = _gates(core.goal.module, core.goal.lstm, precision), _gates(core.state, core.lstm, precision)
+def _latent_goal(core: LatentGoal, precision: Precision) -> CoreStep:
+    goal_gates = _gates(core.goal.module, core.goal.lstm, precision)
+    state_gates = _gates(core.state, core.lstm, precision)
 
     def step(whole: Tensor, view: Tensor, action: Tensor, memory: Memory) -> CoreOutput:
         goal, goal_cell, hidden, cell = memory
-        goal, goal_cell = lstm_gates(first(whole, action, goal), goal_cell)
-        narrow = core.bottleneck(goal)
-        hidden, cell = lstm_gates(second(whole if core.state_sees_task else view, narrow, action, hidden), cell)
-        return hidden, (goal, goal_cell, hidden, cell), narrow
+        goal, goal_cell = lstm_gates(goal_gates(whole, action, goal), goal_cell)
+        latent_goal = core.bottleneck(goal)
+        seen = whole if core.state_sees_task else view
+        hidden, cell = lstm_gates(state_gates(seen, latent_goal, action, hidden), cell)
+        return hidden, (goal, goal_cell, hidden, cell), latent_goal
 
     return step
 
 
-def _feed_forward(core: FeedForward, precision: Precision) -> Step:
-    layer = _reading(core.module, core.layer.weight, core.layer.bias, precision)
+def _feed_forward(core: FeedForward, precision: Precision) -> CoreStep:
+    layer = _module_then_linear(core.module, core.layer.weight, core.layer.bias, precision)
     return lambda whole, view, action, memory: (layer(whole).relu().to(whole.dtype), memory, None)
 
 
-def _feed_forward_latent_goal(core: FeedForwardLatentGoal, precision: Precision) -> Step:
-    first = _feed_forward(core.goal, precision)
-    second = _reading(core.state, core.layer.weight, core.layer.bias, precision)
+def _feed_forward_latent_goal(core: FeedForwardLatentGoal, precision: Precision) -> CoreStep:
+    goal_step = _feed_forward(core.goal, precision)
+    layer = _module_then_linear(core.state, core.layer.weight, core.layer.bias, precision)
 
     def step(whole: Tensor, view: Tensor, action: Tensor, memory: Memory) -> CoreOutput:
-        narrow = core.bottleneck(first(whole, view, action, memory)[0])
-        return second(whole if core.state_sees_task else view, narrow).relu().to(whole.dtype), memory, narrow
+        latent_goal = core.bottleneck(goal_step(whole, view, action, memory)[0])
+        seen = whole if core.state_sees_task else view
+        return layer(seen, latent_goal).relu().to(whole.dtype), memory, latent_goal
 
     return step
 
 
 def _gates(module: CentralModule, lstm: nn.LSTMCell, precision: Precision) -> Callable[..., Tensor]:
-    """Its last input is the hidden state."""
-    return _reading(module, lstm.weight_ih, lstm.bias_ih + lstm.bias_hh, precision, lstm.weight_hh)
+    """The gates of an LSTM that reads `module`, as a function of entities, other inputs and the hidden state."""
+    return _module_then_linear(module, lstm.weight_ih, lstm.bias_ih + lstm.bias_hh, precision, lstm.weight_hh)
 
 
-def _reading(
+def _module_then_linear(
     module: CentralModule, weight: Tensor, bias: Tensor, precision: Precision, *more: Tensor
 ) -> Callable[..., Tensor]:
-    """A linear layer on the module's outputs and then on other inputs, as a function of the entities and those."""
+    """A module and the linear layer after it, as one function of the entities and of the layer's other inputs.
+
+    `weight` is on the module's outputs and then on other inputs. `more` are the weights on yet further ones.
+    """
     fast = FastModule(module, precision)
     layer = Dense([*fast.absorbed(weight), *more], bias, precision)
     return lambda entities, *rest: layer.product(fast.features(entities), *rest)
 
 
-_FORMS: dict[type, Callable[[Any, Precision], Step]] = {
+_FORMS: dict[type, Callable[[Any, Precision], CoreStep]] = {
     Standard: _standard,
     LatentGoal: _latent_goal,
     FeedForward: _feed_forward,

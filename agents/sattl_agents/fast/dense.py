@@ -1,4 +1,8 @@
-"""A linear layer whose weights stay the same for many steps."""
+"""A linear layer for weights that stay the same over many steps of a recurrent network.
+
+Autograd would compute the weights' gradient at every step, and add those up. This layer records each step's input and
+its output's gradient instead, and finds the weights' gradient at the end, by one large product.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +15,7 @@ Records = list[tuple[Tensor, Tensor]]  # each step's input, and the gradient of 
 
 
 class Dense:
-    """Joins and casts its weights once, and finds their gradient by one product over all steps.
+    """Computes `cat(inputs) @ cat(weights).mT + bias`. It joins and casts its weights once.
 
     Args:
         weights: blocks [outputs, inputs] that lie side by side; or [layers, outputs, inputs], for inputs
@@ -21,26 +25,30 @@ class Dense:
     """
 
     def __init__(self, weights: Sequence[Tensor], bias: Tensor | None, precision: Precision) -> None:
-        blocks = [*weights, *([] if bias is None else [bias[..., None]])]  # a bias weighs an input that is always 1
-        self.dtype, self.records = blocks[0].dtype, Records()
+        blocks = list(weights)
+        if bias is not None:
+            blocks.append(bias[..., None])  # the weight of one more input, which is always 1
+        self.dtype = blocks[0].dtype
+        self.records = Records()
         self.weight = _join([block.detach() for block in blocks], _width(blocks), precision or self.dtype)
-        self._link = _Weights.apply(self.records, *blocks)
+        self._link = _WeightGradient.apply(self.records, *blocks)
 
     def __call__(self, *inputs: Tensor) -> Tensor:
-        """The inputs lie side by side too."""
+        """The layer's output for inputs that lie side by side, in the weights' own precision."""
         return self.product(*inputs).to(self.dtype)
 
     def product(self, *inputs: Tensor) -> Tensor:
-        """The same, left in the products' precision."""
-        return _Step.apply(self, self._link, *inputs)
+        """The layer's output, left in the products' precision."""
+        return _Product.apply(self, self._link, *inputs)
 
 
-class _Weights(torch.autograd.Function):
-    """Every step depends on its result, so autograd comes here after them all."""
+class _WeightGradient(torch.autograd.Function):
+    """Gives an empty tensor on which every step depends, so that autograd comes here once, after them all."""
 
     @staticmethod
     def forward(ctx: Any, records: Records, *blocks: Tensor) -> Tensor:
-        ctx.records, ctx.widths = records, [block.shape[-1] for block in blocks]
+        ctx.records = records
+        ctx.widths = [block.shape[-1] for block in blocks]
         ctx.set_materialize_grads(False)
         return blocks[0].new_empty(0)
 
@@ -51,25 +59,28 @@ class _Weights(torch.autograd.Function):
         return None, *(d_outputs.mT @ inputs).split(ctx.widths, -1)
 
 
-class _Step(torch.autograd.Function):
+class _Product(torch.autograd.Function):
+    """One step of a `Dense`. It finds its inputs' gradients, and leaves a record for the weights'."""
+
     @staticmethod
     def forward(ctx: Any, layer: Dense, link: Tensor, *inputs: Tensor) -> Tensor:
-        ctx.layer, ctx.widths = layer, [part.shape[-1] for part in inputs]
+        ctx.layer = layer
+        ctx.widths = [part.shape[-1] for part in inputs]
         ctx.joined = _join(inputs, layer.weight.shape[-1], layer.weight.dtype)
         return ctx.joined @ layer.weight.mT
 
     @staticmethod
     def backward(ctx: Any, d_output: Tensor) -> tuple[Tensor | None, ...]:
-        layer, wanted = ctx.layer, ctx.needs_input_grad[2:]
-        layer.records.append((ctx.joined, d_output))
-        if not any(wanted):
+        ctx.layer.records.append((ctx.joined, d_output))
+        needed = ctx.needs_input_grad[2:]
+        if not any(needed):
             return (None,) * len(ctx.needs_input_grad)
-        parts = (d_output @ layer.weight)[..., : sum(ctx.widths)].split(ctx.widths, -1)
-        return None, None, *(part if asked else None for part, asked in zip(parts, wanted, strict=True))
+        parts = (d_output @ ctx.layer.weight)[..., : sum(ctx.widths)].split(ctx.widths, -1)
+        return None, None, *(part if is_needed else None for part, is_needed in zip(parts, needed, strict=True))
 
 
 def _join(parts: Sequence[Tensor], width: int, dtype: torch.dtype) -> Tensor:
-    """Side by side and cast, in one pass. Ones fill the rest of the width."""
+    """The parts side by side and cast, in one pass. Ones fill the rest of the width."""
     joined = parts[0].new_empty(*parts[0].shape[:-1], width, dtype=dtype)
     *places, rest = joined.split([*(part.shape[-1] for part in parts), width - _width(parts)], -1)
     for place, part in zip(places, parts, strict=True):

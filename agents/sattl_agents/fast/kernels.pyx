@@ -1,4 +1,8 @@
-"""Runs the C kernels over a batch, without the GIL. `operations.py` gives every array its shape."""
+"""Runs the C kernels over a batch, without the GIL.
+
+Each function writes its results into arrays that the caller provides. `operations.py` gives every array its shape, and
+says what is computed. `d_x` is the gradient of `x`, and where it may be None, that means that it is not wanted.
+"""
 
 import numpy as np
 
@@ -9,8 +13,8 @@ from libc.string cimport memcpy
 cdef extern from "lstm.h" nogil:
     void lstm_row(int, const float*, const float*, float*, float*)
     void lstm_row_gradient(int, float*, const float*, const float*, const float*, float*)
-    void widen(int, const uint16_t*, float*)
-    void narrow(int, const float*, uint16_t*)
+    void from_bfloat16(int, const uint16_t*, float*)
+    void to_bfloat16(int, const float*, uint16_t*)
 
 
 cdef extern from "attention.h" nogil:
@@ -19,15 +23,15 @@ cdef extern from "attention.h" nogil:
         Py_ssize_t rows, columns, down, across
 
     void multiply(Matrix, Matrix, Matrix, bint)
-    void expect(Matrix)
+    void prefetch_matrix(Matrix)
     void attend_one(Matrix, Matrix, Matrix, Matrix, float*)
     void attend_one_gradient(Matrix, Matrix, Matrix, Matrix, Matrix, Matrix, Matrix, float*)
     void pool_one(Matrix, Matrix, Matrix, Matrix, Matrix, float*)
     void pool_one_gradient(Matrix, Matrix, Matrix, Matrix, Matrix, Matrix, Matrix, Matrix, float*)
 
 
-ctypedef const float[:, :] Given
-ctypedef float[:, ::1] Made
+ctypedef const float[:, :] Input
+ctypedef float[:, ::1] Output
 
 ctypedef fused Gate:
     float
@@ -41,7 +45,7 @@ cdef struct Stack:  # of matrices, along two axes
 
 
 cdef Stack stack(array) except *:
-    """Axes that an array lacks are put first. None has no data."""
+    """An array of two to four axes as matrices. The axes that it lacks are put first. None gives NULL for data."""
     if array is None:
         return Stack(Matrix(NULL, 0, 0, 0, 0), [0, 0], [0, 0])
     cdef const float[:, :, :, :] view = array[(None,) * (4 - array.ndim)]
@@ -56,11 +60,11 @@ cdef inline Matrix pick(Stack matrices, Py_ssize_t outer, Py_ssize_t inner) noex
 
 
 cdef inline Matrix fetch(Stack matrices, Py_ssize_t outer, Py_ssize_t inner) noexcept nogil:
-    """Also asks for the next, since the processor does not foresee rows that lie far apart."""
+    """As `pick`, and prefetches the next matrix, since the processor does not foresee rows that lie far apart."""
     if matrices.counts[0] > outer + 1:
-        expect(pick(matrices, outer + 1, inner))
+        prefetch_matrix(pick(matrices, outer + 1, inner))
     elif matrices.counts[1] > inner + 1:
-        expect(pick(matrices, outer, inner + 1))
+        prefetch_matrix(pick(matrices, outer, inner + 1))
     return pick(matrices, outer, inner)
 
 
@@ -68,17 +72,18 @@ cdef inline void load(int count, const Gate* stored, float* numbers) noexcept no
     if Gate is float:
         memcpy(numbers, stored, count * sizeof(float))
     else:
-        widen(count, stored, numbers)
+        from_bfloat16(count, stored, numbers)
 
 
 cdef inline void store(int count, const float* numbers, Gate* stored) noexcept nogil:
     if Gate is float:
         memcpy(stored, numbers, count * sizeof(float))
     else:
-        narrow(count, numbers, stored)
+        to_bfloat16(count, numbers, stored)
 
 
-def lstm(Gate[:, :] gates, Given cell, Made hidden, Made new_cell):
+def lstm(Gate[:, :] gates, Input cell, Output hidden, Output new_cell):
+    """The pointwise part of an LSTM: fills `hidden` and `new_cell`."""
     cdef float[::1] numbers = np.empty(gates.shape[1], np.float32)
     cdef Py_ssize_t row
     with nogil:
@@ -87,7 +92,8 @@ def lstm(Gate[:, :] gates, Given cell, Made hidden, Made new_cell):
             lstm_row(cell.shape[1], &numbers[0], &cell[row, 0], &hidden[row, 0], &new_cell[row, 0])
 
 
-def lstm_gradient(Gate[:, :] gates, Given cell, Given d_hidden, Given d_new_cell, Gate[:, :] d_gates, Made d_cell):
+def lstm_gradient(Gate[:, :] gates, Input cell, Input d_hidden, Input d_new_cell, Gate[:, :] d_gates, Output d_cell):
+    """Fills `d_gates` and `d_cell`."""
     cdef float[::1] numbers = np.empty(gates.shape[1], np.float32)
     cdef Py_ssize_t row
     with nogil:
@@ -100,6 +106,7 @@ def lstm_gradient(Gate[:, :] gates, Given cell, Given d_hidden, Given d_new_cell
 
 
 def products(left, right, results):
+    """results[i] = left[i] @ right[i]"""
     cdef Stack a = stack(left), b = stack(right), out = stack(results)
     cdef Py_ssize_t row
     with nogil:
@@ -108,6 +115,7 @@ def products(left, right, results):
 
 
 def attend(queries, keys, values, found, float[::1] scratch):
+    """found = softmax(queries @ keys.mT) @ values, over one or two axes of batch."""
     cdef Stack q = stack(queries), k = stack(keys), v = stack(values), f = stack(found)
     cdef Py_ssize_t i, j
     with nogil:
@@ -117,6 +125,7 @@ def attend(queries, keys, values, found, float[::1] scratch):
 
 
 def attend_gradient(queries, keys, values, d_found, d_queries, d_keys, d_values, float[::1] scratch):
+    """Fills `d_queries`, and `d_keys` and `d_values` unless they are None."""
     cdef Stack q = stack(queries), k = stack(keys), v = stack(values)
     cdef Stack df = stack(d_found), dq = stack(d_queries), dk = stack(d_keys), dv = stack(d_values)
     cdef Py_ssize_t i, j
@@ -130,6 +139,7 @@ def attend_gradient(queries, keys, values, d_found, d_queries, d_keys, d_values,
 
 
 def pool(entities, forms, pooling, shares, pooled, float[::1] scratch):
+    """Pooled self-attention: fills `pooled`, and `shares`, which has each entity's weight in it."""
     cdef Stack e = stack(entities), s = stack(shares), p = stack(pooled)
     cdef Matrix form = stack(forms).first, weights = stack(pooling).first
     cdef Py_ssize_t row
@@ -139,6 +149,7 @@ def pool(entities, forms, pooling, shares, pooled, float[::1] scratch):
 
 
 def pool_gradient(entities, forms, pooling, shares, d_pooled, d_entities, d_forms, d_pooling, float[::1] scratch):
+    """Fills `d_entities` unless it is None, and adds to `d_forms` and `d_pooling`."""
     cdef Stack e = stack(entities), s = stack(shares), dp = stack(d_pooled), de = stack(d_entities)
     cdef Matrix form = stack(forms).first, weights = stack(pooling).first
     cdef Matrix d_form = stack(d_forms).first, d_weights = stack(d_pooling).first

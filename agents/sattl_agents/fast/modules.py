@@ -1,4 +1,7 @@
-"""The central modules, with consecutive linear maps multiplied together once per update."""
+"""The central modules, folded: consecutive linear maps are multiplied together once, and not applied at every step.
+
+Each function in `FORMS` computes what its module's `forward` does. `networks` has the definitions and their sources.
+"""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -17,14 +20,21 @@ from sattl_agents.networks.rn import RelationNet
 
 
 class Folded(NamedTuple):
-    """A module without its last linear map, which goes into the weights of whatever reads it."""
+    """A module without its last linear map, which goes into the weights of whatever reads it.
 
-    features: Callable[[Tensor], Tensor]  # of entities
-    absorb: Callable[[Tensor], Tensor] = lambda weight: weight  # from weights on its outputs to weights on those
+    For any `weight`, `module(entities) @ weight.T` equals `features(entities) @ absorb(weight).T`.
+    """
+
+    features: Callable[[Tensor], Tensor]
+    absorb: Callable[[Tensor], Tensor] = lambda weight: weight
 
 
 class FastModule:
-    """A module that is not in `FORMS` runs as it is defined."""
+    """A central module in its folded form, or as it is defined if `FORMS` has none.
+
+    Attributes:
+        features: takes entities, and gives what the weights from `absorbed` apply to.
+    """
 
     def __init__(self, module: CentralModule, precision: Precision) -> None:
         form = FORMS.get(type(module))
@@ -32,7 +42,7 @@ class FastModule:
         self._outputs = module.outputs
 
     def absorbed(self, weight: Tensor) -> list[Tensor]:
-        """From weights on the module's outputs and then on other inputs, to those on `features` and on the others."""
+        """Splits weights on the module's outputs and then on other inputs, into those on `features` and on the rest."""
         of_module, of_rest = weight.split([self._outputs, weight.shape[1] - self._outputs], 1)
         return [self._absorb(of_module), of_rest]
 
@@ -48,6 +58,7 @@ def _match(module: Match, precision: Precision) -> Folded:
 
 
 def _rn(module: RelationNet, precision: Precision) -> Folded:
+    """It has no linear maps in a row, so only its precision changes."""
     if precision is None:
         return Folded(module)
     return Folded(torch.autocast(module.coordinates.device.type, precision)(module.forward))
@@ -64,7 +75,7 @@ def _mha(module: MultiHeadAttention, precision: Precision) -> Folded:
     def pooled(entities: Tensor) -> Tensor:
         return pool_attention(module.located(entities), forms, pooling)
 
-    if values.shape[2] > values.shape[1]:
+    if values.shape[2] > values.shape[1]:  # the entities are wider than the values, so folding would add work
         return Folded(lambda entities: torch.einsum("bwh,hvw->bhv", pooled(entities), values).flatten(1))
     return Folded(
         lambda entities: pooled(entities).flatten(1),
@@ -73,6 +84,7 @@ def _mha(module: MultiHeadAttention, precision: Precision) -> Folded:
 
 
 def _predinet(module: PrediNet, precision: Precision) -> Folded:
+    """Which rearrangement saves work depends on whether the entities are narrower than their keys."""
     if module.keys.in_features < module.keys.out_features:
         return _narrow_predinet(module, precision)
     return Folded(module) if module.join else _wide_predinet(module, precision)
@@ -80,13 +92,16 @@ def _predinet(module: PrediNet, precision: Precision) -> Folded:
 
 def _narrow_predinet(module: PrediNet, precision: Precision) -> Folded:
     """The entities are their own keys and values: the key map goes into the queries, and `relate` into the reader."""
-    width, heads = module.keys.in_features, module.heads
-    ask = _asker(module, module.keys.weight.T @ module.queries.weight.unflatten(0, (2 * heads, -1)), precision)
+    width = module.keys.in_features
+    heads = module.heads
+    query_weight = module.keys.weight.T @ module.queries.weight.unflatten(0, (2 * heads, -1))
+    queries_of = _query_layer(module, query_weight, precision)
+    # `relate` is linear, so what it makes of the identity is its matrix.
     relate = module.relate(torch.eye(2 * width).to(module.keys.weight).view(-1, 1, width, 2).mT)
 
     def features(entities: Tensor) -> Tensor:
         located = torch.cat([entities.mT, module.coordinates.T.expand(len(entities), -1, -1)], 1).mT
-        return attend(ask(entities), located, located).mT.flatten(1)
+        return attend(queries_of(entities), located, located).mT.flatten(1)
 
     def absorb(weight: Tensor) -> Tensor:
         return (relate @ weight.reshape(-1, relate.shape[1]).T).unflatten(1, (-1, heads)).transpose(0, 1).flatten(1)
@@ -95,29 +110,35 @@ def _narrow_predinet(module: PrediNet, precision: Precision) -> Folded:
 
 
 def _wide_predinet(module: PrediNet, precision: Precision) -> Folded:
-    """Entities are embedded before they are attended to."""
-    heads, relations = module.heads, module.embed.out_features
-    ask = _asker(module, module.queries.weight.unflatten(0, (2 * heads, -1)), precision)
+    """One product gives each entity's key, embedding and position, so that attention moves only those."""
+    heads = module.heads
+    relations = module.embed.out_features
+    queries_of = _query_layer(module, module.queries.weight.unflatten(0, (2 * heads, -1)), precision)
     position = torch.eye(module.keys.in_features).to(module.keys.weight)[-2:]
     weight = torch.cat([module.keys.weight, module.embed.weight, position])
-    project, of_coordinates = Dense([weight[:, :-2]], None, precision), module.coordinates @ weight[:, -2:].T
+    project = Dense([weight[:, :-2]], None, precision)
+    of_coordinates = module.coordinates @ weight[:, -2:].T
 
     def features(entities: Tensor) -> Tensor:
         projected = project(entities.flatten(0, 1)).unflatten(0, entities.shape[:2]) + of_coordinates
-        found = attend(ask(entities), *projected.split([module.keys.out_features, relations + 2], 2)).mT
+        keys, values = projected.split([module.keys.out_features, relations + 2], 2)
+        found = attend(queries_of(entities), keys, values).mT
         embedded, places = found.split([relations, 2], 1)
         differences = torch.sub(*embedded.chunk(2, 2)).flatten(1)
         return torch.cat([differences, places.flatten(1)], 1) if module.positions else differences
 
-    order = [*range(relations), *([relations, relations + 2, relations + 1, relations + 3] * module.positions)]
+    # A head of the module puts out x1, y1, x2, y2 after its relations, where `features` has x1, x2, y1, y2.
+    order = list(range(relations))
+    if module.positions:
+        order += [relations, relations + 2, relations + 1, relations + 3]
     return Folded(features, lambda weight: weight.unflatten(1, (heads, -1)).mT[:, order].flatten(1))
 
 
-def _asker(module: PrediNet, weight: Tensor, precision: Precision) -> Callable[[Tensor], Tensor]:
-    """From weights [2 * heads, size, inputs], what makes the queries. The coordinates are constant, so they are a bias.
+def _query_layer(module: PrediNet, weight: Tensor, precision: Precision) -> Callable[[Tensor], Tensor]:
+    """The function from entities to PrediNet's queries, given its weights as [2 * heads, size, inputs].
 
-    The heads' first queries come before their second ones, and in memory that axis is the inner one. So they are in
-    the features too.
+    The entities' coordinates are constant, so they become a bias. All heads' first queries come before their second
+    ones, and that axis is the inner one in memory. The features then come in the same order.
     """
     weight = weight.view(module.heads, 2, weight.shape[1], len(module.coordinates), -1).transpose(0, 2)
     of_features, of_coordinates = weight.split([weight.shape[4] - 2, 2], 4)

@@ -1,4 +1,8 @@
-"""Differentiable operations: compiled kernels for float32 on a CPU, and plain PyTorch for anything else."""
+"""Differentiable operations: compiled kernels for float32 on a CPU, and plain PyTorch for anything else.
+
+The matrices here are so small that PyTorch's overhead for an operation would cost more than its arithmetic. Each public
+function's last lines are its definition. In the autograd functions, `d_x` is the gradient of `x`.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,15 +15,17 @@ from sattl_agents.fast import kernels
 
 
 def lstm_gates(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
-    """From gates [batch, 4 * units] and the cell [batch, units] to the new hidden state and cell.
+    """The pointwise part of an LSTM, which gives the new hidden state and the new cell.
 
-    The gates may be in bfloat16.
+    Args:
+        gates: [batch, 4 * units], in PyTorch's order and before their activations. They may be in bfloat16.
+        cell: [batch, units].
     """
     if _suits_kernels(cell):
         return _LstmGates.apply(gates, cell)
-    enter, forget, candidate, leave = gates.to(cell.dtype).chunk(4, 1)
-    cell = forget.sigmoid() * cell + enter.sigmoid() * candidate.tanh()
-    return leave.sigmoid() * cell.tanh(), cell
+    input_gate, forget_gate, candidate, output_gate = gates.to(cell.dtype).chunk(4, 1)
+    cell = forget_gate.sigmoid() * cell + input_gate.sigmoid() * candidate.tanh()
+    return output_gate.sigmoid() * cell.tanh(), cell
 
 
 def small_products(left: Tensor, right: Tensor) -> Tensor:
@@ -28,38 +34,43 @@ def small_products(left: Tensor, right: Tensor) -> Tensor:
 
 
 def attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-    """What the queries find. Each argument has one or two axes of batch."""
+    """Dot-product attention, with no scaling of the scores. Each argument has one or two axes of batch."""
     if _suits_kernels(queries):
         return _Attention.apply(queries, keys, values)
     return (queries @ keys.mT).softmax(-1) @ values
 
 
 def pool_attention(entities: Tensor, forms: Tensor, pooling: Tensor) -> Tensor:
-    """Each entity attends to all, and what they find is summed by weight: [batch, width, heads].
+    """Self-attention among entities, whose results are summed over the entities by weight: [batch, width, heads].
 
     Args:
         entities: [batch, number, width].
-        forms: [width, width, heads], which score one entity's attention to another.
-        pooling: [number, heads].
+        forms: [width, width, heads], a bilinear form for each head, which scores one entity's attention to another.
+        pooling: [number, heads], the weights of that sum.
     """
     if _suits_kernels(entities):
         return _PooledAttention.apply(entities, forms.flatten(1), pooling)
-    attention = torch.einsum("bivh,bjv->bhij", torch.einsum("biw,wvh->bivh", entities, forms), entities).softmax(3)
+    queries = torch.einsum("biw,wvh->bivh", entities, forms)
+    attention = torch.einsum("bivh,bjv->bhij", queries, entities).softmax(3)
     return ((pooling.T[:, None] @ attention)[:, :, 0] @ entities).mT
 
 
 class _LstmGates(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
-        ctx.arrays, ctx.dtype = (_rows(gates), _rows(cell)), gates.dtype
-        hidden, new_cell = cell.new_empty(cell.shape), cell.new_empty(cell.shape)
-        kernels.lstm(*ctx.arrays, hidden.numpy(), new_cell.numpy())
+        ctx.arrays = arrays = _rows(gates), _rows(cell)
+        ctx.dtype = gates.dtype
+        hidden = cell.new_empty(cell.shape)
+        new_cell = cell.new_empty(cell.shape)
+        kernels.lstm(*arrays, hidden.numpy(), new_cell.numpy())
         return hidden, new_cell
 
     @staticmethod
     def backward(ctx: Any, d_hidden: Tensor, d_new_cell: Tensor) -> tuple[Tensor, Tensor]:
-        d_gates, d_cell = d_hidden.new_empty(ctx.arrays[0].shape, dtype=ctx.dtype), d_hidden.new_empty(d_hidden.shape)
-        kernels.lstm_gradient(*ctx.arrays, *map(_rows, (d_hidden, d_new_cell, d_gates, d_cell)))
+        gates, cell = ctx.arrays
+        d_gates = d_hidden.new_empty(gates.shape, dtype=ctx.dtype)
+        d_cell = d_hidden.new_empty(cell.shape)
+        kernels.lstm_gradient(gates, cell, *map(_rows, (d_hidden, d_new_cell, d_gates, d_cell)))
         return d_gates, d_cell
 
 
@@ -83,7 +94,8 @@ class _Attention(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, *arguments: Tensor) -> Tensor:
         queries, keys, values = ctx.arrays = [tensor.detach().numpy() for tensor in arguments]
-        found, ctx.scratch = _like(arguments[0], values.shape[-1]), _empty(2 * keys.shape[-2] * queries.shape[-2])
+        found = _empty_results(arguments[0], values.shape[-1])
+        ctx.scratch = _empty(2 * keys.shape[-2] * queries.shape[-2])
         kernels.attend(queries, keys, values, found.numpy(), ctx.scratch)
         return found
 
@@ -99,10 +111,13 @@ class _PooledAttention(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, *arguments: Tensor) -> Tensor:
         entities, forms, pooling = (tensor.detach().contiguous().numpy() for tensor in arguments)
-        (batch, number, width), heads = entities.shape, pooling.shape[1]
-        ctx.arrays, pooled = (entities, forms, pooling, _empty(batch, number, heads)), _empty(batch, width, heads)
+        batch, number, width = entities.shape
+        heads = pooling.shape[1]
+        shares = _empty(batch, number, heads)
+        pooled = _empty(batch, width, heads)
+        ctx.arrays = arrays = entities, forms, pooling, shares
         ctx.scratch = _empty(2 * number * (width + 1) * heads)
-        kernels.pool(*ctx.arrays, pooled, ctx.scratch)
+        kernels.pool(*arrays, pooled, ctx.scratch)
         return torch.from_numpy(pooled)
 
     @staticmethod
@@ -118,18 +133,18 @@ def _suits_kernels(tensor: Tensor) -> bool:
 
 
 def _empty(*shape: int) -> np.ndarray:
-    """PyTorch aligns it for vector instructions, as NumPy would not."""
+    """An empty float32 array. PyTorch aligns it for vector instructions, as NumPy would not."""
     return torch.empty(shape, dtype=torch.float32).numpy()
 
 
 def _rows(tensor: Tensor) -> np.ndarray:
-    """An array whose rows are each contiguous. NumPy has no bfloat16, so that comes as its bits."""
+    """The tensor as an array whose rows are each contiguous. NumPy has no bfloat16, so that comes as its bits."""
     tensor = (tensor if tensor.stride(-1) == 1 else tensor.contiguous()).detach()
     return (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
 
 
-def _like(queries: Tensor, size: int) -> Tensor:
-    """Empty, with a vector of this size for each query, and its axes in the same order in memory."""
+def _empty_results(queries: Tensor, size: int) -> Tensor:
+    """An empty tensor with a vector of this size for each query, whose axes lie in memory as the queries' do."""
     outermost_first = sorted(range(queries.ndim), key=queries.stride, reverse=True)
     return torch.empty_permuted((*queries.shape[:-1], size), outermost_first, dtype=queries.dtype)
 

@@ -26,7 +26,10 @@ _LATEX = str.maketrans(
 
 
 def write_report(study: StudyFolder, title: str | None) -> list[Path]:
-    """Reports whatever has been scored so far, and returns the files that it wrote, but for the charts."""
+    """Write the report into the study's folder, from whatever has been scored so far.
+
+    The title by default names the networks and the worlds. Returns the files written, but for the charts.
+    """
     frames = frames_of(study)
     sections = list(sections_of(study, frames))
     charts = {
@@ -61,10 +64,12 @@ def _csv(frame: pd.DataFrame) -> str:
 
 
 def _md(text: str) -> str:
+    """Text on one line, escaped for Markdown."""
     return re.sub(r"([\\`*_\[\]<>|&$~])", r"\\\1", " ".join(text.split()))
 
 
 def _tex(text: str) -> str:
-    """A number's sign becomes a minus, and no two hyphens join into a dash."""
+    """Text on one line, escaped for LaTeX. A number's sign becomes a minus, and no two hyphens join into a dash."""
     escaped = " ".join(text.split()).translate(_LATEX)
-    return re.sub(r"-\{\}(?!-)", "-", re.sub(r"(?<![^ (])-\{\}(?=\d)", "$-$", escaped))
+    with_minus_signs = re.sub(r"(?<![^ (])-\{\}(?=\d)", "$-$", escaped)
+    return re.sub(r"-\{\}(?!-)", "-", with_minus_signs)

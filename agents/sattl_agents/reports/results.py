@@ -1,4 +1,8 @@
-"""A study's scores as data frames."""
+"""A study's scores as data frames.
+
+A *cell* is one condition in which runs are scored: a split, a map size, a control, a kind of tasks and a formula.
+Those that do not apply are empty, or 0 for the size.
+"""
 
 from typing import Any, NamedTuple
 
@@ -10,15 +14,24 @@ from sattl_agents.reports.statistics import half_interval, two_way_anova
 from sattl_agents.studies.design import Evaluation, Job
 from sattl_agents.studies.folder import StudyFolder
 
+_Row = dict[str, Any]  # by column
+
 METRICS = ["success", "clean_success", "mean_violations", "mean_length", "mean_return", "mean_steps"]
-_YARDSTICKS = ["random_clean_success", "random_return", "optimal_clean_success", "optimal_return", "fewest_steps"]
+_BASELINES = ["random_clean_success", "random_return", "optimal_clean_success", "optimal_return", "fewest_steps"]
 _RATES = ["clean_success", "random_clean_success", "optimal_clean_success"]
 _RUN = ["run", "world", "network", "net", "variant", "seed"]
 _CELL = ["split", "size", "control", "tasks", "formula"]
 
 
 class Frames(NamedTuple):
-    """Each is written as the CSV file of its name."""
+    """A study's scores. Each frame is written as the CSV file of its name.
+
+    Attributes:
+        results: a row for each run and cell.
+        summary: a row for each world, network and cell, with means over seeds.
+        anova: a row for each effect that a two-way ANOVA tests.
+        families: a row for each run, cell and family of tasks.
+    """
 
     results: pd.DataFrame
     summary: pd.DataFrame
@@ -27,6 +40,7 @@ class Frames(NamedTuple):
 
 
 def frames_of(study: StudyFolder) -> Frames:
+    """Read whatever the study has scored so far."""
     rows = _rows(study)
     results = _results(rows)
     return Frames(results, _summary(results), _anova(results), _families(rows))
@@ -40,50 +54,52 @@ def pool_sizes(families: pd.DataFrame) -> pd.DataFrame:
 
 
 def network_of(job: Job) -> str:
+    """The name under which a job's seeds are reported together: its network and its variant."""
     return f"{job.settings.net} {job.variant}".strip()
 
 
-class _Labels:
-    """Evaluations that score one cell in different ways are told apart. The first keeps its plain label."""
+def _tasks_label(evaluation: Evaluation, row: _Row, first_options: dict[tuple, str]) -> str:
+    """A row's kind of tasks. An evaluation that scores a cell again, in another way, has its options in the label.
 
-    def __init__(self) -> None:
-        self._first: dict[tuple, str] = {}
+    `first_options` has the options of the first evaluation of each cell so far, and is added to.
+    """
+    options = f"episodes={evaluation.episodes} seed={evaluation.seed}"
+    if evaluation.ltlf:
+        options += f" ltlf={evaluation.ltlf}"
+    cell = (evaluation.label, *(row[key] for key in _CELL if key != "tasks"))
+    is_first = first_options.setdefault(cell, options) == options
+    return evaluation.label if is_first else f"{evaluation.label} {options}".strip()
 
-    def of(self, evaluation: Evaluation, row: dict[str, Any]) -> str:
-        way = f"episodes={evaluation.episodes} seed={evaluation.seed}" + f" ltlf={evaluation.ltlf}" * bool(
-            evaluation.ltlf
-        )
-        cell = (evaluation.label, *(row[key] for key in _CELL if key != "tasks"))
-        return evaluation.label if self._first.setdefault(cell, way) == way else f"{evaluation.label} {way}".strip()
 
-
-def _rows(study: StudyFolder) -> list[dict[str, Any]]:
-    rows, labels = [], _Labels()
+def _rows(study: StudyFolder) -> list[_Row]:
+    """Every stored result, with the keys that name its run and its cell."""
+    rows = []
+    first_options: dict[tuple, str] = {}
     for name, job in study.jobs().items():
-        run = {"run": name, "world": job.settings.place, "network": network_of(job), "net": job.settings.net}
-        run |= {"variant": job.variant, "seed": job.settings.seed}  # type: ignore[dict-item]
+        run: _Row = {"run": name, "world": job.settings.place, "network": network_of(job), "net": job.settings.net}
+        run |= {"variant": job.variant, "seed": job.settings.seed}
         for entry in study.scores(name):
             for result in entry["results"]:
                 row = {"size": 0, "control": "", "formula": "", **result, **run, "split": split_label(result)}
-                row["tasks"] = labels.of(Evaluation(**entry["evaluation"]), row)
+                row["tasks"] = _tasks_label(Evaluation(**entry["evaluation"]), row, first_options)
                 rows.append(row | {"fewest_steps": result.get("shortest_steps", result.get("optimal_steps"))})
     return rows
 
 
-def _families(rows: list[dict[str, Any]]) -> pd.DataFrame:
+def _families(rows: list[_Row]) -> pd.DataFrame:
     """A row per run, cell and family of tasks."""
     parts = [
         {key: row[key] for key in (*_RUN, *_CELL)} | {"family": family} | scores
         for row in rows
         for family, scores in row.get("families", {}).items()
     ]
-    frame = pd.DataFrame(parts, columns=[*_RUN, *_CELL, "family", "episodes", *METRICS, *_YARDSTICKS[:-1]])
+    frame = pd.DataFrame(parts, columns=[*_RUN, *_CELL, "family", "episodes", *METRICS, *_BASELINES[:-1]])
     return frame.drop_duplicates(["run", *_CELL, "family"])
 
 
-def _results(rows: list[dict[str, Any]]) -> pd.DataFrame:
-    """A row per run and cell. `score` is the return, with the walker at 0 and the planner at 100."""
-    columns = [*_RUN, *_CELL, "episodes", *METRICS, *_YARDSTICKS]
+def _results(rows: list[_Row]) -> pd.DataFrame:
+    """A row per run and cell. `score` is the return, with the random walker at 0 and the planner at 100."""
+    columns = [*_RUN, *_CELL, "episodes", *METRICS, *_BASELINES]
     frame = pd.DataFrame(rows, columns=columns).drop_duplicates(["run", *_CELL])
     frame = frame.astype({"mean_steps": float, "fewest_steps": float})
     span = frame["optimal_return"] - frame["random_return"]
@@ -95,22 +111,24 @@ def _summary(results: pd.DataFrame) -> pd.DataFrame:
     columns = {"seeds": ("run", "size")}
     for metric in (*METRICS, "score"):
         columns |= {metric: (metric, "mean"), f"{metric}_ci": (metric, half_interval)}  # type: ignore[dict-item]
-    columns |= {name: (name, "mean") for name in _YARDSTICKS}
+    columns |= {name: (name, "mean") for name in _BASELINES}
     return results.groupby(["world", "network", *_CELL], sort=False).agg(**columns).reset_index()
 
 
 def _anova(results: pd.DataFrame) -> pd.DataFrame:
-    """An ANOVA for each world, variant and split whose runs allow one, by two units of observation."""
+    """An ANOVA for each world, variant and split whose runs allow one.
+
+    Each is done twice: with an observation for each run and size, as in the paper, and with one for each run.
+    """
     names = pd.DataFrame(map(parse_name, results["net"]), results.index, NetworkName._fields)
     plain = results.assign(module=names["module"], configuration=names["latent_goal"])
-    plain = plain[(plain["control"] == "") & (plain["tasks"] == "") & ~names["brim"].astype(bool)].dropna(
-        subset="score"
-    )
+    is_compared = (plain["control"] == "") & (plain["tasks"] == "") & ~names["brim"].astype(bool)
+    plain = plain[is_compared].dropna(subset="score")
     tables = []
-    for (world, variant, split), pooled in plain.groupby(["world", "variant", "split"], sort=False):
-        per_run = pooled.groupby(["run", "module", "configuration"], as_index=False)["score"].mean()
-        if (careful := two_way_anova(per_run)) is not None:
-            for unit, table in (("run and size", two_way_anova(pooled)), ("run", careful)):
+    for (world, variant, split), per_size in plain.groupby(["world", "variant", "split"], sort=False):
+        per_run = per_size.groupby(["run", "module", "configuration"], as_index=False)["score"].mean()
+        if (by_run := two_way_anova(per_run)) is not None:
+            for unit, table in (("run and size", two_way_anova(per_size)), ("run", by_run)):
                 assert table is not None
                 tables.append(table.assign(world=world, variant=variant, split=split, unit=unit))
     columns = ["world", "variant", "split", "unit", "effect", "sum_sq", "df", "residual_df", "F", "critical_F", "p"]

@@ -1,4 +1,4 @@
-"""What a report says, in any format."""
+"""What a report says, whatever its format: a list of sections, each with a text and perhaps a table and a chart."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -15,7 +15,7 @@ from sattl_agents.plots import HOW_CURVES_ARE_DRAWN, NothingToPlot, learning_cur
 from sattl_agents.reports.charts import score_chart
 from sattl_agents.reports.results import Frames, network_of, pool_sizes
 from sattl_agents.reports.tables import Table, anova_table, by_formula, by_network, how_to_read
-from sattl_agents.runs.metrics import read_metrics
+from sattl_agents.runs.metrics import Row, read_metrics
 from sattl_agents.settings import Settings
 from sattl_agents.studies.design import Job, slug
 from sattl_agents.studies.folder import StudyFolder
@@ -32,6 +32,8 @@ _CONTROL = (
 
 
 class Section(NamedTuple):
+    """One part of a report. All of it is plain text, which each format escapes in its own way."""
+
     title: str
     text: str
     table: Table | None = None
@@ -39,13 +41,15 @@ class Section(NamedTuple):
 
 
 def default_title(study: StudyFolder) -> str:
-    """Such as "mlp and mlp-lg in minecraft"."""
+    """A title that names the networks and the worlds, such as "mlp and mlp-lg in minecraft"."""
     jobs = _scored_jobs(study).values()
-    nets, worlds = [job.settings.net for job in jobs], [job.settings.place for job in jobs]
-    return f"{_listed(nets) if len(set(nets)) <= 4 else f'{len(set(nets))} networks'} in {_listed(worlds)}"
+    nets = dict.fromkeys(job.settings.net for job in jobs)
+    subject = _listed(nets) if len(nets) <= 4 else f"{len(nets)} networks"
+    return f"{subject} in {_listed(job.settings.place for job in jobs)}"
 
 
 def sections_of(study: StudyFolder, frames: Frames) -> Iterator[Section]:
+    """In order: any unfinished runs, each world's scores and learning curves, the training given, and the settings."""
     yield from _unfinished(study)
     for world in dict.fromkeys(job.settings.place for job in _scored_jobs(study).values()):
         jobs = {name: job for name, job in _scored_jobs(study).items() if job.settings.place == world}
@@ -58,11 +62,12 @@ def sections_of(study: StudyFolder, frames: Frames) -> Iterator[Section]:
 
 
 def _scored_jobs(study: StudyFolder) -> dict[str, Job]:
-    """The others only pretrain."""
+    """The jobs that have evaluations. The others only pretrain an encoder."""
     return {name: job for name, job in study.jobs().items() if job.evaluations}
 
 
 def _unfinished(study: StudyFolder) -> Iterator[Section]:
+    """The runs that the scores leave out, if there are any."""
     states = {name: study.status(name, job) for name, job in study.jobs().items()}
     rows = [
         [name, state, read_text(study.failure(name)) if state == "failed" else ""]
@@ -75,8 +80,10 @@ def _unfinished(study: StudyFolder) -> Iterator[Section]:
 
 
 def _scores(world: str, networks: list[str], frames: Frames) -> Iterator[Section]:
-    together = frames.results[frames.results["formula"] == ""]
-    plain, control = together[together["control"] == ""], together[together["control"] != ""]
+    """One world's scores: by size, by family of tasks, by formula and in the control, and then the ANOVA."""
+    per_formula = frames.results.query("formula != ''")
+    plain = frames.results.query("formula == '' and control == ''")
+    control = frames.results.query("formula == '' and control != ''")
     for tasks, part in plain.groupby("tasks", sort=False):
         names = list(filter(None, [world, tasks]))
         for stem, measure in (("bars", CLEAN_SUCCESS), ("returns", RETURN)):
@@ -87,10 +94,10 @@ def _scores(world: str, networks: list[str], frames: Frames) -> Iterator[Section
             for split, pooled in pool_sizes(families).groupby("split", sort=False):
                 title = f"{', '.join([*names, split])}: clean success by family"
                 yield _by_network(title, "All sizes together. ", pooled, ["family"], CLEAN_SUCCESS)
-    if len(apart := frames.results[frames.results["formula"] != ""]):
+    if len(per_formula):
         cell = ["formula", "split", "size", "tasks"]
-        text = f"Steps are those of the clean successes. {_episodes(apart)} {how_to_read(apart, cell)}"
-        yield Section(f"{world}: by formula", text, by_formula(apart))
+        text = f"Steps are those of the clean successes. {_episodes(per_formula)} {how_to_read(per_formula, cell)}"
+        yield Section(f"{world}: by formula", text, by_formula(per_formula))
     for tasks, part in control.groupby("tasks", sort=False):
         title = f"{', '.join(filter(None, [world, tasks]))}: control"
         yield _by_network(title, f"{_CONTROL} ", part, ["split", "size", "control"], RETURN)
@@ -101,8 +108,9 @@ def _scores(world: str, networks: list[str], frames: Frames) -> Iterator[Section
 
 
 def _by_network(title: str, text: str, results: pd.DataFrame, cell: list[str], measure: Measure) -> Section:
+    """A section with the table `by_network`, whose text goes on to say how to read it."""
     text += f"{_episodes(results)} {how_to_read(results, cell)}"
-    return Section(title + " (%)" * measure.is_rate, text, by_network(results, cell, measure))
+    return Section(f"{title} (%)" if measure.is_rate else title, text, by_network(results, cell, measure))
 
 
 def _episodes(results: pd.DataFrame) -> str:
@@ -110,21 +118,24 @@ def _episodes(results: pd.DataFrame) -> str:
 
 
 def _curves(study: StudyFolder, world: str, jobs: dict[str, Job]) -> Section:
+    """The learning curves of one world's jobs, with the baselines of their first evaluation as level lines."""
     curves = defaultdict(list)
     for name, job in jobs.items():
         curves[network_of(job)].append(read_metrics(study.run(name)))
     results = [result for name in jobs for entry in study.scores(name) for result in entry["results"]]
     first: dict[str, Any] = next((result for result in results if "control" not in result), {})
     where = ", ".join(filter(None, [split_label(first), f"size {first['size']}" if first.get("size") else ""]))
-    text = HOW_CURVES_ARE_DRAWN + (
-        f" The level lines are from the first evaluation{f' ({where})' * bool(where)}, "
-        "and training may have other tasks and shorter episodes." * bool(first)
-    )
+    text = HOW_CURVES_ARE_DRAWN
+    if first:
+        source = f"the first evaluation ({where})" if where else "the first evaluation"
+        text += f" The level lines are from {source}, and training may have other tasks and shorter episodes."
     return Section(f"{world}: learning curves", text, chart=(f"curves-{slug(world)}", learning_curves(curves, first)))
 
 
 def _training(study: StudyFolder) -> Section:
-    ends, versions = defaultdict(dict), defaultdict(set)  # type: ignore[var-annotated]
+    """The steps and the time that each network had, and the versions of the software."""
+    ends: dict[tuple[str, str], dict[int, Row]] = defaultdict(dict)  # by world and network, each seed's last report
+    versions = defaultdict(set)
     for name, job in _scored_jobs(study).items():
         if curve := read_metrics(study.run(name)):
             ends[job.settings.place, network_of(job)][job.settings.seed] = curve[-1]
@@ -132,30 +143,35 @@ def _training(study: StudyFolder) -> Section:
                 versions[package].add(version)
     rows = [["world", "network", "seeds", "steps", "minutes"]]
     for (world, network), runs in ends.items():
-        steps, minutes = [end["steps"] for end in runs.values()], [end.get("seconds", 0) / 60 for end in runs.values()]
+        steps = [end["steps"] for end in runs.values()]
+        minutes = [end.get("seconds", 0) / 60 for end in runs.values()]
         rows.append([world, network, ", ".join(map(str, runs)), _span(steps, ",.0f"), _span(minutes, ".1f")])
     software = _listed(f"{package} {' or '.join(sorted(found))}" for package, found in versions.items())
-    return Section("Training", "What each network was given" + f", with {software}" * bool(software) + ".", rows)
+    text = f"What each network was given, with {software}." if software else "What each network was given."
+    return Section("Training", text, rows)
 
 
 def _settings(study: StudyFolder) -> Section:
-    jobs, rows = _scored_jobs(study).values(), [["setting", "value", "in"]]
+    """Each setting that some run changed from its default, with the runs that have each of its values."""
+    jobs = _scored_jobs(study).values()
+    rows = []
     changed = {key for job in jobs for key in job.settings.model_dump(exclude_defaults=True)}
     for key in (key for key in Settings.model_fields if key in changed - {"world", "env", "net", "seed"}):
         users = defaultdict(list)
         for job in jobs:
             users[str(getattr(job.settings, key))].append(f"{job.settings.place} {network_of(job)}")
         rows += [[key, value, _listed(names) if len(users) > 1 else "all runs"] for value, names in users.items()]
-    return Section(
-        "Settings", "Those that are not the plain defaults. study.json has them all.", [rows[0], *sorted(rows[1:])]
-    )
+    text = "Those that are not the plain defaults. study.json has them all."
+    return Section("Settings", text, [["setting", "value", "in"], *sorted(rows)])
 
 
 def _span(values: Iterable[float], form: str) -> str:
+    """The values' range, as "3 to 7", or as "3" if its ends look the same in the format `form`."""
     ordered = sorted(values)
     return " to ".join(dict.fromkeys(format(value, form) for value in (ordered[0], ordered[-1])))
 
 
 def _listed(names: Iterable[str]) -> str:
+    """The distinct names, as "a, b and c"."""
     distinct = list(dict.fromkeys(names))
     return " and ".join(filter(None, [", ".join(distinct[:-1]), *distinct[-1:]]))

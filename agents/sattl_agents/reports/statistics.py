@@ -9,20 +9,21 @@ _EFFECTS = {"module": "central module", "configuration": "configuration", "modul
 
 
 def half_interval(values: pd.Series) -> float:
-    """Half the width of Student's 95% interval for the mean. NaN for one value."""
+    """Half the width of Student's 95% confidence interval for the mean of `values`, or NaN if there is only one."""
     return float(stats.t.ppf(0.975, len(values) - 1) * values.sem())
 
 
 def two_way_anova(data: pd.DataFrame) -> pd.DataFrame | None:
     """The effects of `module` and `configuration` on `score`, by type II sums of squares.
 
-    None unless each of at least two modules has both configurations, and some scores differ within a cell.
+    It has a row for each effect, and one for their interaction. It is None unless
+    each of at least two modules has both configurations, and some scores differ within a cell.
     """
     cells = data.groupby(["module", "configuration"])["score"].nunique().unstack()
     if min(cells.shape) < 2 or cells.isna().any(axis=None) or cells.max(axis=None) < 2:
         return None
     table = anova_lm(ols("score ~ module * configuration", data).fit(), typ=2)
-    residual = table.loc["Residual", "df"]
+    residual_df = table.loc["Residual", "df"]
     table = table.loc[list(_EFFECTS)].rename(index=_EFFECTS, columns={"PR(>F)": "p"})
-    table = table.assign(residual_df=residual, critical_F=stats.f.ppf(0.95, table["df"], residual))
+    table = table.assign(residual_df=residual_df, critical_F=stats.f.ppf(0.95, table["df"], residual_df))
     return table.rename_axis("effect").reset_index()

@@ -1,4 +1,4 @@
-"""A study's results as rows of text. The first row is the header."""
+"""The tables of a report, as rows of text. `results` is always some rows of `Frames.results` or `Frames.families`."""
 
 import math
 from collections.abc import Iterable
@@ -10,24 +10,27 @@ from sattl_agents.evaluation.measures import CLEAN_SUCCESS, PREFIXES, Measure
 from sattl_agents.plots import ENOUGH_SEEDS
 from sattl_agents.reports.statistics import half_interval
 
-Table = list[list[str]]
+Table = list[list[str]]  # the first row is the header
 
 
 def over_seeds(values: pd.Series, measure: Measure) -> str:
-    """The mean, and then each value if they are few, or else Student's 95% interval."""
+    """The seeds' values as a cell of a table: their mean, then each if they are few, or else Student's 95% interval."""
     if values.empty:
         return ""
-    scaled, digits = (100 * values, 1) if measure.is_rate else (values, 2)
-    shown, between = scaled.to_numpy(), " / "
-    if len(values) >= ENOUGH_SEEDS:
-        ends = scaled.mean() + np.array([-1, 1]) * half_interval(scaled)
-        shown, between = ends.clip(0, 100) if measure.is_rate else ends, " to "
-    detail = between.join(f"{value:.{digits}f}" for value in shown)
-    return f"{scaled.mean():.{digits}f}" + f" ({detail})" * (len(values) > 1)
+    scaled = 100 * values if measure.is_rate else values
+    show = "{:.1f}".format if measure.is_rate else "{:.2f}".format
+    mean = scaled.mean()
+    if len(values) == 1:
+        return show(mean)
+    if len(values) < ENOUGH_SEEDS:
+        return f"{show(mean)} ({' / '.join(map(show, scaled))})"
+    ends = mean + np.array([-1, 1]) * half_interval(scaled)
+    low, high = ends.clip(0, 100) if measure.is_rate else ends
+    return f"{show(mean)} ({show(low)} to {show(high)})"
 
 
 def how_to_read(results: pd.DataFrame, cell: list[str]) -> str:
-    """What `over_seeds` shows of these results, in words."""
+    """The sentences of a caption that say what `over_seeds` shows, when results are grouped by the columns `cell`."""
     counts = set(results.groupby(["network", *cell]).size())
     notes = {
         "A lone number is from one seed.": 1 in counts,
@@ -40,7 +43,7 @@ def how_to_read(results: pd.DataFrame, cell: list[str]) -> str:
 
 
 def by_network(results: pd.DataFrame, cell: list[str], measure: Measure) -> Table:
-    """A column for each value of the keys in `cell`, and the yardsticks below the networks."""
+    """A row for each network and then for each baseline, and a column for each value of the columns `cell`."""
     order = {split: index for index, split in enumerate(dict.fromkeys(results["split"]))}
     results = results.sort_values(
         [key for key in ("split", "size") if key in cell],
@@ -53,21 +56,28 @@ def by_network(results: pd.DataFrame, cell: list[str], measure: Measure) -> Tabl
         values = (part.loc[part["network"] == network, measure.key] for _, part in cells)
         rows.append([str(network), str(seeds), *(over_seeds(one, measure) for one in values)])
     for name, prefix in PREFIXES.items():
-        if results[key := measure.of(prefix)].notna().any():
+        key = measure.of(prefix)
+        if results[key].notna().any():  # a baseline is the same for every seed, so one is shown
             rows.append([name, "", *(over_seeds(part[key].dropna()[:1], measure) for _, part in cells)])
     return rows
 
 
 def by_formula(results: pd.DataFrame) -> Table:
+    """A row for each formula that was scored by itself, and for each network and cell."""
     rows = [["formula", "network", "seeds", "clean success (%)", "random walker (%)", "steps", "fewest steps"]]
-    for (formula, *who, tasks), part in results.groupby(["formula", "network", "split", "size", "tasks"], sort=False):
+    for (formula, *condition, tasks), part in results.groupby(
+        ["formula", "network", "split", "size", "tasks"], sort=False
+    ):
         steps = ("" if math.isnan(mean) else f"{mean:.2f}" for mean in part[["mean_steps", "fewest_steps"]].mean())
-        rates = over_seeds(part["clean_success"], CLEAN_SUCCESS), f"{100 * part['random_clean_success'].mean():.1f}"
-        rows.append([formula, _joined([*who, tasks.removeprefix("each").strip()]), str(len(part)), *rates, *steps])
+        success = over_seeds(part["clean_success"], CLEAN_SUCCESS)
+        random_success = f"{100 * part['random_clean_success'].mean():.1f}"
+        name = _joined([*condition, tasks.removeprefix("each").strip()])
+        rows.append([formula, name, str(len(part)), success, random_success, *steps])
     return [rows[0], *sorted(rows[1:], key=lambda row: [*results["formula"]].index(row[0]))]
 
 
 def anova_table(anova: pd.DataFrame) -> Table:
+    """`Frames.anova`, rounded."""
     rows = [["split", "observation", "effect", "df", "F", "critical F", "p"]]
     for row in anova.itertuples():
         figures = f"{row.df:.0f}, {row.residual_df:.0f}", f"{row.F:.2f}", f"{row.critical_F:.2f}", f"{row.p:.2g}"

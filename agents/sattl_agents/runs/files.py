@@ -1,4 +1,7 @@
-"""Tensor files that hold no code, are replaced atomically, and know when they are damaged."""
+"""Checkpoints and weights as safetensors files, which hold no code, and so are safe to open.
+
+Beside its tensors, a file has a record in JSON and a SHA-256 digest of both, each stored as a tensor of bytes.
+"""
 
 import hashlib
 import json
@@ -12,7 +15,8 @@ from torch import Tensor
 from sattl.errors import SattlError
 from sattl.files import write_atomically
 
-_RECORD, _DIGEST = "record", "sha256"
+_RECORD = "record"
+_DIGEST = "sha256"
 
 
 class DamagedFile(SattlError):
@@ -20,7 +24,14 @@ class DamagedFile(SattlError):
 
 
 def save_tensors(path: Path, tensors: dict[str, Tensor], record: dict[str, Any], previous: Path | None = None) -> None:
-    """`record` is stored as JSON. The file that `path` held is kept as `previous`, if that is given."""
+    """Write a file whole or not at all.
+
+    Args:
+        path: the file.
+        tensors: by name, on any device.
+        record: whatever else is to be kept, if JSON can hold it.
+        previous: where to move the file that `path` held, if it is to be kept.
+    """
     stored = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
     stored[_RECORD] = _as_tensor(json.dumps(record).encode())
     stored[_DIGEST] = _as_tensor(_digest(stored))
@@ -28,6 +39,7 @@ def save_tensors(path: Path, tensors: dict[str, Tensor], record: dict[str, Any],
 
 
 def load_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    """The tensors, on the CPU, and the record that `save_tensors` wrote. Raises `DamagedFile` on a wrong digest."""
     try:
         tensors = safetensors.torch.load(path.read_bytes())
         if bytes(tensors.pop(_DIGEST).numpy()) == _digest(tensors):

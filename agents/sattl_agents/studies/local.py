@@ -16,7 +16,7 @@ from sattl_agents.training.loop import Stopped, noting_signals
 
 
 def room_for(jobs: Collection[Job]) -> int:
-    """How many can run at once, each with its threads and, if it is to use one, with a GPU to itself."""
+    """How many of these jobs can run at once, each with its threads and, if it is to use one, a GPU to itself."""
     by_cores = max(1, usable_cores() // max(job.settings.threads or 1 for job in jobs))
     gpus = visible_gpus() if any(job.settings.device != "cpu" for job in jobs) else []
     return min(by_cores, len(gpus) or by_cores)
@@ -25,9 +25,21 @@ def room_for(jobs: Collection[Job]) -> int:
 def run_locally(
     study: StudyFolder, jobs: dict[str, Job], home: Path, at_once: int, on_end: Callable[[str, str], None]
 ) -> None:
-    """`on_end` gets each job's name, and where to look if it left no result."""
-    waiting, running = list(jobs), dict[str, Popen]()
-    gpus, gpu_of = visible_gpus(), dict[str, str]()
+    """Run the jobs to their ends, each after the job that pretrains its encoder.
+
+    On Ctrl-C or SIGTERM, the running jobs save their runs, and this raises `Stopped`.
+
+    Args:
+        study: the folder, which has adopted the jobs.
+        jobs: by name.
+        home: the folder from which the user's own code is found.
+        at_once: the most jobs that may run together. Each goes to the GPU that has the fewest.
+        on_end: gets each job's name as it ends, and where to look if it left no result.
+    """
+    waiting = list(jobs)
+    running: dict[str, Popen] = {}
+    gpus = visible_gpus()
+    gpu_of: dict[str, str] = {}
     with noting_signals() as signals:
         while (waiting or running) and not signals:
             for name in [name for name, process in running.items() if process.poll() is not None]:
@@ -38,7 +50,8 @@ def run_locally(
             for name in ready[: at_once - len(running)]:
                 waiting.remove(name)
                 if gpus and jobs[name].settings.device != "cpu":
-                    gpu_of[name] = min(gpus, key=Counter(map(gpu_of.get, running)).__getitem__)
+                    jobs_on = Counter(map(gpu_of.get, running))
+                    gpu_of[name] = min(gpus, key=jobs_on.__getitem__)
                 running[name] = _launch(study, name, jobs[name].arguments(home), gpu_of.get(name))
             time.sleep(0.1)
         for process in running.values():
@@ -50,7 +63,7 @@ def run_locally(
 
 
 def _launch(study: StudyFolder, name: str, arguments: list[str], gpu: str | None) -> Popen:
-    """The job saves its run and stops when its standard input is closed."""
+    """Start a job's process, with its output in its log. It saves its run and stops when its standard input closes."""
     command = [sys.executable, "-m", "sattl_agents.studies.job", str(study.path), name, *arguments]
     environment = os.environ | ({"CUDA_VISIBLE_DEVICES": gpu} if gpu else {})
     with (study.logs / f"{name}.log").open("ab") as log:

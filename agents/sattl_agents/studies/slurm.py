@@ -1,4 +1,8 @@
-"""Runs a study's jobs as Slurm job arrays, through submitit."""
+"""Runs a study's jobs as Slurm job arrays, through submitit.
+
+Submitit writes and submits the batch scripts. The jobs are followed through `squeue`, since submitit's own way,
+`sacct`, needs an accounting daemon that not every cluster has.
+"""
 
 import getpass
 import logging
@@ -22,15 +26,20 @@ from sattl_agents.studies.job import work
 from sattl_agents.training.loop import Stopped
 
 log = logging.getLogger("sattl")
-_LONGEST_PAUSE, _USUAL_ARRAY = 60.0, 1001
-_NEVER = re.compile(  # reasons for waiting that no other job's end removes
+
+OnEnd = Callable[[str, str], None]  # gets a job's name as it ends, and where to look if it left no result
+
+_LONGEST_PAUSE = 60.0  # seconds between two looks at the queue
+_DEFAULT_ARRAY_SIZE = 1001  # Slurm's own default for MaxArraySize
+# The reasons for which a job is pending that no other job's end removes.
+_CAN_NEVER_START = re.compile(
     r"Partition(TimeLimit|Config)|DependencyNeverSatisfied|BadConstraints|Invalid(Account|QOS)|\w+NotAllowed"
     r"|(QOS|Assoc)Max\w+Per(Job|Node)(Limit)?|QOSMin\w+|MaxMemPerLimit"
 )
 
 
 class Requeued(submitit.helpers.Checkpointable):
-    """Submitit requeues it when Slurm warns of pre-emption or of the time limit."""
+    """A job as submitit runs it. When Slurm warns of pre-emption or of the time limit, submitit requeues it."""
 
     def __call__(self, arguments: list[str]) -> None:
         while True:
@@ -39,20 +48,28 @@ class Requeued(submitit.helpers.Checkpointable):
 
 
 def require_slurm() -> None:
+    """Raise unless this machine can submit jobs."""
     if not all(map(shutil.which, ("sbatch", "srun", "squeue", "scontrol", "scancel"))):
         raise SattlError("Slurm's commands are not on the PATH. Run this on the cluster, or leave out --slurm.")
 
 
-def run_on_slurm(
-    study: StudyFolder, jobs: dict[str, Job], home: Path, options: Slurm, on_end: Callable[[str, str], None]
-) -> None:
-    """Jobs that an earlier call left in the queue are waited for, not submitted again."""
-    record, queue = study.logs / "slurm-jobs.json", _queue()
+def run_on_slurm(study: StudyFolder, jobs: dict[str, Job], home: Path, options: Slurm, on_end: OnEnd) -> None:
+    """Submit the jobs, and wait for them. Those that an earlier call left in the queue are not submitted again.
+
+    Args:
+        study: the folder, which has adopted the jobs.
+        jobs: by name.
+        home: the folder from which the user's own code is found.
+        options: the table `[slurm]` of the study's file.
+        on_end: is called once for each job.
+    """
+    record = study.logs / "slurm-jobs.json"
+    queue = _queue()
     if queue is None:
         raise SattlError("Slurm's controller does not answer squeue. Try again later.")
     known = read_json(record, dict[str, str]) if record.exists() else {}
-    ids = {name: number for name, number in known.items() if number in queue}
-    for has_evaluations in (False, True):
+    ids = {name: job_id for name, job_id in known.items() if job_id in queue}
+    for has_evaluations in (False, True):  # first the jobs that only pretrain, since the others wait for them
         fresh = [name for name, job in jobs.items() if bool(job.evaluations) == has_evaluations and name not in ids]
         arrays = _in_arrays(fresh)
         for names in arrays:
@@ -66,36 +83,43 @@ def run_on_slurm(
     _wait(study, {name: ids[name] for name in jobs}, on_end)
 
 
-def _wait(study: StudyFolder, waiting: dict[str, str], on_end: Callable[[str, str], None]) -> None:
-    """Says once why jobs are pending, and cancels those that can never start."""
-    pause, told = 1.0, {"None", ""}
+def _wait(study: StudyFolder, waiting: dict[str, str], on_end: OnEnd) -> None:
+    """Poll until these jobs, given as Slurm's ids by name, have left the queue.
+
+    It says once why jobs are pending, and cancels those that can never start.
+    """
+    pause = 1.0
+    reported = {"None", ""}  # those are the reasons of a job that is running
     while waiting:
         time.sleep(pause)
-        queue, pause = _queue(), min(1.05 * pause, _LONGEST_PAUSE)
+        pause = min(1.05 * pause, _LONGEST_PAUSE)
+        queue = _queue()
         if queue is None:
             continue
-        hopeless = [number for number in waiting.values() if _NEVER.fullmatch(queue.get(number, ""))]
+        hopeless = [job_id for job_id in waiting.values() if _CAN_NEVER_START.fullmatch(queue.get(job_id, ""))]
         if hopeless:
-            _ask("scancel", *hopeless)
-        for name, number in list(waiting.items()):
-            if number not in queue:
+            _slurm_output("scancel", *hopeless)
+        for name, job_id in list(waiting.items()):
+            if job_id not in queue:
                 on_end(name, f"Slurm job {waiting.pop(name)} left the queue unfinished; see its log in {study.logs}")
-            elif _NEVER.fullmatch(queue[number]):
-                cause = f"can never start ({queue[number]}), and is cancelled. Check [slurm] in the study's file."
+            elif _CAN_NEVER_START.fullmatch(queue[job_id]):
+                cause = f"can never start ({queue[job_id]}), and is cancelled. Check [slurm] in the study's file."
                 on_end(name, f"Slurm job {waiting.pop(name)} {cause}")
-        for reason, count in Counter(queue[number] for number in waiting.values()).items():
-            if reason not in told:
+        for reason, count in Counter(queue[job_id] for job_id in waiting.values()).items():
+            if reason not in reported:
                 log.info("Slurm has %d of the jobs waiting, for the reason: %s", count, reason)
-                told.add(reason)
+                reported.add(reason)
 
 
 def _in_arrays(names: list[str]) -> list[list[str]]:
-    limit = re.search(r"^MaxArraySize\s*=\s*(\d+)", _ask("scontrol", "show", "config") or "", re.MULTILINE)
-    size = max(int(limit[1]), 1) if limit else _USUAL_ARRAY
+    """The names in groups, each as large as this cluster lets a job array be."""
+    limit = re.search(r"^MaxArraySize\s*=\s*(\d+)", _slurm_output("scontrol", "show", "config") or "", re.MULTILINE)
+    size = max(int(limit[1]), 1) if limit else _DEFAULT_ARRAY_SIZE
     return [names[start : start + size] for start in range(0, len(names), size)]
 
 
 def _submit(study: StudyFolder, calls: list[list[str]], options: Slurm, cpus: int, after: list[str]) -> list[str]:
+    """Submit an array with a job for each call's arguments, to start once the jobs `after` end. Gives Slurm's ids."""
     executor = submitit.SlurmExecutor(study.logs, max_num_timeout=1000)
     parameters = options.model_dump(include={"partition", "account", "qos", "constraint", "setup"}) | {
         "job_name": "sattl",
@@ -115,13 +139,13 @@ def _submit(study: StudyFolder, calls: list[list[str]], options: Slurm, cpus: in
 
 
 def _queue() -> dict[str, str] | None:
-    """This user's jobs, with their reasons for waiting; None if Slurm does not answer. sacct needs accounting."""
-    text = _ask("squeue", "--all", "--noheader", "--array", "--format=%i %r", f"--user={getpass.getuser()}")
+    """The id of each of this user's jobs, with its reason for waiting; or None if Slurm does not answer."""
+    text = _slurm_output("squeue", "--all", "--noheader", "--array", "--format=%i %r", f"--user={getpass.getuser()}")
     return None if text is None else dict(line.strip().partition(" ")[::2] for line in text.splitlines())
 
 
-def _ask(*command: str) -> str | None:
-    """Without the variables by which a user filters what Slurm's commands see."""
+def _slurm_output(*command: str) -> str | None:
+    """What one of Slurm's commands prints, or None if it fails. The user's variables that filter jobs are left out."""
     plain = {name: value for name, value in os.environ.items() if not name.startswith(("SQUEUE_", "SCANCEL_"))}
     done = subprocess.run(command, capture_output=True, text=True, env=plain)
     return None if done.returncode else done.stdout
