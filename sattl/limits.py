@@ -6,5 +6,6 @@ MAX_STATES = 100_000  # states of an automaton, before it is minimised
 NODES_PER_STATE = 50  # decision-diagram nodes allowed for each of those states
 
 MAX_BATCH = 1 << 24  # environments or runs stepped together
-MAX_THREADS = 1024
+MAX_THREADS = 1024  # for stepping environments or for training
+MAX_BOUND = 10_000  # of one bounded operator, such as F[0:10]
 MAX_UNROLLED = 200_000  # the sum of the bounds of a formula's bounded operators

@@ -24,7 +24,7 @@ from sattl.traces.catalogue import checks_of
 from sattl.traces.checking import check_traces
 from sattl.traces.items import Item, Start
 
-BATCH = 4096
+BATCH = 4096  # runs stepped together
 
 
 def avoid_tasks(count: int, operator: str) -> str:
@@ -32,6 +32,7 @@ def avoid_tasks(count: int, operator: str) -> str:
     return f" {operator} ".join(f"-h{i} U +g{i}" for i in range(count))
 
 
+# What `sattl bench` measures if it is given no formula.
 STANDARD = {
     "one task": avoid_tasks(1, ";"),
     "chain of 8": avoid_tasks(8, ";"),
@@ -41,30 +42,45 @@ STANDARD = {
 
 
 def random_events(atoms: int, shape: tuple[int, ...]) -> NDArray[np.int64]:
-    """As in a gridworld: one step in ten is on an object, and the rest, -1, are on none."""
+    """Labels as atoms' numbers. As in a gridworld, one step in ten is on an object, and the rest, -1, are on none."""
     rng = np.random.default_rng(0)
     return np.where((rng.random(shape) < 0.1) & (atoms > 0), rng.integers(max(atoms, 1), size=shape), -1)
 
 
 def as_trace(events: NDArray[np.int64], atoms: tuple[str, ...]) -> list[Label]:
+    """The same labels as sets of names."""
     labels = [*(frozenset([atom]) for atom in atoms), frozenset()]
     return [labels[event] for event in events]
 
 
 def play(monitor: Monitor, trace: list[Label], can_fail: bool = False) -> None:
-    """Under the paper's rules, a SATTL run cannot fail within an episode."""
+    """Step a monitor through a trace, and reset it whenever its run is over.
+
+    Only if it `can_fail` is that asked, since under the paper's rules a SATTL run cannot fail within an episode.
+    """
     for label in trace:
         if monitor.step(label).finished or (can_fail and monitor.failed):
             monitor.reset()
 
 
 def play_batch(batch: BatchMonitor, labels: NDArray, can_fail: bool = False) -> None:
+    """`play` for a batch, with a row of `labels` for each step."""
     for row in labels:
         steps = batch.step(row)
         batch.reset(steps.finished | steps.failed if can_fail else steps.finished)
 
 
 def measure(case: str, text: str, dialect: str | None, semantics: Semantics, budget: float) -> Iterator[Measurement]:
+    """Time the parsing, translating, compiling, stepping and checking of one formula.
+
+    Args:
+        case: the name of its rows.
+        text: the formula.
+        dialect: that of its LTLf, or None for SATTL.
+        semantics: the reading of SATTL's `;` and `end`.
+        budget: about how many seconds to spend on each row.
+    """
+
     def duration(stage: str, call: Callable[[], object]) -> Measurement:
         try:
             return Measurement(stage, case, 1e6 * seconds_per_call(call, budget), "µs")
@@ -89,7 +105,8 @@ def measure(case: str, text: str, dialect: str | None, semantics: Semantics, bud
     events = random_events(len(atoms), (20, BATCH))
     for kind, source in machines.items():
         try:
-            monitor, batch = Monitor(source), BatchMonitor(source, BATCH)
+            monitor = Monitor(source)
+            batch = BatchMonitor(source, BATCH)
         except LimitError:
             yield Measurement(f"step{kind}", case, None, too_large)
             continue

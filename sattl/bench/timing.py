@@ -1,4 +1,4 @@
-"""The stopwatch."""
+"""Times a call, for `sattl bench` and for the benchmarks."""
 
 import statistics
 import time
@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 
 class Measurement(NamedTuple):
-    stage: str
-    case: str
+    """One row of what `sattl bench` prints."""
+
+    stage: str  # what was timed, such as "parse"
+    case: str  # on which input
     value: float | None  # None if it was not run, and then `unit` says why
     unit: str
 

@@ -1,4 +1,4 @@
-"""`sattl equiv`."""
+"""`sattl equiv`: decides equivalence or implication, and prints traces that tell two formulas apart."""
 
 import sys
 
@@ -11,6 +11,7 @@ from sattl.logic.labels import format_trace
 from sattl.logic.semantics import Semantics
 from sattl.proofs.languages import compare
 
+# By whether the first formula implies the second, and the second the first.
 _RELATIONS = {
     (True, True): "Equivalent.",
     (True, False): "Not equivalent: the first implies the second.",
@@ -46,9 +47,11 @@ def command(
     sattl equiv "F a ; -b U c" "F a ; F c"
     """
     arguments.require_one_stdin(first, second)
-    trees = arguments.load_either(first, ltlf), arguments.load_either(second, second_ltlf or ltlf)
-    found = compare(*trees, semantics, exclusive=exclusive, max_states=max_states)
-    forward, backward = found.only_first is None, found.only_second is None
+    first_tree = arguments.load_either(first, ltlf)
+    second_tree = arguments.load_either(second, second_ltlf or ltlf)
+    found = compare(first_tree, second_tree, semantics, exclusive=exclusive, max_states=max_states)
+    forward = found.only_first is None
+    backward = found.only_second is None
     if as_json:
         relation = {"equivalent": found.equivalent, "first_implies_second": forward, "second_implies_first": backward}
         print_json(relation | {name: steps_of(trace) for name, trace in found._asdict().items()})

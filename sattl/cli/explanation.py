@@ -8,6 +8,7 @@ from sattl.cli.output import clip, count
 from sattl.logic.labels import format_trace
 from sattl.traces.checking import Result
 
+# The verb for each kind of event: before a SATTL task, and before the state of any other machine.
 _TO_TASKS = {"completed": "completes", "violation": "violates"}
 _TO_STATES = {
     "completed": "makes progress from",
@@ -18,6 +19,7 @@ _TO_STATES = {
 
 
 def verdict(result: Result, semantics: str) -> str:
+    """The line that says whether a trace satisfies the formula."""
     word = click.style("satisfied", "green") if result["satisfied"] else click.style("not satisfied", "red")
     reading = f" under {semantics}" if "readings" in result else ""
     decided = f", decided at step {result['decided_at']:,}" if result["decided_at"] else ""
@@ -25,29 +27,33 @@ def verdict(result: Result, semantics: str) -> str:
 
 
 def explain(result: Result) -> Iterator[str]:
-    yield from _reasons(result) if "failures" in result else ()
-    yield from _events(result) if "events" in result else ()
+    """The lines below the verdict: why an LTLf formula fails, and what the machine paid."""
+    if "failures" in result:
+        yield from _reasons(result)
+    if "events" in result:
+        yield from _events(result)
 
 
 def _reasons(result: Result) -> Iterator[str]:
+    """Two lines for each conjunct that fails."""
     for failure in result["failures"]:
-        arose, broken = (f"step {failure[key] or 0:,}" for key in ("arose_at", "broken_at"))
         if failure["broken_at"] is None:
             outcome = "and the trace ended without that"
-        elif broken == arose:
+        elif failure["broken_at"] == failure["arose_at"]:
             outcome = "which does not hold there"
         else:
-            outcome = f"which {broken}, {clip(format_trace([failure['broken_by']]))}, ruled out"
+            outcome = f"which step {failure['broken_at']:,}, {clip(format_trace([failure['broken_by']]))}, ruled out"
         yield f"  Fails {clip(failure['conjunct'])}"
         label = clip(format_trace([failure["arose_on"]]))
-        yield f"    At {arose}, {label}, it owed {clip(failure['owed'])}, {outcome}."
+        yield f"    At step {failure['arose_at']:,}, {label}, it owed {clip(failure['owed'])}, {outcome}."
     if result["more_failures"]:
         yield "  ... and more parts fail; --max-events shows more"
 
 
 def _events(result: Result) -> Iterator[str]:
     """What the machine did at each step. Runs of uneventful steps share a line."""
-    done, is_sattl = 0, "readings" in result
+    is_sattl = "readings" in result
+    done = 0  # the steps told so far
     for event in result["events"]:
         yield from _quiet(result, done, event["step"] - 1)
         what = (_TO_TASKS if is_sattl else _TO_STATES)[event["event"]]
@@ -79,6 +85,7 @@ def remarks(result: Result) -> list[str]:
 
 
 def disagreement(result: Result) -> str | None:
+    """A note of where each reading is settled, if they do not all give one verdict."""
     readings = result.get("readings", {})
     if len({reading["satisfied"] for reading in readings.values()}) < 2:
         return None
@@ -91,6 +98,7 @@ def disagreement(result: Result) -> str | None:
 
 
 def _quiet(result: Result, after: int, last: int) -> Iterator[str]:
+    """One line for the uneventful steps after step `after`, up to step `last`, if there are any."""
     if last > after:
         steps = f"steps {after + 1:,}-{last:,}" if last > after + 1 else f"step {last:,}"
         yield _line(steps, (last - after) * result["step_reward"], "safe")

@@ -1,4 +1,4 @@
-"""`sattl lint`."""
+"""`sattl lint`: prints the likely mistakes in a formula, and a trace that satisfies it."""
 
 import sys
 
@@ -47,5 +47,5 @@ def command(
         if report.witness:
             click.echo(f"A shortest trace that satisfies it: {format_trace(report.witness)}")
     if not report.complete:
-        note(f"Only the last {max_parts:,} parts were tried. Raise the limit with --max-parts.")
+        note(f"Only {max_parts:,} parts were tried. Raise the limit with --max-parts.")
     sys.exit(bool(report.findings))

@@ -1,4 +1,4 @@
-"""`sattl parse`."""
+"""`sattl parse`: shows how a formula is read, as canonical text, in English and as a tree."""
 
 from collections.abc import Iterator
 from decimal import Decimal
@@ -75,7 +75,7 @@ def command(formula: str, listed: bool, max_sequences: int, ltlf: str | None, ma
 
 
 def _rows(root: Node) -> list[dict[str, Any]]:
-    """A flat list, the root last, since JSON readers refuse deep nesting."""
+    """The tree for JSON. It is a flat list, the root last, since JSON readers refuse deep nesting."""
     rows = {node: row for row, node in enumerate(postorder(root))}
     return [
         {"type": type(node).__name__.lower()}
@@ -85,6 +85,7 @@ def _rows(root: Node) -> list[dict[str, Any]]:
 
 
 def _draw(root: Node, dialect: str | None) -> Iterator[str]:
+    """The lines of a tree's drawing. Its leaves are SATTL's atomic tasks, or LTLf's atoms in `dialect`."""
     pending = [(root, "", "")]
     while pending:
         node, lead, indent = pending.pop()

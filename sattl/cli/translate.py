@@ -1,4 +1,4 @@
-"""`sattl translate`."""
+"""`sattl translate`: prints SATTL as LTLf, or LTLf in the other dialect."""
 
 import click
 
@@ -27,7 +27,8 @@ def command(formula: str, semantics: Semantics, dialect: str, ltlf: str | None, 
     """
     tree = arguments.load_either(formula, ltlf)
     tree = tree if isinstance(tree, Ltlf) else to_ltlf(tree, semantics)
-    text, renamed = format_ltlf(tree, dialect, max_length=max_length), renaming_in(tree, dialect)
+    text = format_ltlf(tree, dialect, max_length=max_length)
+    renamed = renaming_in(tree, dialect)
     if as_json:
         print_json({"ltlf": text, "dialect": dialect, "semantics": None if ltlf else semantics, "renamed": renamed})
     else:

@@ -1,4 +1,4 @@
-"""`sattl verify`."""
+"""`sattl verify`: proves the translation and the task automaton right, for one formula or for many."""
 
 import sys
 from collections.abc import Iterable
@@ -45,16 +45,19 @@ def command(
     sattl verify "-lava U +key ; -water U +door"
     sattl verify --semantics chop --translation same-step
     """
-    translation, rng = translation or semantics, Random(seed)
+    translation = translation or semantics
     if formula is None:
+        rng = Random(seed)
         small = list(small_formulas())
         formulas: Iterable[Formula] = chain(small, (random_formula(rng, rng.randint(3, 8)) for _ in range(extra)))
         scope = f"all {len(small):,} small formulas and {count(extra, 'random one')} (seed {seed})"
     else:
-        formulas, scope = [arguments.load_formula(formula)], "this formula"
+        formulas = [arguments.load_formula(formula)]
+        scope = "this formula"
     checked = 0
     for current in formulas:
-        found, checked = (verify(current, semantics, translation=translation, max_states=max_states), checked + 1)
+        found = verify(current, semantics, translation=translation, max_states=max_states)
+        checked += 1
         if not found.holds:
             break
 

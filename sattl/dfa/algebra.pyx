@@ -4,16 +4,18 @@ cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint64_t
 
-from sattl.dfa.triples cimport MOST_DEPTH, Node, Numbers, Triple, Triples, address, scramble, under
+from sattl.dfa.triples cimport MAX_DEPTH, IntVector, Node, Triple, Triples, address, cofactors, scramble
 
 import numpy as np
 
 from sattl.dfa.graph import Graph
-from sattl.dfa.stacks import on_a_fresh_stack
+from sattl.dfa.triples import on_a_fresh_stack
 
 
 @cython.final
-cdef class View:
+cdef class GraphView:
+    """The arrays of a `Graph` as C pointers. It keeps them alive."""
+
     cdef object graph
     cdef const Node* nodes
     cdef const int32_t* roots
@@ -21,19 +23,22 @@ cdef class View:
     cdef int32_t node_count, state_count
 
     def __init__(self, graph):
-        self.graph, self.node_count, self.state_count = graph, len(graph.nodes), len(graph.roots)
-        self.nodes, self.roots = <Node*> address(graph.nodes), <int32_t*> address(graph.roots)
+        self.graph = graph
+        self.node_count = len(graph.nodes)
+        self.state_count = len(graph.roots)
+        self.nodes = <Node*> address(graph.nodes)
+        self.roots = <int32_t*> address(graph.roots)
         self.accepting = <uint8_t*> address(graph.accepting)
 
 
 def minimise(graph, budget):
     """The minimal DFA with the language of `graph`, all of whose states must be reachable.
 
-    Moore's refinement runs on 64-bit hashes of what each state does, which costs a few instructions
+    Partition refinement (Moore 1956) runs on 64-bit hashes of what each state does, which costs a few instructions
     per node and round. A collision could only merge too much; the exact merge then notices, and the
     refinement runs again with other hashes.
     """
-    cdef View view = View(graph)
+    cdef GraphView view = GraphView(graph)
     cdef uint64_t salt = 1
     cdef Triples classes = Triples(budget, view.state_count, view.state_count)
     memory = np.empty(view.state_count, np.int32)
@@ -48,7 +53,8 @@ def minimise(graph, budget):
         salt += 1
 
 
-cdef int refine(View view, uint64_t salt, Triples classes, int32_t* class_of) except -1:
+cdef int refine(GraphView view, uint64_t salt, Triples classes, int32_t* class_of) except -1:
+    """Fill in each state's class. A round hashes each state with its successors, until no more classes split."""
     memory = np.empty(2 * view.state_count + view.node_count, np.uint64)
     cdef uint64_t* hashes = <uint64_t*> address(memory) + view.state_count  # by reference
     cdef uint64_t* later = hashes + view.node_count
@@ -75,8 +81,8 @@ cdef int refine(View view, uint64_t salt, Triples classes, int32_t* class_of) ex
                 hashes[~index] = later[index]
 
 
-cdef object merge(View view, const int32_t* class_of, int32_t count, object budget):
-    """One state per class, or None if two states of a class turn out to differ."""
+cdef object merge(GraphView view, const int32_t* class_of, int32_t count, object budget):
+    """The quotient DFA, with one state per class, or None if two states of a class turn out to differ."""
     cdef Triples nodes = Triples(budget, view.node_count, view.node_count // 2)
     memory = np.empty(view.state_count + view.node_count + 1, np.int32)
     cdef int32_t* images = <int32_t*> address(memory) + view.state_count  # by reference
@@ -86,12 +92,14 @@ cdef object merge(View view, const int32_t* class_of, int32_t count, object budg
     for index in range(view.node_count):
         low, high = images[view.nodes[index].low], images[view.nodes[index].high]
         images[index] = low if low == high else nodes.number(view.nodes[index].variable, low, high)
-    root_memory, accepting_memory = np.empty(count, np.int32), np.empty(count, bool)
+    root_memory = np.empty(count, np.int32)
+    accepting_memory = np.empty(count, bool)
     cdef int32_t* roots = <int32_t*> address(root_memory)
     cdef uint8_t* accepting = <uint8_t*> address(accepting_memory)
     for index in range(view.state_count):
         if class_of[index] == made:
-            roots[made], accepting[made] = images[view.roots[index]], view.accepting[index]
+            roots[made] = images[view.roots[index]]
+            accepting[made] = view.accepting[index]
             made += 1
         elif roots[class_of[index]] != images[view.roots[index]] or accepting[class_of[index]] != view.accepting[index]:
             return None
@@ -99,26 +107,32 @@ cdef object merge(View view, const int32_t* class_of, int32_t count, object budg
 
 
 def product(left, right, int table, budget):
-    """Run two DFAs over the same atoms side by side. Bit 2x + y of `table` is the verdict for theirs, x and y."""
-    return Product(View(left), View(right), table, budget).build()
+    """The product of two DFAs over the same atoms, not yet minimal. `table` is one of graph.py's truth tables."""
+    return Product(GraphView(left), GraphView(right), table, budget).build()
 
 
 @cython.final
 cdef class Product:
-    cdef View left, right
+    """One run of `product`, which makes only the pairs of states that can be reached."""
+
+    cdef GraphView left, right
     cdef int table
     cdef Triples states  # (left state, right state, 0), or (-1, -1, verdict) once that is settled
     cdef Triples nodes, pairs
-    cdef Numbers results  # per pair of references
+    cdef IntVector results  # per pair of references
 
-    def __init__(self, View left, View right, int table, budget):
-        self.left, self.right, self.table, self.results = left, right, table, Numbers()
+    def __init__(self, GraphView left, GraphView right, int table, budget):
+        self.left = left
+        self.right = right
+        self.table = table
+        self.results = IntVector()
         self.states = Triples(budget, budget.states)
         expected = 2 * max(left.node_count, right.node_count)
-        self.nodes, self.pairs = Triples(budget, budget.nodes, expected), Triples(budget, budget.nodes, expected)
+        self.nodes = Triples(budget, budget.nodes, expected)
+        self.pairs = Triples(budget, budget.nodes, expected)
 
     cdef object build(self):
-        cdef Numbers roots = Numbers(), accepting = Numbers()
+        cdef IntVector roots = IntVector(), accepting = IntVector()
         cdef Triple state
         cdef int32_t left, right
         self.combine(~0, ~0, 0)
@@ -134,6 +148,7 @@ cdef class Product:
         return Graph(self.nodes.array(), roots.array(), accepting.array().astype(bool))
 
     cpdef int32_t combine(self, int32_t x, int32_t y, int depth) except? -1:
+        """The product's reference for a reference of each DFA, as by the apply operation on decision diagrams."""
         cdef int verdicts
         if x < 0 and self.left.roots[~x] == x:  # a sink may settle the verdict alone
             verdicts = self.table >> 2 * self.left.accepting[~x] & 0b11
@@ -145,7 +160,7 @@ cdef class Product:
                 return ~self.states.number(-1, -1, verdicts & 1)
         if x < 0 and y < 0:
             return ~self.states.number(~x, ~y, 0)
-        if depth > MOST_DEPTH:
+        if depth > MAX_DEPTH:
             return on_a_fresh_stack(self.combine, x, y, 0)
         cdef int32_t pair = self.pairs.number(x, y, 0)
         if pair < self.results.count:
@@ -154,7 +169,8 @@ cdef class Product:
         cdef Node left = self.left.nodes[x] if x >= 0 else Node(INT32_MAX, x, x)
         cdef Node right = self.right.nodes[y] if y >= 0 else Node(INT32_MAX, y, y)
         cdef int32_t top = min(left.variable, right.variable)
-        left, right = under(left, top, x), under(right, top, y)
+        left = cofactors(left, top, x)
+        right = cofactors(right, top, y)
         cdef int32_t low = self.combine(left.low, right.low, depth + 1)
         cdef int32_t high = self.combine(left.high, right.high, depth + 1)
         cdef int32_t result = low if low == high else self.nodes.number(top, low, high)

@@ -1,4 +1,4 @@
-"""LTLf to its minimal DFA, by the first of a few plans that stays within the budget."""
+"""Compiles a formula to its minimal DFA, by the first of a few plans that stays within the budget."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -7,7 +7,7 @@ from sattl.dfa.budget import Budget
 from sattl.dfa.composition import Composition, LargePieceError
 from sattl.dfa.dfa import Dfa
 from sattl.dfa.graph import Graph
-from sattl.dfa.parts import Parts
+from sattl.dfa.subformulas import Subformulas
 from sattl.dfa.system import System
 from sattl.errors import LimitError, require_known
 from sattl.limits import MAX_STATES
@@ -17,7 +17,7 @@ from sattl.logic.semantics import DEFAULT_SEMANTICS, READINGS, Semantics
 from sattl.logic.syntax import Formula, has_sequence
 from sattl.logic.translation import to_ltlf
 
-_MODEST = 10_000  # states of a piece, before other plans get their turn
+_FIRST_TRY_STATES = 10_000  # of a piece, before other plans get their turn
 
 
 def compile_dfa(
@@ -31,9 +31,9 @@ def compile_dfa(
         max_states: raise a `LimitError` rather than build an automaton with more, even on the way.
     """
     tree = as_ltlf(formula, semantics)
-    parts = Parts(tree)
+    parts = Subformulas(tree)
     with suggesting_chop(semantics, formula):
-        return _compile(tree, parts, dict.fromkeys(map(tuple, parts.atoms())), Budget(max_states))
+        return _compile(tree, parts, dict.fromkeys(parts.atom_orders()), Budget(max_states))
 
 
 @contextmanager
@@ -53,40 +53,47 @@ def suggesting_chop(semantics: Semantics, *formulas: Formula | Ltlf | str) -> It
 
 
 def as_ltlf(formula: Formula | Ltlf | str, semantics: Semantics) -> Ltlf:
+    """An LTLf tree as it is, or the translation of SATTL."""
     require_known("semantics", semantics, READINGS)
     return formula if isinstance(formula, Ltlf) else to_ltlf(formula, semantics)
 
 
 def compile_graph(formula: Ltlf, atoms: Sequence[str], budget: Budget) -> Graph:
-    """Over these atoms, in this order."""
-    return _compile(formula, Parts(formula), [atoms], budget).graph
+    """The minimal DFA of a formula over exactly these atoms, in this order, so that products can be taken."""
+    return _compile(formula, Subformulas(formula), [atoms], budget).graph
 
 
-def _compile(formula: Ltlf, parts: Parts, orders: Iterable[Sequence[str]], budget: Budget) -> Dfa:
-    """Pieces are nearly always the quickest. But one can be large for want of the others, or of a good order."""
-    modest, hopeful = Budget(min(budget.states, _MODEST)), []
+def _compile(formula: Ltlf, parts: Subformulas, orders: Iterable[Sequence[str]], budget: Budget) -> Dfa:
+    """Try the formula in pieces and then whole, for each order of its atoms, and at last allow large pieces.
+
+    Pieces are nearly always the quickest. But one can be large for want of the others, or of a good order.
+    """
+    first_try = Budget(min(budget.states, _FIRST_TRY_STATES))
+    to_retry = []
     for order in orders:
         composition = Composition(parts, order, budget)
         try:
-            return Dfa(order, composition.in_pieces(formula, modest))
+            return Dfa(order, composition.in_pieces(formula, first_try))
         except LargePieceError:
-            hopeful.append(composition)
+            to_retry.append(composition)
         except LimitError:
             pass
         with suppress(LimitError):
-            return Dfa(order, composition.whole(formula, modest))
-    for composition in hopeful:
+            return Dfa(order, composition.whole(formula, first_try))
+    for composition in to_retry:
         with suppress(LimitError):
             return Dfa(composition.atoms, composition.in_pieces(formula, budget))
     raise budget.exceeded()
 
 
 def one_atom_at_most(atoms: Sequence[str], budget: Budget) -> Graph:
-    """The non-empty traces in which no step has two atoms."""
+    """The minimal DFA of the non-empty traces in which no step has two atoms."""
     system = System(atoms, budget)
-    diagrams, (rule, again) = system.diagrams, system.new_obligation()
-    none = one = diagrams.ite(system.more, again, 1)
+    diagrams = system.diagrams
+    rule, again = system.new_obligation()
+    none = at_most_one = diagrams.ite(system.more, again, 1)  # of the atoms taken so far, and the same at later steps
     for atom in map(diagrams.variable, reversed(range(len(atoms)))):
-        none, one = diagrams.ite(atom, 0, none), diagrams.ite(atom, none, one)
-    system.rules[rule] = one
+        at_most_one = diagrams.ite(atom, none, at_most_one)
+        none = diagrams.ite(atom, 0, none)
+    system.rules[rule] = at_most_one
     return system.determinise(again)

@@ -1,4 +1,7 @@
-"""Builds the DFA of a Boolean combination as the product of its parts' minimal ones."""
+"""Builds the DFA of a Boolean combination as the product of its parts' minimal ones.
+
+Multiplying the smallest first, and minimising each product, is as in Lisa (Bansal, Li, Tabajara and Vardi 2020).
+"""
 
 import heapq
 from collections.abc import Sequence
@@ -7,7 +10,7 @@ from contextlib import suppress
 from sattl.dfa.algebra import minimise, product
 from sattl.dfa.budget import Budget
 from sattl.dfa.graph import BOTH, EITHER, ONLY_ONE, Graph
-from sattl.dfa.parts import Parts, Sight
+from sattl.dfa.subformulas import Horizon, Subformulas
 from sattl.dfa.unfolding import unfold
 from sattl.errors import LimitError
 from sattl.logic.ltlf import (
@@ -28,32 +31,39 @@ from sattl.logic.ltlf import (
 )
 from sattl.logic.tree import Recursion, unwind
 
-_BOOLEAN, _NEXTS = (Not, And, Or, Implies, Iff), (Next, WeakNext)
-_SPANS: dict[type[Ltlf], type[Ltlf]] = {And: Always, Or: Eventually}  # G(a & b) = G a & G b, and likewise F over |
+_BOOLEAN = (Not, And, Or, Implies, Iff)
+_NEXTS = (Next, WeakNext)
+# By connective, the operator that distributes over it: G(a & b) = G a & G b, and F(a | b) = F a | F b.
+_SPANS: dict[type[Ltlf], type[Ltlf]] = {And: Always, Or: Eventually}
+# The connective at which each of those four can be cut.
 _CONNECTIVES = {kind: connective for connective, span in _SPANS.items() for kind in (connective, span)}
 
 
 class LargePieceError(LimitError):
-    """It was a piece that passed its budget, and not a product."""
+    """A piece passed its budget. Unlike a product that does, it may fit when it is given a larger one."""
 
 
 class Composition:
-    """Keeps the parts that it has built and those that were too large, so that no attempt repeats another.
+    """The attempts to compile one formula with one order of its atoms.
+
+    It keeps the pieces that it has built and those that were too large, so that no attempt repeats another.
 
     Args:
-        parts: of the formula.
+        parts: the formula's subformulas.
         atoms: in the order in which to test them.
         budget: for each product.
     """
 
-    def __init__(self, parts: Parts, atoms: Sequence[str], budget: Budget) -> None:
-        self.atoms, self.budget, self._sights = atoms, budget, parts.sights()
+    def __init__(self, parts: Subformulas, atoms: Sequence[str], budget: Budget) -> None:
+        self.atoms = atoms
+        self.budget = budget
+        self._horizons = parts.horizons()
         self._levels = {name: level for level, name in enumerate(atoms)}
-        self._known: dict[tuple[Ltlf, bool], Graph] = {}
+        self._known: dict[tuple[Ltlf, bool], Graph] = {}  # by subformula, and whether it is taken as it is or negated
         self._too_large: set[tuple[Ltlf, int]] = set()  # with the budget's states
 
     def whole(self, formula: Ltlf, budget: Budget) -> Graph:
-        """In one piece, which has only the states that the other parts allow."""
+        """The minimal DFA, built in one piece. No part then makes states that the other parts rule out."""
         if (formula, budget.states) not in self._too_large:
             with suppress(LimitError):
                 return minimise(unfold(formula, self._levels, budget), budget)
@@ -61,10 +71,14 @@ class Composition:
         raise LargePieceError
 
     def in_pieces(self, formula: Ltlf, each: Budget) -> Graph:
+        """The minimal DFA, as a product of pieces that are `each` within a budget."""
         return unwind(self._build(formula, True, each))
 
     def _build(self, node: Ltlf, positive: bool, each: Budget) -> Recursion[Graph]:
-        """Negations are pushed inwards, so that no part accepts the empty trace."""
+        """The minimal DFA of a subformula or, unless `positive`, of its negation.
+
+        Negations are pushed inwards, since a DFA's complement would accept the empty trace.
+        """
         if (node, positive) in self._known:
             return self._known[node, positive]
         kind, children = self._split(node)
@@ -73,8 +87,12 @@ class Composition:
                 return (yield self._build(children[0], not positive, each))
             graph = self.whole(children[0] if positive else Not(children[0]), each)
         else:
-            table = ONLY_ONE if kind is Iff else BOTH if (kind is And) == positive else EITHER
-            signs = {Iff: [not positive, True], Implies: [not positive, positive]}.get(kind, [positive] * len(children))
+            if kind is Iff:
+                table = ONLY_ONE
+                signs = [not positive, True]
+            else:
+                table = BOTH if (kind is And) == positive else EITHER
+                signs = [not positive, positive] if kind is Implies else [positive] * len(children)
             graphs = []
             for child, sign in zip(children, signs, strict=True):
                 graphs.append((yield self._build(child, sign, each)))
@@ -86,22 +104,24 @@ class Composition:
 
     def _split(self, node: Ltlf) -> tuple[type[Ltlf], Sequence[Ltlf]]:
         """A connective and its operands. A piece that is best built whole is the only operand of `&` or `|`."""
-        kind, sight = type(node), self._sight(node)
-        if sight == Sight.NOW:
+        kind = type(node)
+        horizon = self._horizon(node)
+        if horizon == Horizon.NOW:
             return And, [node]
         if kind in (Not, Implies, Iff):
             return kind, node.children
         if kind in _CONNECTIVES:
             return _CONNECTIVES[kind], self._regroup(node, _CONNECTIVES[kind])
-        if kind in _NEXTS and sight == Sight.UNBOUNDED:
+        if kind in _NEXTS and horizon == Horizon.UNBOUNDED:
             return self._split_later(node)
         if kind is AtEnd and type(inner := node.children[0]) in _BOOLEAN:
             return type(inner), list(map(AtEnd, inner.children))
         return And, [node]
 
     def _split_later(self, node: Ltlf) -> tuple[type[Ltlf], Sequence[Ltlf]]:
-        """X(a & b) = X a & X b, and likewise for `|`."""
-        nexts, inner = [], node
+        """`_split` under a run of nexts: X(a & b) = X a & X b, and likewise for `|`."""
+        nexts = []
+        inner = node
         while type(inner) in _NEXTS:
             nexts.append(type(inner))
             inner = inner.children[0]
@@ -113,33 +133,39 @@ class Composition:
         return kind, pieces
 
     def _regroup(self, node: Ltlf, connective: type[Ltlf]) -> list[Ltlf]:
-        """For a conjunction: its conditions as one piece, and as another all that G says of the next few steps.
+        """The pieces of a conjunction or, with F for G, of a disjunction.
 
-        Those rules constrain each other. Whatever looks further is a piece of its own, also from under a G.
+        Its conditions are one piece. All that G says of the next few steps is another, since those rules constrain
+        each other. Whatever looks further is a piece of its own, also from under a G.
         """
-        span, conditions, rules, others = _SPANS[connective], list[Ltlf](), list[Ltlf](), list[Ltlf]()
+        span = _SPANS[connective]
+        conditions: list[Ltlf] = []
+        rules: list[Ltlf] = []
+        others: list[Ltlf] = []
         for part in operands(node, connective):
             if type(part) is span:
                 for rule in operands(part.children[0], connective):
-                    if self._sight(rule) == Sight.UNBOUNDED:
+                    if self._horizon(rule) == Horizon.UNBOUNDED:
                         others.append(span(rule))
                     else:
                         rules.append(rule)
             else:
-                (conditions if self._sight(part) == Sight.NOW else others).append(part)
+                (conditions if self._horizon(part) == Horizon.NOW else others).append(part)
         join = all_of if connective is And else any_of
         return [*([join(conditions)] if conditions else []), *([span(join(rules))] if rules else []), *others]
 
-    def _sight(self, node: Ltlf) -> int:
-        return self._sights.get(node, Sight.UNBOUNDED)
+    def _horizon(self, node: Ltlf) -> int:
+        return self._horizons.get(node, Horizon.UNBOUNDED)
 
 
 def combine(graphs: Sequence[Graph], table: int, budget: Budget) -> Graph:
-    """The minimal product, by `table`. The two smallest go first, and one that settles the verdict ends it."""
-    queue, latest = [(len(graph.nodes), place, graph) for place, graph in enumerate(graphs)], graphs[-1]
+    """The minimal product of minimal DFAs by a truth table. It takes the two smallest, until one settles the rest."""
+    queue = [(len(graph.nodes), place, graph) for place, graph in enumerate(graphs)]
     heapq.heapify(queue)
+    latest = graphs[-1]
     while len(queue) > 1 and not _settles(latest, table):
-        (_, _, left), (_, place, right) = heapq.heappop(queue), heapq.heappop(queue)
+        _, _, left = heapq.heappop(queue)
+        _, place, right = heapq.heappop(queue)
         latest = minimise(product(left, right, table, budget), budget)
         heapq.heappush(queue, (len(latest.nodes), place, latest))
     return latest

@@ -8,14 +8,22 @@ from sattl.logic.labels import Label, Trace, as_label, as_labels
 
 
 class Dfa:
-    """Complete, so `num_states` counts the sinks. States are numbers, and 0 is the start."""
+    """A complete DFA whose letters are labels, as `compile_dfa` and `load_automaton` give it.
+
+    States are numbers, and 0 is the start.
+
+    Attributes:
+        atoms: the names that it tests.
+        graph: its transitions, as arrays.
+    """
 
     def __init__(self, atoms: Sequence[str], graph: Graph) -> None:
-        self.atoms, self.graph = tuple(atoms), graph
+        self.atoms = tuple(atoms)
+        self.graph = graph
 
     @property
     def num_states(self) -> int:
-        """Sinks included."""
+        """The number of states, the sinks among them."""
         return len(self.graph.roots)
 
     def is_accepting(self, state: int) -> bool:
@@ -34,7 +42,7 @@ class Dfa:
         return self.is_accepting(state)
 
     def shortest_trace(self) -> list[Label] | None:
-        """A shortest accepted trace, or None if there is none. It leaves atoms out where it can."""
+        """A shortest accepted trace, by breadth-first search, or None. It leaves atoms out where it can."""
         nodes, roots, accepting = self.graph
         arrivals: dict[int, tuple[int, int | None]] = {~0: (0, None)}  # by reference: from where, and by which atom
         queue = [0]
@@ -57,6 +65,7 @@ class Dfa:
         return f"<Dfa of {self.num_states} states over {len(self.atoms)} atoms>"
 
     def _retrace(self, reference: int, arrivals: dict[int, tuple[int, int | None]]) -> list[Label]:
+        """The labels on the search's path from the start to a state's reference."""
         steps: list[list[str]] = []
         while reference != ~0:
             if reference < 0:
@@ -67,9 +76,11 @@ class Dfa:
         return [frozenset(step) for step in reversed(steps)]
 
     def _follow(self, state: int, label: Label) -> int:
-        nodes, reference = self.graph.nodes, self.graph.roots.item(state)
+        nodes = self.graph.nodes
+        reference = self.graph.roots.item(state)
         while reference >= 0:
-            reference = nodes.item(reference, 1 + (self.atoms[nodes.item(reference, 0)] in label))
+            atom = self.atoms[nodes.item(reference, 0)]
+            reference = nodes.item(reference, 2 if atom in label else 1)
         return ~reference
 
     def _checked(self, state: int) -> int:

@@ -1,43 +1,47 @@
-"""An automaton given by rules, in decision diagrams, before its states are listed."""
+"""An alternating automaton, given by rules in decision diagrams, before the states of its DFA are listed."""
 
 from collections.abc import Sequence
 
 from sattl.dfa.algebra import minimise
 from sattl.dfa.budget import Budget
 from sattl.dfa.diagrams import Diagrams
-from sattl.dfa.explorer import explore
 from sattl.dfa.graph import Graph
+from sattl.dfa.subset_construction import explore
 from sattl.logic import ltlf
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.tree import fold
 
 
 class System:
-    """The variables are the atoms, then `more` (there is a next step), then obligations on that next step.
+    """Rules from which `determinise` makes a DFA.
+
+    The variables are the atoms, then `more` (there is a next step), then obligations on that next step.
 
     An obligation's rule says what it asks of one step's atoms, and which obligations it leaves. A state
     is a diagram over `more` and the obligations, and accepts if it is true without `more`.
     """
 
     def __init__(self, atoms: Sequence[str], budget: Budget) -> None:
-        self.atoms, self.diagrams = atoms, Diagrams(budget)
+        self.atoms = atoms
+        self.diagrams = Diagrams(budget)
         self.variables = {name: index for index, name in enumerate(atoms)}
         self.more = self.diagrams.variable(len(atoms))
-        self.rules: list[int] = []
+        self.rules: list[int] = []  # by obligation
 
     def new_obligation(self) -> tuple[int, int]:
         """A new obligation: its place in `rules`, and the diagram "there is a next step, and it holds there"."""
         self.rules.append(0)
-        return len(self.rules) - 1, self.diagrams.both(
-            self.more, self.diagrams.variable(len(self.atoms) + len(self.rules))
-        )
+        obligation = self.diagrams.variable(len(self.atoms) + len(self.rules))
+        return len(self.rules) - 1, self.diagrams.both(self.more, obligation)
 
     def condition(self, condition: Ltlf) -> int:
+        """The diagram of a Boolean formula over the atoms and `end`."""
         return fold(condition, self.connect)
 
     def connect(self, node: Ltlf, operands: list[int]) -> int:
         """The diagram of a node that is not temporal, given its operands'."""
-        kind, diagrams = type(node), self.diagrams
+        kind = type(node)
+        diagrams = self.diagrams
         if kind is ltlf.Atom:
             return diagrams.variable(self.variables[node.name])
         if kind is ltlf.Not:

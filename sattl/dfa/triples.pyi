@@ -1,1 +1,5 @@
-"""Used from Cython only, through triples.pxd."""
+"""All else is used from Cython only, through triples.pxd."""
+
+from collections.abc import Callable
+
+def on_a_fresh_stack(function: Callable[..., int], *arguments: int) -> int: ...

@@ -1,4 +1,4 @@
-"""A growing array, and a hash table that numbers distinct triples in order of arrival: nodes, states and pairs."""
+"""What the algorithms on decision diagrams share: a unique table of triples, a growing array, and a deep stack."""
 
 cimport cython
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
@@ -10,8 +10,20 @@ from libc.string cimport memcpy, memset
 from numpy import empty, int32
 
 
+def on_a_fresh_stack(function, *arguments):
+    """Call a function in a new thread, and wait for its result.
+
+    The algorithms recurse once per variable, on the C stack, and a thread's may be as small as 512 KB. So a recursion
+    goes on here each time that it is `MAX_DEPTH` calls deep.
+    """
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(function, *arguments).result()
+
+
 cdef void* address(object array) except? NULL:
-    """Valid while the array lives."""
+    """A pointer to a contiguous array's data, which is valid while the array lives."""
     cdef Py_buffer buffer
     PyObject_GetBuffer(array, &buffer, PyBUF_C_CONTIGUOUS)
     PyBuffer_Release(&buffer)
@@ -19,6 +31,7 @@ cdef void* address(object array) except? NULL:
 
 
 cdef void* resized(void* memory, size_t size) except NULL:
+    """`realloc`, with a `MemoryError` if it fails."""
     memory = realloc(memory, size or 1)
     if memory == NULL:
         raise MemoryError
@@ -26,14 +39,17 @@ cdef void* resized(void* memory, size_t size) except NULL:
 
 
 @cython.final
-cdef class Numbers:
+cdef class IntVector:
+    """A growing array of 32-bit integers."""
+
     def __dealloc__(self):
         free(self.items)
 
     cdef int reserve(self, Py_ssize_t capacity) except -1:
         if capacity > self.capacity:
             capacity = max(capacity, 2 * self.capacity, 64)
-            self.items, self.capacity = <int32_t*> resized(self.items, capacity * sizeof(int32_t)), capacity
+            self.items = <int32_t*> resized(self.items, capacity * sizeof(int32_t))
+            self.capacity = capacity
         return 0
 
     cdef int append(self, int32_t item) except -1:
@@ -44,7 +60,7 @@ cdef class Numbers:
         return 0
 
     cdef int pad(self, Py_ssize_t count) except -1:
-        """With zeros, to at least that many."""
+        """Append zeros until there are at least `count` items."""
         if count > self.count:
             self.reserve(count)
             memset(self.items + self.count, 0, (count - self.count) * sizeof(int32_t))
@@ -60,11 +76,15 @@ cdef class Numbers:
 
 @cython.final
 cdef class Triples:
-    """Raises `budget.exceeded()` rather than hold more than `limit`. It starts with room for `expected`."""
+    """A hash table, with linear probing, that numbers distinct triples in order of arrival: nodes, states or pairs.
+
+    It raises `budget.exceeded()` rather than hold more than `limit`, and starts with room for `expected`.
+    """
 
     def __init__(self, budget, Py_ssize_t limit, Py_ssize_t expected=0):
         cdef uint32_t size = 128
-        self.budget, self.limit = budget, min(limit, 1 << 29)
+        self.budget = budget
+        self.limit = min(limit, 1 << 29)
         while size <= 2 * min(expected, self.limit):
             size *= 2
         self.resize(size)
@@ -74,7 +94,8 @@ cdef class Triples:
         free(self.slots)
 
     cdef int32_t number(self, int32_t a, int32_t b, int32_t c) except -1:
-        cdef uint32_t hashed = spread(a, b, c), mask = self.mask, slot = hashed & mask, held
+        """The number of a triple, which is added if it is new."""
+        cdef uint32_t hashed = hash_triple(a, b, c), mask = self.mask, slot = hashed & mask, held
         cdef Triple* row
         while self.slots[slot]:
             held = self.slots[slot]
@@ -97,10 +118,11 @@ cdef class Triples:
         cdef uint32_t hashed, slot, mask = size - 1
         cdef int32_t index
         self.rows = <Triple*> resized(self.rows, size // 2 * sizeof(Triple))
-        self.slots, self.mask = <uint32_t*> resized(self.slots, size * sizeof(uint32_t)), mask
+        self.slots = <uint32_t*> resized(self.slots, size * sizeof(uint32_t))
+        self.mask = mask
         memset(self.slots, 0, size * sizeof(uint32_t))
         for index in range(self.count):
-            hashed = spread(self.rows[index].first, self.rows[index].second, self.rows[index].third)
+            hashed = hash_triple(self.rows[index].first, self.rows[index].second, self.rows[index].third)
             slot = hashed & mask
             while self.slots[slot]:
                 slot = (slot + 1) & mask

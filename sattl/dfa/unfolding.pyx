@@ -1,5 +1,6 @@
 """LTLf to a DFA in one piece, by splitting each part into what holds now and what the next step owes.
 
+That is formula progression (Bacchus and Kabanza 2000), by expansion laws such as `a U b = b | (a & X[!](a U b))`.
 The variables are those of a `System`. Each temporal operator is an obligation, outer ones first, and then each atom.
 So states that are the same as Boolean formulas over these are one from the start.
 """
@@ -8,10 +9,10 @@ cimport cython
 from libc.stdint cimport int32_t
 
 from sattl.dfa.diagrams cimport Diagrams
-from sattl.dfa.parts cimport Kind, Parts, Sight, is_past, is_temporal
-from sattl.dfa.triples cimport Node, Numbers, node_in
+from sattl.dfa.subformulas cimport Horizon, Kind, Subformulas, is_past, is_temporal
+from sattl.dfa.triples cimport IntVector, Node, node_in
 
-from sattl.dfa.explorer import GUESS, explore
+from sattl.dfa.subset_construction import GUESS, explore
 
 
 cdef enum:  # what is needed of a part
@@ -27,26 +28,33 @@ cdef enum:  # a past operator's variables, after its own
 
 def unfold(formula, dict levels not None, budget):
     """A DFA of the formula, not yet minimal. `levels` numbers the atoms in the order in which to test them."""
-    return Unfolding(Parts(formula), levels, budget).build()
+    return Unfolding(Subformulas(formula), levels, budget).build()
 
 
 @cython.final
 cdef class Unfolding:
-    cdef Parts parts
+    """One run of `unfold`. It works out two diagrams for each part, from the leaves up, and a rule from those."""
+
+    cdef Subformulas parts
     cdef Diagrams diagrams
-    cdef int32_t atoms, more  # how many there are, and the diagram "there is a next step"
-    cdef Numbers needs, variables  # by part
-    cdef Numbers now  # by part: what it asks of this step's atoms, and which obligations it leaves
-    cdef Numbers owed  # by part: "it holds at the next step", over the obligations
-    cdef Numbers rules
-    cdef Numbers pending, literals, conditions, temporal  # for `join`
+    cdef int32_t atoms  # how many there are
+    cdef int32_t more  # the diagram "there is a next step"
+    cdef IntVector needs  # by part: FOR_NOW, FOR_LATER and MERGED
+    cdef IntVector variables  # by part: its obligation's variable, or 0
+    cdef IntVector now  # by part: what it asks of this step's atoms, and which obligations it leaves
+    cdef IntVector owed  # by part: "it holds at the next step", over the obligations
+    cdef IntVector rules
+    cdef IntVector pending, literals, conditions, temporal  # for `join`
     cdef dict levels
 
-    def __init__(self, Parts parts, dict levels, budget):
-        self.parts, self.diagrams, self.levels, self.atoms = parts, Diagrams(budget), levels, len(levels)
+    def __init__(self, Subformulas parts, dict levels, budget):
+        self.parts = parts
+        self.diagrams = Diagrams(budget)
+        self.levels = levels
+        self.atoms = len(levels)
         self.more = self.diagrams.variable(self.atoms)
         self.needs, self.variables, self.now, self.owed = [zeros(parts.count) for _ in range(4)]
-        self.rules, self.pending, self.literals, self.conditions, self.temporal = [Numbers() for _ in range(5)]
+        self.rules, self.pending, self.literals, self.conditions, self.temporal = [IntVector() for _ in range(5)]
 
     cdef object build(self):
         cdef int32_t part, start
@@ -73,10 +81,11 @@ cdef class Unfolding:
         cdef list leaves = []
         self.needs.items[self.parts.count - 1] = FOR_LATER
         for part in range(self.parts.count - 1, -1, -1):
-            kind, passed_on = self.parts.kind(part), self.needs.items[part] & ~MERGED
+            kind = self.parts.kind(part)
+            passed_on = self.needs.items[part] & ~MERGED
             if is_temporal(kind):
                 self.needs.items[part] = FOR_NOW | FOR_LATER
-                self.variables.items[part] = self.oblige(1 + BEFORE if is_past(kind) else 1)
+                self.variables.items[part] = self.new_obligations(1 + BEFORE if is_past(kind) else 1)
                 passed_on = FOR_LATER if kind == Kind.NEXT or kind == Kind.WEAK_NEXT else FOR_NOW
             elif kind == Kind.ATOM and passed_on & FOR_LATER:
                 self.needs.items[part] = FOR_NOW | FOR_LATER
@@ -85,14 +94,16 @@ cdef class Unfolding:
                 operand = self.parts.operand(part, index)
                 self.needs.items[operand] |= passed_on
                 if kind in (Kind.AND, Kind.OR) and self.parts.kind(operand) == kind:
-                    self.needs.items[operand] |= MERGED * (self.parts.users.items[operand] == 1)
+                    if self.parts.users.items[operand] == 1:
+                        self.needs.items[operand] |= MERGED
         for _, part in sorted(leaves):
-            self.variables.items[part] = self.oblige(1)
+            self.variables.items[part] = self.new_obligations(1)
         return 0
 
     cdef int32_t find_owed(self, int32_t part) except -1:
-        """An obligation stands for what its operands leave open. So where one implies another, the diagrams do too.
+        """The diagram "this part holds at the next step".
 
+        An obligation stands for what its operands leave open. So where one implies another, the diagrams do too.
         In `a U (b U c)` the inner until implies the outer. Without this, n levels would have 2^n states.
         """
         if not self.variables.items[part]:
@@ -101,7 +112,8 @@ cdef class Unfolding:
         cdef int32_t own = self.diagrams.variable(self.variables.items[part]), first, last
         if not Kind.EVENTUALLY <= kind <= Kind.RELEASE:
             return own
-        first, last = self.parts.operand(part, 0), self.parts.operand(part, self.parts.arity(part) - 1)
+        first = self.parts.operand(part, 0)
+        last = self.parts.operand(part, self.parts.arity(part) - 1)
         cdef bint weak = kind == Kind.ALWAYS or kind == Kind.RELEASE
         if self.parts.arity(part) == 1 and self.is_settled_by_the_end(self.now.items[last], weak):
             return not weak
@@ -110,7 +122,10 @@ cdef class Unfolding:
         return self.tie_to_later_goals(self.tie(own, last, weak), last, weak)
 
     cdef int32_t tie_to_later_goals(self, int32_t own, int32_t goal, bint weak) except -1:
-        """`F(a & X[!] F b)` implies `F b`, as does an until with that goal. Likewise `G b` implies `G(a | X G b)`."""
+        """Joins `own` to the obligations that its goal leaves.
+
+        `F(a & X[!] F b)` implies `F b`, as does an until with that goal. Likewise `G b` implies `G(a | X G b)`.
+        """
         cdef Kind lasting = Kind.ALWAYS if weak else Kind.EVENTUALLY
         cdef int32_t index, one
         while self.parts.kind(goal) in (lasting, Kind.RELEASE if weak else Kind.UNTIL):
@@ -138,6 +153,7 @@ cdef class Unfolding:
         return own
 
     cdef int32_t find_now(self, int32_t part) except -1:
+        """The diagram "this part holds at this step", by its operator's expansion law."""
         cdef Kind kind = self.parts.kind(part)
         if kind == Kind.ATOM:
             return self.diagrams.variable(self.levels[self.parts.nodes[part].name])
@@ -180,7 +196,7 @@ cdef class Unfolding:
         self.set_rule(own + BEFORE, GUESS)
         return self.both(keeper, memory if is_weak(kind) else forgetful)
 
-    cdef int32_t connect(self, int32_t part, Numbers values) except -1:
+    cdef int32_t connect(self, int32_t part, IntVector values) except -1:
         """The diagram of a Boolean part, from its operands' among `values`."""
         cdef Kind kind = self.parts.kind(part)
         if kind == Kind.AND or kind == Kind.OR:
@@ -193,8 +209,8 @@ cdef class Unfolding:
         cdef int32_t right = values.items[self.parts.operand(part, 1)]
         return self.diagrams.choose(left, right, 1 if kind == Kind.IMPLIES else self.diagrams.choose(right, 0, 1, 0), 0)
 
-    cdef int32_t join(self, int32_t part, Numbers values) except -1:
-        """Literals go first, then other conditions, and then temporal operands.
+    cdef int32_t join(self, int32_t part, IntVector values) except -1:
+        """`connect` for `&` and `|`. Literals go first, then other conditions, and then temporal operands.
 
         Otherwise those would be combined for every label, such as the 2^n that break a rule "at most one of these".
         """
@@ -210,7 +226,7 @@ cdef class Unfolding:
                     self.pending.append(self.parts.operand(one, index))
             elif self.is_literal(values.items[one]):
                 self.literals.append(values.items[one])
-            elif self.parts.sight.items[one] == Sight.NOW:
+            elif self.parts.horizon.items[one] == Horizon.NOW:
                 self.conditions.append(values.items[one])
             else:
                 self.temporal.append(values.items[one])
@@ -222,7 +238,8 @@ cdef class Unfolding:
         cdef Node node = node_in(self.diagrams.nodes, diagram)
         return node.low <= 1 and node.high <= 1
 
-    cdef inline int32_t oblige(self, int32_t count) except -1:
+    cdef inline int32_t new_obligations(self, int32_t count) except -1:
+        """Adds that many variables, with room for their rules, and returns the first."""
         self.rules.pad(self.rules.count + count)
         return self.atoms + 1 + self.rules.count - count
 
@@ -238,7 +255,7 @@ cdef inline bint is_weak(Kind kind) noexcept:
     return kind in (Kind.ALWAYS, Kind.RELEASE, Kind.WEAK_PREVIOUS, Kind.HISTORICALLY, Kind.PAST_RELEASE)
 
 
-cdef Numbers zeros(Py_ssize_t count):
-    cdef Numbers made = Numbers()
+cdef IntVector zeros(Py_ssize_t count):
+    cdef IntVector made = IntVector()
     made.pad(count)
     return made

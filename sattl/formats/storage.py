@@ -16,6 +16,7 @@ from sattl.machines.monitor import Monitor
 
 
 def dfa_record(dfa: Dfa) -> Record:
+    """What to write as JSON for a DFA."""
     nodes, roots, accepting = dfa.graph
     return {
         "format": DFA,
@@ -29,6 +30,7 @@ def dfa_record(dfa: Dfa) -> Record:
 
 
 def task_record(formula: Formula, states: list[dict[str, Any]]) -> Record:
+    """What to write as JSON for a task automaton. Its `states` are for other readers: the formula is what loads."""
     return {"format": TASK_AUTOMATON, "version": VERSIONS[TASK_AUTOMATON], "formula": str(formula), "states": states}
 
 
@@ -55,7 +57,9 @@ def load_automaton(path: Path | str) -> Dfa | Monitor:
     return Dfa(atoms, Graph(np.array(nodes, np.int32).reshape(-1, 3), np.array(roots, np.int32), flags))
 
 
-def _is_sound(atoms: Any, accepting: Any, roots: Any, nodes: Any) -> bool:
+def _is_sound(atoms: list[Any], accepting: list[Any], roots: list[Any], nodes: list[Any]) -> bool:
+    """Whether each number in a DFA's lists is in range, and each node refers only to earlier ones."""
+
     def within(values: list[Any], least: int, past: int) -> bool:
         return all(type(value) is int and least <= value < past for value in values)
 

@@ -11,20 +11,20 @@ from sattl.logic.negation import normal_forms
 from sattl.logic.steps import TraceBits, spread
 from sattl.logic.tree import postorder
 
-_MOST_LEVELS = 100  # to look into a formula. Each can cost a pass over the trace.
+_MAX_LEVELS = 100  # of a formula to look into. Each can cost a pass over the trace.
 
 
 class Failure(NamedTuple):
-    """TraceBits count from 1."""
+    """Why one conjunct of a formula fails on a trace. Steps count from 1."""
 
     conjunct: Ltlf
     owed: Ltlf  # the part of it that had to hold, and did not
-    arose_at: int
+    arose_at: int  # the step at which it had to
     broken_at: int | None  # the step that ruled it out, or None if the trace's ending did
 
 
 def decided_at(formula: Ltlf, verdict: bool, trace: TraceBits, step: int = 0) -> int | None:
-    """How many steps of the trace show the formula's verdict at `step`, whatever follows; if any do.
+    """The length of the shortest prefix that settles the formula's `verdict` at `step`, or None if only the end does.
 
     Parts are judged one by one, so this does not foresee that `F a & G !a` must fail.
     """
@@ -39,14 +39,16 @@ def decided_at(formula: Ltlf, verdict: bool, trace: TraceBits, step: int = 0) ->
 
 
 def failures(formula: Ltlf, trace: TraceBits) -> Iterator[Failure]:
-    """One for each of the formula's conjuncts that the trace, which has steps, does not satisfy."""
+    """A `Failure` for each of the formula's conjuncts that a trace does not satisfy. The trace must have steps."""
     start = 0
     if isinstance(formula, ltlf.AtEnd):
-        formula, start = formula.children[0], trace.length - 1
+        formula = formula.children[0]
+        start = trace.length - 1
     for conjunct in operands(formula):
         if not trace.holds(conjunct, start):
-            owed, step = conjunct, start
-            for _ in range(_MOST_LEVELS):
+            owed = conjunct
+            step = start
+            for _ in range(_MAX_LEVELS):
                 if not (inner := _culprit(owed, step, trace)):
                     break
                 owed, step = inner
@@ -64,14 +66,18 @@ def _culprit(node: Ltlf, step: int, trace: TraceBits) -> tuple[Ltlf, int] | None
             return temporal[0], step
         case ltlf.Always() | ltlf.Historically():
             since = step if isinstance(node, ltlf.Always) else 0
-            return node.children[0], _first((trace.all ^ trace.where(node.children[0])) >> since << since)
+            failing = trace.all ^ trace.where(node.children[0])
+            return node.children[0], _first(failing >> since << since)
         case ltlf.Eventually() | ltlf.Until():
             return _later_goal(node, step, trace)
     return None
 
 
 def _later_goal(node: Ltlf, step: int, trace: TraceBits) -> tuple[Ltlf, int] | None:
-    """In `F(a & F b)`, once `a` has held, `F b` is owed. Waiting for another `a` could not help."""
+    """For a failing `F` or `U`: the rest of its goal, and the step from which that was owed, if it got so far.
+
+    In `F(a & F b)`, once `a` has held, `F b` is owed. Waiting for another `a` could not help.
+    """
     *safety, goal = node.children
     parts = operands(goal)
     later = list(filter(_can_wait, parts))

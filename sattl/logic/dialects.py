@@ -10,12 +10,14 @@ from sattl.limits import MAX_LENGTH
 from sattl.logic.tree import Node, Pieces, bracketed, joined, postorder, render
 
 DIALECTS = ("spot", "ltlf2dfa")
+# By dialect, the symbols and constants that it writes otherwise than the trees do.
 _RESPELLED = {"spot": {"end": "X(0)"}, "ltlf2dfa": {"X[!]": "X", "X": "WX", "end": "last"}}
-_BARE = {  # the atoms that need no quotes
+# By dialect, whether an atom can do without quotes, and whether the dialect's own tool can read it at all.
+_NEEDS_NO_QUOTES = {
     "spot": re.compile(r"(?!(true|false|xor|first_match|last)$)[a-z][a-z0-9_]*").fullmatch,
     "ltlf2dfa": re.compile(r"(?!true|false|last)[a-z][a-z0-9_]*").fullmatch,
 }
-_HOLDS: dict[str, Callable[[str], object]] = {"spot": str.isprintable, "ltlf2dfa": _BARE["ltlf2dfa"]}
+_TOOL_READS: dict[str, Callable[[str], object]] = {"spot": str.isprintable, "ltlf2dfa": _NEEDS_NO_QUOTES["ltlf2dfa"]}
 
 
 class Written(Node):
@@ -25,8 +27,8 @@ class Written(Node):
     children: tuple["Written", ...]
     symbol: ClassVar[str] = ""  # Spot's, if it has the operator. One with no symbol is not written.
     is_atom: ClassVar[bool] = False
-    is_infix: ClassVar[bool] = False
-    in_spot: ClassVar[bool] = True
+    is_infix: ClassVar[bool] = False  # it stands between its operands
+    in_spot: ClassVar[bool] = True  # Spot has the operator
     keywords: ClassVar[tuple[str, ...]] = ()  # words that are no atoms in a formula with this root
 
     @property
@@ -60,23 +62,24 @@ def write_ltlf(formula: Written, dialect: str, max_length: int = MAX_LENGTH) -> 
 
 
 def dialect_for(*formulas: Written) -> str:
-    """Spot's, if it has all their operators."""
+    """The dialect to print these formulas in: Spot's, unless one has a past operator."""
     return "spot" if all(node.in_spot for formula in formulas for node in postorder(formula)) else "ltlf2dfa"
 
 
 def renaming_in(formula: Written, dialect: str) -> dict[str, str]:
-    """What `format_ltlf` renames."""
+    """The new name of each atom that `format_ltlf` renames in this formula."""
     return renaming(formula.atoms, dialect, formula.keywords)
 
 
 def renaming(atoms: Sequence[str], dialect: str, keywords: Collection[str] = ()) -> dict[str, str]:
     """A new name, used by no other atom, for each one that the dialect's tool cannot hold."""
     require_known("dialect", dialect, DIALECTS)
-    taken, names = {*atoms, *keywords}, {}
+    taken = {*atoms, *keywords}
+    names = {}
     for number, atom in enumerate(atoms):
-        if atom in keywords or not _HOLDS[dialect](atom):
+        if atom in keywords or not _TOOL_READS[dialect](atom):
             name = re.sub("[^a-z0-9]+", "_", atom.lower()).strip("_")
-            while name in taken or not _HOLDS["ltlf2dfa"](name):
+            while name in taken or not _TOOL_READS["ltlf2dfa"](name):
                 name = f"p{number}_{name}".rstrip("_")
             names[atom] = name
             taken.add(name)
@@ -89,7 +92,7 @@ def _write(formula: Written, dialect: str, names: Mapping[str, str], max_length:
     def spell(node: Written) -> Pieces:
         if node.is_atom:
             name = names.get(node.name, node.name)
-            return [name if _BARE[dialect](name) and name not in formula.keywords else c_string(name)]
+            return [name if _NEEDS_NO_QUOTES[dialect](name) and name not in formula.keywords else c_string(name)]
         if not node.children:
             return [respelled.get(node.name, node.name)]
         if not (symbol := respelled.get(node.symbol, node.symbol)):
@@ -97,11 +100,12 @@ def _write(formula: Written, dialect: str, names: Mapping[str, str], max_length:
         if node.is_infix:
             return joined(f" {symbol} ", node.children, attrgetter("is_infix"))
         (operand,) = node.children
-        return [symbol + " " * (symbol != "!" and not operand.is_infix), *bracketed(operand, operand.is_infix)]
+        space = "" if symbol == "!" or operand.is_infix else " "
+        return [symbol + space, *bracketed(operand, operand.is_infix)]
 
     return render(formula, spell, max_length)
 
 
 def c_string(text: str) -> str:
-    """In double quotes, as Spot, HOA and DOT want it."""
+    """The text in double quotes, with the backslash escapes that Spot, HOA and DOT read."""
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'

@@ -1,11 +1,14 @@
 """A formula in plain English."""
 
 from sattl.logic.ltlf import END, FALSE, TRUE, And, Atom, Not, Or
-from sattl.logic.syntax import Formula, Sequence, Task, quote
+from sattl.logic.syntax import Choice, Formula, Sequence, Task, quote
 from sattl.logic.tree import Node, Pieces, bracketed, joined, render
+
+_CONSTANTS: dict[Node, str] = {TRUE: "anything", FALSE: "the impossible", END: "the end"}
 
 
 def to_english(formula: Formula) -> str:
+    """One sentence that says what a formula asks under the default reading, as `sattl parse` shows it."""
     text = render(formula, _spell)
     return f"{text[0].upper()}{text[1:]}."
 
@@ -21,11 +24,11 @@ def _spell(node: Node) -> Pieces:
             return joined(word, node.children, lambda child: bool(child.children))
         case Task():
             return _spell_task(node)
-        case Formula():
-            word = ", then " if isinstance(node, Sequence) else ", or "
-            either = [] if isinstance(node, Sequence) else ["either "]
-            return [*either, *joined(word, node.children, lambda child: not isinstance(child, Task))]
-    return ["anything" if node is TRUE else "the impossible" if node is FALSE else "the end"]
+        case Sequence():
+            return joined(", then ", node.children, lambda child: not isinstance(child, Task))
+        case Choice():
+            return ["either ", *joined(", or ", node.children, lambda child: not isinstance(child, Task))]
+    return [_CONSTANTS[node]]
 
 
 def _spell_task(task: Task) -> Pieces:

@@ -11,6 +11,8 @@ from sattl.logic.syntax import Formula, Task
 
 
 class Operators(NamedTuple):
+    """Those that `random_ltlf` draws from."""
+
     unary: Sequence[type[Ltlf]]
     binary: Sequence[type[Ltlf]]
 
@@ -23,7 +25,8 @@ OF_THE_FUTURE = Operators(
 
 def small_formulas() -> Iterator[Formula]:
     """Every formula of one or two tasks whose conditions are true, +a, -a, +b, -b or +end."""
-    a, b = Atom("a"), Atom("b")
+    a = Atom("a")
+    b = Atom("b")
     tasks = [Task(*sides) for sides in product((TRUE, a, Not(a), b, Not(b), END), repeat=2)]
     yield from tasks
     for operator, pair in product((syntax.Sequence, syntax.Choice), product(tasks, repeat=2)):
@@ -31,14 +34,16 @@ def small_formulas() -> Iterator[Formula]:
 
 
 def random_formula(rng: Random, tasks: int, atoms: Sequence[str] = "abcd") -> Formula:
+    """A SATTL formula of exactly `tasks` atomic tasks, whose conditions use `atoms`, the constants and `end`."""
     if tasks == 1:
         return Task(_random_condition(rng, atoms), _random_condition(rng, atoms))
-    left, operator = rng.randint(1, tasks - 1), syntax.Sequence if rng.random() < 0.65 else syntax.Choice
+    left = rng.randint(1, tasks - 1)
+    operator = syntax.Sequence if rng.random() < 0.65 else syntax.Choice
     return operator(random_formula(rng, left, atoms), random_formula(rng, tasks - left, atoms))
 
 
 def random_ltlf(rng: Random, size: int, atoms: Sequence[str] = "abcd", operators: Operators = OF_THE_FUTURE) -> Ltlf:
-    """A formula with `size` nodes."""
+    """An LTLf formula of exactly `size` nodes, over `atoms` and `operators`."""
     if size == 1:
         return rng.choice((TRUE, FALSE, END)) if rng.random() < 0.08 else Atom(rng.choice(atoms))
     if size == 2 or rng.random() < 0.4:

@@ -1,4 +1,7 @@
-"""LTLf trees. Their Boolean part, with `END`, is also the language of SATTL's conditions."""
+"""Trees of LTLf, linear temporal logic on finite traces (De Giacomo and Vardi 2013), with past operators.
+
+Their Boolean part, with `END`, is also the language of SATTL's conditions.
+"""
 
 from __future__ import annotations
 
@@ -20,14 +23,18 @@ class Ltlf(Written):
 
 
 class Atom(Ltlf):
-    def __new__(cls, name: str) -> Self:
-        return Node.__new__(cls, name=name)
+    """An atomic proposition: it holds at the steps whose label has its name."""
 
     __slots__ = ()
     is_atom = True
 
+    def __new__(cls, name: str) -> Self:
+        return Node.__new__(cls, name=name)
+
 
 class Constant(Ltlf):
+    """A leaf that is no atom: `TRUE`, `FALSE` or `END`."""
+
     __slots__ = ()
 
 
@@ -80,22 +87,30 @@ class WeakNext(Ltlf):
 
 
 class Eventually(Ltlf):
+    """The operand holds at this step or a later one."""
+
     __slots__ = ()
     symbol = "F"
 
 
 class Always(Ltlf):
+    """The operand holds at this step and every later one."""
+
     __slots__ = ()
     symbol = "G"
 
 
 class Until(Ltlf):
+    """`a U b`: b holds at this step or a later one, and a at each step before that."""
+
     __slots__ = ()
     symbol = "U"
     is_infix = True
 
 
 class Release(Ltlf):
+    """`a R b` is `!(!a U !b)`."""
+
     __slots__ = ()
     symbol = "R"
     is_infix = True
@@ -105,36 +120,48 @@ class AtEnd(Ltlf):
     """The operand holds at the last step. It stands over a purely past formula, and is not written."""
 
     __slots__ = ()
-    in_spot, keywords = False, ("start",)
+    in_spot = False
+    keywords = ("start",)
 
 
 class Previous(Ltlf):
     """There is a previous step, and the operand holds there."""
 
     __slots__ = ()
-    symbol, in_spot = "Y", False
+    symbol = "Y"
+    in_spot = False
 
 
 class WeakPrevious(Ltlf):
     """If there is a previous step, the operand holds there."""
 
     __slots__ = ()
-    symbol, in_spot = "WY", False
+    symbol = "WY"
+    in_spot = False
 
 
 class Once(Ltlf):
+    """The operand holds at this step or held at an earlier one."""
+
     __slots__ = ()
-    symbol, in_spot = "O", False
+    symbol = "O"
+    in_spot = False
 
 
 class Historically(Ltlf):
+    """The operand holds at this step and held at every earlier one."""
+
     __slots__ = ()
-    symbol, in_spot = "H", False
+    symbol = "H"
+    in_spot = False
 
 
 class Since(Ltlf):
+    """`a S b`: b holds at this step or held at an earlier one, and a at each step after that."""
+
     __slots__ = ()
-    symbol, in_spot = "S", False
+    symbol = "S"
+    in_spot = False
     is_infix = True
 
 
@@ -142,7 +169,8 @@ class PastRelease(Ltlf):
     """`a P b` is `!(!a S !b)`."""
 
     __slots__ = ()
-    symbol, in_spot = "P", False
+    symbol = "P"
+    in_spot = False
     is_infix = True
 
 
@@ -169,7 +197,8 @@ def operands(formula: Ltlf, connective: type[Ltlf] = And) -> list[Ltlf]:
     """The distinct parts that `&` or `|` joins, through any brackets."""
     if type(formula) is not connective:
         return [formula]
-    found, pending = dict[Ltlf, None](), [formula]
+    found: dict[Ltlf, None] = {}
+    pending = [formula]
     while pending:
         if (node := pending.pop()) not in found:
             found[node] = None

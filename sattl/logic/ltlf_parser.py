@@ -1,4 +1,7 @@
-"""LTLf text, in Spot's or LTLf2DFA's dialect, to a tree."""
+"""Reads LTLf text, in Spot's or LTLf2DFA's dialect, into a tree.
+
+Operators that the trees lack, such as `W`, `xor` and the bounded ones, are rewritten here in those that they have.
+"""
 
 import re
 from functools import cache
@@ -6,17 +9,15 @@ from functools import cache
 from lark import Lark, Token, Transformer, v_args
 
 from sattl.errors import LimitError, require_known
-from sattl.limits import MAX_UNROLLED
+from sattl.limits import MAX_BOUND, MAX_UNROLLED
 from sattl.logic import ltlf
 from sattl.logic.dialects import DIALECTS
-from sattl.logic.hints import for_ltlf2dfa, for_spot
 from sattl.logic.ltlf import END, FALSE, TRUE, And, Atom, Ltlf, Next, Not, Or, WeakNext
 from sattl.logic.past import START, anchored
-from sattl.logic.reading import Misplaced, load_grammar, read
 from sattl.logic.slips import check_past_operators, check_spot_words
+from sattl.logic.syntax_errors import Misplaced, hint_for_ltlf2dfa, hint_for_spot, load_grammar, read
 
-_MAX_BOUND = 10_000
-_BOUNDS = re.compile(r'"(?:[^"\\]|\\.)*"|\[\s*(\d[^\[\]]*)\]')  # outside quotes
+_BOUNDS = re.compile(r'"(?:[^"\\]|\\.)*"|\[\s*(\d[^\[\]]*)\]')  # the group is empty for a quoted atom
 _PREFIXES: dict[str, type[Ltlf]] = {
     **dict.fromkeys(("!", "~", "¬"), Not),
     **dict.fromkeys(("F", "<>", "◇", "⋄", "♢"), ltlf.Eventually),
@@ -25,7 +26,7 @@ _PREFIXES: dict[str, type[Ltlf]] = {
     **dict.fromkeys(("WX", "()", "○", "◯"), WeakNext),
     **{"Y": ltlf.Previous, "WY": ltlf.WeakPrevious, "O": ltlf.Once, "H": ltlf.Historically},
 }
-_HINTS = {"spot": for_spot, "ltlf2dfa": for_ltlf2dfa}
+_HINTS = {"spot": hint_for_spot, "ltlf2dfa": hint_for_ltlf2dfa}
 
 
 def parse_ltlf(text: str, dialect: str = "spot") -> Ltlf:
@@ -37,7 +38,7 @@ def parse_ltlf(text: str, dialect: str = "spot") -> Ltlf:
     """
     require_known("dialect", dialect, DIALECTS)
     bounds = _BOUNDS.findall(text) if isinstance(text, str) else []
-    if sum(min(_numbers(bound)[-1], _MAX_BOUND) for bound in bounds if bound) > MAX_UNROLLED:
+    if sum(min(_numbers(bound)[-1], MAX_BOUND) for bound in bounds if bound) > MAX_UNROLLED:
         raise LimitError(f"the bounds of X, F and G add up to more than {MAX_UNROLLED:,}. Use smaller ones.")
     formula = read(_parser(dialect), text, _HINTS[dialect])
     if dialect == "spot":
@@ -49,7 +50,7 @@ def parse_ltlf(text: str, dialect: str = "spot") -> Ltlf:
 
 @v_args(inline=True)
 class _Builder(Transformer):
-    """One method per rule of spot.lark and ltlf2dfa.lark."""
+    """One method per rule of spot.lark and ltlf2dfa.lark. `plain_next` is what the dialect means by `X`."""
 
     def __init__(self, plain_next: type[Ltlf]) -> None:
         self._prefixes = _PREFIXES | {"X": plain_next}
@@ -96,13 +97,15 @@ class _Builder(Transformer):
     def bounded(self, token: Token, operand: Ltlf) -> Ltlf:
         """X[n], F[i:j] and G[i:j], which count in strong steps if they end in `!`. Without j, there is no last step."""
         bounds = _numbers(token)
-        if not bounds[0] <= bounds[-1] <= _MAX_BOUND:
-            raise Misplaced(f"bounds must ascend, and be at most {_MAX_BOUND:,}.", token)
-        step, result = Next if "!" in token else WeakNext, operand
+        if not bounds[0] <= bounds[-1] <= MAX_BOUND:
+            raise Misplaced(f"bounds must ascend, and be at most {MAX_BOUND:,}.", token)
+        step = Next if "!" in token else WeakNext
+        connective = Or if token[0] == "F" else And
+        result = operand
         if token[0] != "X" and len(bounds) == 1:
             result = self._prefixes[token[0]](operand)
         for _ in range(int(bounds[-1] - bounds[0])):
-            result = (Or if token[0] == "F" else And)(operand, _apply(step, result))
+            result = connective(operand, _apply(step, result))
         for _ in range(int(bounds[0])):
             result = _apply(step, result)
         return result
@@ -126,11 +129,12 @@ class _Builder(Transformer):
 
 
 def _numbers(text: str) -> list[float]:
-    """As floats, since Python refuses to read a whole number of thousands of digits."""
+    """The numbers in a text. They are floats, since Python refuses to read a whole number of thousands of digits."""
     return [float(number) for number in re.findall(r"\d+", text)]
 
 
 def _apply(operator: type[Ltlf], operand: Ltlf) -> Ltlf:
+    """The node of a unary operator. The weak next of false is how Spot's dialect writes `END`."""
     return END if operator is WeakNext and operand is FALSE else operator(operand)
 
 

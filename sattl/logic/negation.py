@@ -1,4 +1,4 @@
-"""Negation normal form."""
+"""Negation normal form, in which each negation is pushed down to an atom by swapping operators for their duals."""
 
 from sattl.logic import ltlf
 from sattl.logic.ltlf import END, FALSE, TRUE, And, Ltlf, Not, Or
@@ -24,6 +24,7 @@ def normal_forms(formula: Ltlf) -> tuple[Ltlf, Ltlf]:
 
 
 def _both_forms(node: Ltlf, operands: list[tuple[Ltlf, Ltlf]]) -> tuple[Ltlf, Ltlf]:
+    """The normal forms of a node and of its negation, given the same of each operand."""
     if not operands:
         return node, _OPPOSITES.get(node) or Not(node)
     true, false = zip(*operands, strict=True)

@@ -1,4 +1,8 @@
-"""SATTL text to a tree."""
+"""Reads SATTL text into a tree.
+
+The grammar, sattl.lark, does not tell tasks from conditions. The builder here does, so that it can say what was
+probably meant where one stands in the other's place.
+"""
 
 import json
 from collections.abc import Callable
@@ -8,16 +12,24 @@ from typing import Any, NamedTuple
 from lark import Lark, Token, Transformer, v_args
 
 from sattl.errors import ParseError, SattlError
-from sattl.logic.hints import NO_CONJUNCTION, USE_CHOICE, USE_LTLF, USE_SEQUENCE, for_sattl
 from sattl.logic.ltlf import END, FALSE, TRUE, And, Atom, Ltlf, Not, Or
-from sattl.logic.reading import Misplaced, load_grammar, read
 from sattl.logic.syntax import Choice, Formula, Sequence, Task, quote, to_text
+from sattl.logic.syntax_errors import (
+    NO_CONJUNCTION,
+    USE_CHOICE,
+    USE_LTLF,
+    USE_SEQUENCE,
+    Misplaced,
+    hint_for_sattl,
+    load_grammar,
+    read,
+)
 from sattl.logic.tree import Node
 
 
 def parse(text: str) -> Formula:
     """Read the SATTL in `text`, such as `-lava U +key ; F door`."""
-    part = read(_parser(), text, for_sattl)
+    part = read(_parser(), text, hint_for_sattl)
     try:
         return _task(part)
     except Misplaced as error:
@@ -25,12 +37,15 @@ def parse(text: str) -> Formula:
 
 
 def as_formula(formula: Formula | str) -> Formula:
+    """The tree of a SATTL formula that is given as a tree or as text."""
     if isinstance(formula, Ltlf):
         raise SattlError("this needs a SATTL formula: LTLf has no boundaries between tasks")
     return formula if isinstance(formula, Formula) else parse(formula)
 
 
 class _Part(NamedTuple):
+    """A task or a condition, with its first token for an error to point at."""
+
     node: Node
     start: Token
 
@@ -42,15 +57,20 @@ class _Chain(NamedTuple):
     operators: tuple[Token, ...]
 
     def conditions(self, fix: str) -> list[Node]:
-        """The first operand is blamed on the operator after it, and any other on the one before."""
+        """The operands, which must be conditions. If one is a task, the error advises `fix`.
+
+        It points at the operator after the first operand, or at the one before any other.
+        """
         blamed = (self.operators[0], *self.operators)
         return [_condition(part, operator, fix) for part, operator in zip(self.operands, blamed, strict=True)]
 
-    def becomes(self, node: Node) -> _Part:
+    def as_part(self, node: Node) -> _Part:
+        """The node that was built from the chain, as a part that starts where the chain does."""
         return _Part(node, self.operands[0].start)
 
 
-def _chained(method: Callable[..., _Part], rule: str, children: list[Any], meta: Any) -> _Part:
+def _chained(method: Callable[..., _Part], rule: str, children: list[Any], meta: object) -> _Part:
+    """For Lark's `v_args`: hands a method its rule's children as a `_Chain`."""
     return method(_Chain(tuple(children[::2]), tuple(children[1::2])))
 
 
@@ -61,11 +81,11 @@ class _Builder(Transformer):
     @v_args(wrapper=_chained)
     def choice(self, chain: _Chain) -> _Part:
         hint = " To choose between conditions, write a single '|'."
-        return chain.becomes(Choice(*(_task(part, hint) for part in chain.operands)))
+        return chain.as_part(Choice(*(_task(part, hint) for part in chain.operands)))
 
     @v_args(wrapper=_chained)
     def sequence(self, chain: _Chain) -> _Part:
-        return chain.becomes(Sequence(*map(_task, chain.operands)))
+        return chain.as_part(Sequence(*map(_task, chain.operands)))
 
     @v_args(wrapper=_chained)
     def until(self, chain: _Chain) -> _Part:
@@ -76,15 +96,15 @@ class _Builder(Transformer):
             fix = USE_CHOICE if isinstance(nodes[1], Or) or len(nodes) == 4 else USE_SEQUENCE
             fix = NO_CONJUNCTION if isinstance(nodes[1], And) else fix
             raise Misplaced(f"a task has one 'U', and cannot be nested. {fix}", chain.operators[1])
-        return chain.becomes(Task(*chain.conditions(USE_SEQUENCE)))
+        return chain.as_part(Task(*chain.conditions(USE_SEQUENCE)))
 
     @v_args(wrapper=_chained)
     def disjunction(self, chain: _Chain) -> _Part:
-        return chain.becomes(Or(*chain.conditions(USE_CHOICE)))
+        return chain.as_part(Or(*chain.conditions(USE_CHOICE)))
 
     @v_args(wrapper=_chained)
     def conjunction(self, chain: _Chain) -> _Part:
-        return chain.becomes(And(*chain.conditions(NO_CONJUNCTION)))
+        return chain.as_part(And(*chain.conditions(NO_CONJUNCTION)))
 
     def eventually(self, operator: Token, goal: _Part) -> _Part:
         return _Part(Task(TRUE, _condition(goal, operator, USE_LTLF)), operator)

@@ -1,5 +1,8 @@
 """A formula's atomic tasks, numbered from the left, and which may follow which.
 
+These are the positions of Glushkov's automaton (1961), with tasks where a regular expression has letters. The task
+automaton runs on them, so it need not list the formula's sequences, which can be exponentially many.
+
 Sets of tasks are integers: bit i stands for task i. A task's followers all have higher numbers.
 """
 
@@ -13,6 +16,7 @@ from sattl.logic.tree import Node, Recursion, unwind
 
 
 def members(tasks: int) -> Iterator[int]:
+    """The numbers in a set of tasks, in ascending order."""
     while tasks:
         lowest = tasks & -tasks
         yield lowest.bit_length() - 1
@@ -20,13 +24,21 @@ def members(tasks: int) -> Iterator[int]:
 
 
 class Positions:
+    """The numbered tasks of a formula.
+
+    Attributes:
+        tasks: by number. A task that is written twice has two numbers.
+        first: the set of tasks with which the formula can begin.
+        follow: for each task, the set of those that can come straight after it. It is empty for a last task.
+    """
+
     def __init__(self, formula: Formula) -> None:
         self.tasks: list[Task] = []
-        self.follow: list[int] = []  # empty for a last task
+        self.follow: list[int] = []
         self.first, _ = unwind(self._number(formula))
 
     def _number(self, part: Node) -> Recursion[tuple[int, list[int]]]:
-        """Returns the first and the last tasks of `part`."""
+        """Numbers the tasks of `part`. Returns the set of its first tasks, and the list of its last ones."""
         if isinstance(part, Task):
             self.tasks.append(part)
             self.follow.append(0)
@@ -44,7 +56,7 @@ class Positions:
         return first, last
 
     def shown(self, safe: int) -> Task | None:
-        """The first task in `safe`, merged with the others there that have its safety condition."""
+        """The task to show an agent: the first in `safe`, merged with the others that have its safety condition."""
         tasks = [self.tasks[position] for position in members(safe)]
         if not tasks:
             return None
@@ -54,8 +66,8 @@ class Positions:
 
     def owed(self, safe: int) -> Ltlf:
         """What the coming steps must satisfy to carry on from one of the tasks in `safe`."""
-        owed: dict[int, Ltlf] = {}
-        rests: dict[int, Ltlf | None] = {0: None}
+        owed: dict[int, Ltlf] = {}  # by task
+        rests: dict[int, Ltlf | None] = {0: None}  # by set of followers
         for position in reversed(range(len(self.tasks))):
             follow = self.follow[position]
             if follow not in rests:
@@ -68,7 +80,7 @@ def sequences(formula: Formula | str) -> Iterator[tuple[Task, ...]]:
     """The paper's extractor: each sequence of atomic tasks that fulfils `formula`, lazily."""
     positions = Positions(as_formula(formula))
     path: list[Task] = []
-    options = [members(positions.first)]
+    options = [members(positions.first)]  # for each place on the path, and for the next, the tasks not yet tried
     while options:
         position = next(options[-1], None)
         if position is None:
@@ -87,7 +99,7 @@ def count_sequences(formula: Formula | str) -> int:
     def count(part: Node) -> Recursion[int]:
         if isinstance(part, Task):
             return 1
-        total = int(isinstance(part, Sequence))
+        total = 1 if isinstance(part, Sequence) else 0
         for child in part.children:
             ways = yield count(child)
             total = total * ways if isinstance(part, Sequence) else total + ways

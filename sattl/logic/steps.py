@@ -1,10 +1,12 @@
-"""Where in one trace an LTLf formula holds. Sets of steps are integers: bit i stands for step i."""
+"""Evaluates LTLf on one trace with no automaton, by finding the steps at which each subformula holds.
+
+Sets of steps are integers: bit i stands for step i. So an operator takes a few operations on long integers.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, reduce
 from operator import and_, or_
-from typing import Any
 
 from sattl.logic import ltlf
 from sattl.logic.labels import Label
@@ -18,36 +20,46 @@ class GrowingTrace:
     """A trace as it grows, with a bit for each step and atom."""
 
     def __init__(self, labels: Iterable[Label] = ()) -> None:
-        self.length, self.bits = 0, defaultdict[str, bytearray](bytearray)
+        self.length = 0
+        self.bits = defaultdict[str, bytearray](bytearray)  # by atom
         for label in labels:
             self.append(label)
 
     def append(self, label: Label) -> None:
+        """Add a step."""
         for name in label:
-            column, byte = self.bits[name], self.length >> 3
+            column = self.bits[name]
+            byte = self.length >> 3
             if len(column) <= byte:
                 column += bytes(byte + 1 - len(column))
             column[byte] |= 1 << (self.length & 7)
         self.length += 1
 
     def steps(self) -> "TraceBits":
+        """The trace so far, as a whole one to evaluate formulas on."""
         return TraceBits(self.length, {name: int.from_bytes(column, "little") for name, column in self.bits.items()})
 
 
 class TraceBits:
-    """A whole trace or, unless `ended`, the start of one.
+    """A trace, or a prefix of one, on which to evaluate formulas.
 
-    On such a start, a formula in negation normal form holds only where it will, however the trace goes on.
+    On a prefix, a formula in negation normal form holds only where it will, however the trace goes on.
+
+    Args:
+        length: the number of steps.
+        atoms: for each atom, the set of steps at which it holds.
+        ended: whether this is the whole trace.
     """
 
     def __init__(self, length: int, atoms: Mapping[str, int], ended: bool = True) -> None:
-        self.length, self.atoms = length, atoms
-        self.all = (1 << length) - 1
-        self.last = self.all ^ (self.all >> 1) if ended else 0
+        self.length = length
+        self.atoms = atoms
+        self.all = (1 << length) - 1  # the set of every step
+        self.last = self.all ^ (self.all >> 1) if ended else 0  # the set of the last step
         self._known: dict[Ltlf, int] = {}
 
     def where(self, formula: Ltlf) -> int:
-        """It takes time linear in the formula and, but for a logarithm, in the trace."""
+        """The set of steps at which a formula holds. Its time is linear in the formula, and n log n in the trace."""
         if formula in self._known:
             return self._known[formula]
         schedule = _schedule(formula)
@@ -58,17 +70,21 @@ class TraceBits:
                 known[node] = _OPERATORS[type(node)](self, *map(known.__getitem__, node.children))
             else:
                 known[node] = self._leaf(node)
-            for part in () if keeps else used_up:
-                del known[part]
+            if not keeps:
+                for part in used_up:
+                    del known[part]
         return known[formula]
 
     def holds(self, formula: Ltlf, step: int) -> bool:
+        """Whether a formula holds at a step, counted from 0."""
         return bool(self.where(formula) >> step & 1)
 
     def start(self, length: int) -> "TraceBits":
+        """The prefix of that many steps."""
         return TraceBits(length, self.atoms, ended=False)
 
     def label(self, step: int) -> Label:
+        """The atoms that hold at a step, counted from 0."""
         return frozenset(name for name, steps in self.atoms.items() if steps >> step & 1)
 
     def _leaf(self, node: Ltlf) -> int:
@@ -86,7 +102,7 @@ def spread(starts: int, through: int) -> int:
 
 
 def _until(left: int, right: int) -> int:
-    """Pull `right` back through runs of `left`, doubling the distance each round."""
+    """The steps of `left U right`. It pulls `right` back through runs of `left`, twice as far each round."""
     distance = 1
     while left:
         right |= left & (right >> distance)
@@ -96,10 +112,12 @@ def _until(left: int, right: int) -> int:
 
 
 def _up_to(steps: int) -> int:
+    """Every step up to the last of these."""
     return (1 << steps.bit_length()) - 1
 
 
-_OPERATORS: dict[type, Any] = {
+# The steps at which each operator holds, given the trace and the steps at which its operands do.
+_OPERATORS: dict[type[Ltlf], Callable[..., int]] = {
     ltlf.Not: lambda trace, a: trace.all ^ a,
     ltlf.And: lambda trace, *parts: reduce(and_, parts),
     ltlf.Or: lambda trace, *parts: reduce(or_, parts),

@@ -1,15 +1,19 @@
-"""SATTL trees, and their canonical text."""
+"""SATTL trees, and their canonical text.
+
+A formula is an atomic task, a sequence or a choice. A task's two conditions are Boolean trees from ltlf.py.
+"""
 
 from __future__ import annotations
 
 import json
-from typing import Any, TypeVar
+from typing import TypeVar, cast
 
 from sattl.logic.ltlf import END, And, Atom, Constant, Ltlf, Not, Or, atoms_of
 from sattl.logic.tree import Node, Pieces, bracketed, fold, joined, postorder, render
 
 Tree = TypeVar("Tree", bound=Node)
 
+# The words that an atom can be only in quotes.
 RESERVED = frozenset({"true", "false", "True", "False", "end", "or", "U", "until", "F", "G", "then"})
 
 
@@ -35,19 +39,25 @@ class Task(Formula):
 
     @property
     def safety(self) -> Ltlf:
+        """The condition that must hold at each step before the goal."""
         return self.children[0]
 
     @property
     def goal(self) -> Ltlf:
+        """The condition to reach."""
         return self.children[1]
 
 
 class Sequence(Formula):
+    """`a ; b`: each child in turn."""
+
     __slots__ = ()
     children: tuple[Formula, ...]
 
 
 class Choice(Formula):
+    """`a || b`: any one of the children."""
+
     __slots__ = ()
     children: tuple[Formula, ...]
 
@@ -65,10 +75,12 @@ def has_sequence(formula: Formula) -> bool:
 
 
 def rename(formula: Tree, names: dict[str, str]) -> Tree:
-    renamed: Any = fold(
-        formula, lambda node, kids: Atom(names[node.name]) if isinstance(node, Atom) else node.with_children(kids)
-    )
-    return renamed
+    """The SATTL or LTLf tree with each atom's name replaced by its value in `names`."""
+
+    def rebuild(node: Tree, children: list[Tree]) -> Tree:
+        return cast(Tree, Atom(names[node.name])) if isinstance(node, Atom) else node.with_children(children)
+
+    return fold(formula, rebuild)
 
 
 def to_text(node: Node) -> str:
@@ -86,7 +98,7 @@ def quote(name: str) -> str:
 def _spell(node: Node) -> Pieces:
     match node:
         case Atom() | Constant():
-            return ["+" * (node is END or isinstance(node, Atom)) + _bare(node)]
+            return [f"+{_bare(node)}" if node is END or isinstance(node, Atom) else _bare(node)]
         case Not(children=(operand,)):
             return ["-", *(bracketed(operand, True) if operand.children else [_bare(operand)])]
         case And():

@@ -1,4 +1,7 @@
-"""SATTL to LTLf. docs/semantics.md proves that it preserves each reading."""
+"""Translates SATTL to LTLf. docs/semantics.md proves that this preserves each reading.
+
+It works from right to left, and hands each part its continuation: the translation of all that comes after it.
+"""
 
 from collections.abc import Callable
 
@@ -44,7 +47,7 @@ def to_ltlf(formula: Formula | str, semantics: Semantics = DEFAULT_SEMANTICS) ->
 
 
 def translate_task(task: Task, rest: Ltlf | None, semantics: Semantics) -> Ltlf:
-    """One task, followed by whatever `rest` is the translation of."""
+    """The LTLf of one task and then `rest`, which is the translation of the tasks after it, or None if it is last."""
     goal = goal_under(task, semantics)
     if rest is not None:
         goal = And(goal, HANDOVER[semantics](rest))

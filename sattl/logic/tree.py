@@ -12,22 +12,29 @@ from sattl.errors import LimitError
 
 T = TypeVar("T")
 N = TypeVar("N", bound="Node")
-Recursion = Generator[Any, Any, T]
-Pieces = Iterable["str | Node"]
+Recursion = Generator[Any, Any, T]  # a recursive function for `unwind`, whose result is a T
+Pieces = Iterable["str | Node"]  # a node's text for `render`: strings, with its children in place
 
-_nodes: dict[tuple[Any, ...], ref] = {}  # a WeakValueDictionary would double the cost of making a node
+# Each living node, by its type, name and children. A WeakValueDictionary would double the cost of making one.
+_nodes: dict[tuple[Any, ...], ref] = {}
 _forgetting = threading.RLock()
 
 
 def _forget(key: tuple[Any, ...], _: object = None, nodes: dict = _nodes, lock: Any = _forgetting) -> None:
-    """Its defaults outlive the module's globals, which are cleared before the last nodes die."""
+    """Drop a dead node's entry.
+
+    The table and the lock are defaults, since the module's globals are cleared before the last nodes die.
+    """
     with lock:
         if (known := nodes.get(key)) and known() is None:
             nodes.pop(key, None)
 
 
 class Node:
-    """A node of a formula. Equal trees are one object, so comparing and hashing take constant time."""
+    """A node of a formula: its type is the operator, `children` are the operands, and a leaf has a `name`.
+
+    Nodes are hash-consed: equal trees are one object, so comparing and hashing take constant time.
+    """
 
     __slots__ = ("__weakref__", "children", "name")
     children: tuple[Node, ...]
@@ -51,6 +58,7 @@ class Node:
     __delattr__ = __setattr__
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """Pickles as a flat list, since pickle would recurse once for each level of a tree."""
         rows = {node: row for row, node in enumerate(postorder(self))}
         return _from_rows, ([(type(n), n.name, [rows[child] for child in n.children]) for n in rows],)
 
@@ -94,14 +102,18 @@ def fold(root: Node, combine: Callable[[Any, list[T]], T]) -> T:
     return values[root]
 
 
-def substitute(root: N, replacements: Mapping[Any, Node]) -> N:
+def substitute(root: N, replacements: Mapping[Any, N]) -> N:
     """The tree with each node that is a key of `replacements` replaced by its value."""
-    return fold(root, lambda node, children: replacements.get(node) or node.with_children(children))  # type: ignore[return-value]
+    return fold(root, lambda node, children: replacements.get(node) or node.with_children(children))
 
 
 def unwind(call: Recursion[T]) -> T:
-    """Run a recursive function that is written with `result = yield f(...)` for its calls."""
-    calls, result = [call], None
+    """Run a recursive function that is written with `result = yield f(...)` for its calls.
+
+    This is a trampoline: the pending calls are kept in a list, so no depth of nesting overflows Python's stack.
+    """
+    calls = [call]
+    result = None
     while calls:
         try:
             calls.append(calls[-1].send(result))
@@ -138,8 +150,10 @@ def render(root: Node, spell: Callable[[Any], Pieces], max_length: int | None = 
 
 
 def bracketed(node: Node, needed: bool) -> list[str | Node]:
+    """The pieces of one operand, in brackets if they are `needed`."""
     return ["(", node, ")"] if needed else [node]
 
 
 def joined(separator: str, nodes: Iterable[Node], needs_brackets: Callable[[Node], bool]) -> list[str | Node]:
+    """The pieces of several operands, with `separator` between each two."""
     return [piece for node in nodes for piece in (separator, *bracketed(node, needs_brackets(node)))][1:]

@@ -1,1 +1,1 @@
-"""Questions about formulas that automata decide for traces of every length."""
+"""Questions about formulas that automata decide for traces of every length: equivalence, lint and proofs."""

@@ -34,13 +34,13 @@ cdef enum:  # the outcomes of a step. One at which the run fails has OUTCOMES ad
     OUTCOMES
 
 
-cdef struct Test:
+cdef struct Test:  # one literal of a condition. It jumps to another test, or to HOLDS or FAILS.
     int32_t atom
     int32_t if_true
     int32_t if_false
 
 
-cdef struct TaskRow:
+cdef struct TaskRow:  # one atomic task
     int32_t safety  # the first test of each condition
     int32_t goal  # as `strict_goal` gives it
     int32_t written_goal  # for verdicts under the paper's two readings; the automaton does not read it
@@ -50,7 +50,7 @@ cdef struct TaskRow:
     int32_t distance  # the fewest tasks to complete from here, this one included
 
 
-cdef struct Code:
+cdef struct Code:  # a `Program`, as C pointers
     int32_t count  # of tasks
     int32_t words  # in a set of tasks
     const Test* tests
@@ -66,6 +66,7 @@ cdef class TaskKernel(Kernel):
 
 
 cdef inline bint holds(const Code* code, int32_t test, const uint8_t* label, bint end) noexcept nogil:
+    """Whether the condition that starts at `test` holds, on a label of one byte for each atom."""
     cdef const Test* row
     while test >= 0:
         row = &code.tests[test]
@@ -74,7 +75,7 @@ cdef inline bint holds(const Code* code, int32_t test, const uint8_t* label, bin
 
 
 cdef inline bint add_followers(const Code* code, const TaskRow* task, uint64_t* tasks) noexcept nogil:
-    """Returns whether `task` has any."""
+    """Adds the followers of `task` to a set of tasks, and returns whether it has any."""
     cdef int32_t word
     for word in range(task.first_word, task.past_word):
         tasks[word] |= code.sets[task.follow + word - task.first_word]

@@ -12,16 +12,30 @@ import numpy as np
 
 
 cdef class TaskKernel(Kernel):
+    """Steps runs of one formula's task automaton.
+
+    Args:
+        program: what `compile_program` returns.
+        steps: the `Step` of each outcome in kernel.pxd.
+        shaping: a `Shaping`, or None.
+        fatal: whether a violation fails the run.
+    """
+
     def __init__(self, program, steps, shaping, bint fatal):
         cdef const int32_t[:, ::1] tests = program.tests, tasks = program.tasks
         cdef const uint64_t[::1] sets = program.sets
-        self.program, self.fatal, self.guards = program, fatal, None
-        self.code.count, self.code.words = tasks.shape[0], (tasks.shape[0] + 63) // 64
+        self.program = program
+        self.fatal = fatal
+        self.guards = None
+        self.code.count = tasks.shape[0]
+        self.code.words = (tasks.shape[0] + 63) // 64
         self.code.tests = <const Test*> &tests[0, 0] if tests.shape[0] else NULL
-        self.code.tasks, self.code.sets = <const TaskRow*> &tasks[0, 0], &sets[0]
+        self.code.tasks = <const TaskRow*> &tasks[0, 0]
+        self.code.sets = &sets[0]
         super().__init__(program.atoms, np.tile(program.sets[:self.code.words], 2), steps, shaping)
 
     def goal_holds(self, Py_ssize_t task, label, bint end):
+        """Whether a label completes the task with this number. `end` says if the step is the last."""
         cdef uint8_t[::1] row = np.zeros(len(self.columns) + 1, np.uint8)
         self.encode(label, &row[0])
         return 0 <= task < self.code.count and holds(&self.code, self.code.tasks[task].goal, &row[0], end)
@@ -51,7 +65,9 @@ cdef class TaskKernel(Kernel):
             look_up(&code, 1, True, rows, &self.guards[0, 0, 0, 0], events)
         else:
             look_up(&code, code.words, True, rows, &self.guards[0, 0, 0, 0], events)
-        for run in range(rows.count if self.fatal or endings else 0):
+        if not self.fatal and not endings:
+            return
+        for run in range(rows.count):
             rows.outcomes[run] = settle(
                 rows.outcomes[run], rows.states + run * rows.stride, self.code.words, rows.endings[run], self.fatal
             )
@@ -67,12 +83,13 @@ cdef class TaskKernel(Kernel):
         return 0 if least == INT32_MAX else least
 
     cdef bint is_state(self, const uint64_t* state) noexcept:
+        """Whether neither set has a bit past the last task."""
         cdef int32_t last = self.code.words - 1
         return not (state[last] | state[self.code.words + last]) >> 1 >> (self.code.count - 1) % 64
 
 
 cdef inline int32_t evaluate(const Code* code, uint64_t* offered, const uint8_t* label, bint end) noexcept nogil:
-    """One step, by testing the conditions of each safe task."""
+    """Step one run in place, by testing the conditions of each safe task, and return the outcome."""
     cdef uint64_t* safe = offered + code.words
     cdef int32_t word, task
     cdef uint64_t rest, alive = 0, remaining = 0
@@ -105,7 +122,10 @@ cdef inline int32_t evaluate(const Code* code, uint64_t* offered, const uint8_t*
 cdef inline void look_up(
     const Code* code, Py_ssize_t words, bint may_end, Rows rows, const uint64_t* guards, const int64_t* events
 ) noexcept nogil:
-    """`evaluate` on whole words, so that its cost does not grow with the tasks under way."""
+    """`evaluate` for runs whose labels have one atom at most.
+
+    It works on whole words of the table of guards, so that its cost does not grow with the tasks under way.
+    """
     cdef const uint64_t* goals
     cdef uint64_t* offered
     cdef uint64_t* safe
@@ -131,6 +151,7 @@ cdef inline void look_up(
 cdef inline int32_t hand_over(
     const Code* code, Py_ssize_t words, uint64_t* offered, uint64_t* safe, const uint64_t* goals
 ) noexcept nogil:
+    """Offer the followers of each safe task whose goal is reached, or finish if one has none."""
     cdef uint64_t reached
     cdef int32_t word
     cdef bint followed = True
@@ -146,6 +167,7 @@ cdef inline int32_t hand_over(
 
 
 cdef inline int32_t over(const uint64_t* offered, Py_ssize_t words) noexcept nogil:
+    """The outcome of a step after the run has ended. It had failed if tasks are still offered."""
     cdef Py_ssize_t word
     for word in range(words):
         if offered[word]:
@@ -164,7 +186,7 @@ cdef inline int32_t settle(
 
 
 cdef object tabulate_guards(const Code* code, Py_ssize_t atoms):
-    """[1 + atom, end, goal or safety, word]: the tasks whose condition holds."""
+    """The sets of tasks whose conditions hold on each label of one atom: [1 + atom, end, goal or safety, word]."""
     cdef uint64_t[:, :, :, ::1] guards = np.zeros((atoms + 1, 2, 2, code.words), np.uint64)
     cdef uint8_t[::1] label = np.zeros(atoms + 2, np.uint8)
     cdef Py_ssize_t letter, end, task

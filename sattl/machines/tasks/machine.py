@@ -15,14 +15,20 @@ from sattl.machines.tasks.program import compile_program
 
 
 class TaskSets(NamedTuple):
-    """Bit i stands for the formula's atomic task i."""
+    """A state of the task automaton, as its two sets. Bit i stands for the formula's atomic task i."""
 
     offered: int  # since the last goal
     safe: int  # those of them whose safety condition has held since
 
 
 class TaskMachine(Machine):
-    """Its distance to finishing is the fewest atomic tasks still to complete."""
+    """The task automaton, which pays for each atomic task that is completed and charges for each violation.
+
+    A state's distance to finishing is the fewest atomic tasks still to complete.
+
+    Attributes:
+        positions: the formula's numbered tasks.
+    """
 
     kernel: TaskKernel
     rewards: Rewards
@@ -30,7 +36,8 @@ class TaskMachine(Machine):
     def __init__(self, formula: Formula, rules: Rules) -> None:
         rules.require_no_finish("SATTL")
         program = compile_program(formula)
-        self.positions, self.rewards = program.positions, rules.rewards or PAPER_REWARDS
+        self.positions = program.positions
+        self.rewards = rules.rewards or PAPER_REWARDS
         kernel = TaskKernel(program, _steps(self.rewards), rules.shaping, rules.stop_at_violation)
         super().__init__(formula, rules, kernel)
 
@@ -39,6 +46,7 @@ class TaskMachine(Machine):
         return str(self.source).encode()
 
     def sets(self, state: int) -> TaskSets:
+        """The tasks that are offered in a state, and those that are safe. None is safe once the run is over."""
         safe, offered = divmod(state, 1 << 32 * self.kernel.words)
         return TaskSets(offered, safe)
 
@@ -47,7 +55,9 @@ class TaskMachine(Machine):
 
     def owed(self, state: int) -> Ltlf:
         offered, safe = self.sets(state)
-        return self.positions.owed(safe) if safe else FALSE if offered else TRUE
+        if safe:
+            return self.positions.owed(safe)
+        return FALSE if offered else TRUE
 
     def describe(self, state: int) -> str:
         return str(self.task(state) or "")

@@ -19,24 +19,26 @@ from sattl.machines.tasks.kernel import AT_END, FAILS, HOLDS
 
 
 class Program(NamedTuple):
-    """The arrays hold the structs of kernel.pxd."""
+    """A compiled formula. kernel.pxd describes the structs that its arrays hold."""
 
     positions: Positions
     atoms: tuple[str, ...]
-    tests: NDArray[np.int32]
-    tasks: NDArray[np.int32]
-    sets: NDArray[np.uint64]
+    tests: NDArray[np.int32]  # a `Test` in each row
+    tasks: NDArray[np.int32]  # a `TaskRow` in each row
+    sets: NDArray[np.uint64]  # the first tasks, and then each set of followers
 
 
 @lru_cache(maxsize=256)
 def compile_program(formula: Formula) -> Program:
     """The program of a formula. The last ones compiled are kept."""
-    positions, atoms = Positions(formula), formula.atoms
+    positions = Positions(formula)
+    atoms = formula.atoms
     columns = {name: column for column, name in enumerate(atoms)}
     tests: list[tuple[int, int, int]] = []
     sets = bytearray(positions.first.to_bytes(8 * _words(len(positions.tasks)), "little"))
 
     def chain(condition: Ltlf, if_true: int, if_false: int) -> Recursion[int]:
+        """Adds the tests of a condition, which end by jumping to `if_true` or `if_false`. Returns the first."""
         if condition is TRUE or condition is FALSE:
             return if_true if condition is TRUE else if_false
         if not condition.children:
@@ -57,13 +59,18 @@ def compile_program(formula: Formula) -> Program:
 
     @cache
     def store(tasks: int) -> tuple[int, int, int]:
-        """Keep only the words that hold `tasks`, so that a long chain takes linear space."""
-        first, past = max((tasks & -tasks).bit_length() - 1, 0) // 64, _words(tasks.bit_length())
+        """Adds a set, and returns where it starts in `sets` and the span of its words.
+
+        Only the words that hold its tasks are kept, so that a long chain takes linear space.
+        """
+        first = next(members(tasks), 0) // 64
+        past = _words(tasks.bit_length())
         start = len(sets) // 8
         sets.extend((tasks >> 64 * first).to_bytes(8 * (past - first), "little"))
         return start, first, past
 
-    distances, onward = [0] * len(positions.tasks), {0: 0}  # by task, and by set of followers
+    distances = [0] * len(positions.tasks)  # by task: the fewest to complete from there, itself included
+    onward = {0: 0}  # by set of followers: the least of their distances
     for position, follow in reversed(list(enumerate(positions.follow))):
         if follow not in onward:
             onward[follow] = min(distances[later] for later in members(follow))
@@ -72,9 +79,11 @@ def compile_program(formula: Formula) -> Program:
         (first_test(task.safety), first_test(strict_goal(task)), first_test(task.goal), *store(follow), distance)
         for task, follow, distance in zip(positions.tasks, positions.follow, distances, strict=True)
     ]
-    test_rows, words = np.array(tests, np.int32).reshape(-1, 3), np.frombuffer(sets, "<u8").astype(np.uint64)
+    test_rows = np.array(tests, np.int32).reshape(-1, 3)
+    words = np.frombuffer(sets, "<u8").astype(np.uint64)
     return Program(positions, atoms, test_rows, np.array(rows, np.int32), words)
 
 
 def _words(bits: int) -> int:
+    """How many 64-bit words hold that many bits."""
     return (bits + 63) // 64

@@ -1,9 +1,9 @@
-"""A formula's distinct parts as arrays, and what the compiler wants to know of them before it begins."""
+"""A formula's distinct subformulas as arrays, and what the compiler wants to know of them before it begins."""
 
 cimport cython
 from libc.stdint cimport int32_t
 
-from sattl.dfa.triples cimport Numbers
+from sattl.dfa.triples cimport IntVector
 
 from sattl.logic import ltlf
 
@@ -18,15 +18,19 @@ cdef dict KINDS = {
 
 
 @cython.final
-cdef class Parts:
-    """Each comes after its operands, and those from right to left. So read backwards, they are as they are written."""
+cdef class Subformulas:
+    """Numbers a formula's distinct subformulas, or parts.
+
+    Each comes after its operands, and those from right to left. So read backwards, they are as they are written.
+    """
 
     def __init__(self, formula):
         cdef dict numbers = {}
         cdef list path = [formula]
         cdef tuple children
         cdef Py_ssize_t depth
-        self.nodes, self.kinds, self.operands, self.ends = [], Numbers(), Numbers(), Numbers()
+        self.nodes = []
+        self.kinds, self.operands, self.ends = [IntVector() for _ in range(3)]
         self.ends.append(0)
         while path:
             depth = len(path)
@@ -46,19 +50,19 @@ cdef class Parts:
                 self.nodes.append(node)
             path.pop()
         self.count = len(self.nodes)
-        self.survey()
+        self.find_horizons_and_users()
 
-    def sights(self):
+    def horizons(self):
         """For each part, how far from the step at hand it looks: `NOW`, `BOUNDED` or `UNBOUNDED`."""
-        return {self.nodes[part]: self.sight.items[part] for part in range(self.count)}
+        return {self.nodes[part]: self.horizon.items[part] for part in range(self.count)}
 
-    def atoms(self):
-        """The names in order of first appearance, and in the order in which a diagram should test them.
+    def atom_orders(self):
+        """Two orders in which diagrams might test the atoms. The first is that of first appearance.
 
         In the second, each new atom comes straight after the atom that was written before it, wherever that is.
         So `(a | b) & (a & x | b & y)` gives a, x, b, y, which keeps together the atoms that occur together.
         """
-        cdef Numbers seen = Numbers(), following = Numbers(), pending = Numbers()
+        cdef IntVector seen = IntVector(), following = IntVector(), pending = IntVector()
         cdef int32_t part, index, latest = self.count  # which stands before the first
         cdef list appearing = [], tested = []
         seen.pad(self.count)
@@ -82,26 +86,29 @@ cdef class Parts:
         while part != self.count:
             tested.append(self.nodes[part].name)
             part = following.items[part]
-        return tuple(appearing), tested
+        return tuple(appearing), tuple(tested)
 
-    cdef int survey(self) except -1:
-        cdef int32_t part, index, sight
+    cdef int find_horizons_and_users(self) except -1:
+        cdef int32_t part, index, horizon
         cdef Kind kind
-        self.sight, self.users = Numbers(), Numbers()
+        self.horizon = IntVector()
+        self.users = IntVector()
         self.users.pad(self.count)
         for part in range(self.count):
             kind = self.kind(part)
-            sight = NOW if not is_temporal(kind) else BOUNDED if kind <= WEAK_NEXT else UNBOUNDED
+            horizon = NOW if not is_temporal(kind) else BOUNDED if kind <= WEAK_NEXT else UNBOUNDED
             for index in range(self.arity(part)):
-                sight = max(sight, self.sight.items[self.operand(part, index)])
+                horizon = max(horizon, self.horizon.items[self.operand(part, index)])
                 self.users.items[self.operand(part, index)] += 1
-            self.sight.append(sight)
+            self.horizon.append(horizon)
         return 0
 
     cdef bint has_operand(self, int32_t part, Kind kind, int32_t operand) noexcept:
         """Whether the part is of this kind, and has that operand."""
         cdef int32_t index
-        for index in range(self.arity(part) if self.kind(part) == kind else 0):
+        if self.kind(part) != kind:
+            return False
+        for index in range(self.arity(part)):
             if self.operand(part, index) == operand:
                 return True
         return False

@@ -1,17 +1,19 @@
 from libc.stdint cimport int32_t
 
-from sattl.dfa.triples cimport Numbers
+from sattl.dfa.triples cimport IntVector
 
 
-cdef enum Kind:
+cdef enum Kind:  # the code compares these, so their order counts
     ATOM, TRUE, FALSE, NOT, AND, OR, IMPLIES, IFF
     END, NEXT, WEAK_NEXT, AT_END
     EVENTUALLY, ALWAYS, UNTIL, RELEASE
     PREVIOUS, WEAK_PREVIOUS, ONCE, HISTORICALLY, SINCE, PAST_RELEASE
 
 
-cpdef enum Sight:
-    NOW, BOUNDED, UNBOUNDED
+cpdef enum Horizon:  # how far a subformula looks from the step at which it is read
+    NOW  # it is a condition
+    BOUNDED  # a fixed number of steps ahead
+    UNBOUNDED
 
 
 cdef inline bint is_temporal(Kind kind) noexcept:
@@ -22,12 +24,12 @@ cdef inline bint is_past(Kind kind) noexcept:
     return kind >= Kind.PREVIOUS
 
 
-cdef class Parts:
-    cdef list nodes
+cdef class Subformulas:
+    cdef list nodes  # by part: its tree
     cdef int32_t count
-    cdef Numbers kinds, sight
-    cdef Numbers users  # by part: how often it is an operand
-    cdef Numbers operands, ends  # part i's are operands[ends[i]:ends[i + 1]]
+    cdef IntVector kinds, horizon  # by part
+    cdef IntVector users  # by part: how often it is an operand
+    cdef IntVector operands, ends  # part i's are operands[ends[i]:ends[i + 1]]
 
     cdef inline Kind kind(self, int32_t part) noexcept:
         return <Kind> self.kinds.items[part]
@@ -38,5 +40,5 @@ cdef class Parts:
     cdef inline int32_t operand(self, int32_t part, int32_t index) noexcept:
         return self.operands.items[self.ends.items[part] + index]
 
-    cdef int survey(self) except -1
+    cdef int find_horizons_and_users(self) except -1
     cdef bint has_operand(self, int32_t part, Kind kind, int32_t operand) noexcept

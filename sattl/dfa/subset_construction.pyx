@@ -1,34 +1,42 @@
-"""The subset construction: lists the states of a `System`, whose docstring says what the variables mean."""
+"""The subset construction, on decision diagrams. The docstring of `System` says what the variables mean.
+
+A state is a diagram over obligations. Replacing each by its rule gives a diagram that tests the atoms first. That top
+part is the state's transitions, and each diagram below it is a successor.
+"""
 
 cimport cython
 from libc.stdint cimport INT32_MAX, int32_t
 
 from sattl.dfa.diagrams cimport Diagrams
-from sattl.dfa.triples cimport MOST_DEPTH, Node, Numbers, node_in
+from sattl.dfa.triples cimport MAX_DEPTH, IntVector, Node, node_in
 
 from sattl.dfa.graph import Graph
-from sattl.dfa.stacks import on_a_fresh_stack
+from sattl.dfa.triples import on_a_fresh_stack
 
 GUESS = -1  # in place of a rule: the variable takes whichever value fits, and no state keeps it
 
 
 def explore(Diagrams diagrams not None, int32_t more, rules, int32_t start):
     """The DFA from the state `start`. `more` is that variable's number, and `rules` are for those after it."""
-    return Explorer(diagrams, more, rules).explore(diagrams.checked(start))
+    return SubsetConstruction(diagrams, more, rules).explore(diagrams.checked(start))
 
 
 @cython.final
-cdef class Explorer:
+cdef class SubsetConstruction:
     cdef Diagrams diagrams
-    cdef int32_t more, most_states
+    cdef int32_t more, max_states
     cdef bint has_guesses
-    cdef Numbers rules, states, nodes  # the last two are the DFA's: a diagram for each state, and three for each node
-    cdef Numbers substituted, forgotten, copied  # by diagram: 1 + what that method made of it, or 0
+    cdef IntVector rules  # by obligation
+    cdef IntVector states  # the DFA's: a diagram for each
+    cdef IntVector nodes  # the DFA's: three numbers for each
+    cdef IntVector substituted, forgotten, copied  # by diagram: 1 + what that method made of it, or 0
 
     def __init__(self, Diagrams diagrams, int32_t more, rules):
-        self.diagrams, self.more, self.most_states = diagrams, more, diagrams.budget.states
-        self.rules, self.states, self.nodes = Numbers(), Numbers(), Numbers()
-        self.substituted, self.forgotten, self.copied = Numbers(), Numbers(), Numbers()
+        self.diagrams = diagrams
+        self.more = more
+        self.max_states = diagrams.budget.states
+        self.rules, self.states, self.nodes = [IntVector() for _ in range(3)]
+        self.substituted, self.forgotten, self.copied = [IntVector() for _ in range(3)]
         for rule in rules:
             self.rules.append(rule)
         self.has_guesses = GUESS in rules
@@ -36,7 +44,7 @@ cdef class Explorer:
     cdef object explore(self, int32_t start):
         cdef Node state
         cdef int32_t step
-        cdef Numbers roots = Numbers(), accepting = Numbers()
+        cdef IntVector roots = IntVector(), accepting = IntVector()
         self.copied.pad(self.diagrams.nodes.count)
         self.copy(start, 0)
         while roots.count < self.states.count:
@@ -60,20 +68,20 @@ cdef class Explorer:
         cdef Node row = node_in(self.diagrams.nodes, owed)
         cdef int32_t low, high
         if not self.substituted.items[owed]:
-            if depth > MOST_DEPTH:
+            if depth > MAX_DEPTH:
                 return on_a_fresh_stack(self.substitute, owed, 0)
             low, high = self.substitute(row.low, depth + 1), self.substitute(row.high, depth + 1)
             self.substituted.items[owed] = 1 + self.diagrams.choose(self.rule(row.variable), high, low, 0)
         return self.substituted.items[owed] - 1
 
     cpdef int32_t forget(self, int32_t diagram, int depth) except -1:
-        """True where some values of the guesses make it so."""
+        """Quantify the guesses existentially: the result is true where some values of them make the diagram so."""
         if diagram <= 1:
             return diagram
         cdef Node row = node_in(self.diagrams.nodes, diagram)
         cdef int32_t low, high
         if not self.forgotten.items[diagram]:
-            if depth > MOST_DEPTH:
+            if depth > MAX_DEPTH:
                 return on_a_fresh_stack(self.forget, diagram, 0)
             low, high = self.forget(row.low, depth + 1), self.forget(row.high, depth + 1)
             if row.variable > self.more and self.rule(row.variable) < 0:
@@ -88,11 +96,11 @@ cdef class Explorer:
         cdef int32_t low, high
         if not self.copied.items[diagram]:
             if row.variable >= self.more:
-                if self.states.count >= self.most_states:
+                if self.states.count >= self.max_states:
                     raise self.diagrams.budget.exceeded()
                 self.states.append(diagram)
                 self.copied.items[diagram] = self.states.count
-            elif depth > MOST_DEPTH:
+            elif depth > MAX_DEPTH:
                 return on_a_fresh_stack(self.copy, diagram, 0)
             else:
                 low, high = self.copy(row.low, depth + 1), self.copy(row.high, depth + 1)
