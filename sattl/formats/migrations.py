@@ -7,9 +7,13 @@ in `MIGRATIONS`, and put a file of the old version in tests/data.
 from collections.abc import Callable
 from typing import Any
 
+from sattl.errors import ParseError
+from sattl.logic.dialects import write_ltlf
 from sattl.logic.endings import excused_tasks
-from sattl.logic.ltlf import END, Or, all_of
+from sattl.logic.ltlf import END, TRUE, And, Atom, Eventually, Or, all_of
+from sattl.logic.ltlf_parser import parse_ltlf, parse_unchecked
 from sattl.logic.parser import parse
+from sattl.logic.past import FIRST_STEP, START, is_purely_past
 from sattl.logic.syntax import Task
 from sattl.logic.tree import substitute
 
@@ -44,3 +48,22 @@ def migrate(record: Record) -> Record:
         migration = MIGRATIONS[record["format"]][record["version"] - 1]
         record = migration(record) | {"version": record["version"] + 1}
     return record
+
+
+def spell_out_slips(text: str, dialect: str) -> str:
+    """For migrations of stored LTLf: a text that `parse_ltlf` takes, with the meaning that this one was stored with.
+
+    It may date from before slips were refused, when `Gsafe` was read as `G safe`, `H a & F b` was read at the first
+    step, and `last` did not count as a future operator. A text with no slip is returned as it is.
+    """
+    try:
+        parse_ltlf(text, dialect)
+    except ParseError:
+        formula = parse_unchecked(text, dialect)
+    else:
+        return text
+    if is_purely_past(substitute(formula, {END: TRUE})):
+        formula = Eventually(And(END, substitute(formula, {START: FIRST_STEP})))
+    elif dialect == "ltlf2dfa":
+        formula = Eventually(And(FIRST_STEP, substitute(formula, {START: Atom("start")})))
+    return write_ltlf(formula, dialect)

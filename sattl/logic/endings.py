@@ -6,7 +6,7 @@ the `next-step` reading close that gap, and both take the rule from `strict_goal
 """
 
 from sattl.errors import SattlError
-from sattl.logic.ltlf import END, FALSE, TRUE, And, Ltlf, Not, Or
+from sattl.logic.ltlf import END, FALSE, TRUE, And, Atom, Ltlf, Not, Or
 from sattl.logic.syntax import Formula, Task
 from sattl.logic.tree import fold, postorder, substitute
 
@@ -36,7 +36,9 @@ def require_playable(formula: Formula) -> None:
 
 
 def _can_be_excused(task: Task) -> bool:
-    return task.safety is not TRUE and True in _polarities_of_end(task.goal)
+    if task.safety is TRUE or isinstance(task.goal, Atom):  # the usual cases, which need no walk of the goal
+        return False
+    return True in _polarities_of_end(task.goal)
 
 
 def _polarities_of_end(condition: Ltlf) -> set[bool]:

@@ -36,16 +36,21 @@ def parse_ltlf(text: str, dialect: str = "spot") -> Ltlf:
         text: the formula. What is nearly always a slip, such as `G !Fire`, which is `G !F ire`, is a `ParseError`.
         dialect: `spot`, or `ltlf2dfa`, which has past operators too.
     """
-    require_known("dialect", dialect, DIALECTS)
-    bounds = _BOUNDS.findall(text) if isinstance(text, str) else []
-    if sum(min(_numbers(bound)[-1], MAX_BOUND) for bound in bounds if bound) > MAX_UNROLLED:
-        raise LimitError(f"the bounds of X, F and G add up to more than {MAX_UNROLLED:,}. Use smaller ones.")
-    formula = read(_parser(dialect), text, _HINTS[dialect])
+    formula = parse_unchecked(text, dialect)
     if dialect == "spot":
         check_spot_words(text)
         return formula
     check_past_operators(formula, text)
     return anchored(formula)
+
+
+def parse_unchecked(text: str, dialect: str) -> Ltlf:
+    """The tree as the grammar alone gives it: not checked for slips, and not yet `anchored`."""
+    require_known("dialect", dialect, DIALECTS)
+    bounds = _BOUNDS.findall(text) if isinstance(text, str) else []
+    if sum(min(_numbers(bound)[-1], MAX_BOUND) for bound in bounds if bound) > MAX_UNROLLED:
+        raise LimitError(f"the bounds of X, F and G add up to more than {MAX_UNROLLED:,}. Use smaller ones.")
+    return read(_parser(dialect), text, _HINTS[dialect])
 
 
 @v_args(inline=True)

@@ -6,6 +6,7 @@ from random import Random
 import pytest
 
 import sattl
+from sattl.formats.migrations import spell_out_slips
 from sattl.logic import ltlf
 from sattl.logic.generation import random_ltlf
 from tests.support.strategies import OF_BOTH
@@ -124,3 +125,18 @@ def test_what_translate_prints_parses_back(cli, source, text, target):
     printed = cli("translate", text, "--dialect", target, *(["--ltlf", source] if source else [])).stdout
     meant = sattl.parse_ltlf(text, source) if source else text
     assert sattl.compare(meant, sattl.parse_ltlf(printed, target)).equivalent
+
+
+@pytest.mark.parametrize(
+    ("dialect", "stored", "meaning"),
+    [
+        ("spot", "Gsafe & Fgoal", "G safe & F goal"),
+        ("ltlf2dfa", "H !start & F key", "!start & F key"),
+        ("ltlf2dfa", "last S b", "F(b & WX last)"),
+        ("ltlf2dfa", "O start & O a", "F a"),
+    ],
+)
+def test_a_stored_text_with_a_slip_keeps_its_meaning(dialect, stored, meaning):
+    migrated = sattl.parse_ltlf(spell_out_slips(stored, dialect), dialect)
+    assert sattl.compare(migrated, sattl.parse_ltlf(meaning, dialect)).equivalent
+    assert spell_out_slips(meaning, dialect) == meaning
