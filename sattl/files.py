@@ -21,11 +21,7 @@ def open_text(path: Path | str, errors: str = "strict") -> Iterator[TextIO]:
         try:
             raw = sys.stdin.buffer if str(path) == "-" else stack.enter_context(Path(path).open("rb"))
             buffered = raw if isinstance(raw, io.BufferedReader) else io.BufferedReader(raw)  # type: ignore[type-var]
-            start = buffered.peek(512)[:512]
-            encoding = json.detect_encoding(start)  # exact, where a guess takes short Latin-1 files for UTF-16
-            if "\0" in start.decode(encoding, "ignore"):
-                raise SattlError(f"{path} is not a text file. Save it as CSV, JSON or plain text, in UTF-8.")
-            text = io.TextIOWrapper(buffered, encoding, errors)
+            text = io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)), errors)
             stack.callback(text.detach)
             yield text
         except UnicodeError:

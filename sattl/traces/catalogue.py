@@ -1,23 +1,30 @@
-"""Finds the check for a formula or a reward machine."""
+"""The check for each kind of task: an LTLf formula, a reward machine or, from `formula_check`, a SATTL formula."""
 
+import copy
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
+from itertools import islice
 
 from sattl.errors import LimitError
+from sattl.logic.blame import Failure, decided_at, failures
+from sattl.logic.dialects import write_ltlf
+from sattl.logic.labels import Label
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.semantics import Semantics
+from sattl.logic.steps import GrowingTrace, TraceBits
 from sattl.logic.syntax import Formula
 from sattl.machines.catalogue import build_machine
 from sattl.machines.graphs.reward_machine import RewardMachine
+from sattl.machines.machine import Machine
 from sattl.machines.rules import Finish, Rules
 from sattl.machines.tasks.machine import TaskMachine
-from sattl.traces.checking import Check
+from sattl.traces.checking import Check, Result
 from sattl.traces.formula_check import FormulaCheck
-from sattl.traces.ltlf_check import LtlfCheck
-from sattl.traces.machine_check import MachineCheck
+from sattl.traces.payments import Payments
 
 _REWARDED_STATES = 2000  # an LTLf verdict needs no DFA, so it does not wait for a large one
+_TEXT_LENGTH = 100_000
 
 
 def checks_of(
@@ -37,3 +44,73 @@ def checks_of(
     with suppress(LimitError):
         machine = build_machine(source, Rules(finish=finish, max_states=min(max_states, _REWARDED_STATES)))
     return partial(LtlfCheck, source, dialect or "spot", machine, max_events)
+
+
+class MachineCheck:
+    """A trace satisfies a reward machine if its run finishes."""
+
+    def __init__(self, machine: Machine, max_events: int) -> None:
+        self.payments = Payments(machine, max_events)
+        self.steps = 0
+
+    def step(self, label: Label, end: bool) -> None:
+        self.steps += 1
+        self.payments.step(label, end)
+
+    def fork(self) -> "MachineCheck":
+        twin = MachineCheck(self.payments.monitor.machine, 0)
+        twin.payments.monitor, twin.payments.over_at = copy.copy(self.payments.monitor), self.payments.over_at
+        return twin
+
+    def result(self) -> Result:
+        paid = self.payments.result()
+        return {"steps": self.steps, "satisfied": paid["finished"], "decided_at": self.payments.over_at or None, **paid}
+
+
+class LtlfCheck:
+    """An LTLf verdict, from a bit for each step and atom, with its reasons and what the machine pays, if given."""
+
+    def __init__(self, formula: Ltlf, dialect: str, machine: Machine | None, max_events: int) -> None:
+        self.formula, self.dialect, self.max_events = formula, dialect, max_events
+        self.trace = GrowingTrace()
+        self.payments = machine and Payments(machine, max_events)
+
+    def step(self, label: Label, end: bool) -> None:
+        self.trace.append(label)
+        if self.payments:
+            self.payments.step(label, end)
+
+    def fork(self) -> "LtlfCheck":
+        twin = LtlfCheck(self.formula, self.dialect, None, 0)
+        twin.trace = copy.deepcopy(self.trace)
+        return twin
+
+    def result(self) -> Result:
+        trace = self.trace.steps()
+        satisfied = trace.holds(self.formula, 0)
+        reasons = failures(self.formula, trace) if trace.length and not satisfied else iter(())
+        return {
+            "steps": self.trace.length,
+            "satisfied": satisfied,
+            "decided_at": decided_at(self.formula, satisfied, trace),
+            "failures": [self._describe(failure, trace) for failure in islice(reasons, self.max_events)],
+            "more_failures": next(reasons, None) is not None,
+        } | (self.payments.result() if self.payments else {})
+
+    def _describe(self, failure: Failure, trace: TraceBits) -> Result:
+        return {
+            "conjunct": _text(failure.conjunct, self.dialect),
+            "owed": _text(failure.owed, self.dialect),
+            "arose_at": failure.arose_at,
+            "arose_on": sorted(trace.label(failure.arose_at - 1)),
+            "broken_at": failure.broken_at,
+            "broken_by": failure.broken_at and sorted(trace.label(failure.broken_at - 1)),
+        }
+
+
+@lru_cache(maxsize=256)
+def _text(formula: Ltlf, dialect: str) -> str:
+    try:
+        return write_ltlf(formula, dialect, _TEXT_LENGTH)
+    except LimitError:
+        return "a part too long to print"

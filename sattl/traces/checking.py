@@ -1,19 +1,17 @@
 """Checks traces as they stream past, in constant memory."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Protocol
+from collections.abc import Callable, Container, Iterable, Iterator
+from typing import Any, NamedTuple, Protocol
 
 from sattl.errors import TraceError
 from sattl.logic.labels import Label
-from sattl.traces.items import Item, Mark
+from sattl.traces.items import BLANK, Doubt, Item, Start
 
 Result = dict[str, Any]
-_EMPTY: Label = frozenset()
 
 
 class Check(Protocol):
-    @property
-    def steps(self) -> int: ...
+    """The verdict on one trace, which is given a step at a time."""
 
     def fork(self) -> "Check":
         """A copy whose verdict goes on independently."""
@@ -23,63 +21,84 @@ class Check(Protocol):
     def result(self) -> Result: ...
 
 
-def check_traces(items: Iterable[Item], new_check: Callable[[], Check]) -> Iterator[Result]:
-    """A result for each trace in a reader's items, with its `name`, as `Start` has it, and its `skipped_blanks`."""
+def check_traces(items: Iterable[Item], new_check: Callable[[], Check], named: Container[str] = ()) -> Iterator[Result]:
+    """A result for each trace in a reader's items, with its `name`, as `Start` has it.
+
+    After the last, it raises if a doubt could change a verdict. `named` has by then the atoms that the file names.
+    """
+    unsettled: dict[Doubt, int] = {}
     trace = _Trace(new_check())
     for item in items:
         if isinstance(item, frozenset):
             trace.add(item)
-        elif isinstance(item, Mark):
-            trace.doubt(item)
-        else:
-            if trace.held is not None:
-                yield trace.close()
+        elif isinstance(item, Start):
+            if trace.last is not None:
+                yield trace.close(unsettled)
             trace = _Trace(new_check(), item.name)
-    yield trace.close()
+        elif not (item.is_weak and item.atom in named):
+            trace.doubt(item)
+    yield trace.close(unsettled)
+    for doubt, step in unsettled.items():
+        if not (doubt.is_weak and doubt.atom in named):
+            raise TraceError(f"from step {step} of a trace, the verdict depends on {doubt.question}")
 
 
 class _Trace:
     """Holds each step back until the next arrives, to know which is the last.
 
-    A blank line may be an empty step or nothing. So from the first one on, a copy of the check reads
-    the blanks as steps, and the two must agree.
+    Where the file could be read in another way, a copy of the check, a *rival*, reads it that way from then on. There
+    is one for the blank lines, one for each doubted atom, and one for all the strong doubts at once.
     """
 
     def __init__(self, check: Check, name: tuple[tuple[str, str], ...] = ()) -> None:
         self.check, self.name = check, name
-        self.held: Label | None = None
-        self.rival: _Trace | None = None
-        self.blanks = self.waiting = 0  # those between steps, and those since the last step
+        self.last: Label | None = None
+        self.length = 0
+        self.rivals: dict[object, _Rival] = {}
+        self.waiting = 0  # blank lines since the last step
 
     def add(self, label: Label) -> None:
-        if self.waiting:
-            self._count_blanks()
-        if self.rival:
-            self.rival.add(label)
-        if self.held is not None:
-            self.check.step(self.held, False)
-        self.held = label
+        if self.rivals:
+            for _ in range(self.waiting):
+                self.rivals[BLANK].trace.add(frozenset())
+            self.waiting = 0
+            for rival in self.rivals.values():
+                rival.trace.add(label ^ rival.flipped)
+                rival.flipped.clear()
+        if self.last is not None:
+            self.check.step(self.last, False)
+        self.last = label
+        self.length += 1
 
-    def doubt(self, mark: Mark) -> None:
-        self.waiting += self.held is not None or mark is Mark.EMPTY_CELL
-        if mark is Mark.EMPTY_CELL:
-            self._count_blanks()
+    def doubt(self, doubt: Doubt) -> None:
+        if doubt != BLANK:
+            self._rival((doubt.atom, doubt.is_weak), doubt).flipped.add(doubt.atom)
+            if not doubt.is_weak:
+                self._rival("all", doubt).flipped.add(doubt.atom)
+        elif self.last is not None:  # blank lines at either end of a trace are nothing
+            self._rival(BLANK, BLANK)
+            self.waiting += 1
 
-    def close(self) -> Result:
-        if self.held is not None:
-            self.check.step(self.held, True)
-        result = {"name": self.name, **self.check.result(), "skipped_blanks": self.blanks}
-        if self.rival and self.rival.close()["satisfied"] != result["satisfied"]:
-            raise TraceError(
-                f"the verdict depends on whether the blank line after step {self.first_blank}, and any later "
-                "ones, are steps. Write {} for a step with no atoms, and delete the other blank lines."
-            )
+    def close(self, unsettled: dict[Doubt, int]) -> Result:
+        """The result. The doubt of each rival that disagrees with it is added to `unsettled`, with its step."""
+        if self.last is not None:
+            self.check.step(self.last, True)
+        result = {"name": self.name, **self.check.result()}
+        for rival in self.rivals.values():
+            if rival.trace.close({})["satisfied"] != result["satisfied"]:
+                unsettled.setdefault(rival.doubt, rival.step)
         return result
 
-    def _count_blanks(self) -> None:
-        if self.rival is None:
-            self.rival = _Trace(self.check.fork())
-            self.rival.held, self.first_blank = self.held, self.check.steps + (self.held is not None)
-        for _ in range(self.waiting):
-            self.rival.add(_EMPTY)
-        self.blanks, self.waiting = self.blanks + self.waiting, 0
+    def _rival(self, key: object, doubt: Doubt) -> "_Rival":
+        if key not in self.rivals:
+            trace = _Trace(self.check.fork())
+            trace.last = self.last
+            self.rivals[key] = _Rival(trace, doubt, self.length + 1, set())
+        return self.rivals[key]
+
+
+class _Rival(NamedTuple):
+    trace: _Trace
+    doubt: Doubt  # the first that it followed
+    step: int  # of that doubt
+    flipped: set[str]  # the atoms that it reads the other way at the next step

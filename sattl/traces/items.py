@@ -1,16 +1,9 @@
-"""What readers yield: labels, with the beginnings of traces and blank lines between them."""
+"""What passes from a file's source to the reader, and from the reader to the checker."""
 
-from enum import Enum
+from collections.abc import Generator
 from typing import NamedTuple
 
 from sattl.logic.labels import Label
-
-
-class Mark(Enum):
-    """A place that may be an empty step, or nothing."""
-
-    BLANK = "a blank line"  # at either end of a trace, it is nothing
-    EMPTY_CELL = "an empty cell"  # even there, it may be a step
 
 
 class Start(NamedTuple):
@@ -20,4 +13,21 @@ class Start(NamedTuple):
     name: tuple[tuple[str, str], ...]  # such as (("episode", "7"),)
 
 
-Item = Label | Mark | Start
+class Doubt(NamedTuple):
+    """At the next step, the file could also be read with the opposite value of `atom`."""
+
+    atom: str
+    question: str  # completes "the verdict depends on", and gives the fix
+    is_weak: bool = False  # it rests on a likeness, and is dropped if the file names the atom anywhere
+
+
+class Header(NamedTuple):
+    """The columns of the rows that follow."""
+
+    names: tuple[str, ...]
+    is_partial: bool = False  # other rows may have other columns, as JSON objects may
+
+
+BLANK = Doubt("", "whether blank lines are steps. Write {} for a step with no atoms, and delete the other blanks.")
+Item = Label | Start | Doubt
+Source = Generator[Header | list[str] | Item, None, None]  # a list is a row, with a cell of text for each column

@@ -6,9 +6,7 @@ import sys
 from sattl.machines.monitor import monitor_of
 from sattl.machines.steps import Step
 
-
-cdef enum:
-    LISTED_REWARDS = 1000
+cdef Py_ssize_t LISTED_REWARDS = 1000
 
 
 cdef class Payments:

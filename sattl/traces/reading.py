@@ -1,70 +1,95 @@
-"""Opens a trace file in whichever format it has."""
+"""Reads a trace file on one principle: before any verdict, every atom and every row is accounted for.
 
-import csv
-import io
-import re
+`labels` binds the atoms to columns, and `episodes` the rows to traces. What neither can settle is refused, or is passed
+on as a `Doubt`, which `checking` refuses if it could change a verdict.
+"""
+
 from collections.abc import Iterator
-from functools import partial
+from contextlib import contextmanager
+from functools import lru_cache
 from itertools import chain, islice
-from pathlib import Path
-from typing import TextIO
 
-from sattl.errors import TraceError
+from sattl.errors import TraceError, suggestion
 from sattl.files import open_text
+from sattl.traces.atoms import Atoms
 from sattl.traces.columns import Options
-from sattl.traces.header import Header, any_header, evident_header
-from sattl.traces.items import Item
-from sattl.traces.json_traces import read_json_trace
-from sattl.traces.names import Names
-from sattl.traces.table import read_table
-from sattl.traces.text import read_text_trace
+from sattl.traces.episodes import Episodes, gathered
+from sattl.traces.items import Header, Item, Source, Start
+from sattl.traces.labels import Labeller
+from sattl.traces.sources import source_of
 
-FORMATS = ("text", "json", "jsonl", "csv")
-_SUFFIXES = {".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".tsv": "csv"}
-_JSON_START = re.compile(r'\s*(\{\}\s*)*(\[\s*[\[\]{"]|\{\s*"(?:[^"\\]|\\.)*"\s*:)')
-_FLAT_LIST = re.compile(r'\s*\[\s*("(?:[^"\\]|\\.)*")?\s*(,[^\[\]{}]*)?\]\s*')
-_XML_START = re.compile(r"\s*<(\?xml|log\b)")
-_CHUNK, _SAMPLE_LINES, _LONGEST_CELL = 1 << 16, 60, 2**31 - 1
+_MOST_HEADERS = 1024  # remembered at once
 
 
-def read_file(path: str, names: Names, kind: str | None, options: Options) -> Iterator[Item]:
-    """The format is `kind`, or else what the suffix says, or else what the content shows."""
-    csv.field_size_limit(_LONGEST_CELL)
+@contextmanager
+def read_file(path: str, kind: str | None, reader: "Reader") -> Iterator[Iterator[Item]]:
+    """A file's items. Its format is `kind`, or else what the suffix says, or else what the content shows."""
     with open_text(path, errors="surrogateescape") as file:  # a bad byte matters only in a name
-        yield from _reader(file, names, kind or _SUFFIXES.get(Path(path).suffix.lower()), options)
+        yield reader.read(source_of(file, path, kind, reader.atoms, reader.options))
 
 
-def _reader(file: TextIO, names: Names, kind: str | None, options: Options) -> Iterator[Item]:
-    start = file.read(_CHUNK)
-    if not start.strip() and len(start) < _CHUNK:
-        return iter(())
-    if _XML_START.match(start):
-        raise TraceError(
-            "this is XML, such as an XES log, which is not read. Export it as CSV; with pm4py, "
-            "pm4py.convert_to_dataframe(pm4py.read_xes('log.xes')).to_csv('log.csv') does that."
-        )
-    if kind in ("json", None) and (flat := _FLAT_LIST.fullmatch(start)):
-        if not flat[1]:
-            return iter(())
-        if flat[2]:
-            raise TraceError('a flat list could be one step or several. Give each step a list: [["a"], ["b"]].')
-    if kind in ("json", "jsonl") or (kind is None and _JSON_START.match(start)):
-        return read_json_trace(chain([start], iter(partial(file.read, _CHUNK), "")), names, options)
-    lines = chain(io.StringIO(start + file.readline()), file)
-    sample = list(islice(lines, _SAMPLE_LINES))
-    if kind != "text" and (header := _header(sample, names, kind == "csv", options)):
-        return read_table(chain(sample, lines), header, names, options)
-    if options.named:
-        raise TraceError("options that name columns are for tables and JSON objects, and this is text")
-    return read_text_trace(chain(sample, lines), names)
+class Reader:
+    """Turns one source into the items that `check_traces` takes. `labellers` has how it read each header."""
 
+    def __init__(self, atoms: Atoms, options: Options) -> None:
+        self.atoms = atoms
+        self.options = options
+        self._episodes = Episodes(options)
+        self.labellers: dict[Header, Labeller] = {}
 
-def _header(sample: list[str], names: Names, is_csv: bool, options: Options) -> Header | None:
-    """A CSV file needs no header if it is one column, which begins with a step."""
-    if header := evident_header(sample, names.atoms, options):
-        return header
-    header = any_header(sample) if is_csv or options.named else None
-    if header and len(header.columns) == 1 and not options.named:
-        first = next(filter(None, map(str.strip, sample)))
-        return None if first.strip('"') in names.atoms or first.startswith("{") else header
-    return header
+    def read(self, source: Source) -> Iterator[Item]:
+        """The items, each trace in one piece. A fault of the whole file is raised after the last."""
+        items = self._items(source)
+        items = chain(list(islice(items, 2)), items)  # by then, the columns are known
+        return gathered(items) if any(labeller.columns.episode for labeller in self.labellers.values()) else items
+
+    def _items(self, source: Source) -> Iterator[Item]:
+        read_names = lru_cache(maxsize=4096)(self.atoms.read_names)
+        place = self._episodes.place
+        header, labeller = Header(()), None
+        for entry in source:
+            try:
+                if type(entry) is list:
+                    labeller = labeller or self._labeller(header, entry)
+                    doubts, label = labeller.read(entry)
+                    if not labeller.columns.is_one_trace and (start := place(labeller.columns, entry, label)):
+                        yield start
+                elif type(entry) is frozenset:
+                    doubts, label = read_names(entry)
+                elif isinstance(entry, Header):
+                    header, labeller = entry, None
+                    continue
+                else:
+                    yield self._episodes.begin_list(entry) if isinstance(entry, Start) else entry
+                    continue
+            except TraceError as error:
+                source.throw(error)  # which adds the line
+            if doubts:
+                yield from doubts
+            yield label
+        self._episodes.finish()
+        self._require_columns(lists_names=read_names.cache_info().currsize > 0)
+
+    def _labeller(self, header: Header, row: list[str]) -> Labeller:
+        if header not in self.labellers:
+            if len(self.labellers) == _MOST_HEADERS:
+                self.labellers.popitem()
+            self.labellers[header] = Labeller(header, row, self.atoms, self.options)
+        return self.labellers[header]
+
+    def _require_columns(self, lists_names: bool) -> None:
+        """Each column that an option names must exist, and so must each atom's, unless the file lists what holds."""
+        names = dict.fromkeys(name for header in self.labellers for name in header.names if name)
+        self.options.require_columns(names)
+        labellers = self.labellers.values()
+        flags = set().union(*(labeller.truths for labeller in labellers))
+        # JSON objects list what holds if no atom is ever false in them, and their keys come and go with what is true.
+        are_sparse = False not in flags and (True in flags or len({one.true_keys for one in labellers}) > 1)
+        lists_names |= any(one.lists_atoms or (one.header.is_partial and are_sparse) for one in labellers)
+        for atom in sorted(self.atoms.sought.difference(self.atoms.named, *(one.stated for one in labellers))):
+            compared = self.atoms.comparisons.get(atom)
+            if names and (compared or not lists_names):
+                raise TraceError(
+                    f"there is no column for the atom {atom!r}. {suggestion(compared[1] if compared else atom, names)} "
+                    f"If a column names events, pass it with --column; if the atom never holds, pass --absent {atom!r}."
+                )

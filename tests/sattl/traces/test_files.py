@@ -25,6 +25,7 @@ CLEAN = {
     "truths.csv": "step,lava,key,door\n0,0,0,0\n1,1,0,0\n2,0,1,0\n3,0,0,1\n",
     "excel.csv": "My trace;;\n;;\nlava; key ;door\nFALSE;FALSE;FALSE\n"
     "TRUE;FALSE;FALSE\n;;\nFALSE;TRUE;FALSE\n0,0;0;1,0\n;;\n",
+    "capitals.csv": "LAVA,Key,info/Door\nN,n,F\nY,n,F\nN,y,F\nN,n,T\n",
     "declared.csv": "sep=|\nlava|key|door\n0|0|0\n1|0|0\n0|1|0\n0|0|1\n",
     "pandas.csv": ",lava,key,door,reward\n0,0.0,False,0,0.5\n1,1.0,False,0,2\n2,0.0,True,0,3\n3,0.0,False,1,4\n",
     "unicode-text.txt": "lava\tkey\tdoor\n0\t0\t0\n1\t0\t0\n0\t1\t0\n0\t0\t1\n",
@@ -63,11 +64,10 @@ def test_many_traces_in_a_file(check, name, content):
     ("name", "content", "cause"),
     [
         ("a.csv", "lvaa,key,door\n0,1,0\n", "no column for the atom 'lava'. Did you mean 'lvaa'"),
-        ("a.csv", "LAVA,KEY,DOOR\n0,1,0\n", "Did you mean 'DOOR'"),
         ("a.csv", "lava,key,door\n0,1,0\n,0,1\n", "line 3: the column 'lava' has ''"),
         ("a.csv", "lava,key,door\n0,1,0\n0.5,0,1\n", "'0.5'"),
         ("a.csv", "lava,key,door\n0,1,0\n0,0,0,1\n", "more cells"),
-        ("a.csv", "lava,key,lava,door\n0,1,1,0\n", "two columns"),
+        ("a.csv", "lava,key,lava,door\n0,0,1,0\n0,1,0,0\n0,0,0,1\n", "disagrees"),
         ("a.csv", "episode,event\n1,key\nNaN,door\n", "has no value"),
         ("a.csv", "episode,event\n1,key\n#REF!,door\n", "only '#REF!'"),
         ("a.csv", "time,event\ns,name\n0,key\n", "'s' is not a time"),
@@ -85,9 +85,9 @@ def test_many_traces_in_a_file(check, name, content):
         ("a.json", '["key", "door"]', "one step or several"),
         ("a.json", '[["key"], ["door"]', "not valid JSON"),
         ("a.json", '{"lava": {"0": false}, "key": {"0": true}}', "orient='records'"),
-        ("a.json", '{"trace": [["key"]]}', "cannot tell"),
+        ("a.json", '{"trace": [["key"]]}', "no column"),
         ("a.json", '[{"lava": null}]', "true or false"),
-        ("a.json", '[{"lava": true, "lava": false}]', "twice"),
+        ("a.json", '[{"lava": true, "lava": false}, {"key": 1}, {"door": 1}]', "disagrees"),
         ("a.json", '[["key"], [["door"]]]', "mixed"),
         ("a.txt", "café\n".encode("cp1252"), "UTF-8"),
         ("a.xlsx", b"PK\3\4\x14\0\0\0\0\0", "not a text file"),
@@ -100,17 +100,16 @@ def test_what_could_be_misread_is_refused(check, name, content, cause):
     assert name in result.stderr
 
 
-@pytest.mark.parametrize(("name", "content"), [("a.txt", "soil\n\nkey\n"), ("a.csv", 'event\nsoil\n""\nkey\n')])
+@pytest.mark.parametrize(("name", "content"), [("a.txt", "soil\n\nkey\n"), ("a.csv", "event\nsoil\n  \nkey\n")])
 def test_a_blank_line_is_an_error_only_if_it_matters(check, name, content):
     matters, harmless = check(name, content, formula="soil U key"), check(name, content, formula="F key")
     assert (matters.exit_code, harmless.exit_code) == (2, 0)
     assert "{}" in matters.stderr
-    assert "Warning" in harmless.stderr
 
 
-@pytest.mark.parametrize("content", ["lvaa\nkey\ndoor", "Lava\nkey\ndoor", '[["larva"], ["key"], ["door"]]'])
-def test_a_misspelt_hazard_is_noticed(check, content):
-    assert "never 'lava'" in check("trace", content).stderr
+def test_an_empty_cell_in_a_lone_column_is_a_step(check):
+    assert check("a.csv", 'event\n""\nsoil\n""\nkey\n', formula="F key").verdicts == [(4, True)]
+    assert "line 3" in check("a.csv", 'lava\n0\n""\n0\n', formula="G -lava").stderr
 
 
 def test_an_empty_list_is_a_trace_in_json_and_a_step_in_json_lines(check):

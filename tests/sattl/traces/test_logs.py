@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from sattl.traces import episodes
-from sattl.traces.json_stream import Bracket, read_values
+from sattl.traces.sources import read_values
 
 SAFE = "-lava U key"
 
@@ -34,7 +34,7 @@ def test_the_usual_headers_split_traces(check, column):
         ("a.jsonl", '{}\n{"key": 1, "done": true}\n{"key": 1}\n{"done": 1}\n{"lava": 1}\n'),
     ],
 )
-def test_an_ending_splits_traces_unless_they_are_named(check, name, content):
+def test_an_ending_splits_traces_unless_a_name_tells_them_apart(check, name, content):
     assert check(name, content, formula=SAFE).verdicts == [(2, True), (2, True), (1, False)]
 
 
@@ -59,38 +59,9 @@ def test_options_name_the_columns(check):
     assert check("a.csv", table, *options, formula=SAFE).verdicts == [(2, False), (1, True), (1, False)]
     assert "goes back" in check("a.csv", table, "--column", "what", "--time", "when").stderr
     assert "Did you mean 'who'" in check("a.csv", table, "--episode", "woh", "--column", "what").stderr
-    assert "no step has the key 'ovr'" in check("a.jsonl", '{"over": 1}', "--done", "ovr").stderr
+    assert "no column 'ovr'" in check("a.jsonl", '{"over": 1}', "--done", "ovr").stderr
     whole = check("a.csv", "case,t,event\n1,2,wood\n2,1,key\n", "--episode", "", "--time", "", formula=SAFE)
     assert (whole.verdicts, whole.stderr) == ([(2, True)], "")
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "suspect"),
-    [
-        ("a.csv", "patient,activity\nann,key\nbob,lava\n", "patient"),
-        ("a.csv", "SR Number,lava,key\n1,0,1\n2,1,0\n", "SR Number"),
-        ("a.csv", "worker,episode,lava,key\n0,0,0,1\n1,1,0,1\n1,0,1,0\n", "worker"),
-        ("a.jsonl", '{"gameId": 1, "key": true}\n{"gameId": 2, "lava": true}\n', "gameId"),
-    ],
-)
-def test_rows_are_never_merged_silently(check, name, content, suspect):
-    assert f"If {suspect!r} tells traces apart" in check(name, content, formula=SAFE).stderr
-    assert check(name, content, "--episode", suspect, formula=SAFE).stderr == ""
-
-
-def test_an_ending_that_is_an_atom_splits_only_if_asked(check):
-    table = "key,done\n1,1\n0,1\n"
-    assert "name it with --done" in check("a.csv", table, formula="F (key & done)").stderr
-    assert check("a.csv", table, "--done", "done", formula="F (key & done)").verdicts == [(1, True), (1, False)]
-
-
-@pytest.mark.parametrize(
-    ("content", "verdicts"),
-    [("case,key\n1,0\n2,1\n1,oops\n", []), ("key,done\n1,1\n0,0\noops,0\n", [(1, True)]), ('key,x\n0,"a\n1,b\n', [])],
-)
-def test_a_trace_that_an_error_cut_short_has_no_verdict(check, content, verdicts):
-    result = check("a.csv", content, formula="F key")
-    assert (result.exit_code, result.verdicts) == (2, verdicts)
 
 
 @pytest.mark.parametrize(
@@ -107,12 +78,12 @@ def test_a_trace_that_an_error_cut_short_has_no_verdict(check, content, verdicts
         (["1,5", "0,5"], False),
         (["2", "NaN", "1"], False),
         (["23:59", "00:01"], True),
+        (["10:00:05", "10:00:01"], False),
     ],
 )
 def test_dates_are_checked_for_order(check, times, is_in_order):
     result = check("a.csv", "time;event\n" + "".join(f"{time};key\n" for time in times), formula="F key")
     assert (result.exit_code, "goes back" in result.stderr) == ((0, False) if is_in_order else (2, True))
-    assert ("not checked" in result.stderr) == (times[0] == "23:59")
 
 
 @pytest.mark.parametrize("activity", ["read report 2", "O_Sent (mail and online)", "a, b; c", "[x] <5>", "#1", "it's"])
@@ -126,18 +97,18 @@ def test_an_activity_is_one_name(check, activity):
 @pytest.mark.parametrize(
     ("column", "cell", "options", "code", "said"),
     [
-        ("activity", "payment declined", [], 1, "read as one name"),
+        ("activity", "payment declined", [], 2, "--cells name or list"),
         ("activity", "payment declined", ["--cells", "name"], 1, ""),
         ("activity", "payment declined", ["--cells", "list"], 0, ""),
         ("activity", "{payment, refund}", [], 0, ""),
-        ("event", "payment declined", [], 0, "read as several names"),
+        ("event", "payment declined", [], 2, "--cells name or --cells list"),
         ("event", "payment, refund", [], 0, ""),
         ("labels", "payment refund", [], 0, ""),
         ("event", "read report 2", [], 1, ""),
         ("event", "payment (late)", [], 2, "--cells name"),
     ],
 )
-def test_a_cell_that_could_be_one_name_or_several_is_remarked_on(check, column, cell, options, code, said):
+def test_a_cell_that_could_be_one_name_or_several_is_refused_if_that_matters(check, column, cell, options, code, said):
     result = check("a.csv", f"case;{column}\n1;{cell}\n", *options, formula="F payment")
     assert result.exit_code == code and said in result.stderr and bool(said) == bool(result.stderr)
 
@@ -196,8 +167,9 @@ def test_comparisons_beside_events_and_where_they_cannot_be_made(check):
     for cell in ("", "NaN", "1,234", "much"):
         assert "cannot be compared" in check("a.csv", f"pay;amount\n1;{cell}\n", formula=big).stderr
     assert "Did you mean 'amuont'" in check("a.csv", "pay,amuont\n1,3\n", formula=big).stderr
-    assert "Did you mean 'AMOUNT'" in check("a.csv", "activity,AMOUNT\npay,500\n", formula=big).stderr
-    assert "no 'amount'" in check("a.jsonl", '{"pay": 1, "amuont": 500}', formula=big).stderr
+    assert check("a.csv", "activity,case:AMOUNT\npay,500\n", formula=big).verdicts == [(1, True)]
+    assert "no column for the atom 'amount > 100'" in check("a.csv", "activity\npay\n", formula=big).stderr
+    assert "Did you mean 'amuont'" in check("a.jsonl", '{"pay": 1, "amuont": 500}', formula=big).stderr
 
 
 def test_events_and_truth_values_in_one_object_are_both_read(check):
@@ -233,7 +205,7 @@ def test_json_is_read_alike_however_it_is_cut():
         " [[" + ", ".join(json.dumps({"a": "x" * n, "b": [1.25, None, "\n"]}) for n in range(0, 200, 9)) + "], [[]]] []"
     )
     whole = list(read_values(iter([text])))
-    assert [value for value in whole if isinstance(value, Bracket)].count(Bracket.OPEN) == 3 and len(whole) == 31
+    assert [place[:2] for place in whole] == [(2, True), *[(2, False)] * 22, (2, True), (0, False)]
     for size in (1, 7, 64, 100):
         assert list(read_values(text[at : at + size] for at in range(0, len(text), size))) == whole
 
