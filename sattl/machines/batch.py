@@ -59,11 +59,11 @@ class BatchMonitor:
         if infos is not None and (not isinstance(infos, Sequence) or len(infos) != self.size):
             raise SattlError(f"infos must be a list with an entry for each of the {self.size} runs")
         if not isinstance(labels, np.ndarray) or (labels.dtype == object and labels.ndim):
-            return Steps.of(*runs.step(runs.encode(list(labels)), endings, infos))
+            return runs.step(runs.encode(list(labels)), endings, infos)
         if labels.dtype.kind == "i" and labels.ndim == 1:
-            return Steps.of(*runs.step_events(np.ascontiguousarray(labels, np.int64), endings, infos))
+            return runs.step_events(np.ascontiguousarray(labels, np.int64), endings, infos)
         if labels.dtype == bool and labels.shape in ((self.size, runs.width), (self.size, runs.needed)):
-            return Steps.of(*runs.step(np.ascontiguousarray(labels).view(np.uint8), endings, infos))
+            return runs.step(np.ascontiguousarray(labels).view(np.uint8), endings, infos)
         wanted = f"a Boolean array of shape {(self.size, runs.width)}, or {self.size} signed integers"
         raise SattlError(f"labels must be {wanted}, not {labels.dtype} of shape {labels.shape}")
 

@@ -8,11 +8,13 @@ cpdef enum Ending:  # whether a step is an episode's last, and why
     TERMINATED
 
 
-cdef enum:  # the bits of `Result.flags`, in the order of `Steps.of`
+cdef enum:  # the bits of `Result.flags`, in the order of `Step`'s fields
     FINISHED = 1
     COMPLETED = 2
     VIOLATED = 4
     FAILED = 8
+    ACCEPTING = 16
+    FLAG_COUNT = 5
 
 
 cdef struct Result:  # a `Step`
@@ -31,6 +33,7 @@ cdef struct Rows:  # some runs of one machine
 cdef class Kernel:
     cdef readonly dict columns  # each atom's number
     cdef readonly Py_ssize_t words  # in a state
+    cdef readonly int32_t guesses  # how many a step can take, beside none
     cdef readonly tuple steps  # the `Step` of each outcome
     cdef readonly dict functions  # for some outcomes, what works out the reward from an `info`
     cdef bint plain  # whether `steps` is all there is to pay
@@ -43,8 +46,10 @@ cdef class Kernel:
     cdef void advance_events(self, Rows rows, const int64_t* events) noexcept nogil
     cdef int32_t distance_from(self, const uint64_t* state) noexcept nogil
     cdef bint is_state(self, const uint64_t* state) noexcept
+    cdef void jump(self, uint64_t* state, int32_t guess) noexcept nogil
 
     cdef int encode(self, object label, uint8_t* row) except -1
+    cdef int take_guess(self, uint64_t* state, int32_t guess) except -1
     cdef object pay(self, int32_t outcome, const uint64_t* before, const uint64_t* after, object info)
     cdef double shaping(self, int32_t distance_before, const uint64_t* after, uint8_t flags) noexcept nogil
     cdef object to_number(self, const uint64_t* state)

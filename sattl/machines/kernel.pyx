@@ -1,4 +1,4 @@
-"""The compiled half of a machine. A subclass fills in the first five methods, and gets the rest."""
+"""The compiled half of a machine. A subclass fills in the first six methods, and gets the rest."""
 
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.string cimport memcpy, memset
@@ -23,14 +23,15 @@ cdef class Kernel:
         cdef Result result
         cdef Py_ssize_t outcome
         self.columns = {name: column for column, name in enumerate(atoms)}
-        self.start, self.words = start, start.shape[0]
-        self.steps, self.functions = tuple(steps), functions or {}
+        self.start = start
+        self.words = start.shape[0]
+        self.steps = tuple([step._replace(reward=float(step.reward)) for step in steps])
+        self.functions = functions or {}
         self.scale, self.discount = (shaping.scale, shaping.discount) if shaping else (0, 0)
         self.plain = not self.scale and not self.functions
         self.results = np.zeros(len(steps), np.asarray(<Result[:1]> &result).dtype)
         for outcome, step in enumerate(steps):
-            flags = FINISHED * step.finished | COMPLETED * step.completed | VIOLATED * step.violation
-            self.results[outcome] = Result(step.reward, flags | FAILED * step.failed)
+            self.results[outcome] = Result(step.reward, sum([flag << bit for bit, flag in enumerate(step[1:])]))
 
     cdef void advance(self, Rows rows, const uint8_t* labels, Py_ssize_t width) noexcept nogil:
         """Step each run. Its label is a row of `width` bytes, one per atom."""
@@ -49,11 +50,14 @@ cdef class Kernel:
     cdef bint is_state(self, const uint64_t* state) noexcept:
         return False
 
+    cdef void jump(self, uint64_t* state, int32_t guess) noexcept nogil:
+        """Change a state by a guess from 1 to `guesses`, as an epsilon-transition does."""
+
     @property
     def start_state(self):
         return self.to_number(&self.start[0])
 
-    def follow(self, state, label, bint end, bint truncated):
+    def follow(self, state, label, bint end, bint truncated, int32_t guess=0):
         """The next state, and the outcome."""
         cdef uint8_t ending = ending_of(end, truncated)
         cdef int32_t outcome
@@ -62,6 +66,8 @@ cdef class Kernel:
             raise MemoryError
         try:
             self.from_number(state, words)
+            if guess:
+                self.take_guess(words, guess)
             self.encode(label, <uint8_t*> (words + self.words))
             self.advance(Rows(1, words, 0, &ending, &outcome), <uint8_t*> (words + self.words), 0)
             return self.to_number(words), outcome
@@ -109,13 +115,19 @@ cdef class Kernel:
                 row[<Py_ssize_t> column] = 1
         return 0
 
+    cdef int take_guess(self, uint64_t* state, int32_t guess) except -1:
+        if not 1 <= guess <= self.guesses:
+            raise SattlError(f"a guess of this machine is from 0 to {self.guesses}, not {guess}")
+        self.jump(state, guess)
+        return 0
+
     cdef object pay(self, int32_t outcome, const uint64_t* before, const uint64_t* after, object info):
         """An outcome's `Step`, with shaping and with what its function pays."""
         step = self.steps[outcome]
         reward = step.reward + self.shaping(self.distance_from(before), after, self.results[outcome].flags)
         if outcome in self.functions:
             reward += self.call(outcome, info)
-        return Step(reward, step.finished, step.completed, step.violation, step.failed)
+        return Step(float(reward), *step[1:])
 
     cdef double shaping(self, int32_t distance_before, const uint64_t* after, uint8_t flags) noexcept nogil:
         """The potential is 0 once the run is over. Any other value would change which ending is best."""

@@ -23,25 +23,36 @@ class Machine:
         source: what it was compiled from.
         atoms: the names that it reads, in the order in which arrays of labels give them.
         start: the first state.
+        guesses: how many a step can take. Only a machine that is not deterministic has any.
         rewards: what it pays, or None for a reward machine.
     """
 
     rewards: Rewards | None = None
 
     def __init__(self, source: Any, rules: Rules, kernel: Kernel) -> None:
-        self.source, self.rules, self.kernel = source, rules, kernel
-        self.atoms, self.start = tuple(kernel.columns), kernel.start_state
+        self.source = source
+        self.rules = rules
+        self.kernel = kernel
+        self.atoms = tuple(kernel.columns)
+        self.start = kernel.start_state
+        self.guesses = kernel.guesses
 
     def step(
-        self, state: int, label: Iterable[str], end: bool = False, truncated: bool = False, info: Any = None
+        self,
+        state: int,
+        label: Iterable[str],
+        end: bool = False,
+        truncated: bool = False,
+        info: Any = None,
+        guess: int = 0,
     ) -> tuple[int, Step]:
         """The next state and the `Step`.
 
         Args:
             state: any of this machine's.
-            label, end, truncated, info: as for `Monitor.step`.
+            label, end, truncated, info, guess: as for `Monitor.step`.
         """
-        after, outcome = self.kernel.follow(state, label, end, truncated)
+        after, outcome = self.kernel.follow(state, label, end, truncated, guess)
         return after, self.kernel.price(outcome, state, after, info)
 
     def preview(self, state: int, label: Iterable[str]) -> tuple[int, Step]:

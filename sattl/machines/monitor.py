@@ -21,7 +21,8 @@ class Monitor(Run):
 
     Attributes:
         machine: the compiled `Machine`, whose `step` is a pure function of `state`.
-        violations: how many there were since the last `reset()`.
+        violations, completed: how many steps were each since the last `reset()`.
+        total_reward: what those steps paid in all.
     """
 
     def __init__(
@@ -30,7 +31,9 @@ class Monitor(Run):
         self._attach(build_machine(formula, Rules.of(rewards, rules)))
 
     def _attach(self, machine: Machine) -> None:
-        self.machine, self.formula, self.rewards = machine, machine.source, machine.rewards
+        self.machine = machine
+        self.formula = machine.source
+        self.rewards = machine.rewards
         super().__init__(machine.kernel)
 
     @property

@@ -30,7 +30,7 @@ class Rules:
         rewards: by default the paper's for SATTL, and `Rewards.sparse()` for LTLf. A reward machine has its own.
         stop_at_violation: a SATTL run fails at its first violation, as the other machines' runs always do.
         finish: when LTLf is finished: at the `first` step that satisfies it, or by its verdict at the `end`.
-            `auto` takes `end` for a formula that one empty step satisfies.
+            With `auto`, it is finished once a goal is met and nothing is owed, and otherwise judged at the end.
         labels: every label that can occur. By default, any set of atoms can.
         shaping: adds potential-based shaping.
         max_states: refuses a larger automaton.

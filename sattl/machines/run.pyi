@@ -6,10 +6,15 @@ from sattl.machines.steps import Step
 
 class Run:
     violations: int
+    completed: int
+    total_reward: float
     finished: bool
     failed: bool
     state: int
     previous_state: int
     def __init__(self, kernel: Kernel) -> None: ...
     def reset(self) -> None: ...
-    def step(self, label: Iterable[str], end: bool = False, truncated: bool = False, info: Any = None) -> Step: ...
+    def step(
+        self, label: Iterable[str], end: bool = False, truncated: bool = False, info: Any = None, guess: int = 0
+    ) -> Step: ...
+    def __setstate__(self, saved: tuple[int, int, int, int, int, float]) -> None: ...

@@ -1,50 +1,72 @@
-"""One run of a machine."""
+"""One run of a machine: the compiled half of `Monitor`."""
 
-from libc.stdint cimport int32_t, uint8_t, uint64_t
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from libc.string cimport memcmp
 
-from sattl.machines.kernel cimport FAILED, FINISHED, VIOLATED, Kernel, Rows, copy_state, ending_of, restart
-
-import numpy as np
+from sattl.machines.kernel cimport COMPLETED, FAILED, FINISHED, VIOLATED, Rows, copy_state, ending_of, restart
 
 
 cdef class Run:
-    cdef Kernel kernel
-    cdef uint64_t[::1] now, before
-    cdef uint8_t[::1] label
-    cdef uint8_t flags  # of the last step
-    cdef readonly Py_ssize_t violations
-
     def __init__(self, Kernel kernel not None):
+        PyMem_Free(self.now)
+        self.now = <uint64_t*> PyMem_Malloc(16 * kernel.words + len(kernel.columns) + 1)
+        if self.now == NULL:
+            raise MemoryError
+        self.before = self.now + kernel.words
+        self.label = <uint8_t*> (self.before + kernel.words)
         self.kernel = kernel
-        self.now, self.before = np.zeros(kernel.words, np.uint64), np.zeros(kernel.words, np.uint64)
-        self.label = np.zeros(len(kernel.columns) + 1, np.uint8)
         self.reset()
 
-    def reset(self):
-        """Go back to the start."""
-        restart(self.kernel, &self.now[0])
-        restart(self.kernel, &self.before[0])
-        self.violations = self.flags = 0
+    def __dealloc__(self):
+        PyMem_Free(self.now)
 
-    def step(self, label, bint end=False, bint truncated=False, info=None):
+    cpdef reset(self):
+        """Go back to the start."""
+        restart(self.kernel, self.now)
+        restart(self.kernel, self.before)
+        self.flags = 0
+        self.violations = 0
+        self.completed = 0
+        self.total_reward = 0
+
+    def step(self, label, bint end=False, bint truncated=False, info=None, int32_t guess=0):
         """Read the next label, and return a `Step`.
 
         Args:
             label: the atoms that hold.
             end: this is the trace's last step, so a run that does not finish now has failed.
-            truncated: it is the last only because time is up, which is no failure.
+            truncated: it is the last only because time is up.
             info: what a reward machine's functions read.
+            guess: for a machine that has `guesses`, the one to take before the label is read. 0 takes none.
         """
-        cdef uint8_t ending = ending_of(end, truncated)
+        cdef double reward
+        return self.read(label, ending_of(end, truncated), info, guess, &reward)
+
+    cdef object read(self, object label, uint8_t ending, object info, int32_t guess, double* reward):
+        """`step`, which also writes the step's reward where C can read it."""
         cdef int32_t outcome
-        self.kernel.encode(label, &self.label[0])
-        copy_state(&self.before[0], &self.now[0], self.kernel.words)
-        self.kernel.advance(Rows(1, &self.now[0], 0, &ending, &outcome), &self.label[0], 0)
+        self.kernel.encode(label, self.label)
+        copy_state(self.before, self.now, self.kernel.words)
+        if guess:
+            self.kernel.take_guess(self.now, guess)
+        self.kernel.advance(Rows(1, self.now, 0, &ending, &outcome), self.label, 0)
         self.flags = self.kernel.results[outcome].flags
         self.violations += (self.flags & VIOLATED) != 0
-        if not self.kernel.plain:
-            return self.kernel.pay(outcome, &self.before[0], &self.now[0], info)
-        return self.kernel.steps[outcome]
+        self.completed += (self.flags & COMPLETED) != 0
+        if self.kernel.plain:
+            step = self.kernel.steps[outcome]
+            reward[0] = self.kernel.results[outcome].reward
+        else:
+            step = self.kernel.pay(outcome, self.before, self.now, info)
+            reward[0] = step.reward
+        self.total_reward += reward[0]
+        return step
+
+    cdef bint has_moved(self) noexcept:
+        """Whether the last step changed the state."""
+        return self.now[0] != self.before[0] or (
+            self.kernel.words > 1 and memcmp(self.now, self.before, 8 * self.kernel.words) != 0
+        )
 
     @property
     def finished(self):
@@ -57,17 +79,17 @@ cdef class Run:
     @property
     def state(self):
         """The machine's state, as its own `step` takes it."""
-        return self.kernel.to_number(&self.now[0])
+        return self.kernel.to_number(self.now)
 
     @property
     def previous_state(self):
         """The state that the last step began in."""
-        return self.kernel.to_number(&self.before[0])
+        return self.kernel.to_number(self.before)
 
     def __getstate__(self):
-        return self.state, self.previous_state, self.flags, self.violations
+        return self.state, self.previous_state, self.flags, self.violations, self.completed, self.total_reward
 
     def __setstate__(self, saved):
-        now, before, self.flags, self.violations = saved
-        self.kernel.from_number(now, &self.now[0])
-        self.kernel.from_number(before, &self.before[0])
+        now, before, self.flags, self.violations, self.completed, self.total_reward = saved
+        self.kernel.from_number(now, self.now)
+        self.kernel.from_number(before, self.before)

@@ -3,17 +3,18 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t, uintptr_t
 
 from sattl.dfa.triples cimport address
-from sattl.machines.kernel cimport Kernel, Result, Rows, restart
+from sattl.machines.kernel cimport FLAG_COUNT, Kernel, Result, Rows, restart
 
 from collections import Counter
 
 import numpy as np
 
 from sattl.errors import SattlError
+from sattl.machines.steps import Steps
 
 
 cdef class Runs:
-    """Steps return the rewards [runs] and the flags [4, runs] that `Steps.of` takes."""
+    """The compiled half of `BatchMonitor`."""
 
     cdef list kernels
     cdef uintptr_t[::1] addresses  # of those kernels, to reach them without the GIL
@@ -110,19 +111,19 @@ cdef class Runs:
     ):
         cdef Py_ssize_t run, bit, count = len(self.kernels), together = count if self.alike else 1
         self.check_rows(endings.shape[0])
-        rewards, flags = np.empty(count), np.empty((4, count), bool)
+        rewards, flags = np.empty(count), np.empty((FLAG_COUNT, count), bool)
         cdef double* paid = <double*> address(rewards)
         cdef uint8_t* unpacked = <uint8_t*> address(flags)
         cdef const uint8_t* packed = &self.flags[0]
         with nogil:
             for run in range(count // together):
                 self.advance_range(run, together, labels + run * width, width, events, &endings[run], paid + run)
-            for bit in range(4):  # a loop each, so that they vectorise
+            for bit in range(FLAG_COUNT):  # a loop each, so that they vectorise
                 for run in range(count):
                     unpacked[bit * count + run] = (packed[run] & <uint8_t> (1 << bit)) != 0
         if self.calling:
             self.add_called(rewards, infos)
-        return rewards, flags
+        return Steps(rewards, flags[0], flags[1], flags[2], flags[3], flags[4])
 
     cdef inline void advance_range(
         self, Py_ssize_t first, Py_ssize_t count, const uint8_t* labels, Py_ssize_t width, const int64_t* events,

@@ -20,6 +20,7 @@ class Table(NamedTuple):
     completed: NDArray[np.bool_]
     violation: NDArray[np.bool_]
     failed: NDArray[np.bool_]
+    accepting: NDArray[np.bool_]
 
 
 def tabulate(kernel: Kernel, labels: list[Label], max_states: int) -> Table:
@@ -40,7 +41,7 @@ def tabulate(kernel: Kernel, labels: list[Label], max_states: int) -> Table:
                 if len(rows) > len(states):
                     states.append(after)
     shape = (len(states), len(endings), len(labels))
-    flags = np.array([(step.finished, step.completed, step.violation, step.failed) for step in kernel.steps]).T
+    flags = np.array([step[1:] for step in kernel.steps]).T
     return Table(
         states,
         np.array(successors, np.int32).reshape(shape),

@@ -3,9 +3,13 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Mask = NDArray[np.bool_]
+from sattl.episodes.seeds import Mask
+
+
+def with_masks(infos: dict[str, Any], which: Mask) -> dict[str, Any]:
+    """`infos`, with each key's mask beside it. `which` marks the environments that have the entries."""
+    return infos | {f"_{key}": which.copy() for key in infos}
 
 
 def row_of(infos: dict[str, Any], run: int) -> dict[str, Any]:

@@ -34,10 +34,13 @@ class EpisodeRecords:
     """Rewrites `info["episode"]` for a recorder below, which sees neither the task's rewards nor its endings."""
 
     def __init__(self, count: int) -> None:
-        self._returns, self._lengths, self._began = np.zeros(count), np.zeros(count, int), np.zeros(count)
+        self._returns = np.zeros(count)
+        self._lengths = np.zeros(count, int)
+        self._began = np.zeros(count)
 
     def begin(self, which: Any) -> None:
-        self._returns[which], self._lengths[which], self._began[which] = 0, 0, time.perf_counter()
+        self._returns[which] = self._lengths[which] = 0
+        self._began[which] = time.perf_counter()
 
     def add(self, rewards: Any) -> None:
         self._returns += rewards
@@ -56,7 +59,7 @@ def records_for(env: Any) -> EpisodeRecords | None:
             "a Monitor below the task writes the base environment's returns to its file, and not the task's. "
             "Put it above: make_vec_env(lambda: sattl.TaskWrapper(gym.make(...), ...), monitor_dir=...).",
             SattlWarning,
-            stacklevel=3,
+            stacklevel=4,
         )
     recorded = any("episode_returns" in vars(layer) for layer in layers[:-1])
     if isinstance(layers[-1], SyncVectorEnv | AsyncVectorEnv):

@@ -1,29 +1,32 @@
 """A task on one environment."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any, Unpack
 
 import gymnasium
 import numpy as np
 
+from sattl.episodes.labelling import Labeller
+from sattl.episodes.scores import standard_info
+from sattl.episodes.tasks import Formulas
 from sattl.errors import SattlError
+from sattl.logic.labels import Label
 from sattl.machines.machine import Machine
-from sattl.machines.monitor import Monitor, monitor_of
+from sattl.machines.monitor import Monitor
 from sattl.machines.rewards import Rewards
 from sattl.machines.rules import RuleKeywords, Rules
-from sattl.wrappers.dying import DeathWatch
-from sattl.wrappers.flattening import Flattening
-from sattl.wrappers.labelling import Labeller, Labelling, propositions_in
-from sattl.wrappers.neighbours import records_for
-from sattl.wrappers.tasks import Formulas, TaskSource, split_options, task_stream
-from sattl.wrappers.views import shown
+from sattl.wrappers.encodings import encoded
+from sattl.wrappers.shared import Wrapping, merged_info, split_options
+
+_ONLY = np.ones(1, bool)
 
 
 class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
     """Rewards an environment's episodes by a task, and ends them when it is finished or has failed.
 
     Observations: a flat `Dict` of the base observation and the task's state, so that reward is Markov.
-    Info: `finished`, `failed`, `violations` (so far in the episode), `cost` (1 at a violation) and `task` (text).
+    Info: `propositions` (the label), `finished`, `failed`, `violations` (so far in the episode), `cost` (1 at a
+    violation) and `task` (text).
     `reset(options={"formula": ...})` sets the task of one episode.
 
     Args:
@@ -33,10 +36,10 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
             By default they are `info["propositions"]`.
         add_base_reward: add the environment's own reward, instead of replacing it.
         atoms, max_tasks: with a function, the names that its formulas use, and the most atomic tasks in SATTL ones.
-        rewards, rules: as for `Monitor`.
+        rewards: what a formula pays. By default `Rewards.sparse()`.
+        rules: as for `Monitor`.
 
     Attributes:
-        monitor: this episode's `Monitor`.
         label: the atoms that held after the last step.
     """
 
@@ -66,62 +69,55 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         if not isinstance(env, gymnasium.Env):
             raise SattlError("TaskWrapper takes one Gymnasium environment. For a batch, use VectorTaskWrapper.")
         gymnasium.Wrapper.__init__(self, env)
-        self._source = TaskSource(formula, Rules.of(rewards, rules), atoms, max_tasks)
-        self._labelling = Labelling(labeller, self._source.rules.labels)
-        self._labelling.expect(atom for machine in self._source.known for atom in machine.atoms)
-        self._flatten = Flattening(env.observation_space, self._source.view.spaces())
-        self._add_base_reward, self._rng = add_base_reward, task_stream(None)
-        self._deaths, self._records = DeathWatch(env), records_for(env)
-        self.observation_space = self._flatten.space
-        self.monitor: Monitor | None = None
-        self.label: Collection[str] = ()
+        self._parts = Wrapping(
+            env, 1, env.observation_space, formula, labeller, Rules.of(rewards, rules), atoms, max_tasks
+        )
+        self._add_base_reward = add_base_reward
+        self.observation_space = self._parts.flatten.space
+        self.label: Label = frozenset()
+
+    @property
+    def monitor(self) -> Monitor | None:
+        """This episode's `Monitor`, or None before the first reset."""
+        return self._parts.runner.monitors[0]
 
     @property
     def machine(self) -> Machine:
         """The `Machine` of this episode or, before any, of the first task."""
-        return self.monitor.machine if self.monitor else self._source.known[0]
+        return (self.monitor or self._parts.tasks.examples(1)[0]).machine
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        parts = self._parts
         formula, options = split_options(options)
-        chosen = None if formula is None else self._source.admit(formula)
+        chosen = {} if formula is None else {0: parts.tasks.admit(formula)}
         observation, info = self.env.reset(seed=seed, options=options)
-        if seed is not None:
-            self._rng = task_stream(seed)
-        machine = chosen or self._source.draw(self._rng)
-        self._labelling.expect(machine.atoms)
-        self.monitor = monitor_of(machine)
-        if self._records:
-            self._records.begin(0)
-        return self._report(self.monitor, observation, info, False)
+        parts.runner.begin(_ONLY, [seed], chosen)
+        self.label = frozenset()
+        if parts.records:
+            parts.records.begin(0)
+        return self._report(observation, info, violation=False)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        if (monitor := self.monitor) is None:
+        parts = self._parts
+        if parts.runner.monitors[0] is None:
             raise SattlError("there is no episode yet. Call reset() first.")
         observation, base_reward, terminated, truncated, info = self.env.step(action)
-        labeller = self._labelling.labeller
-        label = self._labelling.read(labeller(self.env, observation, info) if labeller else propositions_in(info))
-        self.label = label
-        step = monitor.step(label, terminated, truncated, info)
+        self.label = parts.labelling.label(self.env, observation, info)
         added = float(base_reward) if self._add_base_reward else 0.0
-        reward, terminated = step.reward + added, bool(terminated or step.finished or step.failed)
-        if step.failed:
-            self._deaths.failed(monitor.machine, monitor.previous_state, reward)
-        elif not terminated:
-            self._deaths.lived(added)
-        observation, info = self._report(monitor, observation, info, step.violation)
-        if self._records:
-            self._records.add(reward)
+        step, terminated = parts.runner.step_one(self.label, terminated, truncated, info, added)
+        observation, info = self._report(observation, info, step.violation)
+        if parts.records:
+            parts.records.add(step.reward)
             if terminated or truncated:
-                record = {key: value.item() for key, value in self._records.of(np.ones(1, bool)).items()}
+                record = {key: value.item() for key, value in parts.records.of(_ONLY).items()}
                 info["episode"] = info.get("episode", {}) | record
-        return observation, reward, terminated, bool(truncated), info
+        return observation, step.reward, terminated, bool(truncated), info
 
-    def _report(
-        self, monitor: Monitor, observation: Any, info: dict[str, Any], violation: bool
-    ) -> tuple[Any, dict[str, Any]]:
-        state, text = shown(self._source.view, monitor.machine, monitor.state)
-        flat, info = self._flatten(observation), {"cost": float(violation), **info, "task": text}
-        for key, value in state.items():
+    def _report(self, observation: Any, info: dict[str, Any], violation: bool) -> tuple[Any, dict[str, Any]]:
+        parts = self._parts
+        run = parts.runner.monitors[0]
+        flat = parts.flatten(observation)
+        for key, value in encoded(parts.encoding, run.machine, run.state).items():
             flat[key] = value.copy() if value.ndim else value
-        info["finished"], info["failed"], info["violations"] = monitor.finished, monitor.failed, monitor.violations
-        return flat, info
+        ours = standard_info(self.label, run.finished, run.failed, run.violations, violation, parts.runner.text(0))
+        return flat, merged_info(info, ours)

@@ -1,6 +1,7 @@
-"""Tasks on a vector environment, through a batch of runs."""
+"""Tasks on a vector environment."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any, Unpack
 
 import numpy as np
@@ -8,20 +9,20 @@ from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space, create_empty_array
 from numpy.typing import NDArray
 
+from sattl.episodes.labelling import Labeller, propositions_in
+from sattl.episodes.runner import WorldStep
+from sattl.episodes.scores import Scores, standard_info
+from sattl.episodes.seeds import Mask
+from sattl.episodes.tasks import CompiledTask, Formulas
 from sattl.errors import SattlError
-from sattl.machines.batch import BatchMonitor
+from sattl.logic.labels import Label
 from sattl.machines.catalogue import is_specification
-from sattl.machines.machine import Machine
 from sattl.machines.rewards import Rewards
 from sattl.machines.rules import RuleKeywords, Rules
-from sattl.machines.steps import Steps
-from sattl.wrappers.dying import DeathWatch
-from sattl.wrappers.flattening import Flattening
-from sattl.wrappers.infos import Mask, overlay, row_of
-from sattl.wrappers.labelling import Labeller, Labelling, propositions_in
-from sattl.wrappers.neighbours import records_for, require_partial_resets
-from sattl.wrappers.tasks import Formulas, TaskSource, split_options, task_stream
-from sattl.wrappers.views import shown
+from sattl.wrappers.encodings import encoded
+from sattl.wrappers.infos import overlay, row_of, with_masks
+from sattl.wrappers.neighbours import require_partial_resets
+from sattl.wrappers.shared import Wrapping, merged_info, split_options
 
 
 class VectorTaskWrapper(VectorWrapper):
@@ -55,145 +56,136 @@ class VectorTaskWrapper(VectorWrapper):
         self._mode = env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
         if self._mode is AutoresetMode.SAME_STEP:
             raise SattlError("same-step autoreset hides an episode's last state from the labeller. Use next-step mode.")
-        self._source = source = TaskSource(formula, Rules.of(rewards, rules), atoms, max_tasks)
-        self._labelling = Labelling(labeller, source.rules.labels)
-        self._labelling.expect(atom for machine in source.known for atom in machine.atoms)
-        self._flatten = Flattening(env.single_observation_space, source.view.spaces())
-        self.single_observation_space = self._flatten.space
-        self.observation_space = batch_space(self._flatten.space, self.num_envs)
-        self._add_base_reward, self._rngs = add_base_reward, [task_stream(None) for _ in range(self.num_envs)]
-        self._deaths, self._records = DeathWatch(env), records_for(env)
-
-        self._monitors = BatchMonitor(source.known[0], self.num_envs, **vars(source.rules))
-        self._states: dict[str, Any] = {
-            key: create_empty_array(space, self.num_envs) for key, space in source.view.spaces().items()
+        count = self.num_envs
+        self._parts = parts = Wrapping(
+            env, count, env.single_observation_space, formula, labeller, Rules.of(rewards, rules), atoms, max_tasks
+        )
+        self._add_base_reward = add_base_reward
+        self.single_observation_space = parts.flatten.space
+        self.observation_space = batch_space(parts.flatten.space, count)
+        self._shown: dict[str, Any] = {
+            key: create_empty_array(space, count) for key, space in parts.encoding.spaces().items()
         }
-        self._shown_states = [0] * self.num_envs  # the machines' own, from which those were made
-        self._tasks = np.full(self.num_envs, "", object)
-        self._violations = np.zeros(self.num_envs, np.int64)
-        self._finished, self._failed, self._base_ended = np.zeros((3, self.num_envs), bool)
-        self._unusual = np.full(self.num_envs, not source.fixed)  # whose task is not the one fixed formula
-        self._calling = np.zeros(self.num_envs, bool)  # whose machine has reward functions
+        self._scores = Scores.blank(count)
+        self._labels = np.full(count, frozenset(), object)
+        self._base_ended = np.zeros(count, bool)
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         formulas, options = split_options(options)
-        chosen, which = self._chosen(formulas), (options or {}).get("reset_mask", np.ones(self.num_envs, bool))
+        chosen = self._chosen(formulas)
+        which = (options or {}).get("reset_mask", np.ones(self.num_envs, bool))
         observations, infos = self.env.reset(seed=seed, options=options)
-        for run in np.flatnonzero(which).tolist() if seed is not None else ():
-            if not isinstance(seed, Sequence):
-                self._rngs[run] = task_stream(seed, run)
-            elif seed[run] is not None:
-                self._rngs[run] = task_stream(seed[run])
-        self._begin(which, chosen)
-        return self._report(observations, infos, which, np.zeros(self.num_envs, bool))
+        self._begin(which, seed, chosen)
+        return self._report(observations, infos, changed=which)
 
     def step(self, actions: Any) -> tuple[Any, NDArray, NDArray, NDArray, dict[str, Any]]:
-        over = self._finished | self._failed
-        restarting, only_over = over | self._base_ended, over & ~self._base_ended
+        runner = self._parts.runner
+        if None in runner.monitors:
+            raise SattlError("there is no episode yet. Call reset() first.")
+        restarting = runner.ended.copy()
         if self._mode is AutoresetMode.DISABLED and restarting.any():
             raise SattlError("an episode has ended. Call reset(options={'reset_mask': ...}) first.")
         observations, base_rewards, terminated, truncated, infos = self.env.step(actions)
-        terminated, truncated = np.asarray(terminated, bool), np.asarray(truncated, bool)
-        before = self._monitors.snapshot()
-        steps = self._advance(self._labels(observations, infos, restarting), terminated, truncated, infos, restarting)
-        added = np.asarray(base_rewards, float) if self._add_base_reward else np.zeros(self.num_envs)
-        rewards = np.where(restarting, 0.0, steps.reward + added)
-        self._watch(
-            steps.failed & ~restarting, ~(restarting | terminated | steps.finished | steps.failed), rewards, added
+        labels, numbers = self._read_labels(observations, infos, restarting)
+        step = WorldStep(
+            numbers,
+            np.ascontiguousarray(terminated, bool),
+            np.ascontiguousarray(truncated, bool),
+            np.asarray(base_rewards, float) if self._add_base_reward else None,
+            [row_of(infos, run) for run in range(self.num_envs)] if self._parts.reads_infos else None,
         )
-        self._finished, self._failed, self._base_ended = steps.finished, steps.failed, terminated | truncated
-        self._violations += steps.violation
-        if self._records:
-            self._records.add(rewards)
-        if only_over.any():
-            observations, infos = self._reset_base(only_over, observations, infos)
-        changed = restarting | (before != self._monitors.snapshot()).any(1)
-        self._begin(restarting, {})
-        observations, infos = self._report(observations, infos, changed, steps.violation & ~restarting)
-        terminated, truncated = (terminated | self._finished | self._failed) & ~restarting, truncated & ~restarting
-        if self._records:
-            infos = {key: value for key, value in infos.items() if key not in ("episode", "_episode")}
-            if (ended := terminated | truncated).any():
-                infos |= {"episode": self._records.of(ended), "_episode": ended}
-        return observations, rewards, terminated, truncated, infos
+        self._scores = scores = runner.step(labels, step)
+        self._labels = np.fromiter(labels, object)[numbers]
+        if records := self._parts.records:
+            records.add(scores.rewards)
 
-    def _chosen(self, formulas: Any) -> dict[int, Machine]:
+        # The base environment restarts its own episodes, but not those that only the task has ended.
+        if (ended_by_task := restarting & ~self._base_ended).any():
+            observations, infos = self._reset_base(ended_by_task, observations, infos)
+        self._base_ended = step.terminated | step.truncated
+        if restarting.any():
+            self._begin(restarting)
+        observations, infos = self._report(observations, infos, changed=restarting | scores.progressed | scores.ended)
+        if records:
+            infos = {key: value for key, value in infos.items() if key not in ("episode", "_episode")}
+            if scores.ended.any():
+                infos |= {"episode": records.of(scores.ended), "_episode": scores.ended}
+        return observations, scores.rewards, scores.terminated, scores.truncated, infos
+
+    def _chosen(self, formulas: Any) -> dict[int, CompiledTask]:
         if formulas is None:
             return {}
         if is_specification(formulas) or not isinstance(formulas, Sequence):
             formulas = [formulas] * self.num_envs
         if len(formulas) != self.num_envs:
             raise SattlError(f"there are {self.num_envs} environments, but {len(formulas)} formulas")
-        return {run: self._source.admit(formula) for run, formula in enumerate(formulas) if formula is not None}
+        return {run: self._parts.tasks.admit(formula) for run, formula in enumerate(formulas) if formula is not None}
 
-    def _labels(self, observations: Any, infos: dict[str, Any], restarting: Mask) -> Any:
-        """The label at a reset is not scored, so it need not exist."""
-        if self._labelling.labeller:
-            labels = self._labelling.labeller(self.env, observations, infos)
-        else:
-            given: dict[str, Any] = {key: infos[key] for key in ("propositions", "_propositions") if key in infos}
-            labels = [() if skip else propositions_in(row_of(given, run)) for run, skip in enumerate(restarting)]
-        if isinstance(labels, np.ndarray) and labels.dtype.kind in "bi":
-            if self._unusual.any():
-                raise SattlError("when formulas vary, the labeller must return a collection of names per environment")
-            return labels
-        if isinstance(labels, str | dict) or not hasattr(labels, "__iter__"):
-            raise SattlError(f"the labeller must return a collection of atom names per environment, not {labels!r}")
-        labels = list(labels)
-        if len(labels) != self.num_envs:
-            raise SattlError(f"there are {self.num_envs} environments, but the labeller gave {len(labels)} labels")
-        return [() if skip else self._labelling.read(label) for label, skip in zip(labels, restarting, strict=True)]
-
-    def _advance(self, labels: Any, terminated: Mask, truncated: Mask, infos: dict[str, Any], skipped: Mask) -> Steps:
-        rows = None
-        if self._calling.any():
-            rows = [row_of(infos, run) if wanted else None for run, wanted in enumerate(self._calling & ~skipped)]
-        try:
-            return self._monitors.step(labels, terminated, truncated, rows)
-        except SattlError as error:
-            if not isinstance(labels, np.ndarray):
-                raise
-            raise SattlError(f"the labeller's result is wrong: {error}") from None
-
-    def _watch(self, failed: Mask, living: Mask, rewards: NDArray, added: NDArray) -> None:
-        self._deaths.lived(added[living].sum(), living.sum())
-        for run in np.flatnonzero(failed).tolist():
-            self._deaths.failed(self._monitors.machine(run), self._shown_states[run], rewards[run])
-
-    def _begin(self, which: Mask, chosen: dict[int, Machine]) -> None:
-        for run in np.flatnonzero(which).tolist():
-            machine = chosen.get(run) or self._source.draw(self._rngs[run])
-            if self._unusual[run] or run in chosen:
-                self._monitors.assign(run, machine)
-                self._labelling.expect(machine.atoms)
-            self._unusual[run] = not self._source.fixed or machine is not self._source.known[0]
-            self._calling[run] = bool(machine.kernel.functions)
-        self._monitors.reset(which)
-        if self._records:
-            self._records.begin(which)
-        self._violations[which] = 0
-        self._finished, self._failed = self._finished & ~which, self._failed & ~which
+    def _begin(self, which: Mask, seed: Any = None, chosen: dict[int, CompiledTask] | None = None) -> None:
+        self._parts.runner.begin(which, seed, chosen)
+        if self._parts.records:
+            self._parts.records.begin(which)
+        self._scores = Scores.blank(self.num_envs).where(which, self._scores)
+        self._labels[which] = frozenset()
         self._base_ended = self._base_ended & ~which
 
+    def _read_labels(self, observations: Any, infos: dict[str, Any], skipped: Mask) -> tuple[list[Label], NDArray]:
+        """Some labels, and each environment's number among them. That at a reset is not scored, so it may be absent."""
+        labelling = self._parts.labelling
+        if labelling.labeller:
+            given = labelling.labeller(self.env, observations, infos)
+        else:
+            held: dict[str, Any] = {key: infos[key] for key in ("propositions", "_propositions") if key in infos}
+            given = [() if skip else propositions_in(row_of(held, run)) for run, skip in enumerate(skipped)]
+        if isinstance(given, np.ndarray) and given.dtype.kind in "bi":
+            return self._read_array(given)
+        if isinstance(given, str | dict) or not hasattr(given, "__iter__"):
+            raise SattlError(f"the labeller must return a collection of atom names per environment, not {given!r}")
+        given = list(given)
+        if len(given) != self.num_envs:
+            raise SattlError(f"there are {self.num_envs} environments, but the labeller gave {len(given)} labels")
+        labels = [frozenset() if skip else labelling.read(one) for one, skip in zip(given, skipped, strict=True)]
+        return labels, np.arange(self.num_envs)
+
+    def _read_array(self, given: NDArray) -> tuple[list[Label], NDArray]:
+        """A Boolean matrix over the formula's atoms or, per environment, the number of the one that holds."""
+        tasks = self._parts.tasks
+        if not tasks.is_single or self._parts.runner.current.count(tasks.listed[0]) < self.num_envs:
+            raise SattlError("when formulas vary, the labeller must return a collection of names per environment")
+        atoms = tasks.listed[0].machine.atoms
+        shape = (self.num_envs, len(atoms))
+        if given.dtype == bool and given.shape == shape:
+            packed = np.packbits(np.pad(given, [(0, 0), (0, 1)]), axis=1)
+            rows = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}")[:, 0]
+            _, firsts, numbers = np.unique(rows, return_index=True, return_inverse=True)
+            return [frozenset(compress(atoms, row)) for row in given[firsts].tolist()], numbers
+        if given.dtype != bool and given.shape == shape[:1] and -1 <= given.min() <= given.max() < len(atoms):
+            return [frozenset(), *(frozenset([atom]) for atom in atoms)], given.astype(np.int64) + 1
+        raise SattlError(
+            f"the labeller's result is wrong: an array must be Boolean, of shape {shape}, or hold for each environment "
+            f"an atom's number, from 0 to {len(atoms) - 1}, or -1 for none; not {given!r}"
+        )
+
     def _reset_base(self, which: Mask, observations: Any, infos: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-        others = {key: np.asarray(value)[~which] for key, value in self._flatten(observations).items()}
+        flatten = self._parts.flatten
+        others = {key: np.asarray(value)[~which] for key, value in flatten(observations).items()}
         observations, fresh = self.env.reset(options={"reset_mask": which.copy()})
-        for key, value in self._flatten(observations).items():
+        for key, value in flatten(observations).items():
             if np.asarray(value)[~which].tobytes() != others[key].tobytes():
                 raise SattlError("this vector environment ignores reset_mask. Make it with vectorization_mode='sync'.")
         return observations, overlay(infos, fresh, which)
 
-    def _report(
-        self, observations: Any, infos: dict[str, Any], changed: Mask, violation: Mask
-    ) -> tuple[Any, dict[str, Any]]:
+    def _report(self, observations: Any, infos: dict[str, Any], changed: Mask) -> tuple[Any, dict[str, Any]]:
+        """`changed` marks the environments whose task may be in another state than was last shown."""
+        parts = self._parts
         for run in np.flatnonzero(changed).tolist():
-            self._shown_states[run] = self._monitors.state(run)
-            state, self._tasks[run] = shown(self._source.view, self._monitors.machine(run), self._shown_states[run])
-            for key, value in state.items():
-                self._states[key][run] = value
-        ours = {"finished": self._finished, "failed": self._failed, "violations": self._violations, "task": self._tasks}
-        ours |= {} if "cost" in infos else {"cost": violation.astype(float)}
-        infos = dict(infos)
-        for key, values in ours.items():
-            infos |= {key: values.copy(), f"_{key}": np.ones(self.num_envs, bool)}
-        return self._flatten(observations) | {key: value.copy() for key, value in self._states.items()}, infos
+            monitor = parts.runner.monitors[run]
+            for key, value in encoded(parts.encoding, monitor.machine, monitor.state).items():
+                self._shown[key][run] = value
+        scores = self._scores
+        verdicts = (column.copy() for column in (self._labels, scores.finished, scores.failed, scores.violations))
+        ours = standard_info(*verdicts, scores.violation, parts.runner.texts())  # type: ignore[call-arg]
+        shown = {key: value.copy() for key, value in self._shown.items()}
+        return parts.flatten(observations) | shown, merged_info(infos, with_masks(ours, np.ones(self.num_envs, bool)))
+
+

@@ -32,10 +32,13 @@ cdef class GraphKernel(Kernel):
     cdef const int32_t[::1] roots  # per state, a reference
     cdef const int32_t[:, :, ::1] moves  # [edge, ending]
     cdef const int32_t[::1] distances  # per state
+    cdef const int32_t[:, ::1] jumps  # [state, guess - 1]: a state
     cdef const int32_t[:, :, ::1] table  # [state, 1 + atom]: what `take` gives for this atom alone, within an episode
 
-    def __init__(self, atoms, start, tests, roots, moves, distances, steps, shaping, functions):
-        self.tests, self.roots, self.moves, self.distances, self.table = tests, roots, moves, distances, None
+    def __init__(self, atoms, start, arrays, steps, shaping, functions):
+        self.tests, self.roots, self.moves, self.distances, self.jumps = arrays
+        self.guesses = self.jumps.shape[1]
+        self.table = None
         super().__init__(atoms, np.array([start], np.uint64), steps, shaping, functions)
 
     cdef void advance(self, Rows rows, const uint8_t* labels, Py_ssize_t width) noexcept nogil:
@@ -93,6 +96,10 @@ cdef class GraphKernel(Kernel):
 
     cdef bint is_state(self, const uint64_t* state) noexcept:
         return state[0] < <uint64_t> self.roots.shape[0]
+
+    cdef void jump(self, uint64_t* state, int32_t guess) noexcept nogil:
+        if state[0] < <uint64_t> self.jumps.shape[0]:  # a run that is over stays so
+            state[0] = self.jumps[state[0], guess - 1]
 
     cdef inline const Test* first_test(self) noexcept nogil:
         return <const Test*> &self.tests[0, 0] if self.tests.shape[0] else NULL

@@ -1,47 +1,66 @@
-"""An LTLf formula as a machine, through its minimal DFA."""
+"""An LTLf formula as a machine, through minimal DFAs."""
+
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sattl.dfa.compiler import compile_dfa
+from sattl.dfa.budget import Budget
+from sattl.dfa.compiler import compile_dfa, compile_graph
 from sattl.dfa.dfa import Dfa
+from sattl.dfa.graph import Graph
 from sattl.errors import SattlError
-from sattl.logic.ltlf import Ltlf
+from sattl.logic.ltlf import FALSE, AtEnd, Ltlf
+from sattl.machines.graphs.finishing import on_stopping, on_termination
 from sattl.machines.graphs.kernel import UNREACHABLE
 from sattl.machines.graphs.machine import GraphMachine, Payment
-from sattl.machines.graphs.transitions import Transitions
+from sattl.machines.graphs.transitions import Transitions, synchronous_product
 from sattl.machines.rewards import Rewards
 from sattl.machines.rules import Rules
 
 _STEP, _FINISH, _VIOLATION, _UNFINISHED = range(4)  # the payments
 
 
+class _Verdicts(NamedTuple):
+    """An automaton and, for each way in which an episode can end, the states in which the task is then finished."""
+
+    transitions: Transitions
+    at_time_out: NDArray[np.bool_]
+    on_termination: NDArray[np.bool_]
+    on_stopping: NDArray[np.bool_]
+
+
 class LtlfMachine(GraphMachine):
-    """Its states are the DFA's.
+    """Its states are those of the formula's DFA, split where the way in which an episode ends would matter.
 
     Attributes:
-        finish: the finishing rule in force, `first` or `end`.
+        dfa: that automaton.
+        finish: `first` if meeting a goal finishes it. Otherwise `end`: it is judged when the episode ends, and fails
+            at a time-out that leaves it unsatisfied.
     """
 
     rewards: Rewards
 
     def __init__(self, formula: Ltlf | Dfa, rules: Rules) -> None:
-        self.dfa = dfa = formula if isinstance(formula, Dfa) else compile_dfa(formula, max_states=rules.max_states)
-        self.finish = rules.finish if rules.finish != "auto" else "end" if dfa.accepts([()]) else "first"
         self.rewards = rewards = rules.rewards or Rewards.sparse()
         if rewards.subgoal not in (None, 0, rewards.step):
             raise SattlError("LTLf has no subgoals to pay for. To reward progress, pass shaping=sattl.Shaping(...).")
+        dfa = formula if isinstance(formula, Dfa) else compile_dfa(formula, max_states=rules.max_states)
+        dfa.formula = getattr(dfa, "formula", None) or (None if dfa is formula else formula)  # TEMP
+        transitions, at_time_out, terminating, stopping = _verdicts(dfa, rules)
+        self.dfa = Dfa(dfa.atoms, Graph(transitions.tests, transitions.roots, at_time_out))
+        self.finish = "first" if rules.finish == "first" or stopping.any() else "end"
 
-        tests, roots, accepting = dfa.graph
-        transitions = Transitions(dfa.atoms, tests, roots, np.arange(dfa.num_states, dtype=np.int32))
-        distances = transitions.distances(accepting, rules.labels)
-        midway = np.where(distances == UNREACHABLE, _VIOLATION, _STEP)  # by the state entered, as are the next two
-        last = np.where(accepting, _FINISH, np.where(midway == _VIOLATION, _VIOLATION, _UNFINISHED))
-        if self.finish == "first":
-            midway[accepting] = _FINISH
-            paid = [midway, midway, last]
-        else:
-            midway[transitions.distances(~accepting, rules.labels) == UNREACHABLE] = _FINISH
-            paid = [midway, last, last]
+        to_satisfying = transitions.distances(at_time_out, rules.labels)
+        to_finishing = transitions.distances(terminating, rules.labels)
+        is_certain = transitions.distances(~terminating, rules.labels) == UNREACHABLE
+        is_lost = to_satisfying == UNREACHABLE
+
+        # Each payment depends on the state that a step enters.
+        midway = np.select([stopping | is_certain, is_lost], [_FINISH, _VIOLATION], _STEP)
+        unsatisfied = _UNFINISHED if self.finish == "end" else _STEP
+        timed_out = np.select([at_time_out, is_lost], [_FINISH, _VIOLATION], unsatisfied)
+        terminated = np.select([terminating, is_lost], [_FINISH, _VIOLATION], _UNFINISHED)
 
         failure = rewards.violation if rewards.failure is None else rewards.failure
         payments = [
@@ -50,4 +69,46 @@ class LtlfMachine(GraphMachine):
             Payment(failure, failed=True, violation=True),
             Payment(failure, failed=True),
         ]
-        super().__init__(formula, rules, transitions, 0, payments, np.stack(paid, 1), distances)
+        paid = np.stack([midway, timed_out, terminated], 1)
+        distances = np.where(to_finishing == UNREACHABLE, to_satisfying, to_finishing)
+        super().__init__(formula, rules, transitions, 0, payments, paid, distances)
+
+
+def _verdicts(dfa: Dfa, rules: Rules) -> _Verdicts:
+    accepting = dfa.graph.accepting
+    transitions = Transitions.of_dfa(dfa.atoms, dfa.graph)
+    if rules.finish == "first":
+        return _Verdicts(transitions, accepting, accepting, accepting)
+    if dfa.formula is None:
+        resting = accepting & transitions.has_loop()
+        verdicts = _Verdicts(transitions, accepting, resting, resting & _has_a_lasting_goal(transitions, accepting))
+    elif isinstance(dfa.formula, AtEnd):  # a purely past formula has no goals to read off its text
+        stopping = accepting & _has_a_lasting_goal(transitions, accepting)
+        verdicts = _Verdicts(transitions, accepting, accepting, stopping)
+    else:
+        verdicts = _verdicts_of_formula(dfa, dfa.formula, Budget(rules.max_states))
+    is_met_by_doing_nothing = verdicts.on_stopping[verdicts.transitions.successors(frozenset())[0]]
+    if rules.finish == "end" or is_met_by_doing_nothing:
+        return verdicts._replace(on_stopping=np.zeros_like(verdicts.on_stopping))
+    return verdicts
+
+
+def _verdicts_of_formula(dfa: Dfa, formula: Ltlf, budget: Budget) -> _Verdicts:
+    """Most formulas are their own stricter forms, and need only the one DFA."""
+    forms = [formula, on_termination(formula), on_stopping(formula)]
+    graphs: dict[Ltlf, Graph] = {formula: dfa.graph}
+    for form in forms:
+        if form not in graphs and form is not FALSE:
+            graphs[form] = compile_graph(form, dfa.atoms, budget)
+    transitions, members = synchronous_product(dfa.atoms, list(graphs.values()), budget)
+    accepting = {form: graph.accepting[states] for (form, graph), states in zip(graphs.items(), members, strict=True)}
+    nowhere = np.zeros(len(transitions.roots), bool)
+    return _Verdicts(transitions, *(accepting.get(form, nowhere) for form in forms))
+
+
+def _has_a_lasting_goal(transitions: Transitions, accepting: NDArray[np.bool_]) -> bool:
+    """Whether a DFA can wait for something which, once met, is never owed again."""
+    waiting = ~accepting & (transitions.distances(accepting, None) < UNREACHABLE)
+    can_wait_again = transitions.distances(waiting, None) < UNREACHABLE
+    waits = waiting[1:].any() or transitions.has_loop()[0]  # state 0 rejects even where nothing is awaited
+    return bool(waits and not can_wait_again[accepting].any())

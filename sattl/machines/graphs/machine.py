@@ -21,6 +21,7 @@ class Payment(NamedTuple):
     finished: bool = False
     failed: bool = False
     violation: bool = False
+    accepting: bool = False
     function: tuple[str, Callable[[Any], float]] | None = None  # by name; what it makes of an `info` is paid too
 
 
@@ -28,9 +29,13 @@ class GraphMachine(Machine):
     """States are numbered from 0. Two more follow them, in which finished runs and failed runs stay.
 
     Args:
+        source: what it is compiled from.
+        transitions: which edge each label takes in each state.
+        start: the first state.
         payments: the distinct ones.
         paid: per edge and ending, an index into `payments`.
-        distances: per state.
+        distances: per state, how far it is from finishing.
+        jumps: per state, the state that each guess leads to. By default it takes no guesses.
     """
 
     def __init__(
@@ -42,13 +47,16 @@ class GraphMachine(Machine):
         payments: Sequence[Payment],
         paid: Ints,
         distances: Ints,
+        jumps: Ints | None = None,
     ) -> None:
         atoms, tests, roots, targets = transitions
         self.can_finish = bool(distances[start] < UNREACHABLE)
         if rules.shaping and not self.can_finish:
             raise SattlError("shaping pays for coming nearer to finishing, and this task can never be finished")
         self.num_states = len(roots) + 2
-        finished, failed = len(roots), len(roots) + 1
+        finished = len(roots)
+        failed = finished + 1
+        jumps = np.zeros((0, 0), np.int32) if jumps is None else jumps
         roots = np.append(roots, [~len(targets), ~(len(targets) + 1)])
         paid = np.vstack([paid, [[len(payments)] * 3, [len(payments) + 1] * 3]])
         payments = [*payments, Payment(0, finished=True), Payment(0, failed=True)]
@@ -58,14 +66,14 @@ class GraphMachine(Machine):
         hopeless = distances == UNREACHABLE
         distances = np.append(np.where(hopeless, distances[~hopeless].max(initial=0) + 1, distances), [0, 0])
         steps = [
-            Step(p.reward, p.finished, p.finished or (nearer and not p.failed), p.violation, p.failed)
+            Step(p.reward, p.finished, p.finished or (nearer and not p.failed), p.violation, p.failed, p.accepting)
             for p in payments[:-2]
             for nearer in (False, True)
         ]
         steps += [Step(0, finished=True)] * 2 + [Step(0, failed=True)] * 2
         functions = {2 * i + nearer: p.function for i, p in enumerate(payments) if p.function for nearer in (0, 1)}
-        self._arrays = tests, roots, moves, distances = [a.astype(np.int32) for a in (tests, roots, moves, distances)]
-        kernel = GraphKernel(atoms, start, tests, roots, moves, distances, steps, rules.shaping, functions)
+        self._arrays = [np.ascontiguousarray(array, np.int32) for array in (tests, roots, moves, distances, jumps)]
+        kernel = GraphKernel(atoms, start, self._arrays, steps, rules.shaping, functions)
         super().__init__(source, rules, kernel)
 
     @property

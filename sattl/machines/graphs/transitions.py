@@ -1,12 +1,15 @@
 """Which edge each label takes, and how far that leaves each state from some others."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sattl.dfa.budget import Budget
+from sattl.dfa.graph import Graph
 from sattl.logic.labels import Label
+from sattl.logic.tree import Recursion, unwind
 from sattl.machines.graphs.kernel import UNREACHABLE, shorten
 
 Ints = NDArray[np.int32]
@@ -20,21 +23,75 @@ class Transitions(NamedTuple):
     roots: Ints  # per state, a reference
     targets: Ints  # per edge, a state
 
+    @classmethod
+    def of_dfa(cls, atoms: tuple[str, ...], graph: Graph) -> Self:
+        """A DFA's transitions, in which edge i leads to state i."""
+        return cls(atoms, graph.nodes, graph.roots, np.arange(len(graph.roots), dtype=np.int32))
+
     def distances(self, goals: NDArray[np.bool_], labels: Iterable[Label] | None) -> Ints:
         """Per state, the steps to a goal by `labels`, or by any labels; `UNREACHABLE` where none lead there."""
         if labels is not None:
             distinct = {label & set(self.atoms) for label in labels}
-            return steps_to(goals, np.column_stack([self._successors(label) for label in distinct]))
+            return steps_to(goals, np.column_stack([self.successors(label) for label in distinct]))
         distances = np.where(goals, 0, UNREACHABLE).astype(np.int32)
         shorten(self.tests, self.roots, self.targets, distances)
         return distances
 
-    def _successors(self, label: Label) -> Ints:
+    def has_loop(self) -> NDArray[np.bool_]:
+        """Per state, whether some label leaves it as it is."""
+        tests, targets = self.tests.tolist(), self.targets.tolist()
+
+        def loops(state: int, root: int) -> bool:
+            references, seen = [root], {root}
+            for reference in references:
+                fresh = set(tests[reference][1:]) - seen if reference >= 0 else set()
+                references += fresh
+                seen |= fresh
+            return any(targets[~reference] == state for reference in references if reference < 0)
+
+        return np.array([loops(state, root) for state, root in enumerate(self.roots.tolist())])
+
+    def successors(self, label: Label) -> Ints:
+        """Per state, the state that `label` leads to."""
         branches = np.array([1 + (atom in label) for atom in self.atoms], np.intp)
         references = self.roots.copy()
         while len(tests := references[inner := references >= 0]):
             references[inner] = self.tests[tests, branches[self.tests[tests, 0]]]
         return self.targets[~references]
+
+
+def synchronous_product(atoms: tuple[str, ...], graphs: Sequence[Graph], budget: Budget) -> tuple[Transitions, Ints]:
+    """Run DFAs over the same `atoms` side by side. Also gives, as [DFA, state], the states that each state joins."""
+    if len(graphs) == 1:
+        alone = Transitions.of_dfa(atoms, graphs[0])
+        return alone, alone.targets[None]
+    nodes = [graph.nodes.tolist() for graph in graphs]
+    states = [(0,) * len(graphs)]
+    tests: list[tuple[int, int, int]] = []
+    known: dict[tuple[int, ...], int] = {(~0,) * len(graphs): ~0}  # by the DFAs' own references
+
+    def join(references: tuple[int, ...]) -> Recursion[int]:
+        if references in known:
+            return known[references]
+        rows = [own[at] if at >= 0 else (len(atoms), at, at) for own, at in zip(nodes, references, strict=True)]
+        atom = min(row[0] for row in rows)
+        if atom == len(atoms):
+            states.append(tuple(~reference for reference in references))
+            known[references] = ~(len(states) - 1)
+        else:
+            branches = [row[1:] if row[0] == atom else (at, at) for row, at in zip(rows, references, strict=True)]
+            if_false, if_true = zip(*branches, strict=True)
+            tests.append((atom, (yield join(if_false)), (yield join(if_true))))
+            known[references] = len(tests) - 1
+        if len(states) > budget.states or len(tests) > budget.nodes:
+            raise budget.exceeded()
+        return known[references]
+
+    roots = [
+        unwind(join(tuple(graph.roots.item(own) for graph, own in zip(graphs, state, strict=True)))) for state in states
+    ]
+    product = Graph(np.array(tests, np.int32).reshape(-1, 3), np.array(roots, np.int32), np.zeros(len(roots), bool))
+    return Transitions.of_dfa(atoms, product), np.array(states, np.int32).T
 
 
 def steps_to(goals: NDArray[np.bool_], successors: NDArray) -> Ints:

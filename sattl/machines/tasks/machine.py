@@ -79,6 +79,7 @@ def _steps(rewards: Rewards) -> list[Step]:
     ]
     finish = Step(rewards.goal, finished=True, completed=True)
     failing = [
-        Step(step.reward if rewards.failure is None else rewards.failure, *step[1:], failed=True) for step in unfinished
+        step._replace(reward=step.reward if rewards.failure is None else rewards.failure, failed=True)
+        for step in unfinished
     ]
     return [*unfinished, finish, Step(0, finished=True), *failing, finish, Step(0, failed=True)]

@@ -1,4 +1,8 @@
-"""From a machine's state to its routes. An edge is a task: its labels are the goal, and some others are harmless."""
+"""From a machine's state to its routes: the sequences of reach-avoid tasks that lead to finishing.
+
+An edge of the machine is such a task. Its labels are the goal, those that lose nothing are harmless, and the rest are
+forbidden. DeepLTL (Jackermeier and Abate 2025) plans over the same kind of sequence.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -6,9 +10,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from sattl.following.conditions import to_task
-from sattl.following.moves import DEAD, DONE, Moves
-from sattl.following.routes import Role, Routes
+from sattl.routes.moves import DEAD, DONE, Moves
+from sattl.routes.roles import Role, Routes, to_task
 from sattl.logic.labels import Label
 from sattl.logic.syntax import Task
 from sattl.machines.machine import Machine
@@ -23,12 +26,16 @@ class Guide:
     """A machine in a world that can give only `labels`.
 
     Attributes:
+        table: what each label does in each state that can be reached.
         columns: per label, its column in `table`. Labels that the machine cannot tell apart share one.
+        rows: by state, its row in `table`.
     """
 
     def __init__(self, machine: Machine, labels: Sequence[Label], max_states: int | None = None) -> None:
         seen: dict[Label, int] = {}
-        self.machine, self.labels, atoms = machine, labels, frozenset(machine.atoms)
+        atoms = frozenset(machine.atoms)
+        self.machine = machine
+        self.labels = labels
         self.columns = np.array([seen.setdefault(label & atoms, len(seen)) for label in labels])
         self.table = machine.tabulate(list(seen), max_states)
         self.rows = {state: row for row, state in enumerate(self.table.states)}
@@ -37,10 +44,12 @@ class Guide:
 
     @cached_property
     def moves(self) -> Moves:
+        """The table's clean steps, as a minimal graph."""
         return Moves(self.table)
 
     @property
     def can_finish(self) -> bool:
+        """Whether any trace of the labels finishes the task without a violation."""
         return bool(self.moves.node_of[0] != DEAD)
 
     @cached_property
@@ -56,8 +65,8 @@ class Guide:
         return [states[node] for node in nodes]
 
     def node(self, state: int) -> int:
-        """States with the same node have the same routes."""
-        return int(self.moves.node_of[self.rows[state]])
+        """A state's node in `moves`. States with the same node have the same routes."""
+        return self.moves.node_of.item(self.rows[state])
 
     def task(self, state: int) -> Task | None:
         """The one task of coming nearer to finishing, by any route; None once the run is over."""
@@ -67,7 +76,10 @@ class Guide:
         return self._tasks[node]
 
     def routes(self, state: int, window: int) -> Routes:
-        """Every first task is offered. Where their continuations are too many, each keeps its shortest ones."""
+        """The routes from a state, each cut to `window` tasks.
+
+        Every first task is offered. Where their continuations are too many, each keeps its shortest ones.
+        """
         node = self.node(state)
         if (node, window) not in self._routes:
             self._routes[node, window] = self._list_routes(node, window)
@@ -93,10 +105,11 @@ class Guide:
             room = MOST_ROUTES - len(paths)
             for index, path in enumerate(growing):
                 longer = self._extend(path)[: max(room // (len(growing) - index), 1)]
-                paths, room = paths + longer, room - len(longer)
+                paths += longer
+                room -= len(longer)
 
         def rest(path: Path) -> int:
-            return int(moves.distance[path[-1]]) + _SETBACK * moves.is_no_better(path[1], start)
+            return int(moves.distance[path[-1]]) + _SETBACK * moves.language_included(path[1], start)
 
         paths.sort(key=lambda path: len(path) + rest(path))
         tasks = np.zeros((len(paths), window, moves.target.shape[1]), np.uint8)
@@ -105,6 +118,7 @@ class Guide:
         return Routes(tasks[..., self.columns], np.array(list(map(rest, paths))))
 
     def _is_last(self, node: int) -> bool:
+        """Whether a route ends here, because the run is over or has only to hold out."""
         return node in (DONE, DEAD) or bool(self.moves.lasting[node].any())
 
     def _neighbours(self, node: int) -> list[int]:
@@ -112,16 +126,19 @@ class Guide:
         return sorted(set(self.moves.target[node].tolist()) - {node, DEAD}, key=self.moves.distance.__getitem__)
 
     def _extend(self, path: Path) -> list[Path]:
-        moves, last = self.moves, path[-1]
+        """The paths that are one task longer. A step that leads no nearer must at least open something new."""
+        moves = self.moves
+        last = path[-1]
         return [
             (*path, node)
             for node in self._neighbours(last)
-            if moves.distance[node] < moves.distance[last] or not (node in path or moves.is_no_better(node, last))
+            if moves.distance[node] < moves.distance[last] or not (node in path or moves.language_included(node, last))
         ]
 
     def _task(self, node: int, goal: int) -> NDArray:
         """A label is harmless if it leads no further from finishing, and the goal is worth as much after it."""
-        distance, targets = self.moves.distance, self.moves.target[node]
+        distance = self.moves.distance
+        targets = self.moves.target[node]
         reached = targets == goal
         keeps_goal = distance[self.moves.target[targets][:, reached]].max(1) <= distance[goal]
         harmless = (distance[targets] <= distance[node]) & keeps_goal

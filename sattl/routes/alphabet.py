@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import Any, Self
+from typing import Self
 
 from sattl.errors import SattlError, require_known
-from sattl.following.guide import Guide
+from sattl.routes.guide import Guide
 from sattl.logic.endings import require_playable
-from sattl.logic.labels import Label, as_label, format_trace
+from sattl.logic.labels import Label, format_trace
 from sattl.logic.parser import parse
 from sattl.logic.syntax import Formula
 from sattl.machines.catalogue import Specification, build_machine
@@ -24,23 +24,27 @@ class Unsatisfiable(SattlError):
 
 @dataclass(frozen=True)
 class Alphabet:
-    """`owner` names the world in messages."""
+    """Every label that a world can give. A label's number is its place in `labels`, and label 0 is the empty one.
+
+    Attributes:
+        owner: names the world in messages.
+    """
 
     owner: str
     labels: tuple[Label, ...]
 
     @classmethod
     def one_at_a_time(cls, owner: str, atoms: Iterable[str]) -> Self:
-        """Label 0 is the empty one."""
+        """The alphabet of a world in which at most one of `atoms` holds at a step."""
         return cls(owner, (frozenset(), *(frozenset([atom]) for atom in dict.fromkeys(atoms))))
 
     @cached_property
     def atoms(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(atom for label in self.labels for atom in sorted(label)))
 
-    def number(self, label: Any) -> int:
+    def number(self, label: Label) -> int:
         """A label's place in `labels`. Names that are none of the atoms are left out of it."""
-        known = as_label(label).intersection(self.atoms)
+        known = label.intersection(self.atoms)
         if known not in self._numbers:
             raise SattlError(
                 f"the label {format_trace([known])} is not one that {self.owner} was said to give: {self._rule}. "
@@ -49,7 +53,7 @@ class Alphabet:
         return self._numbers[known]
 
     def guide(self, formula: Specification, rules: Rules = _DEFAULT_RULES) -> Guide:
-        """Refuses a formula with an unknown atom, or that these labels cannot finish. The last ones are kept."""
+        """The guide to a formula in this world. One with an unknown atom, or that cannot be finished, is refused."""
         source = parse(formula) if isinstance(formula, str) else formula
         for atom in getattr(source, "atoms", ()):
             require_known(f"{self.owner} atom", atom, self.atoms)

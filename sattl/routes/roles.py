@@ -1,24 +1,43 @@
-"""From a role for each label back to a SATTL task, for people and for agents that read instructions."""
+"""Tasks as an agent is shown them, with a role for each label that its world can give; and the way back to SATTL."""
 
 from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
-from sattl.following.routes import Role
 from sattl.logic.labels import Label
 from sattl.logic.ltlf import END, FALSE, TRUE, Atom, Ltlf, Not, all_of, any_of
 from sattl.logic.syntax import Task
 
+Windows = NDArray[np.uint8]  # [..., task, label] of `Role`. Past a route's last task, every label is harmless.
+
+
+class Role(IntEnum):
+    """What a label means to a reach-avoid task. One with no goal is to keep off what is forbidden until the end."""
+
+    HARMLESS = 0
+    GOAL = 1
+    FORBIDDEN = 2
+
+
+class Routes(NamedTuple):
+    """The ways on from one state of a machine, of which an agent follows one. The shortest come first."""
+
+    tasks: Windows  # [route, task, label]: the first few tasks of each
+    rest: NDArray[np.int64]  # per route, how many tasks lie past those
+
 
 def to_task(roles: NDArray, labels: Sequence[Label]) -> Task:
-    """The task that gives each of `labels` its role. One with no goal lasts until the end."""
+    """The SATTL task that gives each of `labels` its role. One with no goal lasts until the end."""
     harmless, goals, forbidden = ([label for label, its in zip(labels, roles, strict=True) if its == r] for r in Role)
     safety = separating(harmless, forbidden)
     return Task(safety, separating(goals, harmless + forbidden) if goals else END)
 
 
 def separating(inside: list[Label], outside: list[Label]) -> Ltlf:
-    """A condition that holds of the first labels and not of the second."""
+    """A short condition that holds of the labels `inside`, and of none of those `outside`."""
     if not outside or not inside:
         return FALSE if outside else TRUE
     if frozenset() in inside:

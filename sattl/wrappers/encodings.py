@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from sattl.errors import SattlError, require_known
+from sattl.episodes.tasks import CompiledTask, Tasks
+from sattl.errors import SattlError, require_known, require_whole
 from sattl.logic import ltlf, syntax
 from sattl.logic.tree import Node
 from sattl.machines.graphs.machine import GraphMachine
@@ -25,19 +26,24 @@ _CODE_BYTES = 8
 _FOR_ANY = "For an observation that fits any task, make the wrapper with a list that holds LTLf, and with atoms=."
 
 
-class View(ABC):
-    @abstractmethod
-    def spaces(self) -> dict[str, spaces.Space]: ...
+class StateEncoding(ABC):
+    """The keys that a wrapper adds to an observation."""
 
     @abstractmethod
-    def require_fits(self, machine: Machine) -> None: ...
+    def spaces(self) -> dict[str, spaces.Space]:
+        """The space of each key."""
 
     @abstractmethod
-    def show(self, machine: Any, state: int) -> dict[str, Any]: ...
+    def require_fits(self, machine: Machine) -> None:
+        """Refuse a machine whose states those spaces cannot hold."""
+
+    @abstractmethod
+    def show(self, machine: Any, state: int) -> dict[str, Any]:
+        """The value of each key."""
 
 
 @dataclass(frozen=True, eq=False)
-class TaskBits(View):
+class TaskBits(StateEncoding):
     """For SATTL. `task` marks the offered tasks, then the safe ones. If formulas vary, `formula` spells this one."""
 
     tasks: int
@@ -71,7 +77,7 @@ class TaskBits(View):
 
 
 @dataclass(frozen=True, eq=False)
-class StateNumber(View):
+class StateNumber(StateEncoding):
     """For one LTLf formula or reward machine. `task` is its state."""
 
     states: int
@@ -100,7 +106,7 @@ class Effect(IntEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Effects(View):
+class Effects(StateEncoding):
     """For any machines. `effects` has an `Effect` per atom, and `task` is a hash of the machine and its state."""
 
     atoms: tuple[str, ...]
@@ -122,32 +128,35 @@ class Effects(View):
         }
 
 
-def view_for_one(machine: Machine) -> View:
-    if isinstance(machine, TaskMachine):
-        return TaskBits(len(machine.positions.tasks))
-    return StateNumber(machine.num_states) if isinstance(machine, GraphMachine) else Effects(machine.atoms)
+def encoding_for(tasks: Tasks[CompiledTask], atoms: Sequence[str] | None, max_tasks: int) -> StateEncoding:
+    """The smallest encoding that fits the tasks.
 
-
-def view_for_list(machines: Sequence[Machine], atoms: Sequence[str]) -> View:
-    used = tuple(dict.fromkeys(atom for machine in machines for atom in machine.atoms))
+    Args:
+        atoms, max_tasks: what bounds a sampler's tasks, as for `TaskWrapper`.
+    """
+    if tasks.sampler and atoms is None:
+        raise SattlError("with a sampler, pass atoms=[...]: the names that its formulas may use")
+    names = tuple(dict.fromkeys(atoms or ()))
+    machines = [task.machine for task in tasks.examples(1)]
     sattl = [machine for machine in machines if isinstance(machine, TaskMachine)]
-    if len(sattl) < len(machines):
-        return Effects(tuple(dict.fromkeys([*atoms, *used])))
-    length = max(len(_tokens(machine.source, used)) for machine in sattl)
-    return TaskBits(max(len(machine.positions.tasks) for machine in sattl), used, length)
-
-
-def view_for_sampler(sample: Machine, atoms: Sequence[str], max_tasks: int) -> View:
-    names = tuple(dict.fromkeys(atoms))
-    return (
-        TaskBits(max_tasks, names, _TOKENS_PER_TASK * max_tasks) if isinstance(sample, TaskMachine) else Effects(names)
-    )
+    used = tuple(dict.fromkeys(atom for machine in machines for atom in machine.atoms))
+    if tasks.sampler:
+        most = require_whole("max_tasks", max_tasks, 1)
+        return TaskBits(most, names, _TOKENS_PER_TASK * most) if sattl else Effects(names)
+    if len(sattl) == len(machines):
+        most = max(len(machine.positions.tasks) for machine in sattl)
+        if tasks.is_single:
+            return TaskBits(most)
+        return TaskBits(most, used, max(len(_tokens(machine.source, used)) for machine in sattl))
+    if tasks.is_single and isinstance(machines[0], GraphMachine):
+        return StateNumber(machines[0].num_states)
+    return Effects(tuple(dict.fromkeys([*names, *used])))
 
 
 @lru_cache(maxsize=4096)
-def shown(view: View, machine: Machine, state: int) -> tuple[dict[str, Any], str]:
-    """A state's part of the observation, whose arrays callers must copy, and its text for `info`."""
-    return view.show(machine, state), machine.describe(state)
+def encoded(encoding: StateEncoding, machine: Machine, state: int) -> dict[str, Any]:
+    """A state's part of the observation. Its arrays are shared, so callers must copy them."""
+    return encoding.show(machine, state)
 
 
 @lru_cache(maxsize=256)

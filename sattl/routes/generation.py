@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sattl.errors import SattlError
-from sattl.following.alphabet import Alphabet, Unsatisfiable
+from sattl.routes.alphabet import Alphabet, Unsatisfiable
 from sattl.logic.labels import Label
 from sattl.logic.ltlf import Always, And, Atom, Eventually, Implies, Ltlf, Next, Not, Or, Until, all_of, any_of
 

@@ -1,0 +1,155 @@
+"""The product of a machine and a world: the one place where an episode is scored."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sattl.episodes.loop import step_runs
+from sattl.episodes.reward_checks import DeathWatch
+from sattl.episodes.scores import Scores
+from sattl.episodes.seeds import Mask, Seed, next_words, seed_streams, unseeded_streams
+from sattl.episodes.tasks import CompiledTask, Tasks, describe
+from sattl.logic.labels import Label
+from sattl.machines.monitor import Monitor, monitor_of
+from sattl.machines.steps import Step
+from sattl.routes.roles import Routes, Windows
+
+
+class WorldStep(NamedTuple):
+    """What a world reports of one step in each of its environments."""
+
+    labels: NDArray[np.int64]  # numbers, in the world's list of labels
+    terminated: Mask
+    truncated: Mask
+    rewards: NDArray[np.float64] | None = None  # the world's own, if they are to be added to the task's
+    infos: Sequence[Any] | None = None  # per environment, what a reward machine's functions read
+
+
+class Runner:
+    """Gives each episode of a batch its task, and scores the world's steps by that task's machine.
+
+    It steps no world itself. Whoever does, be that a wrapper, a `Batch` or a follower's user, hands it each step.
+    An episode ends when the world says so, or when its task is finished or has failed. It then stands still until it
+    begins again.
+
+    Args:
+        tasks: what each episode draws from. With None, nothing is paid, and only the world ends an episode.
+        count: how many episodes run side by side.
+        watch: warns of rewards that pay for dying.
+
+    Attributes:
+        current: per episode, its task.
+        monitors: per episode, the run of that task's machine.
+        ended: per episode, whether it has ended.
+    """
+
+    def __init__(self, tasks: Tasks[CompiledTask] | None, count: int, watch: DeathWatch | None = None) -> None:
+        self.tasks = tasks
+        self.count = count
+        self.current: list[CompiledTask] = [None] * count  # type: ignore[list-item]
+        self.monitors: list[Monitor] = [None] * count  # type: ignore[list-item]
+        self.ended = np.zeros(count, bool)
+        self._watch = watch
+        self._streams = unseeded_streams(count)
+        self._texts = np.full(count, "", object)
+        self._is_text_stale = np.zeros(count, bool)
+
+    def begin(self, which: Mask, seed: Seed = None, chosen: Mapping[int, CompiledTask] | None = None) -> None:
+        """Begin the marked episodes. Each draws a task, unless one is `chosen` under its number."""
+        self.ended[which] = False
+        if self.tasks is None:
+            return
+        seed_streams(self._streams, seed, which)
+        runs = np.flatnonzero(which)
+        for run, word in zip(runs.tolist(), next_words(self._streams, runs).tolist(), strict=True):
+            task = (chosen and chosen.get(run)) or self.tasks.draw(word)
+            if task == self.current[run]:
+                self.monitors[run].reset()
+            else:
+                self.current[run] = task
+                self.monitors[run] = monitor_of(task.machine)
+        self._is_text_stale |= which
+
+    def step(
+        self, labels: list[Label], step: WorldStep, playing: Mask | None = None, guesses: Sequence[int] | None = None
+    ) -> Scores:
+        """Score one step of every episode that is `playing`, which by default is every one that has not ended.
+
+        Args:
+            labels: those that the step's numbers stand for.
+            guesses: per episode, as for `Monitor.step`.
+        """
+        playing = ~self.ended if playing is None else playing
+        scores = step_runs(
+            self.monitors, labels, step.labels, step.terminated, step.truncated, playing, step.infos, guesses
+        )
+        ended = scores.ended
+        self.ended |= ended
+        if self.tasks is None:
+            return scores
+        self._is_text_stale |= scores.progressed | ended
+        for run in np.flatnonzero(scores.progressed).tolist():
+            scores.progressed[run] = self.has_progressed(run)
+        added = np.zeros(self.count) if step.rewards is None else step.rewards * playing
+        scores.rewards += added
+        if self._watch:
+            living = playing & ~scores.terminated
+            self._watch.lived(added[living].sum(), living.sum())
+            for run in np.flatnonzero(playing & scores.failed).tolist():
+                self._watch.failed(self.monitors[run], scores.rewards[run])
+        return scores
+
+    def step_one(
+        self, label: Label, terminated: bool, truncated: bool, info: Any = None, added: float = 0.0
+    ) -> tuple[Step, bool]:
+        """`step` for a runner of one episode, without the cost of arrays. Also says whether that is terminated.
+
+        `added` is the world's own reward, which the `Step` then includes.
+        """
+        step = self.monitors[0].step(label, terminated, truncated, info)
+        if added:
+            step = step._replace(reward=step.reward + added)
+        terminated = bool(terminated or step.finished or step.failed)
+        if self._watch and step.failed:
+            self._watch.failed(self.monitors[0], step.reward)
+        elif self._watch and not terminated:
+            self._watch.lived(added)
+        return step, terminated
+
+    def has_progressed(self, run: int) -> bool:
+        """Whether an episode's last step began a new task. With a guide, states that have the same routes are one."""
+        monitor = self.monitors[run]
+        if guide := self.current[run].guide:
+            return guide.node(monitor.previous_state) != guide.node(monitor.state)
+        return monitor.previous_state != monitor.state
+
+    def text(self, run: int) -> str:
+        """What is to be done now in an episode."""
+        return describe(self.current[run], self.monitors[run].state)
+
+    def texts(self) -> NDArray[np.object_]:
+        """A new array of `text` for each episode."""
+        for run in np.flatnonzero(self._is_text_stale).tolist():
+            self._texts[run] = self.text(run)
+        self._is_text_stale[:] = False
+        return self._texts.copy()
+
+    def routes(self, run: int, window: int) -> Routes:
+        """The ways on in an episode, in a world whose labels are known."""
+        guide = self.current[run].guide
+        assert guide
+        return guide.routes(self.monitors[run].state, window)
+
+    def first_routes(self, runs: NDArray[np.intp], window: int) -> Windows:
+        """The shortest of `routes`, for each of some episodes."""
+        return np.stack([self.routes(run, window).tasks[0] for run in runs.tolist()])
+
+    def save(self) -> dict[str, NDArray] | None:
+        """The episodes under way as arrays, for `restore`; or None, since arrays cannot hold tasks in general."""
+        return None
+
+    def restore(self, arrays: Mapping[str, NDArray]) -> None:
+        """Go on from what `save` gave."""
+        raise NotImplementedError
