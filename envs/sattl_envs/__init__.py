@@ -2,20 +2,17 @@
 
 import gymnasium
 
-from sattl_envs.arenas import ARENAS
+from sattl.routes.generation import Generated
 from sattl_envs.env import WorldEnv
 from sattl_envs.levels.level import Level
-from sattl_envs.levels.reading import load_level, parse_level
-from sattl_envs.tasks.generated import Generated
-from sattl_envs.tasks.sampling import Composite, Control
 from sattl_envs.vector import WorldVectorEnv
 from sattl_envs.worlds import WORLDS
+from sattl_envs.worlds.grid.tasks.families import Composite, Control
+from sattl_envs.worlds.lookup import load_level, parse_level
 
 __all__ = ["Composite", "Control", "Generated", "Level", "WorldEnv", "WorldVectorEnv", "load_level", "parse_level"]
 
-for _table, _single, _vector in (
-    (WORLDS, "sattl_envs:WorldEnv", "sattl_envs:WorldVectorEnv"),
-    (ARENAS, "sattl_envs.arenas.env:ArenaEnv", "sattl_envs.arenas.vector:ArenaVectorEnv"),
-):
-    for _name, _world in _table.items():
-        gymnasium.register(_world.env_id, _single, vector_entry_point=_vector, kwargs={"world": _name})
+for _name, _world in WORLDS.items():
+    gymnasium.register(
+        _world.env_id, "sattl_envs:WorldEnv", vector_entry_point="sattl_envs:WorldVectorEnv", kwargs={"world": _name}
+    )

@@ -7,8 +7,6 @@ import gymnasium
 import numpy as np
 
 from sattl.bench.timing import Measurement, seconds_per_call
-from sattl.hardware import usable_cores
-from sattl_envs.arenas import ARENAS
 from sattl_envs.worlds import WORLDS
 
 STEPS = 50
@@ -32,16 +30,8 @@ def stepper(env_id: str, count: int, **arguments: Any) -> Callable[[], None]:
 
 
 def measure(budget: float) -> Iterator[Measurement]:
-    threads = min(usable_cores(), 8)
+    """Steps per second in each world, spending `budget` seconds on each figure."""
     for name, world in WORLDS.items():
-        for stage, count, arguments in (
-            ("1,024 in tiles", 1024, {}),
-            ("256 in pixels", 256, {"observation": "pixels"}),
-            (f"65,536 in tiles, threads={threads}", 65_536, {"threads": threads}),
-        ):
-            seconds = seconds_per_call(stepper(world.env_id, count, **arguments), budget)
+        for stage, (count, options) in world.benchmarks().items():
+            seconds = seconds_per_call(stepper(world.env_id, count, **options), budget)
             yield Measurement(stage, name, STEPS * count / seconds, "steps/s")
-    for name, arena in ARENAS.items():
-        yield Measurement(
-            "1,024", name, STEPS * 1024 / seconds_per_call(stepper(arena.env_id, 1024), budget), "steps/s"
-        )

@@ -1,93 +1,87 @@
-"""One world as a Gymnasium environment."""
+"""Any world as a Gymnasium environment."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.vector import AutoresetMode
+from numpy.typing import NDArray
 
+from sattl.episodes.scores import standard_info
 from sattl.errors import SattlError, require_whole
-from sattl.logic.ltlf import Ltlf
-from sattl.logic.syntax import Formula
-from sattl.machines.rewards import PAPER_REWARDS, Rewards
+from sattl.machines.catalogue import Specification
+from sattl.machines.rewards import Rewards
+from sattl.machines.rules import Finish, Rules
 from sattl_envs import rendering
-from sattl_envs.arguments import checked_options
-from sattl_envs.engine.snapshot import Snapshot
-from sattl_envs.levels.grids import level_at, load_levels
+from sattl_envs.arguments import checked_options, require_started
+from sattl_envs.batch import Snapshot, Transition, rows_of
 from sattl_envs.levels.level import Level
-from sattl_envs.levels.options import given_levels
-from sattl_envs.observations import Observations
-from sattl_envs.planner import Plan, best_plan, shortest_plan
-from sattl_envs.rendering.grids import moment_of
-from sattl_envs.rendering.moments import Moment
-from sattl_envs.scenario import Sizes, build_simulator
-from sattl_envs.tasks.sampling import Tasks
-from sattl_envs.worlds.world import Bytes, World
+from sattl_envs.planning.planner import Plan, best_plan, shortest_plan
+from sattl_envs.recorder import Recorder
+from sattl_envs.worlds import find_world
+from sattl_envs.worlds.lookup import given_levels
 
 
 class WorldEnv(gymnasium.Env):
-    """Follow a formula on a fresh map. docs/worlds.md has the details.
+    """One environment of a world, in which every reset draws a fresh map. docs/worlds.md and arenas.md have the details.
 
-    Actions: up, right, down, left in Minecraft; left, right, forward in MiniGrid.
-    Observations: the current task and a 5x5 view, as `observation="tiles"` (indices into `atlas`) or "pixels".
-    Rewards: +1 for completing a task, -1 for a violation, otherwise -0.05; or as `rewards` says.
-    End: terminated when the formula is finished or, if it is LTLf, violated; truncated at the horizon.
-    Info: `finished`, `violations`, `completed` (tasks), `object` (under the agent, an index into `objects`,
-    or -1) and `instruction` (text).
+    End: terminated when the task is finished or has failed, or as the world says; truncated at the horizon.
+    Info: `propositions` (the label), `finished`, `failed`, `violations` and `completed` (so far in the episode),
+    `cost` (1 at a violation) and `task` (text). The grid worlds add `object` and `instruction`.
 
     Args:
         world: its name. The id gives it.
-        split: the objects that tasks and distractors are drawn from.
-        size: the side of the map, wall included, or a mapping from side to weight. By default 7 to 10.
-        formula: SATTL or LTLf over the world's objects, a list of such to draw from, a function from a NumPy
-            generator to one, or a `Composite`, `Generated` or `Control`. By default, atomic tasks.
-        families: which of reach, escape, follow and avoid to sample.
+        formula: one task, a list to draw from, a function from a NumPy generator to one, or a `Generated`. The grid
+            worlds also take a `Composite` or a `Control`, and by default sample atomic tasks. The others have none.
+        rewards, finish: as for `Monitor`.
         render_mode: "rgb_array" or "ansi". With either, the episode is kept for `draw`.
+        options: the world's own. The grid worlds take `split`, `size`, `families` and `observation`.
+
+    Attributes:
+        atoms, objects: both are the names that formulas can use.
     """
 
-    metadata = {"render_modes": list(rendering.MODES), "render_fps": World.fps}  # noqa: RUF012
+    metadata = {"render_modes": list(rendering.MODES), "render_fps": 4}  # noqa: RUF012
 
     def __init__(
         self,
         world: str,
         *,
-        split: str = "train",
-        size: Sizes = None,
-        formula: Tasks = None,
-        families: Sequence[str] | None = None,
-        observation: str = "tiles",
-        rewards: Rewards = PAPER_REWARDS,
+        formula: Any = None,
+        rewards: Rewards | None = None,
+        finish: Finish = "auto",
         render_mode: str | None = None,
+        **options: Any,
     ) -> None:
-        self._simulator = build_simulator(
-            world, 1, split=split, size=size, formula=formula, families=families, rewards=rewards, misfits="warn"
-        )
-        self._observations = Observations(self._simulator.world, observation)
-        self.observation_space = self._observations.space()
-        self.action_space = gymnasium.spaces.Discrete(len(self._simulator.world.actions))
-        self.objects = self._simulator.world.objects
+        self._world = find_world(world)
+        self._batch = self._world.open(1, formula, Rules(rewards=rewards, finish=finish), **options)
+        self._batch.check_instructions(refuse=False)
+        self.observation_space = self._batch.observation_space
+        self.action_space = self._batch.action_space
+        self.atoms = self.objects = self._world.atoms
         self.render_mode = rendering.checked_mode(render_mode)
-        self._tasks, self._history = formula, list[Moment]()
-        self._start: Level | Snapshot | None = None
+        self.metadata = self.metadata | {"render_fps": self._world.fps}
+        self._start: Snapshot | None = None
+        self._given_level: Level | None = None
+        self._recorder: Recorder | None = None
 
     @property
-    def atlas(self) -> Bytes:
-        """The image of each tile index."""
-        return self._simulator.world.atlas
+    def atlas(self) -> NDArray[np.uint8]:
+        """In a grid world, the image of each tile index."""
+        return self._world.atlas  # type: ignore[attr-defined]
 
     @property
-    def formula(self) -> Formula | Ltlf:
-        """This episode's whole formula."""
-        return self._simulator.snapshot(0).formula
+    def formula(self) -> Specification | None:
+        """This episode's whole task."""
+        return self._batch.snapshot(0).formula
 
     @property
     def level(self) -> Level:
         """Where this episode began. `reset(options={"level": ...})` begins there again."""
-        if self._start is None:
-            raise SattlError("there is no episode yet. Call reset() first.")
-        return self._start if isinstance(self._start, Level) else level_at(self._start)
+        require_started(self._start is not None)
+        level = self._start.level()  # type: ignore[union-attr]
+        return replace(self._given_level, formula=level.formula) if self._given_level else level
 
     def plan(self, *, shortest: bool = False) -> Plan:
         """The rest of this episode with the best return, found by seeing the whole map.
@@ -95,34 +89,33 @@ class WorldEnv(gymnasium.Env):
         Args:
             shortest: take the fewest steps that finish without a violation instead, if any do.
         """
-        return (shortest_plan if shortest else best_plan)(self._simulator.snapshot(0))
+        return (shortest_plan if shortest else best_plan)(self._batch.snapshot(0).product())
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        levels = given_levels(
-            checked_options(options, "level").get("level"), self._simulator.world.name, self._tasks, 1
-        )
+        levels = given_levels(checked_options(options, "level").get("level"), self._world.name, 1)
         super().reset(seed=None if seed is None else require_whole("seed", seed, 0))
-        self._simulator.reset([seed])
-        load_levels(self._simulator, np.zeros(1, np.intp), levels)
-        self._start, self._history = levels[0] if levels else self._simulator.snapshot(0), []
-        return self._observations.from_rows(self._simulator.observe()[0]), self._info(False, 0, 0, -1)
+        self._batch.reset(None if seed is None else [seed])
+        if levels:
+            self._batch.load(np.zeros(1, np.intp), levels)
+        self._start = self._batch.snapshot(0)
+        self._given_level = levels[0] if levels else None
+        self._recorder = Recorder(self._batch) if self.render_mode else None
+        return self._report(self._batch.start())
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        if self._simulator.episodes["ended"][0]:
+        if self._batch.ended[0]:
             raise SattlError("the episode has ended. Call reset() first.")
-        step = self._simulator.step(np.ravel(action), AutoresetMode.DISABLED)
-        values: list[Any] = [column.item() for column in step[2:]]
-        reward, terminated, truncated, finished, _, *counts = values
-        return (
-            self._observations.from_rows(step.observations[0]),
-            reward,
-            terminated,
-            truncated,
-            self._info(finished, *counts),
-        )
+        step = self._batch.step([action] if self.action_space.shape else np.ravel(action))
+        if self._recorder:
+            self._recorder.add(action, step)
+        observation, info = self._report(step)
+        return observation, step.rewards.item(), step.terminated.item(), step.truncated.item(), info
 
     def render(self) -> Any:
-        return self.render_mode and rendering.render(self._history or [moment_of(self._simulator, 0)], self.render_mode)
+        if not self.render_mode:
+            return None
+        require_started(self._recorder is not None)
+        return rendering.render(self._recorder.moments, self.render_mode)  # type: ignore[union-attr]
 
     def draw(self, path: Path | str) -> None:
         """Write the episode so far, beside its automaton. The environment needs a `render_mode`.
@@ -130,15 +123,19 @@ class WorldEnv(gymnasium.Env):
         Args:
             path: ends in .png, .svg or .pdf for a still, or in .gif.
         """
-        rendering.draw(self._history, path, self.metadata["render_fps"])
+        rendering.draw(self._recorder.moments if self._recorder else [], path, self._world.fps)
 
-    def _info(self, finished: bool, violations: int, completed: int, under: int) -> dict[str, Any]:
-        if self.render_mode:
-            self._history.append(moment_of(self._simulator, 0))
-        return {
-            "finished": finished,
-            "violations": violations,
-            "completed": completed,
-            "object": under,
-            "instruction": self._simulator.snapshot(0).instruction,
-        }
+    def _report(self, step: Transition) -> tuple[Any, dict[str, Any]]:
+        batch = self._batch
+        label = step.labels.item()
+        text = batch.texts().item()
+        info = standard_info(
+            batch.labels[label],
+            step.finished.item(),
+            step.failed.item(),
+            step.violations.item(),
+            step.violation.item(),
+            text,
+        )
+        info["completed"] = step.completed.item()
+        return batch.for_gymnasium(rows_of(step.observations, 0)), info | batch.own_info(label, text)

@@ -1,77 +1,121 @@
-"""Anything that chooses actions in a simulator, and the two yardsticks: the planner and the random walker."""
+"""Anything that chooses actions in a batch, the two baselines, and the loop that plays episodes out."""
 
 import copy
-import itertools
 import math
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import Any, Protocol
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from gymnasium import spaces
-from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
-from sattl_envs.dice import Dice
-from sattl_envs.engine.simulator import Simulator, Stepped
-from sattl_envs.planner import best_plan, shortest_plan
-from sattl_envs.worlds.world import Bytes
+from sattl_envs.batch import Batch, Transition
+from sattl_envs.planning.planner import best_plan, shortest_plan
+
+
+class ActionRng:
+    """The randomness of a player's actions, with a stream for each episode of a batch.
+
+    What an episode draws depends only on its own seed and on the step, so it is the same in any batch and can be
+    replayed from a level. A player draws once per step.
+    """
+
+    def __init__(self, seeds: Sequence[int] | NDArray[np.uint64]) -> None:
+        self._keys = _scramble(np.array(seeds, np.uint64))
+        self._step = 0
+        self.seed = int(seeds[0]) % 2**63  # for a player that has a generator of its own
+
+    def uniform(self, playing: NDArray[np.intp], count: int) -> NDArray[np.float64]:
+        """For each episode that is `playing`, `count` numbers strictly between 0 and 1."""
+        counters = np.arange(self._step * count, (self._step + 1) * count, dtype=np.uint64)
+        self._step += 1
+        bits = _scramble(self._keys[playing, None] + counters * np.uint64(0xD1342543DE82EF95))
+        return ((bits >> 12) + 0.5) / 2**52
 
 
 class Player(Protocol):
-    def begin(self, simulator: Simulator, dice: Dice) -> None:
-        """Get ready for the episodes that have just been reset."""
+    """Chooses actions for a batch of episodes.
 
-    def play(self, observations: Bytes, playing: NDArray[np.intp], progressed: NDArray[np.bool_]) -> NDArray[np.int64]:
-        """Actions for the environments listed in `playing`. `progressed` marks those on a new task."""
+    Attributes:
+        is_batched: whether it can play more than one at a time.
+    """
+
+    is_batched: bool
+
+    def begin(self, batch: Batch, rng: ActionRng) -> None:
+        """Get ready for the episodes that have just begun."""
+
+    def act(self, step: Transition, playing: NDArray[np.intp]) -> NDArray:
+        """Actions for the environments listed in `playing`, after this step."""
 
 
 class RandomWalker:
-    """If it `replays`, it rolls each episode's own dice where there are any."""
+    """Takes uniformly random actions."""
 
-    def __init__(self, action: Any = None, replays: bool = False) -> None:
-        self._action, self._replays = action, replays
+    is_batched = True
 
-    def begin(self, simulator: Any, dice: Dice) -> None:
-        self._space: Any = copy.copy(self._action or spaces.Discrete(len(simulator.world.actions)))
-        self._space.seed(dice.seed)
-        self._rng, self._dice, self._steps = np.random.default_rng(dice.seed), dice, itertools.count()
+    def begin(self, batch: Batch, rng: ActionRng) -> None:
+        self._space = copy.deepcopy(batch.action_space)
+        self._rng = rng
 
-    def play(self, observations: Any, playing: NDArray[np.intp], progressed: NDArray[np.bool_]) -> NDArray:
-        space, is_discrete = self._space, type(self._space) is not spaces.Box
-        if self._replays and self._dice.episodes is not None:
-            rolls = self._dice.roll(playing, next(self._steps), math.prod(space.shape)).reshape(-1, *space.shape)
-            return (rolls * space.n).astype(int) if is_discrete else (2 * rolls - 1).astype(space.dtype)
-        if is_discrete:
-            return space.start + self._rng.integers(space.n, size=len(playing))
-        if space.is_bounded():
-            return self._rng.uniform(space.low, space.high, (len(playing), *space.shape))
-        return np.array([space.sample() for _ in playing])
+    def act(self, step: Transition, playing: NDArray[np.intp]) -> NDArray:
+        space = self._space
+        if isinstance(space, spaces.Discrete):
+            return space.start + (self._rng.uniform(playing, 1)[:, 0] * space.n).astype(int)
+        if isinstance(space, spaces.Box) and space.is_bounded() and space.dtype.kind == "f":
+            shares = self._rng.uniform(playing, math.prod(space.shape)).reshape(-1, *space.shape)
+            return (1 - shares) * space.low + shares * space.high
+        actions = blank_actions(space, len(playing))
+        for index, share in enumerate(self._rng.uniform(playing, 1)[:, 0]):
+            space.seed(int(share * 2**52))
+            actions[index] = space.sample()
+        return actions
 
 
 class Planner:
-    """Plays for the best return or, if `shortest`, for the fewest steps."""
+    """Sees the whole map, and plays for the best return or, if `shortest`, for the fewest steps."""
+
+    is_batched = True
 
     def __init__(self, shortest: bool = False) -> None:
         self._plan = shortest_plan if shortest else best_plan
 
-    def begin(self, simulator: Simulator, dice: Dice) -> None:
-        self._routes = [iter(self._plan(simulator.snapshot(env)).actions) for env in range(simulator.count)]
+    def begin(self, batch: Batch, rng: ActionRng) -> None:
+        self._plans = [iter(self._plan(batch.snapshot(env).product()).actions) for env in range(batch.count)]
 
-    def play(self, observations: Bytes, playing: NDArray[np.intp], progressed: NDArray[np.bool_]) -> NDArray[np.int64]:
-        return np.array([next(self._routes[env]) for env in playing])
-
-
-YARDSTICKS: dict[str, Callable[[], Player]] = {"planner": Planner, "random": partial(RandomWalker, replays=True)}
+    def act(self, step: Transition, playing: NDArray[np.intp]) -> NDArray:
+        return np.array([next(self._plans[env]) for env in playing.tolist()])
 
 
-def play_out(player: Player, simulator: Simulator, dice: Dice) -> Iterator[tuple[NDArray[np.int64], Stepped]]:
-    """Play the episode that each environment has just begun. Yields each step's actions and result."""
-    player.begin(simulator, dice)
-    observations, progressed = simulator.observe(), np.zeros(simulator.count, bool)
-    while len(playing := np.flatnonzero(simulator.episodes["ended"] == 0)):
-        actions = np.zeros(simulator.count, np.int64)
-        actions[playing] = player.play(observations, playing, progressed)
-        step = simulator.step(actions, AutoresetMode.DISABLED)
-        observations, progressed = step.observations, step.progressed
-        yield actions, step
+BASELINES: dict[str, Callable[[], Player]] = {"planner": Planner, "random": RandomWalker}
+
+
+class Turn(NamedTuple):
+    """One step of a batch that is being played out."""
+
+    actions: NDArray  # the next turn overwrites them
+    step: Transition
+    playing: NDArray[np.intp]  # the environments that took it
+
+
+def play_out(player: Player, batch: Batch, rng: ActionRng) -> Iterator[Turn]:
+    """Play the episodes that have just begun, until each has ended or the caller has stopped it."""
+    player.begin(batch, rng)
+    step = batch.start()
+    actions = blank_actions(batch.action_space, batch.count)
+    while len(playing := np.flatnonzero(~batch.ended)):
+        actions[playing] = player.act(step, playing)
+        step = batch.step(actions)
+        yield Turn(actions, step, playing)
+
+
+def blank_actions(space: Any, count: int) -> NDArray:
+    """An array with room for `count` actions. Those of a space with no shape, such as a `Tuple`, are objects."""
+    return np.empty(count, object) if space.shape is None else np.zeros((count, *space.shape), space.dtype)
+
+
+def _scramble(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """The finaliser of SplitMix64 (Steele, Lea and Flood 2014)."""
+    bits = (bits ^ bits >> 30) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> 27) * np.uint64(0x94D049BB133111EB)
+    return bits ^ bits >> np.uint64(31)

@@ -1,26 +1,24 @@
-"""Many copies of a world as one native Gymnasium vector environment."""
+"""Any world as a native Gymnasium vector environment."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from sattl.errors import SattlError
+from sattl.episodes.scores import standard_info
+from sattl.episodes.seeds import Mask, Seed
+from sattl.errors import SattlError, require_whole
+from sattl.machines.rewards import Rewards
+from sattl.machines.rules import Finish, Rules
+from sattl.wrappers.infos import with_masks
 from sattl_envs import rendering
-from sattl_envs.arguments import Seed, checked_autoreset, checked_cut, checked_mask, checked_options
-from sattl_envs.engine.simulator import Stepped
-from sattl_envs.levels.grids import load_levels
-from sattl_envs.levels.options import given_levels
-from sattl_envs.observations import Observations
-from sattl_envs.rendering.grids import moment_of
-from sattl_envs.scenario import build_simulator, size_weights
-from sattl_envs.worlds.world import Bytes, World
-
-_AT_RESET = {"finished": False, "violations": 0, "completed": 0, "object": -1}
+from sattl_envs.arguments import checked_autoreset, checked_mask, checked_options
+from sattl_envs.batch import NO_CUT, Transition, rows_of
+from sattl_envs.worlds import find_world
+from sattl_envs.worlds.lookup import given_levels
 
 
 class WorldVectorEnv(VectorEnv):
@@ -30,8 +28,9 @@ class WorldVectorEnv(VectorEnv):
         num_envs: how many.
         autoreset_mode: any of Gymnasium's.
         max_episode_steps: truncate episodes here, if that is before the world's horizon.
-        world, observation, render_mode: as for `WorldEnv`.
-        scenario: its other arguments, and `threads`, which changes no result and pays from about 4,000 environments.
+        world, formula, rewards, finish, render_mode: as for `WorldEnv`.
+        options: likewise. The grid worlds also take `threads`, which changes no result and pays from about 4,000
+            environments.
     """
 
     def __init__(
@@ -39,36 +38,44 @@ class WorldVectorEnv(VectorEnv):
         world: str,
         num_envs: int = 1,
         *,
-        observation: str = "tiles",
+        formula: Any = None,
+        rewards: Rewards | None = None,
+        finish: Finish = "auto",
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
         render_mode: str | None = None,
-        **scenario: Any,
+        **options: Any,
     ) -> None:
-        self._mode, self._cut = checked_autoreset(autoreset_mode), checked_cut(max_episode_steps)
-        self._simulator = build_simulator(world, num_envs, misfits="warn", **scenario)
-        self._tasks = scenario.get("formula")
-        self._observations = Observations(self._simulator.world, observation)
-        self.metadata = {"autoreset_mode": self._mode, "render_modes": list(rendering.MODES), "render_fps": World.fps}
-        self.num_envs, self.objects = num_envs, self._simulator.world.objects
-        self.single_observation_space = self._observations.space()
-        self.single_action_space = spaces.Discrete(len(self._simulator.world.actions))
-        self.observation_space = batch_space(self.single_observation_space, num_envs)
-        self.action_space = batch_space(self.single_action_space, num_envs)
+        self._mode = checked_autoreset(autoreset_mode)
+        self._world = find_world(world)
+        self._batch = batch = self._world.open(num_envs, formula, Rules(rewards=rewards, finish=finish), **options)
+        batch.check_instructions(refuse=False)
+        if max_episode_steps is not None:
+            batch.cut = require_whole("max_episode_steps", max_episode_steps, 1, NO_CUT)
+        self._labels = np.fromiter(batch.labels, object)
+        self._everyone = np.ones(batch.count, bool)
+        self.num_envs = batch.count
+        self.atoms = self.objects = self._world.atoms
+        self.single_observation_space = batch.observation_space
+        self.single_action_space = batch.action_space
+        self.observation_space = batch_space(batch.observation_space, batch.count)
+        self.action_space = batch_space(batch.action_space, batch.count)
         self.render_mode = rendering.checked_mode(render_mode)
+        modes = list(rendering.MODES)
+        self.metadata = {"autoreset_mode": self._mode, "render_modes": modes, "render_fps": self._world.fps}
 
     @property
-    def atlas(self) -> Bytes:
-        """The image of each tile index."""
-        return self._simulator.world.atlas
+    def atlas(self) -> NDArray[np.uint8]:
+        """In a grid world, the image of each tile index."""
+        return self._world.atlas  # type: ignore[attr-defined]
 
     def instructions(self) -> list[str]:
-        """The task that each environment shows, as text."""
-        return [self._simulator.snapshot(env).instruction for env in range(self.num_envs)]
+        """The task of each environment, as text."""
+        return self._batch.texts().tolist()
 
     def weigh_sizes(self, weights: Mapping[int, float]) -> None:
-        """Change how often later resets draw each of the sizes given at construction: `weights` has them."""
-        self._simulator.weigh_sizes(size_weights(weights))
+        """In a grid world, change the `weights` with which later resets draw the sizes given at construction."""
+        self._batch.weigh_sizes(weights)  # type: ignore[attr-defined]
 
     def reset(self, *, seed: Seed = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         """Begin episodes.
@@ -78,40 +85,59 @@ class WorldVectorEnv(VectorEnv):
             options: a `reset_mask`, and a `level` for all or for each.
         """
         chosen = checked_options(options, "reset_mask", "level")
-        envs = np.flatnonzero(checked_mask(which := chosen.get("reset_mask"), self.num_envs))
-        levels = given_levels(chosen.get("level"), self._simulator.world.name, self._tasks, len(envs))
-        self._simulator.reset(seed, which)
-        load_levels(self._simulator, envs, levels)
-        rows = self._simulator.observe()
-        values = {key: np.full(self.num_envs, value) for key, value in _AT_RESET.items()}
-        return self._observations.from_rows(rows), self._info(values, which)
+        which = checked_mask(chosen.get("reset_mask"), self.num_envs)
+        envs = np.flatnonzero(which)
+        levels = given_levels(chosen.get("level"), self._world.name, len(envs))
+        self._batch.reset(seed, chosen.get("reset_mask"))
+        if levels:
+            self._batch.load(envs, levels)
+        start = self._batch.start()
+        return self._batch.for_gymnasium(start.observations), _only(self._info(start), which)
 
     def step(self, actions: Any) -> tuple[Any, NDArray, NDArray, NDArray, dict[str, Any]]:
-        if self._mode is AutoresetMode.DISABLED and self._simulator.episodes["ended"].any():
+        batch = self._batch
+        if self._mode is AutoresetMode.DISABLED and batch.ended.any():
             raise SattlError("an episode has ended. Call reset(options={'reset_mask': ...}) first.")
-        step = self._simulator.step(actions, self._mode, self._cut)
-        values = dict(zip(_AT_RESET, (step.finished, step.violations, step.completed, step.objects), strict=True))
-        if self._mode is AutoresetMode.SAME_STEP and (ended := step.terminated | step.truncated).any():
-            info = self._info({key: np.where(ended, value, values[key]) for key, value in _AT_RESET.items()})
-            info |= {"final_obs": self._final(step, ended), "_final_obs": ended}
-            info |= {"final_info": self._info(values, ended), "_final_info": ended.copy()}
-        else:
-            info = self._info(values)
-        return (self._observations.from_rows(step.observations), step.rewards, step.terminated, step.truncated, info)
+        step = batch.step(actions, self._mode is AutoresetMode.NEXT_STEP)
+        observations = step.observations
+        info = self._info(step)
+        final = {}
+        if self._mode is AutoresetMode.SAME_STEP and (ended := step.ended).any():
+            final = with_masks({"final_obs": self._final(step, ended), "final_info": _only(info, ended)}, ended)
+            batch.reset(None, ended)
+            start = batch.start()
+            observations = start.observations
+            for key, fresh in self._info(start).items():
+                info[key][ended] = fresh[ended]
+        info = with_masks(info, self._everyone) | final
+        return batch.for_gymnasium(observations), step.rewards, step.terminated, step.truncated, info
 
     def render(self) -> tuple[Any, ...]:
-        mode, envs = self.render_mode, range(self.num_envs)
-        return tuple(mode and rendering.render([moment_of(self._simulator, env)], mode) for env in envs)
+        if not self.render_mode:
+            return (None,) * self.num_envs
+        moments = (self._batch.snapshot(env).moment() for env in range(self.num_envs))
+        return tuple(rendering.render([moment], self.render_mode) for moment in moments)
 
-    def _info(self, values: dict[str, NDArray], which: NDArray[np.bool_] | None = None) -> dict[str, Any]:
-        if which is None:
-            which = np.ones(self.num_envs, bool)
-        else:
-            values = {key: column * which for key, column in values.items()}
-        return values | {f"_{key}": which.copy() for key in values}
+    def close_extras(self, **kwargs: Any) -> None:
+        self._batch.close()
 
-    def _final(self, step: Stepped, ended: NDArray[np.bool_]) -> NDArray[np.object_]:
+    def _info(self, step: Transition) -> dict[str, NDArray]:
+        if len(self._labels) < len(self._batch.labels):  # a world with no alphabet numbers labels as they occur
+            self._labels = np.fromiter(self._batch.labels, object)
+        texts = self._batch.texts()
+        labels = self._labels.take(step.labels)
+        info = standard_info(labels, step.finished, step.failed, step.violations, step.violation, texts)
+        info["completed"] = step.completed
+        return info | self._batch.own_info(step.labels, texts)
+
+    def _final(self, step: Transition, ended: Mask) -> NDArray[np.object_]:
         final = np.full(self.num_envs, None)
-        for env in np.flatnonzero(ended):
-            final[env] = self._observations.from_rows(step.final_observations[env])
+        for env in np.flatnonzero(ended).tolist():
+            final[env] = self._batch.for_gymnasium(rows_of(step.final_observations, env))
         return final
+
+
+def _only(info: dict[str, NDArray], which: Mask) -> dict[str, NDArray]:
+    """An `info` in which only the marked environments have entries. The others are blank, as Gymnasium has them."""
+    kept = {key: np.where(which, values, None) if values.dtype == object else values * which for key, values in info.items()}
+    return with_masks(kept, which)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from sattl.errors import SattlError
+from sattl.errors import SattlError, suggestion
 from sattl.logic.labels import as_labels
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.syntax import Task
@@ -36,6 +36,10 @@ class Machine:
         self.atoms = tuple(kernel.columns)
         self.start = kernel.start_state
         self.guesses = kernel.guesses
+        if rules.labels is not None:
+            possible = sorted(frozenset().union(*rules.labels))
+            for atom in sorted(set(self.atoms).difference(possible)):
+                raise SattlError(f"no label has the atom {atom!r}, so it could never hold. {suggestion(atom, possible)}")
 
     def step(
         self,

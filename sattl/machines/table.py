@@ -22,6 +22,10 @@ class Table(NamedTuple):
     failed: NDArray[np.bool_]
     accepting: NDArray[np.bool_]
 
+    def is_finished(self, row: int) -> bool:
+        """Whether a run in this row has finished already."""
+        return bool(self.finished[row, 0, 0] and not self.completed[row, 0, 0])
+
 
 def tabulate(kernel: Kernel, labels: list[Label], max_states: int) -> Table:
     """Record what the kernel does, so that a table restates none of its rules. Rows are in breadth-first order."""

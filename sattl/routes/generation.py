@@ -1,10 +1,11 @@
 """Random LTLf formulas with unordered goals, wide conditions and lasting constraints, on which to choose settings."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
-from sattl.errors import SattlError
+from sattl.errors import SattlError, require_whole
 from sattl.routes.alphabet import Alphabet, Unsatisfiable
 from sattl.logic.labels import Label
 from sattl.logic.ltlf import Always, And, Atom, Eventually, Implies, Ltlf, Next, Not, Or, Until, all_of, any_of
@@ -12,6 +13,29 @@ from sattl.logic.ltlf import Always, And, Atom, Eventually, Implies, Ltlf, Next,
 _CHAINS = ([1], [2], [3], [4], [1, 1], [2, 1], [2, 2], [3, 1], [1, 1, 1], [2, 1, 1], [2, 2, 1], [1, 1, 1, 1])
 _WIDTHS = (1, 1, 1, 1, 2, 3)  # of goals
 _TRIES = 1000
+
+TRAINING_SEED = 2**32  # one that no evaluation is likely to take
+
+
+@dataclass(frozen=True, kw_only=True)
+class Generated:
+    """Random LTLf formulas over a world's atoms, with unordered goals, wide conditions and lasting constraints.
+
+    Args:
+        count: how many there are to draw each episode's from.
+        seed: chooses them.
+    """
+
+    count: int = 200
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require_whole("count", self.count, 1, 10_000)
+        require_whole("seed", self.seed, 0)
+
+    def over(self, alphabet: Alphabet, brief: bool = False) -> tuple[Ltlf, ...]:
+        """The formulas for a world's `alphabet`. `brief` says that a label there can hold for a single step."""
+        return _generate(self, FormulaSampler(alphabet, brief))
 
 
 @dataclass(frozen=True)
@@ -65,6 +89,12 @@ class FormulaSampler:
         if self.brief and last - named and rng.random() < 0.25:
             return Next(Until(_none_of([*avoided, *sorted(last - named)]), goal))
         return Until(_none_of(avoided), goal) if avoided else Eventually(goal)
+
+
+@lru_cache(maxsize=16)
+def _generate(generated: Generated, sampler: FormulaSampler) -> tuple[Ltlf, ...]:
+    rng = np.random.default_rng(generated.seed)
+    return tuple(sampler(rng) for _ in range(generated.count))
 
 
 def _none_of(atoms: list[str]) -> Ltlf:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sattl.logic.labels import Label
 from sattl.logic.ltlf import END, FALSE, TRUE, Atom, Ltlf, Not, all_of, any_of
 from sattl.logic.syntax import Task
+from sattl.logic.tree import fold
 
 Windows = NDArray[np.uint8]  # [..., task, label] of `Role`. Past a route's last task, every label is harmless.
 
@@ -34,6 +35,16 @@ def to_task(roles: NDArray, labels: Sequence[Label]) -> Task:
     harmless, goals, forbidden = ([label for label, its in zip(labels, roles, strict=True) if its == r] for r in Role)
     safety = separating(harmless, forbidden)
     return Task(safety, separating(goals, harmless + forbidden) if goals else END)
+
+
+def signed_names(condition: Ltlf) -> set[tuple[bool, str]]:
+    """Each atom, with whether it occurs without a negation or with one."""
+
+    def combine(node: Ltlf, operands: list[set[tuple[bool, str]]]) -> set[tuple[bool, str]]:
+        found = {(True, node.name)} if isinstance(node, Atom) else set().union(*operands)
+        return {(not sign, name) for sign, name in found} if isinstance(node, Not) else found
+
+    return fold(condition, combine)
 
 
 def separating(inside: list[Label], outside: list[Label]) -> Ltlf:

@@ -1,13 +1,13 @@
 """`sattl objects`."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import click
 
 from sattl.cli.arguments import Command, json_option
 from sattl.cli.output import print_json
-from sattl.errors import require_known
-from sattl_envs.arenas import ARENAS
-from sattl_envs.engine.board import Family
-from sattl_envs.worlds import WORLDS
+from sattl_envs.worlds import WORLDS, find_world
 
 
 @click.command(cls=Command)
@@ -15,31 +15,24 @@ from sattl_envs.worlds import WORLDS
 @json_option
 def objects(world: str | None, as_json: bool) -> None:
     """List the names that formulas can use in each world, or in WORLD."""
-    if world:
-        require_known("world", world, [*WORLDS, *ARENAS])
-    grids = {
-        name: {
-            split: {"reach": found.pool(split, Family.REACH), "others": found.pool(split, Family.AVOID)}
-            for split in found.splits
-        }
-        for name, found in WORLDS.items()
-        if world in (name, None)
-    }
-    arenas = {name: {"atoms": found.alphabet.atoms} for name, found in ARENAS.items() if world in (name, None)}
+    listings = {name: find_world(name).atoms_by_use() for name in ([world] if world else WORLDS)}
     if as_json:
-        print_json(grids or arenas)  # an arena has no splits, so it is listed only by name
+        print_json(listings)
         return
-    for name, splits in grids.items():
-        for split, pools in splits.items():
-            groups = {"": pools["reach"]}
-            if pools["reach"] != pools["others"]:
-                groups = {", reach tasks": pools["reach"], ", other tasks": pools["others"]}
-            for tasks, pool in groups.items():
-                _list(f"{name} {split}{tasks}", pool)
-    for name, listing in arenas.items():
-        _list(name, listing["atoms"])
+    for name, listing in listings.items():
+        for title, names in _lists(name, listing):
+            click.secho(f"{title} ({len(names)})", bold=True)
+            click.echo(click.wrap_text(" ".join(names), 100, "  ", "  "))
 
 
-def _list(title: str, names: tuple[str, ...]) -> None:
-    click.secho(f"{title} ({len(names)})", bold=True)
-    click.echo(click.wrap_text(" ".join(names), 100, "  ", "  "))
+def _lists(title: str, listing: dict[str, Any]) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Each list of names under its title. Where all the uses have the same names, one list stands for them."""
+    first, *others = listing.values()
+    if isinstance(first, dict):
+        for split, uses in listing.items():
+            yield from _lists(f"{title} {split}", uses)
+    elif all(names == first for names in others):
+        yield title, first
+    else:
+        for use, names in listing.items():
+            yield f"{title}, {use.removesuffix('s')} tasks", names

@@ -1,34 +1,31 @@
 """`sattl run`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.metadata import entry_points
-from itertools import pairwise, starmap
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import click
 
 from sattl.cli.arguments import Command, json_option, load_either, ltlf_option
-from sattl.cli.explanation import disagreement
 from sattl.cli.output import count, note, print_json
 from sattl.errors import require_known, require_whole
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.semantics import satisfies
 from sattl.logic.syntax import Formula
-from sattl.machines.rules import Rules
-from sattl.machines.tasks.machine import TaskMachine
-from sattl.traces.checking import check_traces
-from sattl.traces.formula_check import FormulaCheck
-from sattl_envs.arenas import ARENAS
-from sattl_envs.atoms import atoms_by_world, likeliest_world
-from sattl_envs.commands.recording import Turn, play_arena, play_grid
-from sattl_envs.dice import Dice
-from sattl_envs.levels.reading import load_level
-from sattl_envs.players import YARDSTICKS
+from sattl_envs.levels.level import Level
+from sattl_envs.players import BASELINES, ActionRng, Player
+from sattl_envs.recorder import Recorder
 from sattl_envs.rendering import STILLS
 from sattl_envs.rendering.moments import Moment
 from sattl_envs.rendering.text import draw_text
 from sattl_envs.worlds import WORLDS
+from sattl_envs.worlds.lookup import likeliest_world, load_level
+from sattl_envs.worlds.world import World
+
+_MOST_VIOLATIONS = 10  # that are told one by one
 
 
 @click.command(cls=Command)
@@ -36,7 +33,7 @@ from sattl_envs.worlds import WORLDS
 @click.argument("formula")
 @ltlf_option
 @click.option(
-    "--world", type=click.Choice(list(atoms_by_world())), help="By default the agent's, or the one with those atoms."
+    "--world", type=click.Choice(list(WORLDS)), help="By default the agent's, or the one with those atoms."
 )
 @click.option("--size", type=int, help="In minecraft and minigrid: the side of the map. By default, 10.")
 @click.option("--split", help="In those two: where distractors come from. By default, train.")
@@ -79,56 +76,67 @@ def run(
     maps = {name: value for name, value in maps.items() if value is not None}
     if level and maps:
         raise click.UsageError(f"The level is the map. Leave out --{min(maps)}.")
-    dice = Dice(require_whole("seed", seed or 0, 0, 2**63 - 1))
-    if level:
-        dice = Dice.of([level.seed or 0 if seed is None else seed])
-    if agent in YARDSTICKS:
-        player = YARDSTICKS[agent]()
+    if seed is None:
+        seed = (level.seed if level else None) or 0
+    require_whole("seed", seed, 0, 2**64 - 1)
+    if agent in BASELINES:
+        player = BASELINES[agent]()
     else:
         deterministic = bool(level and level.deterministic) if deterministic is None else deterministic
         player = entry_points(group="sattl.players")["trained"].load()(agent, deterministic)
-    claims: dict[str, Any] = {
-        "--world": world,
-        "the agent": getattr(player, "world", None),
-        "the level": getattr(level, "world", None),
-    }
-    if len(worlds := set(filter(None, claims.values()))) > 1:
+    claims = {"--world": world, "the agent": getattr(player, "world", None), "the level": level and level.world}
+    if len(names := set(filter(None, claims.values()))) > 1:
         raise click.UsageError(", but ".join(f"{who} is for {one}" for who, one in claims.items() if one) + ".")
-    world = str(worlds.pop() if worlds else likeliest_world(parsed.atoms))
-    turns = list((play_arena if world in ARENAS else play_grid)(player, world, parsed, dice, level, **maps))
-    result = {"world": world, **_summarise(parsed, turns)}
+    chosen = WORLDS[str(names.pop()) if names else likeliest_world(parsed.atoms)]
+
+    recorder = _play(player, chosen, parsed, level, seed, maps)
+    result = _summarise(chosen, parsed, recorder)
     if gif or picture:
-        _draw([turn.moment for turn in turns], gif, picture, (WORLDS | ARENAS)[world].fps)
+        _draw(recorder.moments, gif, picture, chosen.fps)
     if as_json:
         print_json(result)
     else:
-        click.echo(draw_text(turns[0].moment))
-        ending = "Finished in" if result["finished"] else "Timed out after" if turns[-1].timed_out else "Failed after"
-        _narrate(result, ending)
-    if isinstance(parsed, Formula):
-        _note_readings(parsed, result)
+        click.echo(draw_text(recorder.moments[0]))
+        unfinished = "Timed out after" if recorder.steps[-1].timed_out else "Failed after"
+        _narrate(result, "Finished in" if result["finished"] else unfinished)
 
 
-def _summarise(formula: Formula | Ltlf, turns: list[Turn]) -> dict[str, Any]:
-    steps, end = list(starmap(_step, pairwise(turns))), turns[-1].moment
+def _play(
+    player: Player, world: World, formula: Formula | Ltlf, level: Level | None, seed: int, options: dict[str, Any]
+) -> Recorder:
+    """Without a level, the seed chooses the map too."""
+    if level:
+        batch = world.open_levels([replace(level, formula=formula)])
+    else:
+        batch = world.open(1, formula, **{**world.demonstration, **options})
+        batch.reset([seed])
+    recorder = Recorder(batch)
+    for _ in recorder.play(player, ActionRng([seed])):
+        pass
+    return recorder
+
+
+def _summarise(world: World, formula: Formula | Ltlf, recorder: Recorder) -> dict[str, Any]:
+    steps = [
+        {
+            "task": str(before.progress and before.progress.task),
+            "action": world.actions[step.action] if isinstance(step.action, int) else step.action,
+            "label": sorted(step.label),
+            "reward": step.reward,
+            "completed": after.completed > before.completed,
+            "violation": after.violations > before.violations,
+        }
+        for step, (before, after) in zip(recorder.steps, pairwise(recorder.moments), strict=True)
+    ]
+    end = recorder.moments[-1]
     return {
+        "world": world.name,
         "formula": str(formula),
         "finished": bool(end.progress and end.progress.finished),
         "violations": end.violations,
-        "satisfied": satisfies(formula, [step["label"] for step in steps]),
-        "return": round(sum(step["reward"] for step in steps), 10),
+        "satisfied": satisfies(formula, [step.label for step in recorder.steps]),
+        "return": round(sum(step.reward for step in recorder.steps), 10),
         "steps": steps,
-    }
-
-
-def _step(before: Turn, turn: Turn) -> dict[str, Any]:
-    return {
-        "task": str(before.moment.progress and before.moment.progress.task),
-        "action": turn.action,
-        "label": list(turn.label),
-        "reward": turn.reward,
-        "completed": turn.moment.completed > before.moment.completed,
-        "violation": turn.moment.violations > before.moment.violations,
     }
 
 
@@ -140,14 +148,15 @@ def _draw(history: Sequence[Moment], gif: Path | None, picture: Path | None, fps
         note(f"Drew {picture}.")
     if gif:
         write_gif(history, gif, fps)
-        note(f"Drew {gif}" + f", in {MOST_FRAMES} frames spread over the episode" * (len(history) > MOST_FRAMES) + ".")
+        thinned = f", in {MOST_FRAMES} frames spread over the episode" if len(history) > MOST_FRAMES else ""
+        note(f"Drew {gif}{thinned}.")
 
 
 def _narrate(result: dict[str, Any], ending: str) -> None:
     violations = 0
     for number, step in enumerate(result["steps"], 1):
         violations += step["violation"]
-        if step["completed"] or (step["violation"] and violations <= 10):
+        if step["completed"] or (step["violation"] and violations <= _MOST_VIOLATIONS):
             what = "a task is done" if step["completed"] else "a violation"
             where = " and ".join(step["label"]) or "the floor"
             click.echo(f"step {number}: on {where}, {what} (shown: {step['task']})")
@@ -155,13 +164,3 @@ def _narrate(result: dict[str, Any], ending: str) -> None:
         f"{ending} {count(len(result['steps']), 'step')} with {count(violations, 'violation')}; return "
         f"{result['return']:+.2f}. The trace {'satisfies' if result['satisfied'] else 'does not satisfy'} the formula."
     )
-
-
-def _note_readings(formula: Formula, result: dict[str, Any]) -> None:
-    """Violations are counted task by task, and the verdict is on the whole trace, so the two can seem at odds."""
-    labels = [frozenset(step["label"]) for step in result["steps"]]
-    (checked,) = check_traces(labels, lambda: FormulaCheck(TaskMachine(formula, Rules()), "chop", 0))
-    if remark := disagreement(checked | {"name": "this episode"}):
-        note(remark)
-    if result["violations"] and result["satisfied"]:
-        note("Note: a violation breaks the task under way. The verdict is chop's, which lets that task begin later.")

@@ -1,5 +1,6 @@
 """A level, and its text. docs/levels.md describes the format."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from string import ascii_letters, digits
@@ -21,6 +22,17 @@ class Pose(NamedTuple):
     row: int
     column: int
     heading: int | None = None  # 0 is north, and so on clockwise
+
+
+class Terrain(NamedTuple):
+    """What a world allows in a level."""
+
+    objects: tuple[str, ...] = ()  # of a grid
+    sides: range = range(0)  # how many rows and columns it can have
+    walled: bool = False  # it has a wall all round, and may have more; otherwise it has none
+    turns: bool = False  # the agent has a heading
+    places: Mapping[str, tuple[int, tuple[str, ...]]] = {}  # in a continuous world: how many of each, and its numbers
+    edge: float = 0.0  # which no x or y may pass
 
 
 @dataclass(frozen=True, kw_only=True)

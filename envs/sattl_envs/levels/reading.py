@@ -2,17 +2,14 @@
 
 import math
 import re
-from pathlib import Path
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, NoReturn
 
-from sattl.errors import ParseError, SattlError, suggestion
-from sattl.files import read_text
+from sattl.errors import ParseError, suggestion
 from sattl.logic.ltlf_parser import parse_ltlf
 from sattl.logic.parser import parse
-from sattl_envs.arenas import ARENAS
 from sattl_envs.levels.level import AGENT, ARROWS, FLOOR, FORMAT, WALL, Level, Pose
-from sattl_envs.levels.terrain import Terrain
-from sattl_envs.worlds import WORLDS
+from sattl_envs.levels.level import Terrain
 
 _KEYS = ("world", "formula", "ltlf", "seed", "actions", "under")
 _LINE = re.compile(
@@ -29,41 +26,30 @@ class _Text(NamedTuple):
     at: int
 
 
-def load_level(path: Path | str) -> Level:
-    """The level in the file at `path`."""
-    return _Reader(read_text(path), str(path)).level()
+def read_level(text: str, path: str, terrains: Mapping[str, Callable[[], Terrain]]) -> Level:
+    """The level that `text` describes.
 
-
-def parse_level(text: str) -> Level:
-    """The level that `text` describes, as in a `.level` file."""
-    if not isinstance(text, str):
-        raise SattlError(f"a level's text must be a string, not {type(text).__name__}")
-    return _Reader(re.sub("\r\n?", "\n", text.removeprefix("\ufeff")), "").level()
-
-
-def checked_level(given: Any, world: str) -> Level:
-    """A level or its file, as a user hands it to an environment. One made in Python is checked as its text would be."""
-    if not isinstance(given, Level | Path | str):
-        raise SattlError(f"a level is a Level or the path of its file, not {type(given).__name__}")
-    level = parse_level(str(given)) if isinstance(given, Level) else load_level(given)
-    if level.world != world:
-        raise SattlError(f"this is a level of {level.world}, not of {world}")
-    return level
+    Args:
+        path: the file that it came from, for messages.
+        terrains: by the name of each world, what gives its terrain.
+    """
+    return _Reader(text, path).level(terrains)
 
 
 class _Reader:
     def __init__(self, text: str, path: str) -> None:
-        self._text, self._path = text, path
+        self._text = text
+        self._path = path
         self._fields: list[tuple[_Text, _Text]] = []
         self._legend: list[tuple[_Text, _Text]] = []
         self._rows: list[list[_Text]] = []
 
-    def level(self) -> Level:
+    def level(self, terrains: Mapping[str, Callable[[], Terrain]]) -> Level:
         self._split()
         if not (world := self._one("world")):
             self._fail(0, "the level names no world. Add a line such as: world: minecraft")
-        self._require_known("world", world, [*WORLDS, *ARENAS])
-        terrain = (WORLDS | ARENAS)[world.text].terrain()
+        self._require_known("world", world, terrains)
+        terrain = terrains[world.text]()
         for key, _ in self._fields:
             self._require_known("key", key, [*_KEYS, *terrain.places])
         content = self._places(terrain) if terrain.places else self._grid(terrain)

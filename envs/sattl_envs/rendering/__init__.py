@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sattl.errors import SattlError, require_known
 from sattl_envs.rendering.moments import Moment
-from sattl_envs.worlds.world import Bytes
+from sattl_envs.rendering.moments import Pixels
 
 MODES = ("rgb_array", "ansi")
 STILLS = (".png", ".svg", ".pdf")
@@ -17,7 +17,7 @@ def checked_mode(mode: str | None) -> str | None:
     return mode
 
 
-def render(history: Sequence[Moment], mode: str) -> Bytes | str:
+def render(history: Sequence[Moment], mode: str) -> Pixels | str:
     """The last moment, in one of `MODES`."""
     if mode == "ansi":
         from sattl_envs.rendering.text import draw_text

@@ -10,9 +10,9 @@ from matplotlib.patches import Circle, FancyArrowPatch
 from matplotlib.transforms import Bbox
 from numpy.typing import NDArray
 
-from sattl.following.conditions import separating
-from sattl.following.guide import Guide
-from sattl.following.moves import DEAD, DONE
+from sattl.routes.roles import separating
+from sattl.routes.guide import Guide
+from sattl.routes.moves import DEAD, DONE
 from sattl.logic.labels import Label
 from sattl_envs.rendering.canvas import FAINT, INK, LETTER_WIDTH, LIT, PAPER, POINTS, ROLE_COLOURS, Canvas
 from sattl_envs.rendering.moments import Moment

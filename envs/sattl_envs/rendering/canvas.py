@@ -12,7 +12,7 @@ from matplotlib.text import Text
 from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
 from numpy.typing import ArrayLike
 
-from sattl_envs.worlds.world import Bytes
+from sattl_envs.rendering.moments import Pixels
 
 PAPER, INK, FAINT, FLOOR, STONE, LIT = "#ffffff", "#1f2430", "#667085", "#f2f4f7", "#8a94a6", "#fde272"
 ROLE_COLOURS = {"reach": "#12b76a", "avoid": "#f04438", "stay on": "#2e90fa", "other task": "#b692f6", "": FLOOR}
@@ -47,13 +47,13 @@ class Canvas:
         if len(points := np.reshape(points, (-1, 2))):
             self.line(points, colour, 0, marker=marker, ms=size * POINTS, mec=rim, mew=min(size / 10, 2) * POINTS)
 
-    def image(self, pixels: Bytes, x: float, y: float, scale: int) -> None:
+    def image(self, pixels: Pixels, x: float, y: float, scale: int) -> None:
         box = Bbox.from_bounds(x, y, scale * pixels.shape[1], scale * len(pixels))
         image = BboxImage(TransformedBbox(box, self.places), interpolation="nearest")
         image.set_data(np.broadcast_to(pixels, (*pixels.shape[:2], 3)))
         self.add(image)
 
-    def pixels(self) -> Bytes:
+    def pixels(self) -> Pixels:
         """With their opacity."""
         agg = FigureCanvasAgg(self.figure)
         agg.draw()

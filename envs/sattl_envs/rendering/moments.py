@@ -3,14 +3,17 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from sattl.following.guide import Guide
+import numpy as np
+from numpy.typing import NDArray
+
+from sattl.routes.guide import Guide
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.syntax import Formula, Task
-from sattl_envs.tasks.instruction import signed_names
-from sattl_envs.worlds.world import Bytes
+from sattl.routes.roles import signed_names
 
 ROLES = ("reach", "avoid", "stay on", "other task", "")  # the last is that of an atom outside the formula
 
+Pixels = NDArray[np.uint8]
 Point = tuple[float, float]
 Roles = tuple[tuple[str, str], ...]  # atoms, each with its role
 
@@ -31,7 +34,8 @@ class Ground(NamedTuple):
     marks: tuple[Mark, ...]
     cells: int = 0  # per side, if it is a grid
     walls: tuple[Point, ...] = ()  # the centres of their cells
-    icon: Callable[[str], Bytes | None] | None = None  # of an atom
+    icon: Callable[[str], Pixels | None] | None = None  # of an atom
+    atoms: tuple[str, ...] = ()  # all of the world's, if they need more than an initial to be told apart
 
 
 class Scene(NamedTuple):
@@ -40,10 +44,10 @@ class Scene(NamedTuple):
     heading: float | None = None  # anticlockwise from the x axis
 
 
-class View(NamedTuple):
+class AgentView(NamedTuple):
     """An observation that is a picture."""
 
-    pixels: Bytes
+    pixels: Pixels
     rows: tuple[str, ...]  # what each row of tiles shows
     corners: tuple[Point, Point]  # of the part of the ground that it covers
 
@@ -69,7 +73,7 @@ class Moment(NamedTuple):
     completed: int = 0
     violations: int = 0
     total_reward: float = 0.0
-    view: View | None = None
+    view: AgentView | None = None
 
     @property
     def headline(self) -> str:

@@ -8,13 +8,12 @@ import numpy as np
 from matplotlib.patches import Rectangle
 from PIL import Image
 
-from sattl_envs.engine.board import VIEW
 from sattl_envs.rendering.automaton import Diagram, draw_automaton
 from sattl_envs.rendering.canvas import FAINT, INK, PAPER, ROLE_COLOURS, Canvas, fitted
 from sattl_envs.rendering.legend import draw_legend
 from sattl_envs.rendering.maps import Map
-from sattl_envs.rendering.moments import Ground, Moment, Roles, View, roles_at
-from sattl_envs.worlds.world import Bytes
+from sattl_envs.rendering.moments import Ground, Moment, Roles, AgentView, roles_at
+from sattl_envs.rendering.moments import Pixels
 
 _WIDTH, _HEIGHT, _MARGIN, _TOP, _MAP, _AUTOMATON = 800, 608, 16, 72, 484, 320  # pixels
 _PANEL, _STATUS = 2 * _MARGIN + _MAP, _TOP + _MAP + 26
@@ -30,7 +29,7 @@ class _Backdrop(NamedTuple):
     ground: Ground
     roles: Roles
     rows: tuple[str, ...]  # of the view
-    tile: int  # the height of one
+    view_size: tuple[int, int]  # its height and width
     diagram: Diagram | None
 
 
@@ -40,7 +39,7 @@ def draw_still(history: Sequence[Moment], diagram: Diagram | None) -> Canvas:
     return canvas
 
 
-def draw_frame(history: Sequence[Moment], diagram: Diagram | None = None) -> Bytes:
+def draw_frame(history: Sequence[Moment], diagram: Diagram | None = None) -> Pixels:
     """The same as pixels, and quicker where frames share their backdrop."""
     canvas = Canvas(_width(diagram), _HEIGHT)
     _draw_moment(canvas, history)
@@ -52,15 +51,16 @@ def _width(diagram: Diagram | None) -> int:
     return _WIDTH + _AUTOMATON * bool(diagram)
 
 
-def _zoom(view: View) -> int:
+def _zoom(view: AgentView) -> int:
     return max(_VIEW // len(view.pixels), 1)
 
 
 def _backdrop_of(history: Sequence[Moment], diagram: Diagram | None) -> _Backdrop:
     now = history[-1]
     formula = f"Formula: {now.progress.formula}" if now.progress and now.progress.formula else ""
-    rows, tile = (now.view.rows, _zoom(now.view) * now.view.pixels.shape[1] // VIEW) if now.view else ((), 0)
-    return _Backdrop(now.headline, formula, now.scene.ground, roles_at(history), rows, tile, diagram)
+    rows = now.view.rows if now.view else ()
+    height, width = _zoom(now.view) * np.array(now.view.pixels.shape[:2]) if now.view else (0, 0)
+    return _Backdrop(now.headline, formula, now.scene.ground, roles_at(history), rows, (height, width), diagram)
 
 
 @lru_cache(maxsize=4)
@@ -77,10 +77,12 @@ def _draw_backdrop(backdrop: _Backdrop) -> Canvas:
     Map(canvas, backdrop.ground, _MARGIN, _TOP, _MAP).draw_ground(backdrop.roles)
     if backdrop.rows:
         canvas.write(_PANEL, top + 8, "What the agent sees (dashed on the map)", 12, FAINT)
-        left, top = _PANEL + VIEW * backdrop.tile + 8, top + 20
+        row_height = backdrop.view_size[0] // len(backdrop.rows)
+        left = _PANEL + backdrop.view_size[1] + 8
+        top += 20
         for text in backdrop.rows:
-            canvas.write(left, top + backdrop.tile / 2, *fitted(text, _WIDTH - left - 4, 11), INK)
-            top += backdrop.tile
+            canvas.write(left, top + row_height / 2, *fitted(text, _WIDTH - left - 4, 11), INK)
+            top += row_height
         top += 4
     draw_legend(canvas, backdrop.ground, backdrop.roles, _PANEL, top, _WIDTH - _PANEL - 4, _TOP + _MAP - top)
     if backdrop.diagram:

@@ -9,21 +9,19 @@ from string import ascii_lowercase
 import numpy as np
 
 from sattl_envs.rendering.moments import Ground, Mark, Moment, Point, roles_at
-from sattl_envs.worlds import WORLDS
-from sattl_envs.worlds.world import World
 
 _CELLS = 25  # per side, for ground that is no grid
 
 
 def draw_text(moment: Moment) -> str:
-    lines = _with_codes(moment, WORLDS[moment.world]) if moment.world in WORLDS else _with_initials(moment)
+    lines = _with_codes(moment) if moment.scene.ground.atoms else _with_initials(moment)
     return "\n".join([moment.headline, moment.status, *lines, ""])
 
 
-def _with_codes(moment: Moment, world: World) -> list[str]:
+def _with_codes(moment: Moment) -> list[str]:
     """Two letters for each object, in capitals if it is in the formula."""
     (ground, position, heading), roles = moment.scene, roles_at([moment])
-    codes = {name: _codes(world)[name].upper() if role else _codes(world)[name] for name, role in roles}
+    codes = {name: _codes(ground.atoms)[name].upper() if role else _codes(ground.atoms)[name] for name, role in roles}
     objects = {(x, y): name for name, x, y, _ in ground.marks}
     agent = "@" + ("@" if heading is None else ">^<v"[round(heading / (math.pi / 2)) % 4])
     signs = dict.fromkeys(ground.walls, "##") | {at: codes[name] for at, name in objects.items()} | {position: agent}
@@ -59,9 +57,9 @@ def _covers(mark: Mark, point: Point) -> bool:
 
 
 @cache
-def _codes(world: World) -> dict[str, str]:
+def _codes(atoms: tuple[str, ...]) -> dict[str, str]:
     codes: dict[str, str] = {}
-    for name in world.objects:
+    for name in atoms:
         first, _, last = name.partition("_")
         options = (a + b for a, b in product(first + ascii_lowercase, last or name[1:]))
         codes[name] = next(code for code in options if code not in codes.values())

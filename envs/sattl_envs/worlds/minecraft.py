@@ -4,9 +4,10 @@ import hashlib
 
 import numpy as np
 
-from sattl_envs.engine.board import FIRST_OBJECT, FLOOR, Family
+from sattl_envs.worlds.grid.engine.board import FIRST_OBJECT, FLOOR, Family
 from sattl_envs.worlds.minecraft_icons import icons
-from sattl_envs.worlds.world import SYMBOLS, Bytes, Layout, World
+from sattl_envs.worlds.grid.grid import SYMBOLS, Bytes, Layout
+from sattl_envs.worlds.grid.world import GridWorld
 
 _TRAIN = (
     *("axe", "sword", "grass", "soil", "mud", "stone", "lava", "water", "wood", "iron"),
@@ -24,7 +25,7 @@ _POOLS = {"train": _TRAIN, "validation": _VALIDATION, "test": _TEST, "pretrain":
 _SIDE = 9
 
 
-class Minecraft(World):
+class Minecraft(GridWorld):
     name = "minecraft"
     env_id = "sattl/Minecraft-v0"
     actions = ("up", "right", "down", "left")

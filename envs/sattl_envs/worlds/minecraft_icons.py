@@ -5,7 +5,7 @@ from importlib.resources import files
 
 import numpy as np
 
-from sattl_envs.worlds.world import Bytes
+from sattl_envs.worlds.grid.grid import Bytes
 
 _PALETTE = {  # red, green, blue and opacity, for each letter of minecraft_icons.txt
     ".": "00000000",

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from sattl_envs.engine.board import WALL, Family
-from sattl_envs.worlds.world import SYMBOLS, Bytes, Layout, World
+from sattl_envs.worlds.grid.engine.board import WALL, Family
+from sattl_envs.worlds.grid.grid import SYMBOLS, Bytes, Layout
+from sattl_envs.worlds.grid.world import GridWorld
 
 COLOURS = {
     "red": (255, 0, 0),
@@ -34,7 +35,7 @@ _POOLS = {  # for reach tasks, and for the others
 }
 
 
-class MiniGrid(World):
+class MiniGrid(GridWorld):
     name = "minigrid"
     env_id = "sattl/MiniGrid-v0"
     actions = ("left", "right", "forward")

@@ -9,7 +9,7 @@ import numpy as np
 from minigrid.core.world_object import Ball, Box, Key, Lava, Wall
 from minigrid.utils import rendering as draw
 
-from sattl_envs.worlds.world import Bytes
+from sattl_envs.worlds.grid.grid import Bytes
 
 _SIDE, _SUBDIVISIONS = 8, 3
 _STOCK = {"ball": Ball("red"), "key": Key("red"), "box": Box("red"), "lava": Lava()}

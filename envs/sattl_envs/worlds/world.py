@@ -1,116 +1,92 @@
-"""What a world must say about itself. The engine does the rest."""
+"""The interface of a world, and the table of those that have a name."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
+from gymnasium import Space
 
 from sattl.errors import SattlError, require_known
-from sattl_envs.engine.board import FIRST_OBJECT, MAX_SIZE, Family
-from sattl_envs.levels.terrain import Terrain
-from sattl_envs.worlds import mosaic
-
-SYMBOLS = ("+", "-", "|", "&", "U", "true", "end")  # of an instruction
-TRAINING_SIZES = {7: 0.5, 8: 0.1, 9: 0.1, 10: 0.3}
-
-Bytes = NDArray[np.uint8]
-
-
-class Layout(NamedTuple):
-    """How many of each thing a map gets. A pair is an inclusive range, drawn from uniformly."""
-
-    goals: tuple[int, int]
-    hazards: tuple[int, int]  # on avoid maps
-    distractors: tuple[int, int]
-    exits: tuple[int, int]  # on escape maps
-    follow_distractors: tuple[int, int]
-    paving: int = 0  # safety cells on a follow map, its route included
-    walk: tuple[int, int] = (0, 0)  # if set, a follow map is one self-avoiding walk of this many cells
-    palette: tuple[int, int] = (0, 0)  # if set, a follow map's distractors are of this many kinds
-    tries: bool = False  # whether a thing drawn onto a taken cell is lost
+from sattl.machines.rules import Rules
+from sattl.routes.alphabet import Alphabet
+from sattl_envs.batch import Batch
+from sattl_envs.levels.level import Level, Terrain
 
 
 class World(ABC):
+    """A kind of environment, in which batches of episodes can be opened under tasks.
+
+    Most worlds are a `SimulatedWorld`, which needs to say only how it steps.
+
+    Attributes:
+        name: its key in `WORLDS`.
+        env_id: its Gymnasium id.
+        alphabet: every label that it can give, or None if that is not known.
+        actions: the names of its discrete actions, or of the numbers in one continuous action.
+        has_planner: whether its poses can be listed, so that the best plan can be found.
+        fps: steps a second, when people watch.
+        demonstration: the options with which `sattl run` opens it, unless told otherwise.
+        width: the most environments that an evaluation opens at once.
+    """
+
     name: str
     env_id: str
-    actions: tuple[str, ...]
-    objects: tuple[str, ...]
-    splits: tuple[str, ...]
-    turns: bool  # whether the agent has a heading, or moves by the compass
-    beyond: int  # the tile seen past the wall
-    vocabulary: tuple[str, ...] = ()  # if there is one, instructions are token ids and not tiles
-    fps = 4  # steps a second, when people watch
-    early_sizes: dict[int, float] = TRAINING_SIZES  # for the first 40% of training
-
-    # Where in an instruction each of the four literals (two of safety, two of the goal) has its sign.
-    # Its object follows the sign, and a connective precedes each second literal.
-    signs: tuple[int, int, int, int]
-    until: int
+    alphabet: Alphabet | None
+    actions: tuple[str, ...] = ()
+    has_planner = False
+    fps = 20
+    demonstration: Mapping[str, Any] = {}
+    width = 512
 
     @abstractmethod
-    def pool(self, split: str, family: Family) -> tuple[str, ...]:
-        """The objects from which tasks of `family` are made in `split`."""
+    def observation_space(self) -> Space:
+        """What one environment observes."""
 
     @abstractmethod
-    def horizon(self, size: int) -> int: ...
+    def action_space(self) -> Space:
+        """What one environment does."""
 
     @abstractmethod
-    def layout(self, size: int) -> Layout: ...
+    def open(self, count: int, formula: Any = None, rules: Rules | None = None, **options: Any) -> Batch:
+        """A batch of environments, which must be reset before it is stepped.
+
+        Args:
+            count: how many.
+            formula: one task, a list, a sampler or a `Generated`. By default the world's own tasks, if it has any.
+            rules: how tasks are turned into rewards.
+            options: the world's own, such as the size of its maps.
+        """
 
     @abstractmethod
-    def symbol(self, name: str) -> int:
-        """The instruction entry for one of `SYMBOLS`."""
-
-    @abstractmethod
-    def spell(self, name: str) -> tuple[int, ...]:
-        """The instruction entries that name an object."""
-
-    @abstractmethod
-    def draw_tiles(self) -> Bytes: ...
-
-    def icon(self, name: str) -> Bytes | None:
-        """A picture that people recognise, if the world has one: [side, side, 4], with opacity, and in few colours."""
-        return None
-
-    @cached_property
-    def atlas(self) -> Bytes:
-        """The image of each tile index: [tiles, height, width, channels]."""
-        atlas = self.draw_tiles()
-        atlas.setflags(write=False)
-        return atlas
+    def open_levels(self, levels: Sequence[Level], formula: Any = None) -> Batch:
+        """A batch in which an episode has just begun on each level, under its own formula or else under `formula`."""
 
     def terrain(self) -> Terrain:
-        return Terrain(self.objects, range(3, MAX_SIZE + 1), walled=True, turns=self.turns)
+        """What its levels may hold."""
+        raise SattlError(f"{self.name} has no levels")
 
-    def tile(self, name: str) -> int:
-        return FIRST_OBJECT + self.objects.index(name)
+    @property
+    def atoms(self) -> tuple[str, ...]:
+        """The names that formulas can use, as far as they are known."""
+        return self.alphabet.atoms if self.alphabet else ()
 
-    def tiles_in(self, split: str) -> list[int]:
-        """Every tile that an observation of `split` can hold."""
-        shown = {name for family in Family for name in self.pool(split, family)}
-        hidden = {self.tile(name) for name in self.objects if name not in shown}
-        return [tile for tile in range(len(self.atlas)) if tile not in hidden]
+    def atoms_by_use(self) -> dict[str, Any]:
+        """Its atoms as `sattl objects` lists them: lists of names, in nested dictionaries."""
+        return {"atoms": self.atoms}
 
-    def pixels(self, tiles: Bytes) -> Bytes:
-        """The picture of tile indices [..., rows, columns], as [..., height, width, channels]."""
-        *batch, rows, columns = tiles.shape
-        count, side, _, channels = self.atlas.shape
-        if tiles.max() >= count:
-            raise SattlError(f"{self.name} has no tile {tiles.max()}")
-        strips = np.ascontiguousarray(tiles).reshape(-1, columns)
-        picture = np.empty((*batch, rows * side, columns * side, channels), np.uint8)
-        mosaic.lay(strips, self.atlas.reshape(count, side, -1), picture.reshape(len(strips), -1))
-        return picture
+    def benchmarks(self) -> dict[str, tuple[int, dict[str, Any]]]:
+        """What `sattl bench` times: by title, a number of environments and the options to open them with."""
+        return {"1,024": (1024, {})}
 
-    def __reduce__(self) -> tuple[object, ...]:
-        return find_world, (self.name,)
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """One from the table stays the table's in a copy."""
+        return (find_world, (self.name,)) if WORLDS.get(self.name) is self else super().__reduce_ex__(protocol)
 
 
 WORLDS: dict[str, World] = {}  # the package fills it
 
 
 def find_world(name: str) -> World:
+    """The world of that name."""
     require_known("world", name, WORLDS)
     return WORLDS[name]

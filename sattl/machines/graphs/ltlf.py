@@ -71,6 +71,8 @@ class LtlfMachine(GraphMachine):
         ]
         paid = np.stack([midway, timed_out, terminated], 1)
         distances = np.where(to_finishing == UNREACHABLE, to_satisfying, to_finishing)
+        if self.finish == "end" and distances[0] == 1 and not transitions.is_entered(0):
+            distances[0] = 0  # the start rejects only because the trace is empty, so to leave it is no progress
         super().__init__(formula, rules, transitions, 0, payments, paid, distances)
 
 

@@ -37,6 +37,11 @@ class Transitions(NamedTuple):
         shorten(self.tests, self.roots, self.targets, distances)
         return distances
 
+    def is_entered(self, state: int) -> bool:
+        """Whether any step leads to a state."""
+        references = np.concatenate([self.roots, self.tests[:, 1:].ravel()])
+        return state in self.targets[~references[references < 0]]
+
     def has_loop(self) -> NDArray[np.bool_]:
         """Per state, whether some label leaves it as it is."""
         tests, targets = self.tests.tolist(), self.targets.tolist()

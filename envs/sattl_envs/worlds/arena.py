@@ -1,0 +1,90 @@
+"""A world whose dynamics are three compiled functions, as those of the field's benchmarks are."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import ArrayLike, NDArray
+
+from sattl.episodes.runner import WorldStep
+from sattl.episodes.seeds import Mask, Seed, seed_streams, unseeded_streams
+from sattl.routes.alphabet import Alphabet
+from sattl_envs.arguments import checked_choices, checked_numbers
+from sattl_envs.batch import Observations
+from sattl_envs.levels.level import Level
+from sattl_envs.worlds.simulated import SimulatedWorld, Simulator
+
+
+class Arena(SimulatedWorld):
+    """Its kernel is a module of three functions, which work in place on a row per environment:
+
+    - `place(states, streams, which)` begins episodes, with each environment's stream of random numbers;
+    - `move(states, actions, which, held, left)` steps. It sets a bit of `held` per atom that holds, in the order of
+      `alphabet.atoms`, and `left` where the episode terminates;
+    - `look(states, *observations)` fills an array per key of the observation.
+
+    Attributes:
+        state: the type of one environment's row.
+        continuous: whether an action is a number from -1 to 1 for each of `actions`, and not a choice among them.
+    """
+
+    alphabet: Alphabet
+    kernel: Any
+    state: np.dtype
+    continuous = False
+
+    @abstractmethod
+    def state_of(self, level: Level) -> ArrayLike:
+        """The row in which a level begins."""
+
+    def action_space(self) -> spaces.Space:
+        count = len(self.actions)
+        return spaces.Box(-1, 1, (count,), np.float32) if self.continuous else spaces.Discrete(count)
+
+    def simulate(self, count: int) -> Simulator:
+        return _ArenaSimulator(self, count)
+
+
+class _ArenaSimulator(Simulator):
+    def __init__(self, arena: Arena, count: int) -> None:
+        self.arena = arena
+        self.labels = list(arena.alphabet.labels)
+        self.states = np.zeros(count, arena.state)
+        self.streams = unseeded_streams(count)
+        self.steps = np.zeros(count, np.int64)
+        self._space: Any = arena.observation_space()
+        bits = {atom: 1 << place for place, atom in enumerate(arena.atoms)}
+        self._numbers = np.zeros(1 << len(bits), np.int64)  # of the labels, by the atoms that hold
+        for number, label in enumerate(self.labels):
+            self._numbers[sum(bits[atom] for atom in label)] = number
+
+    def reset(self, seed: Seed, which: Mask) -> None:
+        seed_streams(self.streams, seed, which)
+        self.arena.kernel.place(self.states, self.streams, which)
+        self.steps[which] = 0
+
+    def step(self, actions: ArrayLike, which: Mask) -> WorldStep:
+        count = len(self.states)
+        check = checked_numbers if self.arena.continuous else checked_choices
+        held = np.zeros(count, np.int64)
+        left = np.zeros(count, bool)
+        self.arena.kernel.move(self.states, check(actions, self.arena.actions, count), which, held, left)
+        self.steps += which
+        return WorldStep(self._numbers.take(held), left, which & (self.steps >= self.arena.horizon))
+
+    def observe(self) -> Observations:
+        is_dict = isinstance(self._space, spaces.Dict)
+        parts = self._space.values() if is_dict else [self._space]
+        arrays = [np.empty((len(self.states), *part.shape), part.dtype) for part in parts]
+        self.arena.kernel.look(self.states, *arrays)
+        return dict(zip(self._space, arrays, strict=True)) if is_dict else arrays[0]
+
+    def state(self, env: int) -> NDArray:
+        return self.states[env].copy()
+
+    def load(self, env: int, level: Level) -> None:
+        self.states[env] = self.arena.state_of(level)
+
+    def arrays(self) -> dict[str, NDArray]:
+        return {"states": self.states, "streams": self.streams, "steps": self.steps}

@@ -1,0 +1,220 @@
+"""Steps a range of environments: move, read the label, look up the machine's table, reset, observe.
+
+It does what `Runner` would do with the same labels, from tables that were recorded from the same machines.
+"""
+
+from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memcpy, memset
+
+from sattl_envs.worlds.grid.engine.board cimport (
+    ADVANCE, AGENT, COMPOSITE, FAIL, FINISH, FIRST_OBJECT, GOAL, INSTRUCTION_LENGTH, LAPSE, MAX_LETTERS, MAX_TILES,
+    NAME_WORDS, OVER, PADDING, VIEW, VIOLATION, Board, Episode, Layout, Pool, Shape, State, agent_row, below, moved,
+    offset, seen_offset,
+)
+from sattl_envs.worlds.grid.engine.fair cimport lay_fair
+from sattl_envs.worlds.grid.engine.layouts cimport lay_atomic
+from sattl_envs.worlds.randomness cimport next_uniform
+
+import numpy as np
+
+
+cdef enum:  # the rows of a step's flags, in the order of the fields of `Scores`
+    TERMINATED, TRUNCATED, FINISHED, FAILED, VIOLATED, ACCEPTING, PROGRESSED
+
+
+cdef class Engine:
+    """Works in place on arrays that NumPy owns. Threads may work on different ranges at once."""
+
+    cdef const Layout[::1] layouts
+    cdef const Shape[::1] shapes
+    cdef const State[::1] states
+    cdef const Pool[::1] pools
+    cdef const uint8_t[:, ::1] words  # per tile, the instruction entries that name it
+    cdef Episode[::1] episodes
+    cdef uint8_t[:, ::1] grids
+    cdef const int32_t[:, ::1] orders  # if there are any: per environment, the next episode's shape, then its objects
+    cdef uint8_t[::1] is_text_stale  # per environment: its task has changed since `describe`
+    cdef bint turns
+    cdef uint8_t beyond
+    cdef double[9] rewards  # by outcome
+    cdef int32_t attempts
+
+    def __init__(self, tables, episodes, grids, orders, world, rewards, attempts):
+        self.layouts, self.shapes, self.states, self.pools, self.words = tables
+        self.episodes = episodes
+        self.grids = grids
+        self.orders = orders
+        self.is_text_stale = np.ones(len(episodes), np.uint8)
+        self.turns = world.turns
+        self.beyond = world.beyond
+        self.rewards = rewards
+        self.attempts = attempts
+
+    def reset(self, const uint8_t[::1] which, int32_t[::1] scratch):
+        """Returns whether every map could be built."""
+        cdef Py_ssize_t env
+        cdef bint built = True
+        with nogil:
+            for env in range(self.episodes.shape[0]):
+                if which[env]:
+                    built &= self.begin(env, &scratch[0])
+        return built
+
+    def observe(self, uint8_t[:, ::1] observations, Py_ssize_t first=0):
+        """Fill a row for each environment from the `first` on."""
+        cdef Py_ssize_t row
+        with nogil:
+            for row in range(observations.shape[0]):
+                self.look(first + row, &observations[row, 0])
+
+    def instruct_afresh(self, const Py_ssize_t[::1] envs):
+        """For episodes that were written from outside."""
+        cdef Py_ssize_t index
+        cdef Episode* episode
+        for index in range(envs.shape[0]):
+            episode = &self.episodes[envs[index]]
+            self.instruct(episode, &self.states[self.shapes[episode.shape].first_state])
+            self.is_text_stale[envs[index]] = True
+
+    def describe(self, texts, shapes, tuple names):
+        """Write anew the text of each task that has changed. `names` has one for each tile."""
+        cdef Py_ssize_t env, place
+        cdef const Episode* episode
+        cdef list pieces
+        for env in range(self.episodes.shape[0]):
+            if self.is_text_stale[env]:
+                episode = &self.episodes[env]
+                pieces = (<list> shapes[episode.shape].phrases[episode.state])[:]
+                for place in range(1, len(pieces), 2):
+                    pieces[place] = names[episode.tile_of[<Py_ssize_t> pieces[place]]]
+                texts[env] = "".join(pieces)
+                self.is_text_stale[env] = False
+
+    def step(
+        self, Py_ssize_t start, Py_ssize_t stop, int32_t[::1] scratch, const int64_t[::1] actions, bint restart,
+        int32_t cut, uint8_t[:, ::1] observations, double[::1] rewards, uint8_t[:, ::1] flags, int64_t[:, ::1] counts,
+    ):
+        """Fill the fields of a `Transition`, whose flags begin false. Returns whether every map could be built."""
+        cdef Py_ssize_t env
+        cdef Episode* episode
+        cdef const State* states
+        cdef const State* before
+        cdef uint8_t outcome, tile
+        cdef bint built = True
+        with nogil:
+            for env in range(start, stop):
+                episode = &self.episodes[env]
+                states = &self.states[self.shapes[episode.shape].first_state]
+                before = &states[episode.state]
+                rewards[env] = counts[2, env] = 0
+                if not episode.ended:
+                    tile = self.move(env, <int32_t> actions[env])
+                    outcome = self.read(env, states, tile)
+                    rewards[env] = self.rewards[outcome]
+                    counts[2, env] = max(tile - FIRST_OBJECT + 1, 0)
+                    flags[VIOLATED, env] = outcome == VIOLATION or outcome == FAIL
+                    if outcome == FINISH or outcome == FAIL or outcome == LAPSE:
+                        episode.ended = flags[TERMINATED, env] = True
+                        flags[FINISHED if outcome == FINISH else FAILED, env] = True
+                    if episode.steps >= episode.horizon or episode.steps >= cut:
+                        episode.ended = flags[TRUNCATED, env] = True
+                    if states[episode.state].node != before.node and not episode.ended:
+                        flags[PROGRESSED, env] = True
+                elif restart:
+                    built &= self.begin(env, &scratch[0])
+                else:
+                    flags[FINISHED, env] = before.outcome[0] == OVER
+                    flags[FAILED, env] = before.outcome[0] == LAPSE
+                counts[0, env] = episode.violations
+                counts[1, env] = episode.completed
+                self.look(env, &observations[env, 0])
+        return built
+
+    cdef inline uint8_t move(self, Py_ssize_t env, int32_t action) noexcept nogil:
+        """Returns the tile that the agent then stands on."""
+        cdef Episode* episode = &self.episodes[env]
+        cdef const uint8_t* grid = &self.grids[env, 0]
+        cdef int32_t pose = 4 * episode.cell + episode.heading
+        pose = moved(grid, episode.size + 2 * PADDING, self.turns, pose, action)
+        episode.cell = pose >> 2
+        episode.heading = pose & 3
+        episode.steps += 1
+        return grid[episode.cell]
+
+    cdef inline uint8_t read(self, Py_ssize_t env, const State* states, uint8_t tile) noexcept nogil:
+        """Step the episode's machine on a tile's label, and return the outcome."""
+        cdef Episode* episode = &self.episodes[env]
+        cdef int32_t column = episode.letter_of[tile] + MAX_LETTERS * (episode.steps >= episode.horizon)
+        cdef uint8_t outcome = states[episode.state].outcome[column]
+        cdef int32_t successor = states[episode.state].successor[column]
+        episode.violations += outcome == VIOLATION or outcome == FAIL
+        episode.completed += outcome == GOAL or outcome == ADVANCE or outcome == FINISH
+        if successor != episode.state:
+            episode.state = successor
+            self.is_text_stale[env] = True
+            if outcome != FINISH and outcome != FAIL and outcome != LAPSE:
+                self.instruct(episode, &states[successor])
+        return outcome
+
+    cdef inline void instruct(self, Episode* episode, const State* state) noexcept nogil:
+        cdef int32_t index, entry, slot, word
+        for index in range(INSTRUCTION_LENGTH):
+            entry = state.template[index]
+            if entry < 0:
+                slot, word = ~entry // NAME_WORDS, ~entry % NAME_WORDS
+                entry = self.words[episode.tile_of[1 + slot], word]
+            episode.instruction[index] = entry
+
+    cdef inline void look(self, Py_ssize_t env, uint8_t* observation) noexcept nogil:
+        """The instruction, then the view row by row."""
+        cdef const Episode* episode = &self.episodes[env]
+        cdef int32_t row, column, heading = episode.heading, stride = episode.size + 2 * PADDING
+        cdef bint turns = self.turns
+        cdef const uint8_t* line = &self.grids[env, episode.cell] + seen_offset(heading, stride, turns, 0, 0)
+        cdef Py_ssize_t ahead = offset(heading, stride), rightwards = offset(heading + 1, stride)
+        memcpy(observation, episode.instruction, INSTRUCTION_LENGTH)
+        observation += INSTRUCTION_LENGTH
+        for row in range(VIEW):
+            if turns:
+                for column in range(VIEW):
+                    observation[VIEW * row + column] = line[column * rightwards]
+            else:
+                memcpy(observation + VIEW * row, line, VIEW)
+            line -= ahead
+        observation[VIEW * agent_row(turns) + VIEW // 2] = AGENT
+
+    cdef bint begin(self, Py_ssize_t env, int32_t* scratch) noexcept nogil:
+        """Draw a size, a shape, its objects and a map."""
+        cdef Episode* episode = &self.episodes[env]
+        cdef const Pool* pool
+        cdef Board board
+        cdef int32_t slot, layout = 0, shape = 0
+        cdef uint8_t tile
+        cdef double draw = next_uniform(&episode.random, 0, 1)
+        while draw >= self.layouts[layout].threshold:
+            layout += 1
+        draw = next_uniform(&episode.random, 0, 1)
+        while self.orders is None and draw >= self.shapes[shape].threshold:
+            shape += 1
+        if self.orders is not None:
+            shape = self.orders[env, 0]
+        board.episode, board.grid = episode, &self.grids[env, 0]
+        board.layout, board.shape = &self.layouts[layout], &self.shapes[shape]
+        board.states, board.distractors = &self.states[board.shape.first_state], &self.pools[board.shape.distractors]
+        board.stride, board.turns, board.beyond = board.layout.size + 2 * PADDING, self.turns, self.beyond
+
+        episode.shape, episode.size, episode.horizon = shape, board.layout.size, board.layout.horizon
+        episode.state = episode.steps = episode.violations = episode.completed = episode.ended = 0
+        memset(episode.letter_of, 0, MAX_TILES)
+        for slot in range(board.shape.slots):
+            pool = &self.pools[board.shape.pools[slot]]
+            tile = pool.tiles[below(episode, pool.count)] if self.orders is None else self.orders[env, 1 + slot]
+            while episode.letter_of[tile]:
+                tile = pool.tiles[below(episode, pool.count)]
+            episode.letter_of[tile], episode.tile_of[slot + 1] = slot + 1, tile
+        self.instruct(episode, board.states)
+        self.is_text_stale[env] = True
+        if board.shape.family == COMPOSITE:
+            return lay_fair(&board, self.attempts, scratch)
+        lay_atomic(&board)
+        return True

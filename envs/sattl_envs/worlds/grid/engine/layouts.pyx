@@ -1,0 +1,188 @@
+"""Maps for the four families of atomic task. A clean route is reserved first, and the rest scattered."""
+
+from libc.stdint cimport int16_t, int32_t, uint8_t, uint64_t
+from libc.stdlib cimport abs
+from libc.string cimport memset
+
+from sattl_envs.worlds.grid.engine.board cimport (
+    AVOID, ESCAPE, FLOOR, FOLLOW, MAX_AREA, PADDING, WALL, Board, Episode, Layout, below, offset, random_cell,
+    within,
+)
+
+
+cdef void lay_atomic(Board* board) noexcept nogil:
+    cdef Episode* episode = board.episode
+    cdef const Layout* layout = board.layout
+    cdef bint follow = board.shape.family == FOLLOW
+    cdef uint8_t reserved[MAX_AREA]
+    cdef int16_t path[MAX_AREA]
+    cdef int32_t length, index, area = board.stride * board.stride
+    cdef Tiles goals, tiles
+    clear(board)
+    if board.shape.family == ESCAPE:
+        lay_escape(board)
+        return
+
+    memset(reserved, 0, area)
+    if follow and layout.walk.most:
+        length = wander(board, within(episode, layout.walk), reserved, path)
+    else:
+        length = find_path(board, episode.cell, other_cell(board), reserved, path)
+    memset(reserved, 0, area)
+    tiles_of(board, board.shape.paving, &tiles)
+    for index in range(length - 1):
+        reserved[path[index]] = True
+        if follow:
+            board.grid[path[index]] = pick(episode, &tiles)
+    tiles_of(board, board.shape.goals, &goals)
+    board.grid[path[length - 1]] = pick(episode, &goals)
+    scatter(board, within(episode, layout.goals) - 1, &goals, NULL, False)
+
+    if follow:
+        scatter(board, layout.paving - (length - 1), &tiles, NULL, layout.tries)
+    elif board.shape.family == AVOID:
+        tiles_of(board, board.shape.hazards, &tiles)
+        scatter(board, within(episode, layout.hazards), &tiles, reserved, layout.tries)
+    distractor_tiles(board, within(episode, layout.palette) if follow else 0, &tiles)
+    cdef int32_t distractors = within(episode, layout.follow_distractors if follow else layout.distractors)
+    scatter(board, distractors, &tiles, NULL, layout.tries)
+
+
+cdef void lay_escape(Board* board) noexcept nogil:
+    cdef int32_t row, column, cell, exits = within(board.episode, board.layout.exits)
+    cdef Tiles cover
+    tiles_of(board, board.shape.hazards, &cover)
+    for row in range(PADDING + 1, PADDING + board.layout.size - 1):
+        for column in range(PADDING + 1, PADDING + board.layout.size - 1):
+            board.grid[row * board.stride + column] = pick(board.episode, &cover)
+    while exits:
+        cell = other_cell(board)
+        exits -= board.grid[cell] != FLOOR
+        board.grid[cell] = FLOOR
+
+
+cdef void clear(Board* board) noexcept nogil:
+    """Lay an empty walled map, and put the agent on it."""
+    cdef int32_t row, size = board.layout.size
+    cdef uint8_t* line
+    memset(board.grid, board.beyond, board.stride * board.stride)
+    for row in range(size):
+        line = board.grid + (PADDING + row) * board.stride + PADDING
+        memset(line, FLOOR if 0 < row < size - 1 else WALL, size)
+        line[0] = line[size - 1] = WALL
+    board.episode.cell = random_cell(board)
+    board.episode.heading = below(board.episode, 4) if board.turns else 0
+
+
+cdef inline int32_t other_cell(Board* board) noexcept nogil:
+    cdef int32_t cell = board.episode.cell
+    while cell == board.episode.cell:
+        cell = random_cell(board)
+    return cell
+
+
+cdef inline uint8_t pick(Episode* episode, const Tiles* tiles) noexcept nogil:
+    return tiles.items[below(episode, tiles.count) if tiles.count > 1 else 0]
+
+
+cdef void tiles_of(Board* board, uint64_t letters, Tiles* tiles) noexcept nogil:
+    cdef int32_t letter
+    tiles.count = 0
+    for letter in range(board.shape.slots + 1):
+        if letters >> letter & 1:
+            tiles.items[tiles.count] = board.episode.tile_of[letter]
+            tiles.count += 1
+
+
+cdef void distractor_tiles(Board* board, int32_t kinds, Tiles* tiles) noexcept nogil:
+    """The objects of the pool that the task does not name; only `kinds` of them, if that is not 0."""
+    cdef int32_t index, other
+    tiles.count = 0
+    for index in range(board.distractors.count):
+        tiles.items[tiles.count] = board.distractors.tiles[index]
+        tiles.count += board.episode.letter_of[board.distractors.tiles[index]] == 0
+    if 0 < kinds < tiles.count:
+        for index in range(kinds):
+            other = index + below(board.episode, tiles.count - index)
+            tiles.items[index], tiles.items[other] = tiles.items[other], tiles.items[index]
+        tiles.count = kinds
+
+
+cdef inline bint is_free(Board* board, int32_t cell, const uint8_t* reserved) noexcept nogil:
+    return (board.grid[cell] == FLOOR) & (cell != board.episode.cell) & (reserved == NULL or not reserved[cell])
+
+
+cdef void scatter(Board* board, int32_t count, const Tiles* tiles, const uint8_t* reserved, bint tries) noexcept nogil:
+    """Put objects on `count` free cells, or on as many as there are. With `tries`, a miss is lost."""
+    cdef int16_t free[MAX_AREA]
+    cdef int32_t index, row, column, cell, spaces = 0
+    if count <= 0 or not tiles.count:
+        return
+    if tries:
+        for _ in range(count):
+            cell = random_cell(board)
+            if is_free(board, cell, reserved):
+                board.grid[cell] = pick(board.episode, tiles)
+        return
+    for row in range(PADDING + 1, PADDING + board.layout.size - 1):
+        for column in range(PADDING + 1, PADDING + board.layout.size - 1):
+            free[spaces] = row * board.stride + column
+            spaces += is_free(board, free[spaces], reserved)
+    for _ in range(min(count, spaces)):
+        index = below(board.episode, spaces)
+        board.grid[free[index]] = pick(board.episode, tiles)
+        spaces -= 1
+        free[index] = free[spaces]
+
+
+cdef inline int32_t open_neighbours(Board* board, int32_t cell, const uint8_t* closed, int32_t* found) noexcept nogil:
+    cdef int32_t heading, count = 0
+    for heading in range(4):
+        found[count] = cell + offset(heading, board.stride)
+        count += (board.grid[found[count]] != WALL) & (not closed[found[count]])
+    return count
+
+
+cdef int32_t wander(Board* board, int32_t cells, uint8_t* closed, int16_t* path) noexcept nogil:
+    """A self-avoiding walk from the agent, cut short if it traps itself. Returns its length."""
+    cdef int32_t options[4]
+    cdef int32_t count, length = 1
+    path[0] = board.episode.cell
+    while length < cells:
+        closed[path[length - 1]] = True
+        count = open_neighbours(board, path[length - 1], closed, options)
+        if not count:
+            break
+        path[length] = options[below(board.episode, count)]
+        length += 1
+    return length
+
+
+cdef int32_t find_path(Board* board, int32_t start, int32_t end, uint8_t* closed, int16_t* path) noexcept nogil:
+    """A random self-avoiding path that keeps off `closed`. Returns its length, or 0 if there is none.
+
+    It is a depth-first search in which each step is the better of two random neighbours, the better
+    being the nearer to `end`. It closes the cells that it tries.
+    """
+    cdef int32_t options[4]
+    cdef int32_t count, cell, rival, length = 1
+    path[0] = start
+    closed[start] = True
+    while length and path[length - 1] != end:
+        count = open_neighbours(board, path[length - 1], closed, options)
+        if not count:
+            length -= 1
+            continue
+        cell = below(board.episode, count)
+        rival = options[(cell + 1 + below(board.episode, count - 1)) % count]
+        cell = options[cell]
+        if distance(rival, end, board.stride) < distance(cell, end, board.stride):
+            cell = rival
+        closed[cell] = True
+        path[length] = cell
+        length += 1
+    return length
+
+
+cdef inline int32_t distance(int32_t cell, int32_t other, int32_t stride) noexcept nogil:
+    return abs(cell // stride - other // stride) + abs(cell % stride - other % stride)

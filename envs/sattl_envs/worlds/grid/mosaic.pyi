@@ -1,0 +1,3 @@
+from sattl_envs.worlds.grid.grid import Bytes
+
+def lay(tiles: Bytes, atlas: Bytes, pictures: Bytes) -> None: ...

@@ -1,0 +1,121 @@
+"""From a grid world's options to a batch. Everything is checked here, at construction."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
+from typing import Any
+
+from sattl.episodes.tasks import Tasks
+from sattl.errors import LimitError, SattlError, require_known
+from sattl.logic.ltlf import Ltlf
+from sattl.logic.parser import parse
+from sattl.logic.syntax import Formula
+from sattl.machines.rewards import Rewards
+from sattl.routes.generation import Generated
+from sattl_envs.worlds.grid.batch import GridBatch, Unplaceable
+from sattl_envs.worlds.grid.engine.board import Family
+from sattl_envs.worlds.grid.grid import Grid, Sizes, size_weights
+from sattl_envs.worlds.grid.tasks import families as drawn
+from sattl_envs.worlds.grid.tasks.families import FAMILIES, Composite, Control, Mixed, WorldsOwn
+from sattl_envs.worlds.grid.tasks.shape import GridFormula, Shape
+
+
+def open_batch(
+    world: Grid,
+    count: int,
+    formula: Any,
+    rewards: Rewards,
+    *,
+    split: str = "train",
+    size: Sizes = None,
+    families: Sequence[str] | None = None,
+    **options: Any,
+) -> GridBatch:
+    """A batch of `count` environments. docs/worlds.md describes the arguments, and `options` go to `GridBatch`."""
+    sizes = size_weights(size)
+    require_known(f"{world.name} split", split, world.splits)
+    tasks = None if isinstance(formula, WorldsOwn) else Tasks(formula, _parsed)
+    kinds = _checked_families(families, split, formula)
+    make = partial(GridBatch, world, sizes=sizes, count=count, rewards=rewards, **options)
+    if tasks is None:
+        return make(_shapes(world, split, formula, kinds, tuple(sizes)))
+    if tasks.sampler is None:
+        shapes = _shapes(world, split, tasks.listed, kinds, tuple(sizes))
+        return make(shapes, only_formula=tasks.listed[0] if tasks.is_single else None)
+    first = _slotted_shape(world, split, tuple(sizes), parse("F s0"))  # the engine needs one before any is drawn
+    return make([first], draw=partial(_draw, world, split, tuple(sizes), tasks))
+
+
+def _checked_families(families: Sequence[str] | None, split: str, formula: object) -> tuple[str, ...]:
+    if families is None:
+        return ("reach",) if split == "pretrain" else tuple(FAMILIES)
+    if not isinstance(formula, Composite | Mixed | None):
+        raise SattlError("families chooses among sampled tasks, so it cannot go with a given formula")
+    if isinstance(families, str) or not isinstance(families, Sequence) or not families:
+        raise SattlError(f"families must be a list of some of {', '.join(FAMILIES)}, not {families!r}")
+    for name in families:
+        require_known("family", name, FAMILIES)
+    return tuple(dict.fromkeys(families))
+
+
+@lru_cache(maxsize=32)
+def _shapes(world: Grid, split: str, tasks: Any, families: tuple[str, ...], sizes: tuple[int, ...]) -> list[Shape]:
+    if tasks is None:
+        return drawn.atomic_shapes(world, split, families)
+    if isinstance(tasks, Control):
+        return [drawn.control_shape(world, split, tasks)]
+    if isinstance(tasks, Composite):
+        return drawn.composite_shapes(world, split, families, tasks, lambda shape: _fits(world, shape, sizes))
+    if isinstance(tasks, Generated):
+        return [_placeable(world, shape, sizes) for shape in drawn.generated_shapes(world, split, tasks)]
+    if isinstance(tasks, Mixed):
+        others, generated = (_shapes(world, split, part, families, sizes) for part in (tasks.tasks, tasks.generated))
+        return drawn.weighed(others, 1 - tasks.share) + drawn.weighed(generated, tasks.share)
+    return [_placeable(world, drawn.fixed_shape(world, split, formula), sizes) for formula in tasks]
+
+
+def _parsed(formula: object) -> GridFormula:
+    if not isinstance(formula, Formula | Ltlf | str):
+        raise SattlError(
+            "formula must be SATTL text, what parse or parse_ltlf returns, a list of those, a function that draws one, "
+            f"a Composite or a Generated; not {formula!r}"
+        )
+    return parse(formula) if isinstance(formula, str) else formula
+
+
+def _draw(
+    world: Grid, split: str, sizes: tuple[int, ...], tasks: Tasks[GridFormula], word: int
+) -> tuple[Shape, list[int]]:
+    """Formulas that differ only in their objects share a shape, so that few are ever compiled."""
+    slotted, tiles = drawn.over_slots(world, tasks.draw(word))
+    return _slotted_shape(world, split, sizes, slotted), tiles
+
+
+@lru_cache(maxsize=1024)
+def _slotted_shape(world: Grid, split: str, sizes: tuple[int, ...], formula: GridFormula) -> Shape:
+    return _placeable(world, drawn.slotted_shape(world, split, formula), sizes)
+
+
+def _placeable(world: Grid, shape: Shape, sizes: tuple[int, ...]) -> Shape:
+    """On fair maps if it can be, and otherwise on maps that can be solved."""
+    try:
+        for candidate in (shape, replace(shape, lenient=True)):
+            if _fits(world, candidate, sizes):
+                return candidate
+    except LimitError as error:
+        raise SattlError(f"the formula is too large for a world: {error}") from None
+    raise SattlError(
+        f"the formula cannot be placed: no map of size {min(sizes)} was found on which it can be finished without "
+        "a violation. Use a larger size, or fewer tasks."
+    )
+
+
+def _fits(world: Grid, shape: Shape, sizes: tuple[int, ...]) -> bool:
+    """Whether maps come easily enough that a reset, which tries 25 times as long, will not fail."""
+    if shape.family != Family.COMPOSITE:
+        return True
+    try:
+        GridBatch(world, [shape], {min(sizes): 1.0}, count=8, attempts=200).reset(seed=0)
+    except Unplaceable:
+        return False
+    return True

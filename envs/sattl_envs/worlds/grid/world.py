@@ -1,0 +1,76 @@
+"""A grid as a `World`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from sattl.errors import SattlError, require_known
+from sattl.hardware import usable_cores
+from sattl.logic.parser import as_formula
+from sattl.machines.rewards import PAPER_REWARDS
+from sattl.machines.rules import Rules
+from sattl.routes.alphabet import Alphabet
+from sattl_envs.levels.level import Level, Terrain
+from sattl_envs.worlds.grid.batch import GridBatch
+from sattl_envs.worlds.grid.engine.board import MAX_SIZE, Family
+from sattl_envs.worlds.grid.grid import Grid
+from sattl_envs.worlds.grid.observations import TileObservations
+from sattl_envs.worlds.grid.scenario import open_batch
+from sattl_envs.worlds.world import World
+
+_OPTIONS = ("split", "size", "families", "observation", "threads")
+
+
+class GridWorld(Grid, World):
+    """Its maps are made for each episode's task, and one engine both steps and scores them."""
+
+    has_planner = True
+    fps = 4
+    demonstration = {"size": 10}  # noqa: RUF012
+    width = 8192
+
+    @cached_property
+    def alphabet(self) -> Alphabet:  # type: ignore[override]
+        """The floor, and then each object."""
+        return Alphabet.one_at_a_time(self.name, self.objects)
+
+    def observation_space(self) -> spaces.Space:
+        return TileObservations(self, "tiles").space()
+
+    def action_space(self) -> spaces.Space:
+        return spaces.Discrete(len(self.actions))
+
+    def open(self, count: int, formula: Any = None, rules: Rules | None = None, **options: Any) -> GridBatch:
+        rules = rules or Rules()
+        for name in options:
+            require_known(f"{self.name} option", name, _OPTIONS)
+        if rules != Rules(rewards=rules.rewards):
+            raise SattlError(f"{self.name} takes rewards, and no other rule. For another, wrap it in a TaskWrapper.")
+        return open_batch(self, count, formula, rules.rewards or PAPER_REWARDS, **options)
+
+    def open_levels(self, levels: Sequence[Level], formula: Any = None) -> GridBatch:
+        batch = self.open(len(levels))
+        tasked = [replace(one, formula=as_formula(formula)) if formula and not one.formula else one for one in levels]
+        batch.load(np.arange(len(levels)), tasked)
+        return batch
+
+    def terrain(self) -> Terrain:
+        return Terrain(self.objects, range(3, MAX_SIZE + 1), walled=True, turns=self.turns)
+
+    def atoms_by_use(self) -> dict[str, Any]:
+        return {
+            split: {"reach": self.pool(split, Family.REACH), "others": self.pool(split, Family.AVOID)}
+            for split in self.splits
+        }
+
+    def benchmarks(self) -> dict[str, tuple[int, dict[str, Any]]]:
+        threads = min(usable_cores(), 8)
+        return {
+            "1,024 in tiles": (1024, {}),
+            "256 in pixels": (256, {"observation": "pixels"}),
+            f"65,536 in tiles, threads={threads}": (65_536, {"threads": threads}),
+        }

@@ -1,0 +1,257 @@
+"""Any Gymnasium environment, with a labeller, as a world."""
+
+import math
+import multiprocessing
+import sys
+import time
+import traceback
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import gymnasium
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sattl.episodes.labelling import Labeller, Labelling, propositions_in
+from sattl.episodes.runner import WorldStep
+from sattl.episodes.seeds import Mask, Seed, seed_streams, unseeded_streams
+from sattl.episodes.tasks import CompiledTask
+from sattl.errors import SattlError
+from sattl.logic.labels import Label
+from sattl.routes.alphabet import Alphabet
+from sattl.wrappers.flattening import Flattening
+from sattl_envs.records import RecordLayout
+from sattl_envs.worlds.simulated import SimulatedWorld, Simulator
+from sattl_envs.worlds.workers import Workers
+
+_TIME_LIMIT = 1000  # for an environment that states none
+_LIMITS = ("max_steps", "_max_episode_steps")  # as MiniGrid and TimeLimit call theirs
+_LEAST_PER_PROCESS = 3e-3  # seconds of the environments' own steps; below this, messages cost more than they save
+
+
+class GymnasiumWorld(SimulatedWorld):
+    """Its observations are the environment's, flattened as `TaskWrapper` flattens them.
+
+    Args:
+        name: names it in messages.
+        make: makes one copy of the environment.
+        labeller: as for `TaskWrapper`.
+        alphabet: every label that can occur, if that is known.
+        names: names that the labeller is known to give, as for `Labelling`.
+        time_limit: truncates episodes. By default the environment's own limit does, or else one of 1,000 steps.
+        add_base_reward: add the environment's own reward to the task's.
+        processes: the most among which the copies are shared out. Results do not depend on it.
+    """
+
+    width = 50
+
+    def __init__(
+        self,
+        name: str,
+        make: Callable[[], gymnasium.Env],
+        labeller: Labeller | None = None,
+        *,
+        alphabet: Alphabet | None = None,
+        names: Iterable[str] = (),
+        time_limit: int | None = None,
+        add_base_reward: bool = False,
+        processes: int = 1,
+    ) -> None:
+        self.name = name
+        self.alphabet = alphabet
+        self.labeller = labeller
+        self.names = (*names, *self.atoms)
+        self.add_base_reward = add_base_reward
+        self._make = make
+        self._processes = processes
+        with running("the environment"), closing(self.make()) as env:
+            self._space = Flattening(env.observation_space, {}).space
+            self._action_space = env.action_space
+            stated = env.spec.max_episode_steps if env.spec else None
+            has_limit = stated or any(map(env.has_wrapper_attr, _LIMITS))
+        if not self._space.keys():
+            raise SattlError("the environment's observation is all text, which no network here reads. Add numbers.")
+        self.layout = RecordLayout(self._space)
+        self.time_limit = time_limit or (None if has_limit else _TIME_LIMIT)
+        self.horizon = self.time_limit or stated or _TIME_LIMIT
+
+    def make(self) -> gymnasium.Env:
+        """One copy of the environment."""
+        env = self._make()
+        if not isinstance(env, gymnasium.Env):
+            raise SattlError(f"env must make one Gymnasium environment, not {type(env).__name__}")
+        return env
+
+    def observation_space(self) -> gymnasium.spaces.Dict:
+        return self._space
+
+    def action_space(self) -> gymnasium.Space:
+        return self._action_space
+
+    def simulate(self, count: int) -> Simulator:
+        return _GymnasiumSimulator(self, count)
+
+    def for_gymnasium(self, observations: NDArray) -> dict[str, NDArray]:
+        return self.layout.unpack(observations)
+
+    def count_processes(self, count: int) -> int:
+        """Among how many `count` copies are shared out: several only on Linux, and if they are slow enough to gain."""
+        most = min(self._processes, count)
+        if most == 1 or sys.platform != "linux" or multiprocessing.current_process().daemon:
+            return 1
+        return max(1, min(most, int(count * self._step_seconds / _LEAST_PER_PROCESS)))
+
+    @cached_property
+    def _step_seconds(self) -> float:
+        times: list[float] = []
+        with running("the environment"), closing(self.make()) as env, warnings.catch_warnings(action="ignore"):
+            ended = True
+            while len(times) < 9 and sum(times) < 0.1:
+                if ended:
+                    env.reset(seed=0)
+                action = env.action_space.sample()
+                began = time.perf_counter()
+                ended = any(env.step(action)[2:4])
+                times.append(time.perf_counter() - began)
+        return sorted(times)[len(times) // 2]
+
+
+class _Result(NamedTuple):
+    """What one copy reports of a step, beside its observation."""
+
+    held: Any  # what the labeller returned
+    terminated: bool
+    truncated: bool
+    reward: float
+    info: dict[str, Any] | None
+
+
+class _GymnasiumSimulator(Simulator):
+    """Labels are read and numbered here, so that nothing depends on how the copies are shared out."""
+
+    def __init__(self, world: GymnasiumWorld, count: int) -> None:
+        self.world = world
+        self.labels = list(world.alphabet.labels) if world.alphabet else [frozenset()]
+        self._numbers = {label: number for number, label in enumerate(self.labels)}
+        self._labelling = Labelling(world.labeller, names=world.names)
+        self._labelling.expect(world.atoms)
+        self._wants_infos = False
+        self._streams = unseeded_streams(count)
+        self._observations = np.zeros(count, world.layout.dtype)
+        processes = world.count_processes(count)
+        shares = pairwise(count * index // processes for index in range(processes + 1))
+        self._workers = Workers([_Copies(world, range(*share)) for share in shares])
+
+    def expect(self, task: CompiledTask) -> None:
+        self._labelling.expect(task.machine.atoms)
+        self._wants_infos |= bool(task.machine.kernel.functions)
+
+    def reset(self, seed: Seed, which: Mask) -> None:
+        seed_streams(self._streams, seed, which)
+        seeds = None if seed is None else (self._streams >> 32).tolist()  # some simulators take only 32 bits
+        self._observations[which] = np.concatenate(self._workers.ask("reset", seeds, which))
+
+    def step(self, actions: ArrayLike, which: Mask) -> WorldStep:
+        observations, shares = zip(*self._workers.ask("step", actions, which, self._wants_infos), strict=True)
+        self._observations[which] = np.concatenate(observations)
+        count = len(which)
+        labels = np.zeros(count, np.int64)
+        terminated, truncated = np.zeros((2, count), bool)
+        rewards = np.zeros(count)
+        infos = np.full(count, None)
+        if results := [result for share in shares for result in share]:
+            held, terminated[which], truncated[which], rewards[which], infos[which] = zip(*results, strict=True)
+            labels[which] = [self._number(self._labelling.read(one)) for one in held]
+        return WorldStep(labels, terminated, truncated, rewards if self.world.add_base_reward else None, infos.tolist())
+
+    def observe(self) -> NDArray:
+        return self._observations.copy()
+
+    def close(self) -> None:
+        self._workers.close()
+
+    def _number(self, label: Label) -> int:
+        """Without an alphabet, a label gets the next number when it first occurs."""
+        if self.world.alphabet:
+            return self.world.alphabet.number(label)
+        if label not in self._numbers:
+            self._numbers[label] = len(self.labels)
+            self.labels.append(label)
+        return self._numbers[label]
+
+
+class _Copies:
+    """A share of a batch's copies. Its methods take the whole batch's arguments, and answer for its marked copies."""
+
+    def __init__(self, world: GymnasiumWorld, share: range) -> None:
+        self._world = world
+        self._share = share
+        self._envs: dict[int, gymnasium.Env] = {}  # made in the process that steps them
+        self._steps = dict.fromkeys(share, 0)
+
+    def reset(self, seeds: list[int] | None, which: Mask) -> NDArray:
+        observations = []
+        with running("the environment"):
+            for index in self._marked(which):
+                if index not in self._envs:
+                    self._envs[index] = self._world.make()
+                observations.append(self._envs[index].reset(seed=seeds and seeds[index])[0])  # type: ignore[arg-type]
+                self._steps[index] = 0
+        return self._world.layout.stack(observations)
+
+    def step(self, actions: NDArray, which: Mask, with_infos: bool) -> tuple[NDArray, list[_Result]]:
+        observations = []
+        results = []
+        limit = self._world.time_limit or math.inf
+        with running("the environment"):
+            for index in self._marked(which):
+                env = self._envs[index]
+                observation, reward, terminated, truncated, info = env.step(actions[index])
+                if not math.isfinite(reward):
+                    raise SattlError(f"the environment gave a reward of {reward}")
+                self._steps[index] += 1
+                truncated = truncated or self._steps[index] >= limit
+                held = self._label(env, observation, info)
+                observations.append(observation)
+                results.append(_Result(held, terminated, truncated, float(reward), info if with_infos else None))
+        return self._world.layout.stack(observations), results
+
+    def close(self) -> None:
+        for env in self._envs.values():
+            env.close()
+
+    def _marked(self, which: Mask) -> list[int]:
+        return (np.flatnonzero(which[self._share.start : self._share.stop]) + self._share.start).tolist()
+
+    def _label(self, env: gymnasium.Env, observation: Any, info: dict[str, Any]) -> Any:
+        """A copy of what the labeller returns, which can be sent to another process."""
+        try:
+            held = self._world.labeller(env, observation, info) if self._world.labeller else propositions_in(info)
+            if isinstance(held, dict | Mapping):
+                return dict(held)
+            return list(held) if isinstance(held, set | Iterable) and not isinstance(held, str | bytes) else held
+        except SattlError:
+            raise
+        except Exception as error:
+            raise _blame("the labeller", error) from error
+
+
+@contextmanager
+def running(what: str) -> Iterator[None]:
+    """Turns an exception in a user's code into an error that says where it arose."""
+    try:
+        yield
+    except SattlError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise _blame(what, error) from error
+
+
+def _blame(what: str, error: BaseException) -> SattlError:
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return SattlError(f"{what} raised {type(error).__name__}: {error} ({Path(frame.filename).name}, line {frame.lineno})")

@@ -1,3 +1,0 @@
-from sattl_envs.worlds.world import Bytes
-
-def lay(tiles: Bytes, atlas: Bytes, pictures: Bytes) -> None: ...

@@ -1,0 +1,310 @@
+"""A world that only steps, and leaves its tasks to the runner."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sattl.concurrency import Turns, in_turn
+from sattl.episodes.runner import Runner, WorldStep
+from sattl.episodes.seeds import Mask, Seed
+from sattl.episodes.tasks import CompiledTask, Formulas, Tasks, compiled_tasks
+from sattl.errors import SattlError, require_whole
+from sattl.limits import MAX_BATCH
+from sattl.logic.labels import Label
+from sattl.logic.ltlf import Ltlf
+from sattl.logic.syntax import Formula
+from sattl.machines.catalogue import Specification
+from sattl.machines.monitor import Monitor
+from sattl.machines.rewards import Rewards
+from sattl.machines.rules import Rules
+from sattl.routes.generation import Generated
+from sattl.routes.roles import Routes, Windows
+from sattl_envs.arguments import checked_mask, require_started
+from sattl_envs.batch import Batch, Observations, Snapshot, Transition
+from sattl_envs.levels.level import Level
+from sattl_envs.planning.planner import PoseGraph, Product
+from sattl_envs.rendering.moments import Moment, Progress, Scene
+from sattl_envs.worlds.world import World
+
+
+class Simulator(ABC):
+    """A world's environments, with no task. They begin an episode only when told to.
+
+    Attributes:
+        labels: what the numbers that `step` gives stand for. Number 0 is the empty label.
+    """
+
+    labels: list[Label]
+
+    @abstractmethod
+    def reset(self, seed: Seed, which: Mask) -> None:
+        """Begin an episode in each marked environment."""
+
+    @abstractmethod
+    def step(self, actions: ArrayLike, which: Mask) -> WorldStep:
+        """Step the marked environments. The others have label 0, and end nothing."""
+
+    @abstractmethod
+    def observe(self) -> Observations:
+        """What each environment shows now."""
+
+    def action_mask(self) -> NDArray[np.bool_] | None:
+        """[environment, action]: which actions are allowed now, if some are not."""
+        return None
+
+    def expect(self, task: CompiledTask) -> None:  # noqa: B027
+        """Get ready to give a task what it reads, or refuse it."""
+
+    def state(self, env: int) -> Any:
+        """A copy of one environment's state, as its world's `scene`, `level_of` and `pose_graph` take it."""
+        return None
+
+    def load(self, env: int, level: Level) -> None:
+        """Just after a reset, begin on this level instead."""
+        raise SattlError("only our worlds have levels")
+
+    def arrays(self) -> dict[str, NDArray] | None:
+        """The arrays that are its whole state, to be read or overwritten; or None if there are no such."""
+        return None
+
+    def close(self) -> None:  # noqa: B027
+        """Free what it holds."""
+
+
+class SimulatedWorld(World):
+    """It gives a `Simulator`. With the methods that take a `state`, it also has pictures, levels and a planner.
+
+    Attributes:
+        horizon: the steps after which its simulator truncates an episode. The planner needs it.
+        default_rewards: what formulas pay. Where an agent can die, a cost per step would teach it to.
+        places: the key of the observation that shows a few numbers for each place, and the axis of those numbers.
+    """
+
+    horizon: int
+    default_rewards: Rewards | None = Rewards.sparse()
+    places: tuple[str, int] | None = None
+
+    @abstractmethod
+    def simulate(self, count: int) -> Simulator:
+        """That many environments."""
+
+    def open(self, count: int, formula: Any = None, rules: Rules | None = None, **options: Any) -> "SimulatedBatch":
+        if options:
+            raise SattlError(f"{min(options)} is for minecraft and minigrid. Leave it out for {self.name}.")
+        if formula is None and rules not in (None, Rules()):
+            raise SattlError("rewards and finish need a formula. Without one, this world pays nothing.")
+        tasks = None if formula is None else self.tasks(formula, rules or Rules())
+        return SimulatedBatch(self, Runner(tasks, require_whole("the number of environments", count, 1, MAX_BATCH)))
+
+    def open_levels(self, levels: Sequence[Level], formula: Any = None) -> "SimulatedBatch":
+        written = [level.formula for level in levels if level.formula is not None]
+        batch = self.open(len(levels), written[:1] if len(written) == len(levels) else formula)
+        batch.reset(0)
+        batch.load(np.arange(len(levels)), levels)
+        return batch
+
+    def tasks(self, formula: Formulas | Generated, rules: Rules) -> Tasks[CompiledTask]:
+        """One task, a list, a sampler or a `Generated`, compiled for this world."""
+        if isinstance(formula, Generated):
+            if self.alphabet is None:
+                raise SattlError(
+                    "generated formulas are for an agent that follows any. Train with atoms, and no formula."
+                )
+            formula = formula.over(self.alphabet)
+        return compiled_tasks(formula, rules, self.default_rewards, self.alphabet)
+
+    def for_gymnasium(self, observations: Observations) -> Any:
+        """The simulator's observations, as members of `observation_space`."""
+        return observations
+
+    def scene(self, state: Any) -> Scene:
+        """What a picture shows of a state."""
+        raise SattlError(f"there are no pictures of {self.name}")
+
+    def level_of(self, state: Any) -> Level:
+        """The level that begins in a state."""
+        raise SattlError("only our worlds have levels")
+
+    def pose_graph(self, state: Any) -> PoseGraph:
+        """The moves of the map in a state, if the world `has_planner`."""
+        raise SattlError(f"there is no planner for {self.name}: its positions cannot be listed")
+
+
+class SimulatedBatch(Batch):
+    """A world's simulator, whose steps `runner` scores.
+
+    Args:
+        hold: take each action this many times, or until its task ends. Only the last of those steps is reported.
+    """
+
+    def __init__(self, world: SimulatedWorld, runner: Runner, hold: int = 1) -> None:
+        self.world = world
+        self.runner = runner
+        self.count = runner.count
+        self.simulator = world.simulate(self.count)
+        self.labels = self.simulator.labels
+        self.observation_space = world.observation_space()
+        self.action_space = world.action_space()
+        self._hold = hold
+        self._held = np.zeros(self.count, np.int64)  # the last labels
+        self._steps = np.zeros(self.count, np.int64)
+        self._is_started = False
+        self._turns = Turns()
+        try:
+            if runner.tasks:
+                runner.tasks.require(self.simulator.expect)
+        except BaseException:
+            self.close()
+            raise
+
+    @in_turn
+    def reset(self, seed: Seed = None, which: Mask | None = None) -> None:
+        which = checked_mask(which, self.count)
+        require_started(self._is_started or which.all())
+        self.simulator.reset(seed, which)
+        self.runner.begin(which, seed)
+        self._held[which] = self._steps[which] = 0
+        self._is_started = True
+
+    @in_turn
+    def load(self, envs: NDArray[np.intp], levels: Sequence[Level]) -> None:
+        tasks = self.runner.tasks
+        chosen = {}
+        for env, level in zip(envs.tolist(), levels, strict=True):
+            self.simulator.load(env, level)
+            if tasks and not tasks.is_single and level.formula is not None:
+                chosen[env] = tasks.admit(level.formula)
+        self.runner.begin(np.isin(np.arange(self.count), list(chosen)), chosen=chosen)
+
+    @in_turn
+    def step(self, actions: ArrayLike, restart: bool = False) -> Transition:
+        require_started(self._is_started)
+        waiting = self.runner.ended
+        playing = ~waiting
+        if restart and waiting.any():
+            self.reset(None, waiting.copy())
+        step = self.simulator.step(actions, playing)
+        scores = self.runner.step(self.labels, step, playing)
+        labels = step.labels
+        for _ in range(self._hold - 1):
+            holding = playing & ~(scores.progressed | scores.ended)
+            step = self.simulator.step(actions, holding)
+            scores = self.runner.step(self.labels, step, holding).where(holding, scores)
+            labels = np.where(holding, step.labels, labels)
+        self._held[:] = labels
+        self._steps += playing
+        if self.cut <= self._steps.max():
+            scores.truncated |= playing & (self._steps >= self.cut)
+            scores.progressed &= ~scores.truncated
+            self.stop(scores.truncated)
+        observations = self.simulator.observe()
+        return Transition(*vars(scores).values(), observations, observations, labels, self.simulator.action_mask())  # type: ignore[call-arg]
+
+    @property
+    def ended(self) -> Mask:
+        return self.runner.ended
+
+    def stop(self, which: Mask) -> None:
+        self.runner.ended |= which
+
+    @in_turn
+    def observe(self) -> Observations:
+        require_started(self._is_started)
+        return self.simulator.observe()
+
+    def start(self) -> Transition:
+        return replace(super().start(), action_mask=self.simulator.action_mask())
+
+    def for_gymnasium(self, observations: Observations) -> Any:
+        return self.world.for_gymnasium(observations)
+
+    def last_labels(self) -> NDArray[np.int64]:
+        return self._held
+
+    def texts(self) -> NDArray[np.object_]:
+        return self.runner.texts()
+
+    def routes(self, envs: NDArray[np.intp], window: int) -> list[Routes]:
+        return [self.runner.routes(env, window) for env in envs.tolist()]
+
+    def first_routes(self, envs: NDArray[np.intp], window: int) -> Windows:
+        return self.runner.first_routes(envs, window)
+
+    @in_turn
+    def snapshot(self, env: int) -> Snapshot:
+        require_started(self._is_started)
+        task = self.runner.current[env]
+        return _SimulatedSnapshot(
+            self.world,
+            self.simulator.state(env),
+            self._steps.item(env),
+            bool(self.ended[env]),
+            task and _RunState.of(task, self.runner.monitors[env]),
+        )
+
+    def save(self) -> dict[str, NDArray] | None:
+        world, runs = self.simulator.arrays(), self.runner.save()
+        return world and runs and world | runs | {"actions": self._steps, "labels": self._held}
+
+    def restore(self, arrays: Mapping[str, NDArray]) -> None:
+        own = {"actions": self._steps, "labels": self._held}
+        for name, array in ((self.simulator.arrays() or {}) | own).items():
+            array[...] = arrays[name]
+        self.runner.restore(arrays)
+
+    def close(self) -> None:
+        self.simulator.close()
+
+
+@dataclass(frozen=True)
+class _RunState:
+    """Where a monitor stood."""
+
+    task: CompiledTask
+    state: int
+    finished: bool
+    completed: int
+    violations: int
+    total_reward: float
+
+    @classmethod
+    def of(cls, task: CompiledTask, monitor: Monitor) -> "_RunState":
+        return cls(task, monitor.state, monitor.finished, monitor.completed, monitor.violations, monitor.total_reward)
+
+
+@dataclass(frozen=True)
+class _SimulatedSnapshot(Snapshot):
+    world: SimulatedWorld
+    state: Any
+    steps: int
+    ended: bool
+    run: _RunState | None
+
+    @property
+    def formula(self) -> Specification | None:
+        return self.run.task.machine.source if self.run else None
+
+    def level(self) -> Level:
+        return replace(self.world.level_of(self.state), formula=self._written)
+
+    def moment(self) -> Moment:
+        scene = self.world.scene(self.state)
+        if not (run := self.run) or not (guide := run.task.guide):
+            return Moment(self.world.name, scene, self.steps)
+        progress = Progress(self._written, guide.task(run.state), run.finished, guide, guide.rows[run.state])
+        return Moment(self.world.name, scene, self.steps, progress, run.completed, run.violations, run.total_reward)
+
+    def product(self) -> Product:
+        poses = self.world.pose_graph(self.state)
+        if not (run := self.run) or not (guide := run.task.guide):
+            raise SattlError("there is nothing to plan for. Make the environment with formula=...")
+        return Product(poses, guide, guide.rows[run.state], 0 if self.ended else self.world.horizon - self.steps)
+
+    @property
+    def _written(self) -> Formula | Ltlf | None:
+        """The task, if it is one that has a text."""
+        return self.formula if isinstance(self.formula, Formula | Ltlf) else None

@@ -1,0 +1,52 @@
+"""Zones, as jaxolotl has it, without MuJoCo: a point mass with a lidar, among eight coloured discs."""
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import ArrayLike, NDArray
+
+from sattl.routes.alphabet import Alphabet
+from sattl_envs.worlds import zones_kernel
+from sattl_envs.worlds.arena import Arena
+from sattl_envs.worlds.zones_kernel import EDGE, RADIUS, STATE_LENGTH
+from sattl_envs.levels.level import Level
+from sattl_envs.levels.level import Terrain
+from sattl_envs.rendering.moments import Ground, Mark, Scene
+
+_COLOURS = ("red", "green", "purple", "yellow")
+
+
+class Zones(Arena):
+    name = "zones"
+    env_id = "sattl/Zones-v0"
+    kernel = zones_kernel
+    state = np.dtype((np.float64, STATE_LENGTH))
+    alphabet = Alphabet.one_at_a_time(name, _COLOURS)
+    horizon = 1000
+    actions = ("thrust", "turn")
+    continuous = True
+    places = ("lidar", 0)
+
+    def observation_space(self) -> spaces.Space:
+        lidar = spaces.Box(0, 1, (len(_COLOURS), 16), np.float32)
+        return spaces.Dict({"body": spaces.Box(-3, 3, (5,), np.float32), "lidar": lidar})
+
+    def scene(self, state: NDArray) -> Scene:
+        (fields,) = np.ascontiguousarray(state).view(zones_kernel.FIELDS)  # NumPy shows a point as a complex number
+        discs, position = fields["discs"].tolist(), complex(fields["position"])
+        marks = [Mark(_COLOURS[index // 2], at.real, at.imag, RADIUS) for index, at in enumerate(discs)]
+        return Scene(Ground(EDGE, tuple(marks)), (position.real, position.imag), float(fields["heading"]))
+
+    def terrain(self) -> Terrain:
+        return Terrain(
+            places={**dict.fromkeys(_COLOURS, (2, ("x", "y"))), "start": (1, ("x", "y", "heading"))}, edge=EDGE
+        )
+
+    def level_of(self, state: NDArray) -> Level:
+        scene = self.scene(state)
+        discs = ((mark.atom, (mark.x, mark.y)) for mark in scene.ground.marks)
+        return Level(world=self.name, places=(*discs, ("start", (*scene.position, scene.heading or 0.0))))
+
+    def state_of(self, level: Level) -> ArrayLike:
+        """The agent starts at rest."""
+        numbers = [number for _, place in level.places for number in place]
+        return np.pad(numbers, (0, STATE_LENGTH - len(numbers)))
