@@ -1,28 +1,25 @@
 """A trained agent."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike, NDArray
 
+from sattl.episodes.tasks import Formulas
 from sattl.errors import SattlError, require_whole
-from sattl.following.routes import Routes
 from sattl.machines.rules import Finish, Rules
-from sattl_agents.choice import best_routes
-from sattl_agents.devices import fetch, pick_device, send
+from sattl.routes.roles import Routes
+from sattl_agents.actor import Actor, one_action
+from sattl_agents.devices import fetch, pick_device
 from sattl_agents.follower import Follower
-from sattl_agents.networks.catalogue import build_network
 from sattl_agents.networks.network import Network
-from sattl_agents.policy import Policy
+from sattl_agents.recipe import Recipe
 from sattl_agents.runs.folder import find_run
-from sattl_agents.settings import Settings
-from sattl_agents.sources.catalogue import source_kind
-from sattl_agents.spaces import Rows
-from sattl_envs.dice import Dice
+from sattl_agents.spaces.interface import UNTOLD, Spaces
+from sattl_envs.batch import Batch, Transition
+from sattl_envs.players import ActionRng
 
 
 class Agent:
@@ -30,14 +27,18 @@ class Agent:
 
     Attributes:
         world: the name of its world, or None if it was trained on your own environment.
+        settings: those of its run, each as an attribute.
         latent_goal: the bottleneck's output at the last `act`, with a row per environment for a batch.
             It is None before that, and for a network that has no bottleneck.
     """
 
-    def __init__(self, settings: Settings, network: Network) -> None:
-        self.settings, self.network, self.world = settings, network, settings.world
-        self._generator = torch.Generator(network.device)
-        self.reset(seed=0)
+    def __init__(self, recipe: Recipe, network: Network) -> None:
+        self.recipe = recipe
+        self.settings = SimpleNamespace(**recipe.flat())
+        self.network = network
+        self.world = recipe.world.world
+        self.latent_goal: NDArray[np.float32] | None = None
+        self._actor = self.actor(0)
 
     def reset(self, which: ArrayLike | None = None, *, seed: int | None = None) -> None:
         """Forget the episode. Do so when one ends and, in our worlds, when a task of a sequence is completed.
@@ -47,19 +48,15 @@ class Agent:
             seed: seeds the sampling of actions.
         """
         if seed is not None:
-            self._generator.manual_seed(seed)
-            self._dice, self._rolls = Dice(seed), 0
+            self._actor.seed(require_whole("seed", seed, 0, 2**63 - 1))
         if which is None:
-            self._state: torch.Tensor | None = None
-            self._routes = np.zeros(0, np.intp)  # per environment, the one that it follows, or -1
-            self._policy: Policy | None = None
-            self.latent_goal: NDArray[np.float32] | None = None
-        elif self._state is not None:
-            forget = np.asarray(which, bool).reshape(-1, 1)
-            if len(forget) != len(self._state):
-                raise SattlError(f"the agent is in {len(self._state)} environments, but {len(forget)} were marked")
-            self._state = self._state * send(~forget, self.network.device)
-            self._routes[forget[:, 0]] = -1
+            self._actor.forget()
+            self.latent_goal = None
+            return
+        marked = np.asarray(which, bool).ravel()
+        if self._actor.count not in (None, len(marked)):
+            raise SattlError(f"the agent is in {self._actor.count} environments, but {len(marked)} were marked")
+        self._actor.forget(marked)
 
     def act(self, observation: Any, deterministic: bool = False) -> Any:
         """An action for one observation, or an array of actions for a batch.
@@ -69,13 +66,15 @@ class Agent:
             deterministic: take the likeliest action, in place of sampling one.
         """
         rows, single = self.network.spaces.to_rows(observation)
-        if self._state is not None and len(self._state) != len(rows):
-            raise SattlError(f"the batch went from {len(self._state)} to {len(rows)} observations. Call reset() first.")
-        actions, latent_goal = self.choose(rows, np.arange(len(rows)), deterministic)
+        if self._actor.count not in (None, len(rows)):
+            raise SattlError(
+                f"the batch went from {self._actor.count} to {len(rows)} observations. Call reset() first."
+            )
+        actions, latent_goal = self._actor.act(rows, np.arange(len(rows)), deterministic)
         self.latent_goal = None if latent_goal is None else fetch(latent_goal[0] if single else latent_goal)
-        return actions if not single else actions[0] if actions.dtype.kind == "f" else int(actions[0])
+        return one_action(actions) if single else actions
 
-    def follow(self, formula: Any, *, finish: Finish = "auto", seed: int = 0) -> Follower:
+    def follow(self, formula: Formulas, *, finish: Finish = "auto", seed: int = 0) -> Follower:
         """A follower of a formula. It has a memory of its own, so an agent can have many.
 
         Args:
@@ -83,91 +82,48 @@ class Agent:
             finish: for LTLf, as for `TaskWrapper`.
             seed: seeds the sampling of actions and of formulas.
         """
-        twin = Agent(self.settings, self.network)
-        twin.reset(seed=require_whole("seed", seed, 0, 2**63 - 1))
-        return Follower(twin, formula, Rules(finish=finish), seed)
+        actor = self.actor(require_whole("seed", seed, 0, 2**63 - 1))
+        return Follower(actor, formula, Rules(finish=finish), seed)
 
-    @torch.no_grad()
-    def choose(
-        self,
-        rows: Rows,
-        playing: NDArray[np.intp],
-        deterministic: bool,
-        routes: Sequence[Routes] = (),
-        labels: Any = None,
-    ) -> tuple[NDArray, torch.Tensor | None]:
-        """The actions and the latent goals for those of a source's `rows` that are `playing`.
-
-        Given their `routes`, it follows the best. `labels` are as for `with_tasks`, and `deterministic` as for `act`.
-        """
-        network, head = self.network, self.network.policy
-        self._policy = self._policy or Policy(network)
-        if self._state is None:
-            self._state, self._routes = network.fresh_state(len(rows)), np.full(len(rows), -1)
-        asked = np.repeat(playing, [len(one.rest) for one in routes]) if routes else playing
-        rows = rows[asked]
-        if routes:
-            rows = network.spaces.with_tasks(rows, np.concatenate([one.tasks for one in routes]), labels[asked])
-        output = self._policy(rows, self._state[send(asked, network.device)])
-        if len(asked) > len(playing):
-            values, discount = fetch(output.values), self.settings.discount
-            self._routes[playing] = best_routes(values, routes, self._routes[playing], network.spaces, discount)
-            output = output.take(send(asked.searchsorted(playing) + self._routes[playing], network.device))
-        actions = head.likeliest(output.scores) if deterministic else self._sample(output.scores, playing)
-        self._state[send(playing, network.device)] = network.next_state(actions, output.memory)
-        return head.to_env(fetch(actions)), output.latent_goal
-
-    def begin(self, dice: Dice) -> None:
-        """Forget all, and sample actions by these `dice`."""
-        self.reset(seed=dice.seed)
-        self._dice = dice
-
-    def _sample(self, scores: torch.Tensor, playing: NDArray[np.intp]) -> torch.Tensor:
-        if self._dice.episodes is None:
-            return self.network.policy.sample(scores, self._generator)
-        uniform, self._rolls = self._dice.roll(playing, self._rolls, scores.shape[1]), self._rolls + 1
-        return self.network.policy.sample_by(scores, send(uniform, self.network.device))
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_policy": None, "_generator": self._generator.get_state()}
-
-    def __setstate__(self, saved: dict[str, Any]) -> None:
-        vars(self).update({"_dice": Dice(0), "_rolls": 0} | saved)
-        self._generator = torch.Generator(self.network.device)
-        self._generator.set_state(saved["_generator"])
+    def actor(self, rng: ActionRng | int) -> Actor:
+        """Its network with a fresh memory, which samples actions from `rng`."""
+        return Actor(self.network, self.recipe.algorithm.discount, rng)
 
 
 class AgentPlayer:
-    """An agent as evaluation and `sattl run` drive it."""
+    """An agent as a `Player`. The agent's own memory and randomness stay as they are.
 
-    def __init__(self, agent: Agent, deterministic: bool = False) -> None:
-        self.agent, self.deterministic, self.world = agent, deterministic, agent.world
-        self.window = agent.settings.window
+    Args:
+        spaces: what shows it the tasks of the batches that it will play in. By default, its network's own.
+    """
 
-    def begin(self, batch: Any, dice: Dice) -> None:
-        """It plays with a twin, so that the agent's own memory and dice stay as they are."""
-        self._twin, self._batch = Agent(self.agent.settings, self.agent.network), batch
-        self._twin.begin(dice)
+    is_batched = True
+
+    def __init__(self, agent: Agent, deterministic: bool = False, spaces: Spaces | None = None) -> None:
+        self.agent = agent
+        self.world = agent.world
+        self._deterministic = deterministic
+        self._spaces: Any = spaces or agent.network.spaces
+        self._window = agent.recipe.world.window
+
+    def begin(self, batch: Batch, rng: ActionRng) -> None:
+        if not self._window:
+            batch.check_instructions(refuse=True)
+        self._batch = batch
+        self._actor = self.agent.actor(rng)
         self._routes: dict[int, Routes] = {}  # by environment; they change only when it progresses
 
-    def play(self, observations: Rows, playing: NDArray[np.intp], progressed: NDArray[np.bool_]) -> NDArray:
-        if progressed.any():
-            self._twin.reset(progressed)
-        if not self.window:
-            return self._twin.choose(observations, playing, self.deterministic)[0]
-        stale = playing[progressed[playing]] if self._routes else playing
-        self._routes.update(zip(stale.tolist(), self._batch.routes(stale, self.window), strict=True))
-        routes, labels = (
-            list(map(self._routes.__getitem__, playing.tolist())),
-            np.where(progressed, self._batch.last_labels(), -1),
-        )
-        return self._twin.choose(observations, playing, self.deterministic, routes, labels)[0]
-
-    def follow(self, formula: Any, dice: Dice) -> Callable[[Any, Any], Any]:
-        """One episode's actions, from each observation and label."""
-        twin = Agent(self.agent.settings, self.agent.network)
-        twin.begin(dice)
-        return partial(Follower(twin, formula, Rules(), dice.seed).act, deterministic=self.deterministic)
+    def act(self, step: Transition, playing: NDArray[np.intp]) -> NDArray:
+        if self._spaces.restarts_memory and step.progressed.any():
+            self._actor.forget(step.progressed)
+        labels = np.where(step.progressed, step.labels, UNTOLD)
+        if not self._window:
+            rows = self._spaces.show(self._batch, step.observations, np.arange(self._batch.count), labels)
+            return self._actor.act(rows, playing, self._deterministic)[0]
+        stale = playing[step.progressed[playing]] if self._routes else playing
+        self._routes.update(zip(stale.tolist(), self._batch.routes(stale, self._window), strict=True))
+        routes = [self._routes[env] for env in playing.tolist()]
+        return self._actor.act(self._spaces.pack(step.observations), playing, self._deterministic, routes, labels)[0]
 
 
 def load_agent(run: Path | str, *, device: str = "auto") -> Agent:
@@ -178,18 +134,14 @@ def load_agent(run: Path | str, *, device: str = "auto") -> Agent:
         device: `cpu`, `cuda`, or `auto` for CUDA if there is a GPU.
     """
     folder = find_run(run)
-    settings = folder.settings()
-    kind = source_kind(settings)
-    if (spaces := kind.spaces_of(settings)) is None:
-        if (stored := folder.spaces()) is None:
-            raise SattlError(f"{folder.description} is damaged: it has no spaces. Restore it from a copy.")
-        spaces = kind.restore_spaces(stored, settings)
-    network = build_network(spaces, settings)
+    recipe = folder.recipe()
+    network = recipe.build_network(folder.spaces())
     folder.load_weights(network)
-    return Agent(settings, network.to(pick_device(device)))
+    return Agent(recipe, network.to(pick_device(device)))
 
 
 def load_player(run: str, deterministic: bool = False) -> AgentPlayer:
+    """The player that `sattl run` takes a run's name for."""
     agent = load_agent(run)
     if agent.world is None:
         raise SattlError(f"{run} was trained on your own environment, and this plays in ours. Use sattl eval.")

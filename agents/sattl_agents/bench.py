@@ -7,25 +7,27 @@ import torch
 
 from sattl.bench.timing import Measurement, seconds_per_call
 from sattl_agents.devices import pick_device
-from sattl_agents.settings import Settings
+from sattl_agents.recipe import Recipe
 from sattl_agents.sources.catalogue import build_source
-from sattl_agents.sources.given import Given
+from sattl_agents.sources.user_code import UserCode
+from sattl_agents.training.initialisation import freeze_encoder
 from sattl_agents.training.learner import Learner
 from sattl_agents.training.start import fit_to_machine, using_threads
 
 
 @contextmanager
-def fresh_learner(settings: Settings, given: Given | None = None) -> Iterator[Learner]:
+def fresh_learner(recipe: Recipe, code: UserCode | None = None) -> Iterator[Learner]:
     """One whose updates cost what those of `sattl train` do, with no run folder and no pretraining."""
-    source = build_source(fit_to_machine(settings), given)
-    with using_threads(source), Learner(source, pick_device(settings.device)) as learner:
-        source.freeze(learner.network)
+    recipe = fit_to_machine(recipe)
+    source = build_source(recipe.world, code, recipe.run.threads)
+    with using_threads(recipe, source), Learner(recipe, source, pick_device(recipe.run.device)) as learner:
+        freeze_encoder(learner.network, recipe)
         yield learner
 
 
-def steps_per_second(settings: Settings, budget: float, given: Given | None = None) -> float:
+def steps_per_second(recipe: Recipe, budget: float, code: UserCode | None = None) -> float:
     """Whole updates, as `sattl train` makes them."""
-    with fresh_learner(settings, given) as learner:
+    with fresh_learner(recipe, code) as learner:
         learner.update(0)
         return learner.steps / seconds_per_call(lambda: learner.update(0), budget)
 
@@ -40,6 +42,6 @@ def measure(budget: float) -> Iterator[Measurement]:
                 yield Measurement(
                     stage,
                     world,
-                    steps_per_second(Settings.of(world=world, net=net, device=device), 5 * budget),
+                    steps_per_second(Recipe.of(world=world, net=net, device=device), 5 * budget),
                     "steps/s",
                 )

@@ -1,31 +1,20 @@
 """An agent under a formula, in anyone's copy of its world."""
 
-from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
+from sattl.episodes.labelling import Labelling
+from sattl.episodes.runner import Runner
+from sattl.episodes.tasks import CompiledTask, Formulas, compiled_tasks
 from sattl.errors import SattlError
-from sattl.following.referee import Referee
-from sattl.following.routes import Routes
+from sattl.machines.catalogue import Specification
 from sattl.machines.rules import Rules
-from sattl_agents.networks.network import Network
-from sattl_agents.spaces import GuidedSpaces, Rows
+from sattl_agents.actor import Actor, one_action
+from sattl_agents.spaces.interface import UNTOLD, GuidedSpaces
 
-_ONE, _FIRST = np.ones(1, bool), np.zeros(1, np.intp)
-
-
-class Chooser(Protocol):
-    """What a follower needs of its `Agent`."""
-
-    network: Network
-
-    def reset(self, which: ArrayLike | None = None) -> None: ...
-
-    def choose(
-        self, rows: Rows, playing: NDArray[np.intp], deterministic: bool, routes: Sequence[Routes], labels: Any
-    ) -> tuple[NDArray, Any]: ...
+_ONLY = np.ones(1, bool)
+_FIRST = np.zeros(1, np.intp)
 
 
 class Follower:
@@ -33,50 +22,86 @@ class Follower:
 
     Attributes:
         formula: that of this episode.
-        finished: whether the labels so far have finished it.
-        failed: whether they have made that impossible.
+        finished: whether the episode is a success: the formula is finished, with no violation.
+        failed: whether it can no longer be one, because of a violation or because it has ended unfinished.
+        violations: how many of its steps were one.
     """
 
-    def __init__(self, agent: Chooser, formulas: Any, rules: Rules, seed: int) -> None:
-        spaces = agent.network.spaces
+    def __init__(self, actor: Actor, formulas: Formulas, rules: Rules, seed: int) -> None:
+        spaces = actor.network.spaces
         if not isinstance(spaces, GuidedSpaces):
             raise SattlError(
                 "this agent knows only the formulas that it was trained on. For one that follows any, "
                 "train with atoms=[...] and no formula."
             )
-        self._agent, self._spaces, self._rng = agent, spaces, np.random.default_rng(seed)
-        self._referee = Referee(spaces.alphabet, formulas, 1, rules, spaces.require_showable)
-        self.formula: Any = None
+        self._actor = actor
+        self._spaces = spaces
+        self._labelling = Labelling(None, names=spaces.alphabet.atoms)
+        tasks = compiled_tasks(formulas, rules, alphabet=spaces.alphabet)
+        tasks.require(self._take_on)
+        self._runner = Runner(tasks, 1)
+        self._seed: int | None = seed  # of the formulas, until the first is drawn
+        self._has_ended = False
+        self.formula: Specification | None = None
         self.finished = self.failed = False
+        self.violations = 0
 
     @property
     def task(self) -> str:
         """What brings the formula nearer to finishing now, as SATTL text; nothing outside an episode."""
-        return "" if self.formula is None else str(self._referee.task(0) or "")
+        return "" if self.formula is None or self._has_ended else self._runner.text(0)
 
-    def act(self, observation: Any, label: Any, deterministic: bool = False) -> Any:
-        """The next action. Once the formula is finished or has failed, it is an arbitrary one.
+    def act(
+        self,
+        observation: Any,
+        label: Any,
+        deterministic: bool = False,
+        *,
+        terminated: bool = False,
+        truncated: bool = False,
+    ) -> Any:
+        """The next action. After a SATTL violation it goes on with the task; once the episode is over, it is arbitrary.
 
         Args:
             observation: the world's own. Any task in it is ignored.
             label: the names of the atoms that held after the last action, or None to begin an episode.
             deterministic: take the likeliest action, in place of sampling one.
+            terminated, truncated: the last action ended the episode, as `env.step` said. That settles the verdict.
         """
-        rows, referee = self._spaces.to_own_rows(observation), self._referee
-        begun_by = np.array([-1])
+        rows = self._spaces.to_own_rows(observation)
+        began_task = UNTOLD
         if label is None:
-            referee.begin(_ONE, self._rng.integers(2**63, size=1))
-            self.formula, self.finished, self.failed = referee.guides[0].machine.source, False, False
-            self._agent.reset()
+            self._begin()
         elif self.formula is None:
             raise SattlError("no episode has begun. Pass None as the label with its first observation.")
-        else:
-            before, labels = referee.node(0), np.array([self._spaces.alphabet.number(label)])
-            steps = referee.step(labels)
-            self.finished, self.failed = bool(steps.finished[0]), bool(steps.failed[0])
-            if referee.node(0) != before:
-                self._agent.reset(_ONE)
-                begun_by = labels
-        routes = [referee.routes(0, self._spaces.window)]
-        action = self._agent.choose(rows, _FIRST, deterministic, routes, begun_by)[0][0]
-        return action if action.dtype.kind == "f" else int(action)
+        elif not self._has_ended:
+            began_task = self._read(label, terminated, truncated)
+        routes = [self._runner.routes(0, self._spaces.window)]
+        return one_action(self._actor.act(rows, _FIRST, deterministic, routes, np.array([began_task]))[0])
+
+    def _take_on(self, task: CompiledTask) -> None:
+        assert task.guide
+        self._spaces.require_showable(task.guide)
+        self._labelling.expect(task.machine.atoms)
+
+    def _begin(self) -> None:
+        self._runner.begin(_ONLY, self._seed)
+        self._actor.forget()
+        self._seed = None
+        self._has_ended = self.finished = self.failed = False
+        self.formula = self._runner.monitors[0].formula
+        self.violations = 0
+
+    def _read(self, given: Any, terminated: bool, truncated: bool) -> int:
+        """Score a step. Returns its label's number if that begins a new task, and otherwise `UNTOLD`."""
+        alphabet = self._spaces.alphabet
+        number = alphabet.number(self._labelling.read(given))
+        step, terminated = self._runner.step_one(alphabet.labels[number], terminated, truncated)
+        self._has_ended = terminated or bool(truncated)
+        self.violations += step.violation
+        self.finished = step.finished and not self.violations
+        self.failed = not self.finished and (self._has_ended or self.violations > 0)
+        if not self._runner.has_progressed(0):
+            return UNTOLD
+        self._actor.forget(_ONLY)
+        return number

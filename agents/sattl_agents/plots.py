@@ -19,7 +19,7 @@ from sattl_agents.runs.metrics import Row
 
 FORMATS = (".png", ".svg", ".pdf")
 STYLE = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
-YARDSTICK_LINES: dict[str, dict[str, Any]] = {
+BASELINE_LINES: dict[str, dict[str, Any]] = {
     "random walker": {"color": "black", "linestyle": "dashed", "linewidth": 1.2},
     "planner": {"color": "black", "linestyle": "dotted", "linewidth": 1.5},
 }
@@ -35,7 +35,7 @@ class NothingToPlot(SattlError):
 
 
 def learning_curves(groups: Mapping[str, Sequence[list[Row]]], result: Mapping[str, Any]) -> Figure:
-    """A line for each group of runs, and one for each yardstick that the result of an evaluation has."""
+    """A line for each group of runs, and one for each baseline that the result of an evaluation has."""
     if not any(map(any, groups.values())):
         raise NothingToPlot("no run has reported yet, so there is nothing to plot")
     with rc_context(STYLE):  # type: ignore[arg-type]
@@ -47,7 +47,7 @@ def learning_curves(groups: Mapping[str, Sequence[list[Row]]], result: Mapping[s
                     lines[name] = _draw_group(axes, curves, index)
             for name, prefix in PREFIXES.items():
                 if (level := result.get(measure.of(prefix))) is not None:
-                    levels[name] = axes.axhline(level, **YARDSTICK_LINES[name])
+                    levels[name] = axes.axhline(level, **BASELINE_LINES[name])
             axes.set(title=measure.title.capitalize(), xlabel="Training steps")
             axes.xaxis.set_major_formatter(EngFormatter(sep=""))
             if measure.is_rate:

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 
 from sattl_agents.fast.cores import fold_core
+from sattl_agents.networks.encoder import Rows
 from sattl_agents.networks.network import Network, Output
-from sattl_agents.spaces import Rows
 
 
 class Policy:

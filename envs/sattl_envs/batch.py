@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from gymnasium import Space
@@ -20,6 +20,9 @@ from sattl_envs.rendering.moments import Moment
 
 NO_CUT = 2**31 - 1
 
+EVERY = slice(None)
+
+Selection = NDArray[np.intp] | slice
 Observations = Any  # of a batch: an array with a row per environment, or a dictionary of such arrays
 
 
@@ -31,6 +34,17 @@ class Transition(Scores):
     final_observations: Observations  # those that the step led to. They differ only where training began an episode.
     labels: NDArray[np.int64]  # what held, as numbers in the batch's `labels`
     action_mask: NDArray[np.bool_] | None = None  # [environment, action]: those allowed next, if the world says
+
+    @classmethod
+    def of(cls, scores: Scores, observations: Observations, labels: NDArray, action_mask: NDArray | None) -> Self:
+        """A step after which no episode has been begun."""
+        return cls(*vars(scores).values(), observations, observations, labels, action_mask)  # type: ignore[call-arg]
+
+    @classmethod
+    def stack(cls, steps: Sequence[Self]) -> Self:
+        """Several steps as one, whose arrays are [step, environment]."""
+        columns = zip(*(vars(step).values() for step in steps), strict=True)
+        return cls(*(None if column[0] is None else np.stack(column) for column in columns))  # type: ignore[arg-type]
 
 
 class Snapshot(ABC):
@@ -94,8 +108,8 @@ class Batch(ABC):
         """End the marked episodes where they are."""
 
     @abstractmethod
-    def observe(self) -> Observations:
-        """What each environment shows now."""
+    def observe(self, envs: Selection = EVERY) -> Observations:
+        """What each environment, or each of some, shows now."""
 
     @abstractmethod
     def last_labels(self) -> NDArray[np.int64]:
@@ -127,10 +141,13 @@ class Batch(ABC):
 
     def start(self) -> Transition:
         """What stands for a step just after a reset: the first observations, and nothing scored."""
-        observations = self.observe()
-        labels = np.zeros(self.count, np.int64)
-        scores = vars(Scores.blank(self.count))
-        return Transition(**scores, observations=observations, final_observations=observations, labels=labels)
+        return Transition.of(
+            Scores.blank(self.count), self.observe(), np.zeros(self.count, np.int64), self.action_mask()
+        )
+
+    def action_mask(self) -> NDArray[np.bool_] | None:
+        """[environment, action]: which actions are allowed now, in a world that forbids some."""
+        return None
 
     def for_gymnasium(self, observations: Observations) -> Any:
         """Observations of the batch, or of one environment, as members of `observation_space`."""

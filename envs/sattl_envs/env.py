@@ -24,7 +24,7 @@ from sattl_envs.worlds.lookup import given_levels
 
 
 class WorldEnv(gymnasium.Env):
-    """One environment of a world, in which every reset draws a fresh map. docs/worlds.md and arenas.md have the details.
+    """One environment of a world, in which every reset draws a fresh map. docs/worlds.md has the details.
 
     End: terminated when the task is finished or has failed, or as the world says; truncated at the horizon.
     Info: `propositions` (the label), `finished`, `failed`, `violations` and `completed` (so far in the episode),

@@ -139,5 +139,7 @@ class WorldVectorEnv(VectorEnv):
 
 def _only(info: dict[str, NDArray], which: Mask) -> dict[str, NDArray]:
     """An `info` in which only the marked environments have entries. The others are blank, as Gymnasium has them."""
-    kept = {key: np.where(which, values, None) if values.dtype == object else values * which for key, values in info.items()}
+    kept = {key: values.copy() for key, values in info.items()}
+    for values in kept.values():
+        values[~which] = None if values.dtype == object else 0
     return with_masks(kept, which)

@@ -16,7 +16,7 @@ from sattl.logic.dialects import DIALECTS
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.ltlf_parser import parse_ltlf
 from sattl.logic.parser import parse
-from sattl.logic.semantics import READINGS
+from sattl.logic.semantics import DEFAULT_SEMANTICS, READINGS
 from sattl.logic.syntax import Formula
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class Command(click.Command):
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 ltlf_option = click.option("--ltlf", type=click.Choice(DIALECTS), help="The text is LTLf in this dialect, not SATTL.")
 semantics_option = click.option(
-    "--semantics", type=click.Choice(READINGS), default="next-step", show_default=True, help="The reading of ';'."
+    "--semantics", type=click.Choice(READINGS), default=DEFAULT_SEMANTICS, show_default=True, help="The reading of ';'."
 )
 exclusive_option = click.option(
     "--exclusive", is_flag=True, help="Assume that at most one atom holds per step, as in a gridworld."

@@ -33,7 +33,8 @@ def compile_dfa(
     tree = as_ltlf(formula, semantics)
     parts = Subformulas(tree)
     with suggesting_chop(semantics, formula):
-        return _compile(tree, parts, dict.fromkeys(parts.atom_orders()), Budget(max_states))
+        dfa = _compile(tree, parts, dict.fromkeys(parts.atom_orders()), Budget(max_states))
+    return Dfa(dfa.atoms, dfa.graph, tree)
 
 
 @contextmanager

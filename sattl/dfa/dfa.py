@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from sattl.dfa.graph import Graph
 from sattl.errors import require_whole
 from sattl.logic.labels import Label, Trace, as_label, as_labels
+from sattl.logic.ltlf import Ltlf
 
 
 class Dfa:
@@ -15,11 +16,13 @@ class Dfa:
     Attributes:
         atoms: the names that it tests.
         graph: its transitions, as arrays.
+        formula: the LTLf that it was compiled from, or None for one that was loaded.
     """
 
-    def __init__(self, atoms: Sequence[str], graph: Graph) -> None:
+    def __init__(self, atoms: Sequence[str], graph: Graph, formula: Ltlf | None = None) -> None:
         self.atoms = tuple(atoms)
         self.graph = graph
+        self.formula = formula
 
     @property
     def num_states(self) -> int:

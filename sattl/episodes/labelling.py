@@ -1,8 +1,9 @@
 """Reads what a labeller returns, and refuses a task with an atom that it cannot give."""
 
-import os
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import takewhile
+from operator import eq
 from typing import Any
 
 from sattl.errors import SattlError, TraceError, suggestion
@@ -117,7 +118,7 @@ def _is_slip(atom: str, name: str) -> bool:
     stems = [re.sub(r"\d+|(?<![^\W_])[^\W_](?![^\W_])", "", text) for text in (atom, name)]
     if stems[0] == stems[1] or max(len(one), len(other)) < 4:
         return False
-    start = len(os.path.commonprefix([one, other]))
+    start = len(list(takewhile(bool, map(eq, one, other))))
     one, other = one[start:], other[start:]
     is_added_or_lost = one[1:] == other or one == other[1:]
     is_changed = start > 0 and one[1:] == other[1:]

@@ -90,13 +90,14 @@ class Runner:
         if self.tasks is None:
             return scores
         self._is_text_stale |= scores.progressed | ended
-        for run in np.flatnonzero(scores.progressed).tolist():
-            scores.progressed[run] = self.has_progressed(run)
-        added = np.zeros(self.count) if step.rewards is None else step.rewards * playing
-        scores.rewards += added
+        if self.current[0].guide:
+            for run in np.flatnonzero(scores.progressed).tolist():
+                scores.progressed[run] = self.has_progressed(run)
+        if step.rewards is not None:
+            scores.rewards += step.rewards * playing
         if self._watch:
             living = playing & ~scores.terminated
-            self._watch.lived(added[living].sum(), living.sum())
+            self._watch.lived(0 if step.rewards is None else step.rewards[living].sum(), living.sum())
             for run in np.flatnonzero(playing & scores.failed).tolist():
                 self._watch.failed(self.monitors[run], scores.rewards[run])
         return scores

@@ -35,6 +35,11 @@ class Scores:
         return self.terminated | self.truncated
 
     @property
+    def remembering(self) -> Mask:
+        """Which episodes go on with the same task."""
+        return ~(self.terminated | self.truncated | self.progressed)
+
+    @property
     def clean(self) -> Mask:
         """Which episodes are a success: finished, with no violation."""
         return self.finished & (self.violations == 0)
@@ -44,9 +49,7 @@ class Scores:
         return Scores(*(np.where(mask, getattr(self, name), getattr(others, name)) for name in Scores.__match_args__))
 
 
-def standard_info(
-    label: Any, finished: Any, failed: Any, violations: Any, violation: Any, task: Any
-) -> dict[str, Any]:
+def standard_info(label: Any, finished: Any, failed: Any, violations: Any, violation: Any, task: Any) -> dict[str, Any]:
     """The entries that every world and both wrappers put in `info`. It takes one episode's values, or arrays."""
     return {
         "propositions": label,

@@ -1,4 +1,4 @@
-"""Brings a stored automaton up to the present version of its format, with the meaning that it was stored with.
+"""Brings whatever users have stored up to the present version of its format, with the meaning that it was stored with.
 
 A migration is a function from one version's record to the next one's. To change a format, append one to its list
 in `MIGRATIONS`, and put a file of the old version in tests/data.
@@ -17,10 +17,28 @@ from sattl.logic.past import FIRST_STEP, START, is_purely_past
 from sattl.logic.syntax import Task
 from sattl.logic.tree import substitute
 
-Record = dict[str, Any]  # a file's JSON, with its "format" and "version"
+Record = dict[str, Any]  # a file's JSON
 
 DFA = "sattl-dfa"
 TASK_AUTOMATON = "sattl-task-automaton"
+LEVEL = "level"
+RUN = "run"
+CHECKPOINT = "checkpoint"
+SCORES = "scores"
+STUDY = "study"
+
+# What a run of version 1 did, for each setting that its run.json may lack.
+_SETTINGS_1: Record = {
+    **dict.fromkeys(["env", "labeller", "atoms", "labels", "time_limit", "ltlf", "formula_object", "window"]),
+    **dict.fromkeys(["envs", "largest", "teacher", "state_module"]),
+    **dict.fromkeys(["atomic", "generated", "curiosity", "bump_cost", "overshoot"], 0.0),
+    **dict.fromkeys(["spread", "gentle"], False),
+    "net": "match-lg",
+    "algorithm": "a2c",
+    "precision": "float32",
+    "recurrent": True,
+    "features": 64,
+}
 
 
 def _excuse_the_last_step(record: Record) -> Record:
@@ -34,19 +52,87 @@ def _excuse_the_last_step(record: Record) -> Record:
     return record | {"formula": str(substitute(formula, excusing))}
 
 
+def _settings_2(settings: Record) -> Record:
+    """A run's flat settings, from version 1 to 2.
+
+    Version 1 left out those that had not been invented yet, and could leave the number of environments open.
+    """
+    filled = _SETTINGS_1 | settings
+    is_rn = "rn" in (str(filled["net"]).removesuffix("-lg"), filled["state_module"])
+    return filled | _spelled_out(filled) | {"envs": filled["envs"] or (32 if is_rn else 512)}
+
+
+def _spelled_out(table: Record) -> Record:
+    """The `formula` of some settings or of an evaluation, if it is LTLf, without slips."""
+    formula, dialect = table.get("formula"), table.get("ltlf")
+    if not formula or not dialect:
+        return {}
+    if isinstance(formula, str):
+        return {"formula": spell_out_slips(formula, dialect)}
+    return {"formula": [spell_out_slips(one, dialect) for one in formula]}
+
+
+def _run_2(record: Record) -> Record:
+    """run.json, from version 1 to 2."""
+    return {"spaces": {}} | record | {"settings": _settings_2(record["settings"])}
+
+
+def _study_2(record: Record) -> Record:
+    """study.json, from version 1 to 2."""
+    jobs = {
+        name: job
+        | {"settings": _settings_2(job["settings"])}
+        | {"evaluations": [one | _spelled_out(one) for one in job.get("evaluations", [])]}
+        for name, job in record["jobs"].items()
+    }
+    return record | {"jobs": jobs}
+
+
+def _scores_2(record: Record) -> Record:
+    """An evaluation's results, from version 1 to 2. In LetterWorld, the one planner was that of the fewest steps."""
+
+    def completed(result: Record) -> Record:
+        if "optimal_steps" not in result or "shortest_steps" in result:
+            return result
+        return result | {key.replace("optimal_", "shortest_"): result[key] for key in result if "optimal_" in key}
+
+    evaluation = {"evaluation": one | _spelled_out(one)} if (one := record.get("evaluation")) is not None else {}
+    return record | evaluation | {"results": list(map(completed, record["results"]))}
+
+
+def _checkpoint_2(record: Record) -> Record:
+    """A checkpoint or the final weights, with its arrays under "tensors", from version 1 to 2.
+
+    A grid world's episodes under way are kept. A follower's elsewhere held its tasks in another form, so they are
+    dropped, and the run goes on with fresh ones. The earliest checkpoints had no settings, and other totals.
+    """
+    tensors = {name.replace("/episodes/side", "/episodes/size"): value for name, value in record["tensors"].items()}
+    if any(name.endswith("/draws") for name in tensors):
+        tensors = {name: value for name, value in tensors.items() if not name.startswith("workers/")}
+    for name in [name for name in tensors if name.startswith("workers/") and name.endswith("/returns")]:
+        tensors.setdefault(name.replace("/returns", "/begun"), tensors[name] * 0 != 0)
+    settings = _settings_2(record["settings"]) if "settings" in record else {}
+    curves: Record = {} if "tallies" in record else {"totals": {}, "tallies": []}
+    return record | curves | {"tensors": tensors, "settings": settings}
+
+
 # By format, the migrations from version 1, from version 2, and so on.
 MIGRATIONS: dict[str, list[Callable[[Record], Record]]] = {
     DFA: [],
     TASK_AUTOMATON: [_excuse_the_last_step],
+    LEVEL: [],
+    RUN: [_run_2],
+    CHECKPOINT: [_checkpoint_2],
+    SCORES: [_scores_2],
+    STUDY: [_study_2],
 }
 VERSIONS = {name: len(migrations) + 1 for name, migrations in MIGRATIONS.items()}
 
 
-def migrate(record: Record) -> Record:
-    """A record of a known format and version, as the present version would have it."""
-    while record["version"] < VERSIONS[record["format"]]:
-        migration = MIGRATIONS[record["format"]][record["version"] - 1]
-        record = migration(record) | {"version": record["version"] + 1}
+def migrate(kind: str, version: int, record: Record) -> Record:
+    """A record of some version of a format, as the present version would have it."""
+    for migration in MIGRATIONS[kind][version - 1 :]:
+        record = migration(record)
     return record
 
 

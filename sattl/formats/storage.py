@@ -46,7 +46,7 @@ def load_automaton(path: Path | str) -> Dfa | Monitor:
     latest = VERSIONS[record["format"]]
     if not isinstance(version, int) or not 1 <= version <= latest:
         raise SattlError(f"{path} has version {version!r}, but this sattl reads up to {latest}. Upgrade sattl.")
-    record = migrate(record)
+    record = migrate(record["format"], record["version"], record)
     if record["format"] == TASK_AUTOMATON:
         return Monitor(record.get("formula", ""))
     parts: list[Any] = [record.get(key) for key in ("atoms", "accepting", "roots", "nodes")]

@@ -141,7 +141,11 @@ cdef class Kernel:
 
     cdef int from_number(self, object number, uint64_t* state) except -1:
         cdef bytes data
-        if isinstance(number, (int, numbers.Integral)) and not int(number) >> 64 * self.words:
+        if self.words == 1 and type(number) is int and 0 <= number < 1 << 62:  # as most are
+            state[0] = number
+            if self.is_state(state):
+                return 0
+        elif isinstance(number, (int, numbers.Integral)) and not int(number) >> 64 * self.words:
             data = int(number).to_bytes(8 * self.words, BYTE_ORDER)
             memcpy(state, <const char*> data, 8 * self.words)
             if self.is_state(state):

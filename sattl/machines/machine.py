@@ -39,7 +39,9 @@ class Machine:
         if rules.labels is not None:
             possible = sorted(frozenset().union(*rules.labels))
             for atom in sorted(set(self.atoms).difference(possible)):
-                raise SattlError(f"no label has the atom {atom!r}, so it could never hold. {suggestion(atom, possible)}")
+                raise SattlError(
+                    f"no label has the atom {atom!r}, so it could never hold. {suggestion(atom, possible)}"
+                )
 
     def step(
         self,

@@ -12,6 +12,6 @@ cdef class Run:
     cdef readonly Py_ssize_t violations, completed
     cdef readonly double total_reward
 
-    cpdef reset(self)
+    cpdef reset(self, state=*)
     cdef object read(self, object label, uint8_t ending, object info, int32_t guess, double* reward)
     cdef bint has_moved(self) noexcept

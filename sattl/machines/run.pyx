@@ -20,10 +20,13 @@ cdef class Run:
     def __dealloc__(self):
         PyMem_Free(self.now)
 
-    cpdef reset(self):
-        """Go back to the start."""
-        restart(self.kernel, self.now)
-        restart(self.kernel, self.before)
+    cpdef reset(self, state=None):
+        """Begin again, from the start or from any `state` of the machine."""
+        if state is None:
+            restart(self.kernel, self.now)
+        else:
+            self.kernel.from_number(state, self.now)
+        copy_state(self.before, self.now, self.kernel.words)
         self.flags = 0
         self.violations = 0
         self.completed = 0

@@ -6,7 +6,6 @@ from functools import cached_property, lru_cache
 from typing import Self
 
 from sattl.errors import SattlError, require_known
-from sattl.routes.guide import Guide
 from sattl.logic.endings import require_playable
 from sattl.logic.labels import Label, format_trace
 from sattl.logic.parser import parse
@@ -14,6 +13,7 @@ from sattl.logic.syntax import Formula
 from sattl.machines.catalogue import Specification, build_machine
 from sattl.machines.machine import Machine
 from sattl.machines.rules import Rules
+from sattl.routes.guide import Guide
 
 _DEFAULT_RULES = Rules()
 

@@ -6,9 +6,9 @@ from functools import lru_cache
 import numpy as np
 
 from sattl.errors import SattlError, require_whole
-from sattl.routes.alphabet import Alphabet, Unsatisfiable
 from sattl.logic.labels import Label
 from sattl.logic.ltlf import Always, And, Atom, Eventually, Implies, Ltlf, Next, Not, Or, Until, all_of, any_of
+from sattl.routes.alphabet import Alphabet, Unsatisfiable
 
 _CHAINS = ([1], [2], [3], [4], [1, 1], [2, 1], [2, 2], [3, 1], [1, 1, 1], [2, 1, 1], [2, 2, 1], [1, 1, 1, 1])
 _WIDTHS = (1, 1, 1, 1, 2, 3)  # of goals

@@ -10,11 +10,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from sattl.routes.moves import DEAD, DONE, Moves
-from sattl.routes.roles import Role, Routes, to_task
 from sattl.logic.labels import Label
 from sattl.logic.syntax import Task
 from sattl.machines.machine import Machine
+from sattl.routes.moves import DEAD, DONE, Moves
+from sattl.routes.roles import Role, Routes, to_task
 
 MOST_ROUTES = 64  # from one state, unless it has more first tasks than that
 _SETBACK = 2  # tasks added to a route that begins with a step backwards, so that it is the last resort

@@ -52,6 +52,10 @@ class RouteMachine(Machine):
         """The states of runs that have `done` so many tasks of these routes."""
         return FIRST_ROUTE_STATE + self.window * routes + done
 
+    def roles_at(self, routes: NDArray[np.integer], done: NDArray[np.integer], labels: NDArray[np.integer]) -> NDArray:
+        """The role of a label in the present task of each of those runs."""
+        return self._padded[routes, done, labels]
+
     def windows_at(self, routes: NDArray[np.integer], done: NDArray[np.integer]) -> Windows:
         """The tasks that those runs have left."""
         return self._padded[routes[:, None], done[:, None] + np.arange(self.window)]

@@ -187,5 +187,3 @@ class VectorTaskWrapper(VectorWrapper):
         ours = standard_info(*verdicts, scores.violation, parts.runner.texts())  # type: ignore[call-arg]
         shown = {key: value.copy() for key, value in self._shown.items()}
         return parts.flatten(observations) | shown, merged_info(infos, with_masks(ours, np.ones(self.num_envs, bool)))
-
-

@@ -2,15 +2,17 @@
 
 from torch import Tensor
 
-from sattl_agents.algorithms.algorithm import Algorithm
+from sattl_agents.algorithms.algorithm import Algorithm, Phase
 from sattl_agents.algorithms.optimiser import Gradient, Terms, with_encoder_losses
 from sattl_agents.algorithms.rollout import Rollout, estimate_advantages, explained_variance, normalised
-from sattl_agents.algorithms.schedules import Phase
 from sattl_agents.networks.heads import Head
-from sattl_agents.settings import AlgorithmSettings
+from sattl_agents.settings.algorithms import ActorCriticSettings
 
 
 class A2C(Algorithm):
+    settings_type = ActorCriticSettings
+    settings: ActorCriticSettings
+
     def digest(self, rollout: Rollout, phase: Phase) -> Gradient:
         settings, distribution = self.settings, self.network.policy.distribution(rollout.scores)
         advantages = estimate_advantages(rollout, settings.discount, settings.gae_lambda)
@@ -19,15 +21,15 @@ class A2C(Algorithm):
         value_loss = (rollout.values - (rollout.values.detach() + advantages)).square().mean()
         terms = weigh(policy_loss, value_loss, self.network.policy, rollout.scores, settings, phase)
         terms["explained_variance"] = explained_variance(rollout.values, advantages)
-        return self.optimiser.differentiate(with_encoder_losses(terms, rollout.policy.reader.losses(rollout.evidence)))
+        return self.optimiser.differentiate(with_encoder_losses(terms, rollout.policy.reader.losses(rollout.targets)))
 
 
 def weigh(
-    policy_loss: Tensor, value_loss: Tensor, head: Head, scores: Tensor, settings: AlgorithmSettings, phase: Phase
+    policy_loss: Tensor, value_loss: Tensor, head: Head, scores: Tensor, settings: ActorCriticSettings, phase: Phase
 ) -> Terms:
     """An actor-critic's loss, beside its parts."""
     entropy = head.distribution(scores).entropy().mean()
-    loss = policy_loss + settings.value_weight * value_loss - phase.entropy * entropy
+    loss = policy_loss + settings.value_weight * value_loss - settings.entropy_at(phase.progress) * entropy
     if settings.overshoot:
         loss = loss + settings.overshoot * head.overshoot(scores)
     return {"loss": loss, "policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}

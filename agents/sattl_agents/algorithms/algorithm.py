@@ -2,28 +2,41 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
 from torch import Tensor
 
 from sattl_agents.algorithms.optimiser import Optimiser
 from sattl_agents.algorithms.rollout import Rollout
-from sattl_agents.algorithms.schedules import Phase
-from sattl_agents.networks.network import Network
-from sattl_agents.settings import AlgorithmSettings
+from sattl_agents.networks.network import ActorCritic, Network
+from sattl_agents.settings.algorithms import AlgorithmSettings
+
+
+class Phase(NamedTuple):
+    """Where a run stands, for what changes in its course."""
+
+    learning_rate: float
+    progress: float  # the share of the budget that is spent
+    seed: tuple[int, int]  # the run's, and the steps so far; so a checkpoint needs no random state
 
 
 class Algorithm(ABC):
     """Makes an update from a rollout of each batch.
 
     Attributes:
+        settings_type: the settings that it takes.
+        network_type: the kind of network that it trains.
         reuses_graph: whether it differentiates the rollout's own forward pass.
     """
 
+    settings_type: ClassVar[type[AlgorithmSettings]] = AlgorithmSettings
+    network_type: ClassVar[type[Network]] = ActorCritic
     reuses_graph = True
 
     def __init__(self, network: Network, optimiser: Optimiser, settings: AlgorithmSettings) -> None:
-        self.network, self.optimiser, self.settings = network, optimiser, settings
+        self.network = network
+        self.optimiser = optimiser
+        self.settings = settings
 
     @abstractmethod
     def digest(self, rollout: Rollout, phase: Phase) -> Any:

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from sattl_agents.algorithms.a2c import weigh
-from sattl_agents.algorithms.algorithm import Algorithm
+from sattl_agents.algorithms.algorithm import Algorithm, Phase
 from sattl_agents.algorithms.optimiser import Gradient, Terms, with_encoder_losses
 from sattl_agents.algorithms.rollout import Rollout, estimate_advantages, explained_variance, normalised
-from sattl_agents.algorithms.schedules import Phase
 from sattl_agents.devices import send
+from sattl_agents.networks.encoder import Rows
 from sattl_agents.policy import Policy
-from sattl_agents.spaces import Rows
+from sattl_agents.settings.algorithms import PpoSettings
 
 _LONGEST_PIECE = 16  # steps, through which a recurrent network's gradient flows
 
@@ -31,17 +31,19 @@ class Pieces(NamedTuple):
     values: Tensor
     advantages: Tensor
     states: Tensor  # [pieces]: at the start of each
-    evidence: Any
+    targets: Any
 
     def take(self, chosen: NDArray[np.intp]) -> "Pieces":
         indices = send(chosen, self.states.device)
         tensors = (self.actions, self.remembering, self.log_probs, self.values, self.advantages)
         actions, remembering, log_probs, values, advantages = (tensor.index_select(1, indices) for tensor in tensors)
         observations, states = self.observations.take(chosen, 1), self.states[indices]
-        return Pieces(observations, actions, remembering, log_probs, values, advantages, states, self.evidence)
+        return Pieces(observations, actions, remembering, log_probs, values, advantages, states, self.targets)
 
 
 class Ppo(Algorithm):
+    settings_type = PpoSettings
+    settings: PpoSettings
     reuses_graph = False
 
     def update(self, digests: Sequence[Pieces], phase: Phase) -> dict[str, float]:
@@ -72,7 +74,7 @@ class Ppo(Algorithm):
             "approx_kl": (ratio.detach() - 1 - log_ratio.detach()).mean(),
             "clip_fraction": (ratio != clipped).to(ratio.dtype).mean(),
         }
-        return with_encoder_losses(terms, policy.reader.losses(pieces.evidence))
+        return with_encoder_losses(terms, policy.reader.losses(pieces.targets))
 
     @torch.no_grad()
     def digest(self, rollout: Rollout, phase: Phase) -> Pieces:
@@ -87,4 +89,4 @@ class Ppo(Algorithm):
         log_probs = self.network.policy.distribution(rollout.scores).log_prob(rollout.actions)
         advantages = estimate_advantages(rollout, self.settings.discount, self.settings.gae_lambda)
         columns = (rollout.observations, rollout.actions, rollout.remembering, log_probs, rollout.values, advantages)
-        return Pieces._make([*map(cut, columns), torch.cat(rollout.states[::length]), rollout.evidence])
+        return Pieces._make([*map(cut, columns), torch.cat(rollout.states[::length]), rollout.targets])

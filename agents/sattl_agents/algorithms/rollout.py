@@ -4,14 +4,16 @@ from typing import Any, NamedTuple
 
 from torch import Tensor
 
+from sattl_agents.networks.encoder import Rows
 from sattl_agents.policy import Policy
-from sattl_agents.spaces import Rows
+from sattl_envs.batch import Transition
 
 
 class Rollout(NamedTuple):
     """A few steps of one batch. The arrays and tensors begin [steps, envs]."""
 
     observations: Rows
+    transitions: Transition  # what each step led to: its labels, its final observation and the mask on actions
     states: list[Tensor]  # the network's, before each step
     scores: Tensor  # of the policy's head; with the values, they keep their graph if the algorithm asks
     values: Tensor
@@ -21,7 +23,7 @@ class Rollout(NamedTuple):
     continuing: Tensor  # 0 where the episode ended
     remembering: Tensor  # 0 where the network's memory restarts
     policy: Policy  # that played it
-    evidence: Any  # for the encoder's own losses
+    targets: Any  # for the encoder's own losses
     batch: int = 0  # which of the learner's played it
 
 

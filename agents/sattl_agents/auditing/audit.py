@@ -14,22 +14,22 @@ from sattl.files import make_empty_folder
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.parser import parse
 from sattl.logic.syntax import Formula
-from sattl_agents.agent import Agent, AgentPlayer
-from sattl_agents.auditing.exhaustive import Space, search_all
+from sattl_agents.agent import Agent
+from sattl_agents.auditing.exhaustive import LevelSpace, search_all
+from sattl_agents.auditing.replay import KINDS, Failure, Replayer
 from sattl_agents.auditing.sampling import search_at_random
-from sattl_agents.auditing.saving import save_failures
 from sattl_agents.auditing.shrinking import shrink
-from sattl_agents.auditing.trying import KINDS, Bench, Failure
-from sattl_agents.evaluation.evaluate import load_unless_yardstick, world_for
-from sattl_agents.evaluation.players import as_guest
+from sattl_agents.evaluation.evaluate import load_unless_baseline, seat
 from sattl_agents.evaluation.playing import episode_seeds
-from sattl_agents.sources.catalogue import build_source
+from sattl_agents.evaluation.scores import require_planner
 from sattl_agents.sources.source import Request
-from sattl_envs.atoms import likeliest_world
-from sattl_envs.players import RandomWalker
-from sattl_envs.worlds import WORLDS
+from sattl_agents.sources.user_code import UserCode
+from sattl_envs.players import Planner
+from sattl_envs.worlds.grid.world import GridWorld
+from sattl_envs.worlds.lookup import likeliest_world
+from sattl_envs.worlds.world import World
 
-CONFIDENCE, DEFAULT_SIZE = 0.95, 7
+CONFIDENCE = 0.95
 _SHOWN = 3  # failures
 
 
@@ -41,6 +41,7 @@ class Audit:
         world: where it played.
         covered: the levels that were played, in words.
         exhaustive: whether those are all the levels so described, and not a sample.
+        determined: whether the player's actions were determined, so that each level would go the same way again.
         episodes: how many of them can be solved. Only those count.
         unsolvable: how many cannot.
         counts: of the failures, by kind.
@@ -51,6 +52,7 @@ class Audit:
     world: str
     covered: str
     exhaustive: bool
+    determined: bool
     episodes: int
     unsolvable: int
     counts: dict[str, int]
@@ -63,9 +65,14 @@ class Audit:
         return sum(self.counts.values())
 
     @property
+    def exact(self) -> bool:
+        """Whether the counts are a proof: every level was played, by a player whose actions were determined."""
+        return self.exhaustive and self.determined
+
+    @property
     def bound(self) -> float:
-        """The rate of failure is at most this, with 95% confidence, by Clopper and Pearson. If exhaustive, the rate."""
-        if self.exhaustive or self.failures == self.episodes:
+        """The rate of failure is at most this, with 95% confidence, by Clopper and Pearson. If `exact`, the rate."""
+        if self.exact or self.failures == self.episodes:
             return self.failures / self.episodes
         return float(betaincinv(self.failures + 1, self.episodes - self.failures, CONFIDENCE))
 
@@ -95,6 +102,8 @@ def audit(
         out: a new or empty folder, for the smallest failures and their pictures.
         deterministic: take the likeliest action, in place of sampling one.
         exhaustive: in place of drawing levels, play every one with up to this many objects, by the likeliest actions.
+            That is a proof only if the player's actions are determined. One of your own says so by an attribute
+            `deterministic = True`, or by taking that keyword in `act` when you pass it here.
         distractors: with `exhaustive`, objects to place beside those that the formula names.
         split: without it, where distractors come from. By default, validation.
         world: where to play, if neither the player nor the formula says.
@@ -102,30 +111,33 @@ def audit(
     require_whole("episodes", episodes, 1)
     require_whole("seed", seed, 0, 2**63 - 1)
     formula = parse(formula) if isinstance(formula, str) else formula
-    player = load_unless_yardstick(player, "auto") if isinstance(player, str | Path) else player
+    player = load_unless_baseline(player, "auto") if isinstance(player, str | Path) else player
     can_be_told = isinstance(player, Agent) or hasattr(player, "predict")
     deterministic = deterministic or (exhaustive is not None and can_be_told)
-    bench, world = _bench(player, formula, size, split, world, deterministic)
-    size = bench.trial.heading.get("size")
-    space = _space(player, formula, world, size, exhaustive, distractors, split)
+    replayer = _replayer(player, formula, size, split, world, deterministic)
+    size = replayer.trial.heading.get("size")
+    space = _space(player, formula, replayer.world, size, exhaustive, distractors, split)
     if out is not None:
         make_empty_folder(Path(out))
     with torch.random.fork_rng(devices=[]):
         if space:
-            findings, covered = search_all(bench, space, formula), space.describe()
+            findings = search_all(replayer, space, formula)
+            covered = space.describe()
         else:
-            findings = search_at_random(bench, episode_seeds(bench.trial, episodes, seed), episodes, deterministic)
+            seeds = episode_seeds(replayer.trial, episodes, seed)
+            findings = search_at_random(replayer, seeds, episodes, deterministic)
             covered = f"levels of size {size}, drawn at random" if size else "levels drawn at random"
         if not findings.episodes:
             raise SattlError(f"none of the {findings.unsolvable:,} levels can be solved: {covered}. Allow more.")
-        simplest = findings.simplest if space else shrink(bench, findings.simplest, can_resize=world in WORLDS)
-        replayed = (one for one in _distinct(simplest) if bench.failures([one.level]) == [one])
-        smallest = sorted(islice(replayed, _SHOWN), key=lambda one: one.bulk)
-        files = [] if out is None else save_failures(bench, smallest, Path(out))
+        simplest = findings.simplest if space else shrink(replayer, findings.simplest)
+        replayed = (one for one in _distinct(simplest) if replayer.failures([one.level]) == [one])
+        smallest = sorted(islice(replayed, _SHOWN), key=lambda one: one.complexity)
+        files = [] if out is None else replayer.save(smallest, Path(out))
     return Audit(
-        world=world,
+        world=replayer.world.name,
         covered=covered,
         exhaustive=bool(space),
+        determined=_is_determined(player, deterministic),
         episodes=findings.episodes,
         unsolvable=findings.unsolvable,
         counts={kind: findings.counts[kind] for kind in KINDS},
@@ -134,53 +146,50 @@ def audit(
     )
 
 
-def _bench(
+def _is_determined(player: Any, is_told_to_be: bool) -> bool:
+    """No number of replays could show that a user's player never acts at random, so it has to say so."""
+    if isinstance(player, str):
+        return player == "planner"
+    return is_told_to_be or getattr(player, "deterministic", False) is True
+
+
+def _replayer(
     given: Any, formula: Any, size: int | None, split: str | None, world: str | None, deterministic: bool
-) -> tuple[Bench, str]:
-    if isinstance(given, Agent):
-        if given.world is None or world not in (None, given.world):
-            raise SattlError(
-                f"an audit is in one of our worlds, the agent's own; and this is for {given.settings.place}"
-            )
-        source = build_source(given.settings.changed(formula_object=None))
-    else:
-        is_silent = not (world or hasattr(given, "world") or hasattr(given, "observation_space"))
-        source = world_for(given, likeliest_world(formula.atoms) if is_silent and hasattr(formula, "atoms") else world)
-    world = source.settings.place
-    size = DEFAULT_SIZE if size is None and world in WORLDS else size
+) -> Replayer:
+    if isinstance(given, Agent) and (given.world is None or world not in (None, given.world)):
+        place = given.recipe.world.place
+        raise SattlError(f"an audit is in one of our worlds, the agent's own; and this is for {place}")
+    says_where = world or hasattr(given, "world") or hasattr(given, "observation_space")
+    if not says_where and hasattr(formula, "atoms"):
+        world = likeliest_world(formula.atoms)
+    player, source = seat(given, formula, UserCode(), deterministic, world)
+    if isinstance(player, Planner):
+        require_planner(source.world)
+        player = Planner(shortest=True)  # the best return may take a violation
+    size = source.audited_size if size is None else size
     (trial,) = source.trials(Request(None if split is None else [split], None if size is None else [size], formula))
-    player: Any
-    if isinstance(given, Agent):
-        player = AgentPlayer(given, deterministic)
-    elif given == "planner":
-        if not (player := trial.yardsticks.get("shortest") or trial.yardsticks.get("optimal")):
-            raise SattlError(f"there is no planner for {world}: it needs to know a world's rules")
-    elif given == "random":
-        player = RandomWalker(source.spaces.action, replays=True)
-    else:
-        player = as_guest(given, source.spaces, deterministic)
-    return Bench(player, trial, source.spaces.action), world
+    return Replayer(player, source.world, trial)
 
 
 def _space(
-    player: Any, formula: Any, world: str, size: Any, most: int | None, distractors: Sequence[str], split: str | None
-) -> Space | None:
+    player: Any, formula: Any, world: World, size: Any, most: int | None, distractors: Sequence[str], split: str | None
+) -> LevelSpace | None:
     if most is None:
         if distractors:
             raise SattlError("distractors needs exhaustive as well. Drawn levels have those of a split.")
         return None
-    if world not in WORLDS or not isinstance(formula, Formula | Ltlf):
+    if not isinstance(world, GridWorld) or not isinstance(formula, Formula | Ltlf):
         raise SattlError("an exhaustive audit is of one formula, in minecraft or minigrid")
     if split or (isinstance(player, str) and player == "random"):
         raise SattlError("an exhaustive audit draws nothing at random, so it takes no split and no random walker")
     names = [distractors] if isinstance(distractors, str) else distractors
-    return Space.of(WORLDS[world], formula, size, require_whole("exhaustive", most, 0), names)
+    return LevelSpace.of(world, formula, size, require_whole("exhaustive", most, 0), names)
 
 
 def _distinct(failures: list[Failure]) -> list[Failure]:
     """The simplest of each kind, then the next simplest. Those that look alike from the agent count as one."""
     alike: dict[tuple, Failure] = {}
-    for failure in sorted(failures, key=lambda one: one.bulk):
+    for failure in sorted(failures, key=lambda one: one.complexity):
         level = failure.level
         row, column, heading = level.start or (0, 0, 0)
         around = frozenset((r - row, c - column, name) for (r, c), name in level.objects.items())

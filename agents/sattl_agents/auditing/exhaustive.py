@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import replace
 from itertools import chain, combinations, islice, permutations, product
 from typing import Any, NamedTuple
@@ -11,30 +10,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sattl.errors import LimitError, require_known
+from sattl_agents.auditing.replay import KINDS, Failure, Replayer, kinds_of, solvable_in
 from sattl_agents.auditing.sampling import Findings
-from sattl_agents.auditing.trying import KINDS, Bench, Failure, kinds_of
-from sattl_agents.evaluation.playing import Ticker
-from sattl_envs.engine.board import FLOOR, WALL
-from sattl_envs.levels.grids import bind, level_of
+from sattl_agents.evaluation.playing import ProgressLog
 from sattl_envs.levels.level import Pose
-from sattl_envs.tasks.sampling import fixed_shape
-from sattl_envs.worlds.world import Bytes, World
+from sattl_envs.worlds.grid.batch import GridBatch
+from sattl_envs.worlds.grid.engine.board import FLOOR, WALL
+from sattl_envs.worlds.grid.grid import Bytes
+from sattl_envs.worlds.grid.tasks.families import fixed_shape
+from sattl_envs.worlds.grid.world import GridWorld
 
 MAX_LEVELS = 50_000_000
 _KEPT = 8  # failures of each kind in each batch, from which the simplest are chosen
 
 
-class Space(NamedTuple):
+class LevelSpace(NamedTuple):
     """The levels with no inner walls in which the agent starts on the floor, among up to `most` objects."""
 
-    world: World
+    world: GridWorld
     size: int
     most: int
     goals: tuple[str, ...]  # there is at most one of each
     others: tuple[str, ...]
 
     @classmethod
-    def of(cls, world: World, formula: Any, size: int, most: int, distractors: Sequence[str]) -> "Space":
+    def of(cls, world: GridWorld, formula: Any, size: int, most: int, distractors: Sequence[str]) -> "LevelSpace":
         """Refuses one that is too large to play."""
         for name in distractors:
             require_known(f"{world.name} object", name, world.objects)
@@ -97,23 +97,24 @@ class Space(NamedTuple):
                 yield list(map(self.world.tile, names))
 
 
-def search_all(bench: Bench, space: Space, formula: Any) -> Findings:
-    findings, progress = Findings(), Ticker("", space.count_levels())
-    for grids, poses in space.batches(bench.trial.width):
-        with closing(_load(bench, formula, grids, poses)) as batch:
-            solvable = batch.solvable()
+def search_all(replayer: Replayer, space: LevelSpace, formula: Any) -> Findings:
+    """Play every level of the space that can be solved."""
+    findings, progress = Findings(), ProgressLog("", space.count_levels())
+    for grids, poses in space.batches(space.world.width):
+        solvable = solvable_in(_load(space.world, formula, grids, poses))
         findings.unsolvable += int((~solvable).sum())
         grids, poses = grids[solvable], poses[solvable]
-        for start in range(0, len(grids), bench.width):
-            part = slice(start, start + bench.width)
-            _play(bench, space.world, formula, grids[part], poses[part], findings)
+        for start in range(0, len(grids), replayer.width):
+            part = slice(start, start + replayer.width)
+            _play(replayer, space.world, formula, grids[part], poses[part], findings)
         progress("the player", findings.episodes + findings.unsolvable)
     return findings
 
 
-def _play(bench: Bench, world: World, formula: Any, grids: Bytes, poses: NDArray[np.intp], findings: Findings) -> None:
-    with closing(_load(bench, formula, grids, poses)) as batch:
-        played = bench.play(batch, np.zeros(len(grids), np.uint64))
+def _play(
+    replayer: Replayer, world: GridWorld, formula: Any, grids: Bytes, poses: NDArray[np.intp], findings: Findings
+) -> None:
+    played = replayer.play(_load(world, formula, grids, poses), np.zeros(len(grids), np.uint64))
     kinds = kinds_of(played)
     findings.episodes += len(grids)
     findings.counts.update(kinds[kinds != ""].tolist())
@@ -121,13 +122,13 @@ def _play(bench: Bench, world: World, formula: Any, grids: Bytes, poses: NDArray
         failed = np.flatnonzero(kinds == kind)
         for env in failed[played.lengths[failed].argsort(kind="stable")[:_KEPT]].tolist():
             row, column, heading = poses[env].tolist()
-            level = level_of(world, grids[env], Pose(row, column, heading if world.turns else None))
+            level = world.level_of(grids[env], Pose(row, column, heading if world.turns else None))
             findings.keep(
                 [Failure(replace(level, formula=formula, seed=0, deterministic=True), kind, int(played.lengths[env]))]
             )
 
 
-def _load(bench: Bench, formula: Any, grids: Bytes, poses: NDArray[np.intp]) -> Any:
-    batch: Any = bench.trial.open(len(grids))
-    batch.simulator.load(np.arange(len(grids)), *bind(batch.simulator, formula), grids, poses)
+def _load(world: GridWorld, formula: Any, grids: Bytes, poses: NDArray[np.intp]) -> GridBatch:
+    batch = world.open(len(grids), size=5)
+    batch.load_maps(np.arange(len(grids)), formula, grids, poses)
     return batch

@@ -8,8 +8,8 @@ from itertools import islice
 
 import numpy as np
 
-from sattl_agents.auditing.trying import KINDS, Bench, Failure, kinds_of
-from sattl_agents.evaluation.playing import Ticker
+from sattl_agents.auditing.replay import KINDS, Failure, Replayer, kinds_of
+from sattl_agents.evaluation.playing import ProgressLog
 
 _CANDIDATES = 12  # failures of each kind that are kept, to be shrunk
 
@@ -24,30 +24,30 @@ class Findings:
     simplest: list[Failure] = field(default_factory=list)
 
     def keep(self, failures: list[Failure]) -> None:
-        ordered = sorted([*self.simplest, *failures], key=lambda failure: failure.bulk)
+        ordered = sorted([*self.simplest, *failures], key=lambda failure: failure.complexity)
         self.simplest = [one for kind in KINDS for one in [f for f in ordered if f.kind == kind][:_CANDIDATES]]
 
 
-def search_at_random(bench: Bench, seeds: Iterator[np.uint64], episodes: int, deterministic: bool) -> Findings:
-    """An episode's seed gives its level and its dice."""
-    findings, progress = Findings(), Ticker("", episodes)
-    with closing(bench.trial.open(min(bench.width, episodes))) as batch:
+def search_at_random(replayer: Replayer, seeds: Iterator[np.uint64], episodes: int, deterministic: bool) -> Findings:
+    """An episode's seed gives its level and its actions."""
+    findings, progress = Findings(), ProgressLog("", episodes)
+    with closing(replayer.trial.open(min(replayer.width, episodes))) as batch:
         while len(wave := np.fromiter(islice(seeds, batch.count), np.uint64)):
             batch.reset(padded := np.resize(wave, batch.count))
-            played = bench.play(batch, padded)
+            played = replayer.play(batch, padded)
             kinds = kinds_of(played)[: len(wave)]
             failed, failures = np.flatnonzero(kinds), []
             if len(failed):
                 batch.reset(padded)
                 failures = [
                     Failure(
-                        replace(level, seed=int(wave[env]), deterministic=deterministic),
+                        replace(batch.snapshot(env).level(), seed=int(wave[env]), deterministic=deterministic),
                         str(kinds[env]),
                         int(played.lengths[env]),
                     )
-                    for env, level in zip(failed, batch.levels(failed), strict=True)
+                    for env in failed.tolist()
                 ]
-            solvable = bench.solvable([failure.level for failure in failures])  # a success is its own proof
+            solvable = replayer.solvable([failure.level for failure in failures])  # a success is its own proof
             failures = [failure for failure, can in zip(failures, solvable, strict=True) if can]
             findings.unsolvable += len(failed) - len(failures)
             findings.episodes += len(wave) - (len(failed) - len(failures))

@@ -4,24 +4,26 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice, product
 
-from sattl_agents.auditing.trying import VIOLATION, Bench, Failure
+from sattl_agents.auditing.replay import VIOLATION, Failure, Replayer
 from sattl_envs.levels.level import FLOOR, Level, Pose
 
 _AT_ONCE = 48  # levels tried for one failure in a round
 _SMALLEST, _SMALL = 5, 8  # sides: that of the smallest map, and up to which every row, column and start is tried
 
 
-def shrink(bench: Bench, failures: list[Failure], can_resize: bool) -> list[Failure]:
+def shrink(replayer: Replayer, failures: list[Failure]) -> list[Failure]:
     """All are shrunk side by side, so that a player sees few and large batches."""
-    best, at_once = list(failures), min(_AT_ONCE, bench.width)
+    best = list(failures)
+    at_once = min(_AT_ONCE, replayer.width)
+    can_resize = len(replayer.world.terrain().sides) > 1
     pending = {index: _simpler(failure, can_resize) for index, failure in enumerate(best)}
     while pending:
         tries = [(index, level) for index, levels in pending.items() for level in islice(levels, at_once)]
         pending = {index: pending[index] for index, _ in tries}
-        tries = [one for one, can in zip(tries, bench.solvable([level for _, level in tries]), strict=True) if can]
+        tries = [one for one, can in zip(tries, replayer.solvable([level for _, level in tries]), strict=True) if can]
         limits = [2 * best[index].steps + 10 if best[index].kind == VIOLATION else 2**31 for index, _ in tries]
-        for (index, _), found in zip(tries, bench.failures([level for _, level in tries], limits), strict=True):
-            if found and found.kind == best[index].kind and found.bulk < best[index].bulk:
+        for (index, _), found in zip(tries, replayer.failures([level for _, level in tries], limits), strict=True):
+            if found and found.kind == best[index].kind and found.complexity < best[index].complexity:
                 best[index], pending[index] = found, _simpler(found, can_resize)
     return best
 

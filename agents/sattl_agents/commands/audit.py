@@ -53,7 +53,7 @@ def audit(context: click.Context, player: str, formula: str, ltlf: str | None, a
     if as_json:
         print_json(_record(found) | {"formula": str(tree)})
     else:
-        _narrate(found)
+        _narrate(found, player)
         if found.files:
             again = [
                 "sattl",
@@ -71,25 +71,30 @@ def audit(context: click.Context, player: str, formula: str, ltlf: str | None, a
 def _record(found: "Audit") -> dict[str, Any]:
     from sattl_agents.auditing.audit import CONFIDENCE
 
-    keys = ("world", "covered", "exhaustive", "episodes", "unsolvable", "failures", "counts", "bound")
+    keys = ("world", "covered", "exhaustive", "determined", "episodes", "unsolvable", "failures", "counts", "bound")
     smallest = [
         {"kind": one.kind, "steps": one.steps, "size": one.level.size, "objects": len(one.level.objects)}
         | {"level": str(one.level), "file": str(found.files[index]) if found.files else None}
         for index, one in enumerate(found.smallest)
     ]
-    confidence = 1 if found.exhaustive else CONFIDENCE
+    confidence = 1 if found.exact else CONFIDENCE
     return {key: getattr(found, key) for key in keys} | {"confidence": confidence, "smallest": smallest}
 
 
-def _narrate(found: "Audit") -> None:
-    left_out = f" That leaves out {found.unsolvable:,} that cannot be solved." * bool(found.unsolvable)
+def _narrate(found: "Audit", player: str) -> None:
+    left_out = f" That leaves out {found.unsolvable:,} that cannot be solved." if found.unsolvable else ""
     click.echo(f"Played {count(found.episodes, 'episode')} in {found.world}: {found.covered}.{left_out}")
     kinds = ", ".join(f"{number:,} {kind}" for kind, number in found.counts.items() if number)
     summary = f"{count(found.failures, 'failure')} ({kinds})." if found.failures else "No failure."
-    if not found.exhaustive:
+    if not found.exact:
         click.echo(f"{summary} With 95% confidence, the rate of failure is at most {100 * found.bound:.3g}%.")
     else:
-        click.echo(summary + " That is a proof for these levels, and for no others." * (not found.failures))
+        proof = "" if found.failures else " That is a proof for these levels, and for no others."
+        click.echo(summary + proof)
+        if player != "planner":
+            click.echo(
+                "It is of the agent's likeliest actions. By default an agent samples, and may then do otherwise."
+            )
     if found.failures and not found.smallest:
         note("Warning: no failure came again when it was replayed, so this player does not repeat itself.")
     for failure in found.smallest:

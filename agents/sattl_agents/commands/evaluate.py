@@ -57,7 +57,10 @@ def evaluate(
     save_traces: str | None,
     env: str | None,
     labeller: str | None,
-    **others: Any,
+    episodes: int,
+    seed: int,
+    deterministic: bool,
+    world: str | None,
 ) -> None:
     """Score an agent beside the random walker and the planner.
 
@@ -75,21 +78,21 @@ def evaluate(
         trees[0] if len(trees) == 1 else trees or None, depth, branching, control, generated, each
     )
 
-    from sattl_agents.evaluation.evaluate import evaluate_keeping, load_unless_yardstick
-    from sattl_agents.evaluation.keeping import Keeper
-    from sattl_agents.sources.given import Given
+    from sattl_agents.evaluation.archive import Archive
+    from sattl_agents.evaluation.evaluate import load_unless_baseline, seat
+    from sattl_agents.evaluation.scores import score
     from sattl_agents.sources.source import Request
+    from sattl_agents.sources.user_code import UserCode
 
-    player, keeper = (
-        load_unless_yardstick(agent, device),
-        Keeper.of(save_failures, save_traces, others["deterministic"]),
-    )
+    loaded = load_unless_baseline(agent, device)
+    archive = Archive.of(save_failures, save_traces, deterministic)
     results = []
     for tasks in variants:
-        request = Request(splits or None, sizes or None, tasks)
-        results += headed(evaluate_keeping(player, request, Given(env, labeller), keeper=keeper, **others), tasks, each)
-    if keeper and keeper.failures:
-        note(f"Saved {keeper.saved:,} of {count(keeper.failed, 'failure')} in {keeper.failures}")
+        player, source = seat(loaded, tasks, UserCode(env, labeller), deterministic, world)
+        scores = score(player, source, Request(splits or None, sizes or None, tasks), episodes, seed, archive)
+        results += headed(scores, tasks, each)
+    if archive and archive.failures:
+        note(f"Saved {archive.saved:,} of {count(archive.failed, 'failure')} in {archive.failures}")
     if as_json:
         print_json({"results": results})
     else:
@@ -124,5 +127,5 @@ def _row(name: str, result: dict[str, Any]) -> list[str]:
         f"{100 * result['random_clean_success']:.1f}",
         f"{result['random_return']:.1f}",
         f"{result['optimal_return']:.2f}" if "optimal_return" in result else "",
-        f"{fewest:.1f}" if (fewest := result.get("shortest_steps", result.get("optimal_steps"))) else "",
+        f"{fewest:.1f}" if (fewest := result.get("shortest_steps")) else "",
     ]

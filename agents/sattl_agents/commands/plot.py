@@ -24,6 +24,6 @@ def plot(runs: tuple[str, ...], out: Path) -> None:
     from sattl_agents.runs.folder import find_run
     from sattl_agents.runs.metrics import read_metrics
 
-    curves = {f"{run} ({find_run(run).settings().net})": [read_metrics(find_run(run))] for run in runs}
+    curves = {f"{run} ({find_run(run).recipe().network.net})": [read_metrics(find_run(run))] for run in runs}
     write_atomically(out, encode(learning_curves(curves, {}), out))
     note(f"Drew {out}")

@@ -39,7 +39,10 @@ def study(file: Path, out: Path | None, slurm: bool, at_once: int | None, dry_ru
     from sattl_agents.studies.folder import StudyFolder
     from sattl_agents.studies.local import room_for
 
-    design, folder = read_design(file), StudyFolder(out or "")
+    design = read_design(file)
+    folder = StudyFolder(out or "")
+    if out:
+        design = design._replace(jobs=folder.recognised(design.jobs))
     at_once = at_once or room_for(design.jobs.values())
     if dry_run:
         known = folder.merged(design.jobs) if out else {}
@@ -118,14 +121,11 @@ def _carry_out(design: "Design", folder: "StudyFolder", at_once: int | None) -> 
 
 
 def _list_runs(jobs: "dict[str, Job]", home: Path, states: dict[str, str], at_once: int, as_json: bool) -> None:
-    from sattl_agents.sources.given import Given
     from sattl_agents.studies.estimates import training_seconds
 
     note("Timing a few updates of each network on this machine")
     seconds = {
-        name: 0.0
-        if states[name] == "finished"
-        else training_seconds(job.settings, Given(job.settings.env, job.settings.labeller, home=home))
+        name: 0.0 if states[name] == "finished" else training_seconds(job.recipe, job.code(home))
         for name, job in jobs.items()
     }
     total = sum(seconds.values())

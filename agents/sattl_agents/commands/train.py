@@ -16,11 +16,10 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemaining
 from sattl.cli.arguments import Command, json_option
 from sattl.cli.output import note, print_json
 from sattl_agents.commands.evaluate import print_results
-from sattl_agents.settings import GROUPS, Settings
-from sattl_agents.tables import layered, read_toml
-from sattl_envs.worlds import WORLDS
+from sattl_agents.settings.flat import HOMES
+from sattl_agents.settings.tables import layered, read_toml
 
-_SECTIONS = {name: group.__doc__ or "" for group in GROUPS for name in group.model_fields}
+_SECTIONS = {name: group.__doc__ or "" for name, group in HOMES.items()}
 _REPEATABLE = ("formula", "atoms")
 _ON_RESUMING = {"device", "env", "labeller"}
 
@@ -39,9 +38,11 @@ class _Sectioned(Command):
 
 
 def _setting_options(command: Callable[..., None]) -> Callable[..., None]:
-    """A flag for every field of `Settings` that has a description."""
-    for name, field in reversed(Settings.model_fields.items()):
-        flag, kind = name.replace("_", "-"), field.annotation
+    """A flag for every setting that has a description."""
+    for name, group in reversed(HOMES.items()):
+        field = group.model_fields[name]
+        flag = name.replace("_", "-")
+        kind = field.annotation
         while get_origin(kind) not in (None, Literal):
             kind = get_args(kind)[0]
         if field.description:
@@ -97,18 +98,17 @@ def train(
     if len(given.get("formula", ())) == 1:
         (given["formula"],) = given["formula"]
     values = layered(read_toml(config) if config else {}, given)
-    settings = Settings.of(**{} if resume else values)
 
-    from sattl_agents.evaluation.stored import Scores
+    from sattl_agents.recipe import Recipe
     from sattl_agents.runs.folder import RunFolder
-    from sattl_agents.runs.records import read_json
-    from sattl_agents.sources.given import Given
+    from sattl_agents.runs.records import read_scores
+    from sattl_agents.sources.user_code import UserCode
     from sattl_agents.training import start
     from sattl_agents.training.loop import Stopped
 
-    code = Given(values.get("env"), values.get("labeller"), home=config and config.parent)
-    folder = RunFolder(resume or start.create_run(out, settings, code))
-    settings = folder.settings()
+    code = UserCode(values.get("env"), values.get("labeller"), home=config and config.parent)
+    folder = RunFolder(resume or start.create_run(out, Recipe.of(**values), code))
+    recipe = folder.recipe()
     again = [
         str(folder.path),
         *(part for name in ("env", "labeller") if values.get(name) for part in (f"--{name}", values[name])),
@@ -116,21 +116,21 @@ def train(
     if start.is_finished(folder):
         note(f"{folder.path} is already finished.")
     else:
-        budget = f"{settings.steps:,} steps" if settings.steps else f"{settings.minutes:g} min"
-        note(f"Training {settings.net} in {settings.place} for {budget}, into {folder.path}")
+        budget = f"{recipe.run.steps:,} steps" if recipe.run.steps else f"{recipe.run.minutes:g} min"
+        note(f"Training {recipe.network.net} in {recipe.world.place} for {budget}, into {folder.path}")
         try:
             with _progress() as show:
                 start.go_on(folder, code, given.get("device"), show)
         except Stopped as stop:
             note(f"{stop} Go on with: sattl train --resume {shlex.join(again)}")
             sys.exit(stop.exit_code)
-    results = read_json(folder.results, Scores)["results"] if folder.results.exists() else []
+    results = read_scores(folder.results) if folder.results.exists() else []
     if as_json:
         print_json({"run": str(folder.path), "results": results})
     else:
         print_results(results)
-        where = " on the test objects" if settings.world in WORLDS else ""
-        note(f"Score it{where} with: sattl eval {shlex.join(again)}" + " --split test" * bool(where))
+        where, flag = (" on the test objects", " --split test") if "split" in recipe.flat() else ("", "")
+        note(f"Score it{where} with: sattl eval {shlex.join(again)}{flag}")
 
 
 @contextmanager

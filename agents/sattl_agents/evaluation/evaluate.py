@@ -1,4 +1,4 @@
-"""Finds out where a player is to be scored."""
+"""`evaluate`, and how anything that a user calls a player is given a world to play in."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,15 +7,17 @@ from typing import Any
 from sattl.errors import SattlError
 from sattl.hardware import usable_cores
 from sattl_agents.agent import Agent, AgentPlayer, load_agent
-from sattl_agents.evaluation.keeping import Keeper
+from sattl_agents.evaluation.archive import Archive
 from sattl_agents.evaluation.players import as_guest
-from sattl_agents.evaluation.scores import YARDSTICKS, score
+from sattl_agents.evaluation.scores import score
 from sattl_agents.evaluation.statistics import Result
+from sattl_agents.recipe import Recipe
 from sattl_agents.runs.folder import RunFolder
-from sattl_agents.settings import Settings
-from sattl_agents.sources.catalogue import SOURCES, build_source
-from sattl_agents.sources.given import Given, split_settings
+from sattl_agents.sources.catalogue import build_source
 from sattl_agents.sources.source import Request, Source
+from sattl_agents.sources.user_code import UserCode, split_settings
+from sattl_envs.players import BASELINES, Player
+from sattl_envs.worlds import WORLDS
 
 
 def evaluate(
@@ -53,68 +55,51 @@ def evaluate(
     Returns:
         A dictionary per split and size, as `sattl eval --json` prints them.
     """
-    keeper = Keeper.of(save_failures, save_traces, deterministic)
-    request, given = Request(splits, sizes, formula), Given(env, labeller)
-    return evaluate_keeping(agent, request, given, episodes, seed, deterministic, world, keeper, **settings)
+    archive = Archive.of(save_failures, save_traces, deterministic)
+    player, source = seat(agent, formula, UserCode(env, labeller), deterministic, world, **settings)
+    return score(player, source, Request(splits, sizes, formula), episodes, seed, archive)
 
 
-def evaluate_keeping(
-    agent: Any,
-    request: Request,
-    given: Given,
-    episodes: int,
-    seed: int,
-    deterministic: bool,
-    world: str | None,
-    keeper: Keeper | None,
-    **settings: Any,
-) -> list[Result]:
-    """`evaluate`, for callers that keep the episodes of several in one place."""
-    agent = load_unless_yardstick(agent, "auto") if isinstance(agent, str | Path) else agent
-    if isinstance(agent, Agent):
-        if settings or world not in (None, agent.world):
-            name = min(settings, default="world")
-            raise SattlError(
-                f"the agent was trained in {agent.settings.place}, and keeps its settings. Leave out {name}."
-            )
-        return score_agent(agent, given, request, episodes, seed, deterministic, keeper)
-    if given.env is None:
-        source = world_for(agent, world, labeller=given.labeller, **settings)
+def seat(
+    given: Any, formula: Any, code: UserCode, deterministic: bool, world: str | None = None, **settings: Any
+) -> tuple[Player, Source]:
+    """A user's player as a `Player`, and the source in which it is to play `formula`. The rest is as for `evaluate`."""
+    given = load_unless_baseline(given, "auto") if isinstance(given, str | Path) else given
+    if isinstance(given, Agent):
+        source = _source_of_agent(given, formula, code, world, settings)
+        return AgentPlayer(given, deterministic, source.spaces), source
+    if code.env is None:
+        source = _source_of_world(given, world, settings | {"labeller": code.labeller})
     else:
-        code = {"env": given.env, "labeller": given.labeller, "formula": request.formula}
-        values, given = split_settings(code | settings)
-        source = build_source(Settings.of(world=world, threads=min(usable_cores(), 4), **values), given)
-        request = request._replace(formula=None)
-    player = agent if isinstance(agent, str) else as_guest(agent, source.spaces, deterministic)
-    return score(player, source, request, episodes, seed, keeper)
+        values, code = split_settings({"env": code.env, "labeller": code.labeller, "formula": formula} | settings)
+        recipe = Recipe.of(**{"threads": min(usable_cores(), 4), "world": world} | values)
+        source = build_source(recipe.world, code, recipe.run.threads)
+    return BASELINES[given]() if isinstance(given, str) else as_guest(given, source.spaces, deterministic), source
 
 
-def load_unless_yardstick(name: Path | str, device: str) -> Agent | str:
-    """A run's folder in the working directory comes first."""
-    is_yardstick = name in YARDSTICKS and not RunFolder(name).description.exists()
-    return str(name) if is_yardstick else load_agent(name, device=device)
+def load_unless_baseline(name: Path | str, device: str) -> Agent | str:
+    """The agent that a name stands for, or the name of a baseline. A run's folder of that name comes first."""
+    is_baseline = name in BASELINES and not RunFolder(name).description.exists()
+    return str(name) if is_baseline else load_agent(name, device=device)
 
 
-def score_agent(
-    agent: Agent,
-    given: Given,
-    request: Request,
-    episodes: int,
-    seed: int,
-    deterministic: bool,
-    keeper: Keeper | None = None,
-) -> list[Result]:
-    if agent.settings.formula_object and given.formula is None:  # then the tasks to score must stand in for training's
-        given = given._replace(formula=request.formula)
-    source = build_source(agent.settings, given)
+def _source_of_agent(agent: Agent, formula: Any, code: UserCode, world: str | None, settings: dict[str, Any]) -> Source:
+    own = agent.recipe.world
+    if settings or world not in (None, agent.world):
+        name = min(settings, default="world")
+        raise SattlError(f"the agent was trained in {own.place}, and keeps its settings. Leave out {name}.")
+    if own.formula_object and code.formula is None:  # then the tasks to score must stand in for training's
+        code = code._replace(formula=formula)
+    source = build_source(own, code, agent.recipe.run.threads)
     source.spaces.require_same(agent.network.spaces, "the agent")
-    return score(AgentPlayer(agent, deterministic), source, request, episodes, seed, keeper)
+    return source
 
 
-def world_for(player: Any, world: str | None, **settings: Any) -> Source:
+def _source_of_world(player: Any, world: str | None, settings: dict[str, Any]) -> Source:
+    """In the world that is named, that the player names, or that its `observation_space` fits."""
     if world := world or getattr(player, "world", None) or ("minecraft" if isinstance(player, str) else None):
-        return build_source(Settings.of(world=world, **settings))
-    sources = [build_source(Settings.of(world=name, **settings)) for kind in SOURCES for name in kind.worlds()]
+        return build_source(Recipe.of(world=world, **settings).world)
+    sources = [build_source(Recipe.of(world=name, **settings).world) for name in WORLDS]
     fitting = [source for source in sources if source.spaces.as_seen_in(getattr(player, "observation_space", None))]
     if len(fitting) != 1:
         raise SattlError("say where this player is to be scored: world='minecraft', world='minigrid', or env=...")

@@ -1,8 +1,8 @@
-"""The names under which results hold a player's scores, and those of the yardsticks."""
+"""The names under which results hold a player's scores, and those of the baselines."""
 
 from typing import NamedTuple
 
-PREFIXES = {"random walker": "random", "planner": "optimal"}  # of the yardsticks' keys, by their titles
+PREFIXES = {"random walker": "random", "planner": "optimal"}  # of the baselines' keys, by their titles
 
 
 class Measure(NamedTuple):
@@ -11,7 +11,7 @@ class Measure(NamedTuple):
     is_rate: bool
 
     def of(self, prefix: str) -> str:
-        """The key of a yardstick's score."""
+        """The key of a baseline's score."""
         return f"{prefix}_{self.key.removeprefix('mean_')}"
 
 

@@ -1,6 +1,5 @@
 """Other people's players, in the form that evaluation drives."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,40 +8,61 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from sattl.errors import SattlError
-from sattl_agents.sources.source import Batch, Flags
-from sattl_agents.spaces import Rows, Spaces
-from sattl_envs.dice import Dice
+from sattl_agents.spaces.interface import UNTOLD, Spaces
+from sattl_envs.batch import Batch, Transition, rows_of
+from sattl_envs.players import ActionRng, blank_actions
 
 
 class Guest:
-    """An object with `reset()` and `act(observation)`. It plays one episode at a time, unless it is `batched`."""
+    """An object with `reset()` and `act(observation)`. It plays one episode at a time, unless it is `batched`.
+
+    Args:
+        seen: the spaces in which it is shown its observations.
+        deterministic: pass that keyword to its `act`.
+    """
 
     def __init__(self, player: Any, seen: Spaces, deterministic: bool) -> None:
-        self.player, self.spaces, self.batched = player, seen, getattr(player, "batched", False)
+        self.player = player
+        self.spaces = seen
+        self.is_batched = getattr(player, "batched", False)
         self.options = {"deterministic": True} if deterministic else {}
 
-    def begin(self, batch: Batch, dice: Dice) -> None:
-        torch.manual_seed(dice.seed)
-        self.player.reset()
+    def begin(self, batch: Batch, rng: ActionRng) -> None:
+        torch.manual_seed(rng.seed)
+        self._batch = batch
+        self._reset()
 
-    def play(self, observations: Rows, playing: NDArray[np.intp], progressed: Flags) -> NDArray:
-        seen = self.spaces.from_rows(observations)
-        if not self.batched:
-            seen = {key: value[0] for key, value in seen.items()} if isinstance(seen, Mapping) else seen[0]
-        return self._checked(self._act(seen), len(observations))[playing]
+    def act(self, step: Transition, playing: NDArray[np.intp]) -> NDArray:
+        count = self._batch.count
+        rows = self.spaces.show(self._batch, step.observations, np.arange(count), np.full(count, UNTOLD))
+        seen = self.spaces.from_rows(rows)
+        return self._checked(self._act(seen if self.is_batched else rows_of(seen, 0)), count)[playing]
+
+    def _reset(self) -> None:
+        self.player.reset()
 
     def _act(self, seen: Any) -> Any:
         return self.player.act(seen, **self.options)
 
     def _checked(self, actions: Any, count: int) -> NDArray:
-        space, given = self.spaces.action, np.asarray(actions)
-        if given.dtype.kind in "iuf" and given.size == count * np.prod(space.shape):
-            given = given.reshape(count, *space.shape)
-            if isinstance(space, spaces.Box) and np.isfinite(given).all():
-                return given.clip(space.low, space.high).astype(space.dtype)
-            if isinstance(space, spaces.Discrete) and np.isin(given, space.start + np.arange(space.n)).all():
-                return given.astype(np.int64)
-        wanted = f"an action for each of {count} observations" if self.batched else "one action"
+        space = self.spaces.action
+        shape = space.shape
+        if isinstance(space, spaces.Box | spaces.Discrete):
+            given = np.asarray(actions)
+            if given.dtype.kind in "iuf" and given.size == count * np.prod(shape):
+                given = given.reshape(count, *shape)
+                if isinstance(space, spaces.Box) and np.isfinite(given).all():
+                    return given.clip(space.low, space.high).astype(space.dtype)
+                if isinstance(space, spaces.Discrete) and np.isin(given, space.start + np.arange(space.n)).all():
+                    return given.astype(np.int64)
+        elif len(listed := list(actions) if self.is_batched else [actions]) == count and all(
+            map(space.contains, listed)
+        ):
+            checked = blank_actions(space, count)
+            for env, action in enumerate(listed):
+                checked[env] = action
+            return checked
+        wanted = f"an action for each of {count} observations" if self.is_batched else "one action"
         raise SattlError(f"the player must give {wanted} from {space}, not {actions!r}")
 
 
@@ -51,11 +71,12 @@ class Sb3Guest(Guest):
 
     def __init__(self, player: Any, seen: Spaces, deterministic: bool) -> None:
         super().__init__(player, seen, deterministic)
-        self.batched, self.options = True, {"deterministic": deterministic}
+        self.is_batched = True
+        self.options = {"deterministic": deterministic}
 
-    def begin(self, batch: Batch, dice: Dice) -> None:
-        torch.manual_seed(dice.seed)
-        self._state, self._starting = None, np.ones(batch.count, bool)
+    def _reset(self) -> None:
+        self._state = None
+        self._starting = np.ones(self._batch.count, bool)
 
     def _act(self, seen: Any) -> Any:
         actions, self._state = self.player.predict(seen, self._state, self._starting, **self.options)
@@ -64,7 +85,7 @@ class Sb3Guest(Guest):
 
 
 def as_guest(player: Any, ours: Spaces, deterministic: bool) -> Guest:
-    """A player that has an `observation_space` is shown its observations in that form."""
+    """A user's player as a `Player`. One that has an `observation_space` is shown its observations in that form."""
     space = getattr(player, "observation_space", None)
     seen = ours if space is None else ours.as_seen_in(space)
     if seen is None:

@@ -1,67 +1,79 @@
-"""Plays a source's fixed episodes with a player, and with the yardsticks."""
+"""Plays a source's fixed episodes with a player, and with the baselines."""
 
 from contextlib import closing
 from functools import partial
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import torch
 
 from sattl.errors import SattlError, require_whole
-from sattl_agents.evaluation.keeping import Keeper
-from sattl_agents.evaluation.playing import Ticker, episode_seeds, play_out
+from sattl_agents.evaluation.archive import Archive
+from sattl_agents.evaluation.playing import ProgressLog, episode_seeds, play_episodes
 from sattl_agents.evaluation.statistics import Episodes, Result, Totals, summarise
-from sattl_agents.sources.source import Player, Request, Source, Trial
-from sattl_envs.dice import Dice
-from sattl_envs.players import RandomWalker
-
-YARDSTICKS = {"random": "random", "planner": "optimal"}  # as players, and as results' prefixes
+from sattl_agents.sources.source import Request, Source, Trial
+from sattl_envs.players import Planner, Player, RandomWalker
+from sattl_envs.worlds.world import World
 
 
 def score(
-    player: Any, source: Source, request: Request, episodes: int, seed: int, keeper: Keeper | None = None
+    player: Player, source: Source, request: Request, episodes: int, seed: int, archive: Archive | None = None
 ) -> list[Result]:
-    """A result per trial. `player` is a `Player`, or a key of `YARDSTICKS`. `keeper` is shown its episodes."""
+    """A result for each of the source's trials. `archive` is shown the player's episodes."""
     require_whole("episodes", episodes, 1)
     require_whole("seed", seed, 0, 2**63 - 1)
-    if keeper and keeper.failures and source.settings.env:
-        raise SattlError("only our worlds have levels. On your own environment, save the traces.")
+    world = source.world
+    if isinstance(player, Planner):
+        require_planner(world)
+    if archive and archive.failures:
+        world.terrain()  # refuses a world that has no levels
     results = []
     for trial in source.trials(request):
-        players: dict[str, Player] = {"random": RandomWalker(source.spaces.action), **trial.yardsticks}
-        own = YARDSTICKS[player] if isinstance(player, str) else "own"
-        if isinstance(player, str) and own not in players:
-            raise SattlError(f"there is no {player} for {source.settings.place}: it needs to know a world's rules")
         title = "".join(f"{key} {value}, " for key, value in trial.heading.items())
-        play = partial(_play_trial, source, trial, episodes, seed, Ticker(title, episodes))
+        play = partial(_play_trial, trial, world.width, episodes, seed, ProgressLog(title, episodes))
         with torch.random.fork_rng(devices=[]):
-            totals = play("the player", players.get(own, player), keeper)
-        others = {name: totals if name == own else play(f"the {name} yardstick", one) for name, one in players.items()}
+            totals = play("the player", player, archive)
+        others = {prefix: play(f"the {prefix} baseline", one) for prefix, one in _baselines(world).items()}
         results.append(trial.heading | summarise(totals, others, source.families))
     return results
 
 
+def require_planner(world: World) -> None:
+    """Refuse a world in which no plan can be found."""
+    if not world.has_planner:
+        raise SattlError(f"there is no planner for {world.name}: it needs to know a world's rules")
+
+
+def _baselines(world: World) -> dict[str, Player]:
+    """By the prefix of their keys in a result."""
+    planners = {"optimal": Planner(), "shortest": Planner(shortest=True)} if world.has_planner else {}
+    return {"random": RandomWalker(), **planners}
+
+
 def _play_trial(
-    source: Source,
     trial: Trial,
+    most_at_once: int,
     episodes: int,
     seed: int,
-    progress: Ticker,
+    progress: ProgressLog,
     who: str,
     player: Player,
-    keeper: Keeper | None = None,
+    archive: Archive | None = None,
 ) -> Totals:
-    width, totals = min(trial.width, episodes) if getattr(player, "batched", True) else 1, Totals()
+    width = min(most_at_once, episodes) if player.is_batched else 1
     seeds = episode_seeds(trial, episodes, seed)
+    totals = Totals()
     with closing(trial.open(width)) as batch:
-        for number, start in enumerate(range(0, episodes, width)):
+        for start in range(0, episodes, width):
             wave = np.fromiter(islice(seeds, width), np.uint64)
-            batch.reset(padded := np.resize(wave, width))
-            player.begin(batch, Dice((seed + (number << 32)) % 2**63, padded))
-            whole = play_out(player, batch, source.spaces.action, keeper.watch if keeper else None)
-            totals.add(played := Episodes._make(column[: len(wave)] for column in whole))
-            if keeper:
-                keeper.keep(batch, padded, played, trial.heading, start)
+            padded = np.resize(wave, width)
+            batch.reset(padded)
+            if archive:
+                archive.begin(batch)
+            whole = play_episodes(player, batch, padded, archive.watch if archive else None)
+            played = Episodes._make(column[: len(wave)] for column in whole)
+            totals.add(played)
+            if archive:
+                archive.keep(batch, padded, played, trial.heading, start)
             progress(who, start + len(wave))
     return totals

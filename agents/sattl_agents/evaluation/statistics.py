@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import binomtest
 
 _Z = 1.96
 _RATES, _MEANS = ("success", "clean_success"), ("violations", "length", "return")
@@ -61,13 +62,13 @@ class Totals:
                 known[name] = known.get(name, Moments()).including(values)
 
 
-def summarise(played: Totals, yardsticks: dict[str, Totals], order: Sequence[str]) -> Result:
+def summarise(played: Totals, baselines: dict[str, Totals], order: Sequence[str]) -> Result:
     """Over all episodes, and under `families` over each kind of task."""
-    families = {kind: _summarise(played, yardsticks, kind) for kind in order if kind in played.families}
-    return _summarise(played, yardsticks, _ALL) | {"families": families}
+    families = {kind: _summarise(played, baselines, kind) for kind in order if kind in played.families}
+    return _summarise(played, baselines, _ALL) | {"families": families}
 
 
-def _summarise(played: Totals, yardsticks: dict[str, Totals], family: str) -> Result:
+def _summarise(played: Totals, baselines: dict[str, Totals], family: str) -> Result:
     own = played.families[family]
     result: Result = {"episodes": own["success"].size}
     for name in _RATES:
@@ -76,17 +77,14 @@ def _summarise(played: Totals, yardsticks: dict[str, Totals], family: str) -> Re
         result |= {f"mean_{name}": own[name].mean, f"mean_{name}_interval": mean_interval(own[name])}
     steps = own["steps"]  # of the clean successes, as the field has it
     result["mean_steps"] = steps.mean if steps.size else None
-    for player, totals in yardsticks.items():
+    for player, totals in baselines.items():
         result |= {f"{player}_{name}": one.mean if one.size else None for name, one in totals.families[family].items()}
     return result
 
 
 def rate_interval(moments: Moments) -> list[float]:
     """Wilson's 95% interval."""
-    count, mean = moments.size, moments.mean
-    centre = (count * mean + _Z**2 / 2) / (count + _Z**2)
-    half = _Z * math.sqrt(count * mean * (1 - mean) + _Z**2 / 4) / (count + _Z**2)
-    return [max(centre - half, 0.0), min(centre + half, 1.0)]
+    return list(map(float, binomtest(round(moments.total), moments.size).proportion_ci(method="wilson")))
 
 
 def mean_interval(moments: Moments) -> list[float] | None:

@@ -3,8 +3,8 @@
 from typing import Any
 
 from sattl.errors import SattlError
-from sattl_envs.tasks.generated import Generated
-from sattl_envs.tasks.sampling import CONTROLS, Composite, Control
+from sattl.routes.generation import Generated
+from sattl_envs.worlds.grid.tasks.families import CONTROLS, Composite, Control
 
 
 def tasks_to_score(

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from sattl_agents.networks.cores import Core, CoreOutput, Memory
 from sattl_agents.networks.entities import CentralModule
-from sattl_agents.settings import NetworkSettings
+from sattl_agents.settings.network import NetworkSettings
 
 MODULE_COUNT, ACTIVE = 6, 4
 INPUT_KEYS, EXCHANGE_HEADS, EXCHANGE_KEYS = 64, 4, 32

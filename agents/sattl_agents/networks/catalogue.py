@@ -1,24 +1,24 @@
 """Builds a network from its name. A central module is a file in this folder and a line in `MODULES`."""
 
 from importlib.metadata import entry_points
+from typing import Any, Protocol
 
 import torch
 
 from sattl.errors import SattlError, require_known
 from sattl_agents.networks.brim import Brim
 from sattl_agents.networks.cores import Core, LatentGoal, Standard
+from sattl_agents.networks.encoder import Encoder
 from sattl_agents.networks.entities import CentralModule
 from sattl_agents.networks.feedforward import FeedForward, FeedForwardLatentGoal
-from sattl_agents.networks.heads import count_outputs
+from sattl_agents.networks.heads import head_type
 from sattl_agents.networks.match import Kinds, Match
 from sattl_agents.networks.mha import MultiHeadAttention
 from sattl_agents.networks.mlp import Mlp
-from sattl_agents.networks.names import BRIMS
-from sattl_agents.networks.network import Network
+from sattl_agents.networks.network import ActorCritic, Network
 from sattl_agents.networks.predinet import PrediNet
 from sattl_agents.networks.rn import RelationNet
-from sattl_agents.settings import NetworkSettings
-from sattl_agents.spaces import Spaces
+from sattl_agents.settings.network import BRIMS, NetworkSettings
 
 MODULES: dict[str, type[CentralModule]] = {
     "mlp": Mlp,
@@ -27,6 +27,14 @@ MODULES: dict[str, type[CentralModule]] = {
     "predinet": PrediNet,
     "match": Match,
 }
+
+
+class Spaces(Protocol):
+    """What a network is built from."""
+
+    action: Any
+
+    def build_encoder(self, settings: NetworkSettings, module: str) -> Encoder: ...
 
 
 def register_module(name: str, module: type[CentralModule]) -> None:
@@ -43,16 +51,18 @@ def network_names() -> list[str]:
     return [*(name + suffix for name in MODULES for suffix in ("", "-lg")), *BRIMS]
 
 
-def build_network(spaces: Spaces, settings: NetworkSettings, seed: int = 0) -> Network:
+def build_network(
+    spaces: Spaces, settings: NetworkSettings, seed: int = 0, kind: type[Network] = ActorCritic
+) -> Network:
     """Its weights follow from the seed, and the caller's random numbers are left alone."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        return _assemble(spaces, settings)
+        return _assemble(spaces, settings, kind)
 
 
-def _assemble(spaces: Spaces, settings: NetworkSettings) -> Network:
+def _assemble(spaces: Spaces, settings: NetworkSettings, kind: type[Network]) -> Network:
     require_known("network", settings.net, network_names())
-    name, actions = settings.name, count_outputs(spaces.action)
+    name, actions = settings.name, head_type(spaces.action).count_scores(spaces.action)
     state_name = settings.state_module or name.module
     require_known("central module", state_name, MODULES)
     _refuse_idle_ablations(settings, {name.module, state_name})
@@ -69,7 +79,7 @@ def _assemble(spaces: Spaces, settings: NetworkSettings) -> Network:
         core = LatentGoal(module, state, actions, settings) if state else Standard(module, actions, settings)
     else:
         core = FeedForwardLatentGoal(module, state, settings) if state else FeedForward(module, settings)
-    return Network(spaces, encoder, core)
+    return kind(spaces, encoder, core)
 
 
 def _refuse_idle_ablations(settings: NetworkSettings, modules: set[str]) -> None:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from sattl_agents.networks.entities import CentralModule
-from sattl_agents.settings import NetworkSettings
+from sattl_agents.settings.network import NetworkSettings
 
 Memory = Sequence[Tensor]  # parts [batch, size]
 CoreOutput = tuple[Tensor, Memory, Tensor | None]

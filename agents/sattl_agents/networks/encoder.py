@@ -6,16 +6,19 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from sattl_agents.networks.entities import Entities
+from sattl_envs.batch import Transition
+
+Rows = NDArray  # a batch of observations as one array, so that it can be stacked and indexed
 
 
 class Reader(Protocol):
     """An encoder with its weights as they are now, which keeps what steps can share."""
 
-    def __call__(self, observations: NDArray) -> tuple[Tensor, Tensor]:
+    def __call__(self, observations: Rows) -> tuple[Tensor, Tensor]:
         """The entities with the task and without it, for a batch of rows."""
 
-    def losses(self, evidence: Any) -> dict[str, Tensor]:
-        """The encoder's own losses, weighted, on what its `overhear` gave."""
+    def losses(self, targets: Any) -> dict[str, Tensor]:
+        """The encoder's own losses, weighted, on what its `auxiliary_targets` gave."""
 
 
 class Encoder(nn.Module):
@@ -30,11 +33,12 @@ class Encoder(nn.Module):
     view: Entities
 
     def reader(self) -> Reader:
+        """The encoder with its weights as they are now. Make a new one when they change."""
         raise NotImplementedError
 
-    def overhear(self, observations: NDArray, actions: NDArray, history: Any) -> Any:
-        """What its own losses need of a rollout. The arguments are [steps, envs]; `history` is a `Transition`."""
+    def auxiliary_targets(self, observations: Rows, actions: NDArray, history: Transition) -> Any:
+        """What its own losses need of a rollout. The arguments are [steps, envs]."""
         return None
 
-    def absorb(self, observations: NDArray) -> None:
+    def absorb(self, observations: Rows) -> None:
         """Bring any running statistics up to date, between updates."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from sattl_agents.settings import NetworkSettings
+from sattl_agents.settings.network import NetworkSettings
 
 _ROW = 5  # entities
 

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from sattl_agents.networks.cores import Core, CoreOutput, Memory
 from sattl_agents.networks.entities import CentralModule
-from sattl_agents.settings import NetworkSettings
+from sattl_agents.settings.network import NetworkSettings
 
 
 class FeedForward(Core):

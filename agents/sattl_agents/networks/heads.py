@@ -1,4 +1,4 @@
-"""The policy's last layer, for each kind of action. Its outputs are called scores."""
+"""The policy's last layer, whose outputs are called scores. A kind of action is a `Head`, and a line in `HEADS`."""
 
 import math
 from typing import Any
@@ -9,9 +9,19 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 from torch import Tensor, distributions, nn
 
+from sattl.errors import SattlError
+
 
 class Head(nn.Linear):
     """Actions are in its own units until `to_env`. Sampling takes a generator, and never waits for the device."""
+
+    def __init__(self, inputs: int, space: Any) -> None:
+        super().__init__(inputs, self.count_scores(space))
+
+    @staticmethod
+    def count_scores(space: Any) -> int:
+        """How many scores it gives for a space of actions, or 0 if it does not serve that space."""
+        raise NotImplementedError
 
     def distribution(self, scores: Tensor) -> distributions.Distribution:
         raise NotImplementedError
@@ -42,8 +52,12 @@ class Categorical(Head):
     """The scores are logits."""
 
     def __init__(self, inputs: int, space: spaces.Discrete) -> None:
-        super().__init__(inputs, count_outputs(space))
+        super().__init__(inputs, space)
         self.start = int(space.start)
+
+    @staticmethod
+    def count_scores(space: Any) -> int:
+        return int(space.n) if isinstance(space, spaces.Discrete) else 0
 
     def distribution(self, scores: Tensor) -> distributions.Distribution:
         return distributions.Categorical(logits=scores, validate_args=False)
@@ -71,12 +85,16 @@ class Gaussian(Head):
     bounded: Tensor
 
     def __init__(self, inputs: int, space: spaces.Box) -> None:
-        super().__init__(inputs, count_outputs(space))
+        super().__init__(inputs, space)
         self.log_std, self.space = nn.Parameter(torch.zeros(self.out_features)), space
         bounded = space.bounded_below & space.bounded_above
         low, high = np.where(bounded, space.low, -1).astype(float), np.where(bounded, space.high, 1).astype(float)
         self.centre, self.radius = (high + low) / 2, (high - low) / 2
         self.register_buffer("bounded", torch.tensor(bounded.ravel()), persistent=False)
+
+    @staticmethod
+    def count_scores(space: Any) -> int:
+        return math.prod(space.shape) if isinstance(space, spaces.Box) and space.dtype.kind == "f" else 0
 
     def distribution(self, scores: Tensor) -> distributions.Distribution:
         normal = distributions.Normal(scores, self.log_std.exp(), validate_args=False)
@@ -102,9 +120,15 @@ class Gaussian(Head):
         return scaled.clip(self.space.low, self.space.high).astype(self.space.dtype)
 
 
-def count_outputs(space: Any) -> int:
-    return int(space.n) if isinstance(space, spaces.Discrete) else math.prod(space.shape)
+HEADS: list[type[Head]] = [Categorical, Gaussian]
 
 
-def head_for(space: Any, inputs: int) -> Head:
-    return Categorical(inputs, space) if isinstance(space, spaces.Discrete) else Gaussian(inputs, space)
+def head_type(space: spaces.Space) -> type[Head]:
+    """The head for a space of actions."""
+    for head in HEADS:
+        if head.count_scores(space):
+            return head
+    raise SattlError(
+        f"actions must be Discrete or a Box of floats, not {space}. "
+        "Wrap the environment in gymnasium.wrappers.TransformAction."
+    )

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from sattl_agents.networks.entities import CentralModule, Entities
-from sattl_agents.settings import NetworkSettings
+from sattl_agents.settings.network import NetworkSettings
 
 
 class Mlp(CentralModule):

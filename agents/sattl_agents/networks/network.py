@@ -1,4 +1,4 @@
-"""An encoder, a core, and the policy and value layers."""
+"""An encoder, a core, and the layers that turn its features into actions and values."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from sattl_agents.networks.cores import Core, Memory
 from sattl_agents.networks.encoder import Encoder
-from sattl_agents.networks.heads import head_for
+from sattl_agents.networks.heads import head_type
 
 
 class Output(NamedTuple):
@@ -25,32 +25,54 @@ class Output(NamedTuple):
 
 
 class Network(nn.Module):
-    """Its state [batch, state_size] is the previous action and the core's memory. 0 is a fresh one.
+    """Scores actions, and values states. A subclass says how it does the latter.
+
+    Its state [batch, state_size] is the previous action and the core's memory. 0 is a fresh one.
 
     Attributes:
         spaces: the `Spaces` that it was built from.
+        policy: the last layer, which gives the scores and turns them into actions.
     """
 
     def __init__(self, spaces: Any, encoder: Encoder, core: Core) -> None:
         super().__init__()
-        self.spaces, self.encoder, self.core = spaces, encoder, core
-        self.policy, self.value = head_for(spaces.action, core.outputs), nn.Linear(core.outputs, 1)
+        self.spaces = spaces
+        self.encoder = encoder
+        self.core = core
+        self.policy = head_type(spaces.action)(core.outputs, spaces.action)
         self._parts = [self.policy.out_features if core.memory_sizes else 0, *core.memory_sizes]
         self.state_size = sum(self._parts)
 
     @property
     def device(self) -> torch.device:
-        return self.value.weight.device
+        return self.policy.weight.device
 
     def forward(self, whole: Tensor, view: Tensor, state: Tensor, core: Callable | None = None) -> Output:
         """From the encoder's entities. `core` stands in for the network's own, to run a faster form of it."""
         action, *memory = state.split(self._parts, 1)
         features, memory, latent_goal = (core or self.core)(whole, view, action, memory)
-        return Output(self.policy(features), self.value(features)[:, 0], memory, latent_goal)
+        scores = self.policy(features)
+        return Output(scores, self.values_of(features, scores), memory, latent_goal)
+
+    def values_of(self, features: Tensor, scores: Tensor) -> Tensor:
+        """The value of each state of a batch, from the core's features or from the actions' scores."""
+        raise NotImplementedError
 
     def fresh_state(self, count: int) -> Tensor:
-        return self.value.weight.new_zeros(count, self.state_size)
+        """The state of `count` episodes that have just begun."""
+        return self.policy.weight.new_zeros(count, self.state_size)
 
     def next_state(self, actions: Tensor, memory: Memory) -> Tensor:
-        """A new tensor, which the caller may change in place."""
+        """The state after these actions. It is a new tensor, which the caller may change in place."""
         return torch.cat([self.policy.as_input(actions), *memory], 1) if memory else self.fresh_state(len(actions))
+
+
+class ActorCritic(Network):
+    """A network whose scores are a policy, and which has a layer of its own for the values."""
+
+    def __init__(self, spaces: Any, encoder: Encoder, core: Core) -> None:
+        super().__init__(spaces, encoder, core)
+        self.value = nn.Linear(core.outputs, 1)
+
+    def values_of(self, features: Tensor, scores: Tensor) -> Tensor:
+        return self.value(features)[:, 0]

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from sattl_agents.networks.entities import CentralModule, Entities
-from sattl_agents.settings import NetworkSettings
+from sattl_agents.settings.network import NetworkSettings
 
 
 class PrediNet(CentralModule):

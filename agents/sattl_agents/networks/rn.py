@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from sattl_agents.networks.entities import CentralModule, Entities
-from sattl_agents.settings import NetworkSettings
+from sattl_agents.settings.network import NetworkSettings
 
 _AT_ONCE_ON_CPU, _AT_ONCE_ON_GPU = 2**20, 2**26  # activations: a CPU is several times as fast within its cache
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
 from sattl_agents.evaluation.measures import PREFIXES, Measure
-from sattl_agents.plots import STYLE, YARDSTICK_LINES
+from sattl_agents.plots import BASELINE_LINES, STYLE
 
 _Legend = dict[str, Any]  # the bars of each network and the lines of each baseline, by name
 
@@ -53,7 +53,7 @@ def _draw_panel(axes: Axes, results: pd.DataFrame, measure: Measure, networks: l
     for baseline, prefix in PREFIXES.items():
         levels = results.groupby("size")[measure.of(prefix)].mean()
         if levels.notna().any():
-            legend[baseline] = axes.hlines(levels, places - 0.46, places + 0.46, **YARDSTICK_LINES[baseline])
+            legend[baseline] = axes.hlines(levels, places - 0.46, places + 0.46, **BASELINE_LINES[baseline])
     axes.set(xticks=[], xlim=(-0.6, len(sizes) - 0.4))
     if any(sizes):  # a user's environment has none
         axes.set(xlabel="Map size", xticks=places, xticklabels=sizes)

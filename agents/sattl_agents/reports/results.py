@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from sattl_agents.evaluation.tasks import split_label
-from sattl_agents.networks.names import NetworkName, parse_name
 from sattl_agents.reports.statistics import half_interval, two_way_anova
+from sattl_agents.settings.network import NetworkName, parse_name
 from sattl_agents.studies.design import Evaluation, Job
 from sattl_agents.studies.folder import StudyFolder
 
@@ -55,7 +55,7 @@ def pool_sizes(families: pd.DataFrame) -> pd.DataFrame:
 
 def network_of(job: Job) -> str:
     """The name under which a job's seeds are reported together: its network and its variant."""
-    return f"{job.settings.net} {job.variant}".strip()
+    return f"{job.recipe.network.net} {job.variant}".strip()
 
 
 def _tasks_label(evaluation: Evaluation, row: _Row, first_options: dict[tuple, str]) -> str:
@@ -76,13 +76,18 @@ def _rows(study: StudyFolder) -> list[_Row]:
     rows = []
     first_options: dict[tuple, str] = {}
     for name, job in study.jobs().items():
-        run: _Row = {"run": name, "world": job.settings.place, "network": network_of(job), "net": job.settings.net}
-        run |= {"variant": job.variant, "seed": job.settings.seed}
+        run: _Row = {
+            "run": name,
+            "world": job.recipe.world.place,
+            "network": network_of(job),
+            "net": job.recipe.network.net,
+        }
+        run |= {"variant": job.variant, "seed": job.recipe.run.seed}
         for entry in study.scores(name):
             for result in entry["results"]:
                 row = {"size": 0, "control": "", "formula": "", **result, **run, "split": split_label(result)}
                 row["tasks"] = _tasks_label(Evaluation(**entry["evaluation"]), row, first_options)
-                rows.append(row | {"fewest_steps": result.get("shortest_steps", result.get("optimal_steps"))})
+                rows.append(row | {"fewest_steps": result.get("shortest_steps")})
     return rows
 
 

@@ -16,7 +16,7 @@ from sattl_agents.reports.charts import score_chart
 from sattl_agents.reports.results import Frames, network_of, pool_sizes
 from sattl_agents.reports.tables import Table, anova_table, by_formula, by_network, how_to_read
 from sattl_agents.runs.metrics import Row, read_metrics
-from sattl_agents.settings import Settings
+from sattl_agents.settings.flat import DEFAULTS
 from sattl_agents.studies.design import Job, slug
 from sattl_agents.studies.folder import StudyFolder
 
@@ -43,16 +43,16 @@ class Section(NamedTuple):
 def default_title(study: StudyFolder) -> str:
     """A title that names the networks and the worlds, such as "mlp and mlp-lg in minecraft"."""
     jobs = _scored_jobs(study).values()
-    nets = dict.fromkeys(job.settings.net for job in jobs)
+    nets = dict.fromkeys(job.recipe.network.net for job in jobs)
     subject = _listed(nets) if len(nets) <= 4 else f"{len(nets)} networks"
-    return f"{subject} in {_listed(job.settings.place for job in jobs)}"
+    return f"{subject} in {_listed(job.recipe.world.place for job in jobs)}"
 
 
 def sections_of(study: StudyFolder, frames: Frames) -> Iterator[Section]:
     """In order: any unfinished runs, each world's scores and learning curves, the training given, and the settings."""
     yield from _unfinished(study)
-    for world in dict.fromkeys(job.settings.place for job in _scored_jobs(study).values()):
-        jobs = {name: job for name, job in _scored_jobs(study).items() if job.settings.place == world}
+    for world in dict.fromkeys(job.recipe.world.place for job in _scored_jobs(study).values()):
+        jobs = {name: job for name, job in _scored_jobs(study).items() if job.recipe.world.place == world}
         networks = list(dict.fromkeys(map(network_of, jobs.values())))
         yield from _scores(world, networks, Frames._make(frame[frame["world"] == world] for frame in frames))
         with suppress(NothingToPlot):
@@ -138,7 +138,7 @@ def _training(study: StudyFolder) -> Section:
     versions = defaultdict(set)
     for name, job in _scored_jobs(study).items():
         if curve := read_metrics(study.run(name)):
-            ends[job.settings.place, network_of(job)][job.settings.seed] = curve[-1]
+            ends[job.recipe.world.place, network_of(job)][job.recipe.run.seed] = curve[-1]
             for package, version in study.run(name).versions().items():
                 versions[package].add(version)
     rows = [["world", "network", "seeds", "steps", "minutes"]]
@@ -155,12 +155,14 @@ def _settings(study: StudyFolder) -> Section:
     """Each setting that some run changed from its default, with the runs that have each of its values."""
     jobs = _scored_jobs(study).values()
     rows = []
-    changed = {key for job in jobs for key in job.settings.model_dump(exclude_defaults=True)}
-    for key in (key for key in Settings.model_fields if key in changed - {"world", "env", "net", "seed"}):
+    changed = {key for job in jobs for key, value in job.recipe.flat().items() if value != DEFAULTS.get(key)}
+    for key in changed - {"world", "env", "net", "seed"}:
         users = defaultdict(list)
-        for job in jobs:
-            users[str(getattr(job.settings, key))].append(f"{job.settings.place} {network_of(job)}")
-        rows += [[key, value, _listed(names) if len(users) > 1 else "all runs"] for value, names in users.items()]
+        for job in (job for job in jobs if key in job.recipe.flat()):
+            users[str(job.recipe.flat()[key])].append(f"{job.recipe.world.place} {network_of(job)}")
+        rows += [
+            [key, value, "all runs" if len(names) == len(jobs) else _listed(names)] for value, names in users.items()
+        ]
     text = "Those that are not the plain defaults. study.json has them all."
     return Section("Settings", text, [["setting", "value", "in"], *sorted(rows)])
 

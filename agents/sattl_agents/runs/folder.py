@@ -9,16 +9,20 @@ from pydantic import BaseModel
 from torch import Tensor, nn
 
 from sattl.errors import SattlError
+from sattl.formats.migrations import CHECKPOINT, RUN
+from sattl_agents.recipe import Recipe
 from sattl_agents.runs.files import DamagedFile, load_tensors, save_tensors
 from sattl_agents.runs.locks import LockableFolder
-from sattl_agents.runs.records import read_json, read_versioned, write_json
-from sattl_agents.settings import Settings
-from sattl_agents.spaces import Spaces
+from sattl_agents.runs.records import read_json, read_versioned, up_to_date, versioned, write_json
+from sattl_agents.sources.catalogue import SOURCES
+from sattl_agents.spaces.interface import Spaces
 
-FORMAT = 1
 _EDITABLE = ("device", "eval_episodes")
 NETWORK = "network/"
 SHIPPED = Path(__file__).parents[1] / "shipped"
+
+
+Saved = tuple[dict[str, Tensor], dict[str, Any]]  # the tensors of a file, and its record
 
 
 class _Description(BaseModel):
@@ -26,6 +30,8 @@ class _Description(BaseModel):
 
 
 class RunFolder(LockableFolder):
+    """Its attributes are the paths of its files."""
+
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)
         self.description = self.path / "run.json"
@@ -37,67 +43,77 @@ class RunFolder(LockableFolder):
         self.curves = self.path / "tensorboard"
         self.pretraining = self.path / "pretrain"
 
-    def create(self, settings: Settings, spaces: Spaces | None) -> None:
-        """`spaces` are stored unless they follow from the settings."""
+    def create(self, recipe: Recipe, spaces: Spaces) -> None:
+        """Make the folder, and describe a new run in it."""
         versions = {name: version(name) for name in ("sattl", "torch", "numpy", "gymnasium")}
         versions["python"] = platform.python_version()
-        record = {"format": FORMAT, "settings": settings.model_dump(), "versions": versions}
+        record = {"settings": recipe.flat(), "spaces": spaces.record(), "versions": versions}
         with self.claimed():
             if self.description.exists():
                 raise SattlError(
                     f"{self.path} already holds a run. Continue it with --resume, or choose another --out."
                 )
-            write_json(self.description, record | ({"spaces": spaces.record()} if spaces else {}))
+            write_json(self.description, versioned(RUN, record))
 
-    def settings(self) -> Settings:
+    def recipe(self) -> Recipe:
+        """The run's settings."""
         if not self.description.is_file():
             raise SattlError(
                 f"{self.path} is no run's folder: it has no run.json. `sattl train --out DIR` makes one, "
                 f"and {' and '.join(shipped_names())} name the agents that come with sattl."
             )
-        return Settings.of(**read_versioned(self.description, FORMAT, "settings"))
+        return Recipe.restore(read_versioned(self.description, RUN, "settings")["settings"])
 
     def versions(self) -> dict[str, str]:
         """Of the software that began the run."""
         return read_json(self.description, _Description).versions if self.description.exists() else {}
 
     def require_unedited(self) -> None:
-        """Checkpoints and weights record the settings that made them, unless they are from the first release."""
-        saved = load_tensors(self.weights) if self.weights.exists() else self.load_checkpoint()
-        now = self.settings().model_dump(mode="json")
-        for name, value in (saved[1].get("settings", {}) if saved else {}).items():
-            if name not in _EDITABLE and now.get(name) != value:
+        """Refuse settings other than those that the checkpoint or the weights record."""
+        saved = self._load_latest()
+        now = self.recipe().flat("json")
+        for name, value in (saved[1]["settings"] if saved else {}).items():
+            if name not in _EDITABLE and now.get(name, value) != value:
                 raise SattlError(
                     f"{self.description} has been edited: the run was trained with {name} = {value!r}. "
                     "Undo that, or begin another run."
                 )
 
-    def spaces(self) -> Spaces | None:
-        record = read_json(self.description).get("spaces")
+    def spaces(self) -> Spaces:
+        """What its agent sees and does. None of the user's code is needed."""
+        world = self.recipe().world
+        record = read_versioned(self.description, RUN, "settings")
         try:
-            return record and Spaces.from_record(record)
+            return SOURCES[type(world)].restore_spaces(world, record["spaces"])
+        except SattlError:
+            raise
         except (KeyError, TypeError, ValueError, AssertionError, AttributeError):
             raise SattlError(
                 f"{self.description} is damaged: its spaces cannot be read. Restore it from a copy."
             ) from None
 
     def save_checkpoint(self, tensors: dict[str, Tensor], record: dict[str, Any]) -> None:
+        """Store a checkpoint, and keep the one before it."""
         self.require_lock_kept()
-        save_tensors(self.checkpoint, tensors, record, self.previous)
+        save_tensors(self.checkpoint, tensors, versioned(CHECKPOINT, record), self.previous)
 
-    def load_checkpoint(self) -> tuple[dict[str, Tensor], dict[str, Any]] | None:
+    def save_weights(self, tensors: dict[str, Tensor], record: dict[str, Any]) -> None:
+        """Store the final weights, which marks the training as over."""
+        save_tensors(self.weights, tensors, versioned(CHECKPOINT, record))
+
+    def load_checkpoint(self) -> Saved | None:
         """The latest, if there is any. A kill between two renames leaves only the previous one."""
         if not self.checkpoint.exists():
-            return load_tensors(self.previous) if self.previous.exists() else None
+            return _load(self.previous) if self.previous.exists() else None
         try:
-            return load_tensors(self.checkpoint)
+            return _load(self.checkpoint)
         except DamagedFile as error:
             start = "the checkpoint before it" if self.previous.exists() else "the start"
             raise SattlError(f"{error} Restore it, or delete it to go on from {start}.") from None
 
     def load_weights(self, module: nn.Module, prefix: str = "") -> None:
         """Fill the network, or its part at `prefix`, from the final weights or else the last checkpoint."""
-        saved = load_tensors(self.weights) if self.weights.exists() else self.load_checkpoint()
+        saved = self._load_latest()
         if saved is None:
             raise SattlError(f"{self.path} has no weights yet. Go on with: sattl train --resume {self.path}")
         try:
@@ -105,8 +121,18 @@ class RunFolder(LockableFolder):
         except RuntimeError:
             raise SattlError(f"the weights in {self.path} do not fit this network: its settings differ") from None
 
+    def _load_latest(self) -> Saved | None:
+        return _load(self.weights) if self.weights.exists() else self.load_checkpoint()
+
+
+def _load(path: Path) -> Saved:
+    tensors, record = load_tensors(path)
+    record = up_to_date(CHECKPOINT, record | {"tensors": tensors}, path)
+    return record.pop("tensors"), record
+
 
 def shipped_names() -> list[str]:
+    """The worlds that come with a trained agent."""
     return sorted(path.parent.name for path in SHIPPED.glob("*/run.json"))
 
 
@@ -120,10 +146,10 @@ def anchored_run(name: str) -> RunFolder:
     return RunFolder(SHIPPED / name)
 
 
-def anchored(settings: Settings, base: Path) -> Settings:
+def anchored(recipe: Recipe, base: Path) -> Recipe:
     """Make the paths of other runs absolute, so that they hold wherever this one resumes."""
-    paths = {key: name for key in ("encoder", "teacher") if (name := getattr(settings, key))}
-    return settings.changed(
+    paths = {key: name for key in ("encoder", "teacher") if (name := recipe.flat().get(key))}
+    return recipe.changed(
         **{key: str((base / name).resolve()) for key, name in paths.items() if not _is_shipped(name, base)}
     )
 
@@ -133,4 +159,5 @@ def _is_shipped(name: Path | str, base: Path) -> bool:
 
 
 def section(tensors: dict[str, Tensor], prefix: str) -> dict[str, Tensor]:
+    """The tensors whose names begin with `prefix`, under the rest of their names."""
     return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}

@@ -1,1 +1,1 @@
-"""Where episodes come from: our grid worlds, or anyone's Gymnasium environment."""
+"""What a run trains and is scored on: a world, its tasks, a curriculum and bonuses."""

@@ -1,24 +1,25 @@
 """From a study's TOML file to its list of runs. Every mistake in the file is found here."""
 
 import hashlib
+import json
 import math
 import re
+from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field
-from pydantic_core import to_json
 
 from sattl.errors import SattlError, require_known
 from sattl_agents.evaluation.tasks import tasks_to_score
+from sattl_agents.recipe import Recipe
 from sattl_agents.runs.folder import anchored
-from sattl_agents.settings import Settings
-from sattl_agents.sources.given import Given, parsed
+from sattl_agents.settings.tables import Count, Model, checked, layered, read_toml
 from sattl_agents.sources.source import Request
-from sattl_agents.tables import Count, Model, checked, layered, read_toml
+from sattl_agents.sources.user_code import UserCode, parsed
+from sattl_agents.training.initialisation import pretraining_for
 from sattl_agents.training.start import check
-from sattl_envs.worlds import WORLDS
 
 MAX_RUNS = 10_000
 _SECTIONS = ("settings", "grid", "variants", "evaluation", "slurm")
@@ -45,10 +46,9 @@ class Evaluation(_Section):
     branching: Count | None = None
     deterministic: bool = False
 
-    def requests(self, settings: Settings) -> list[Request]:
-        maps = {name: getattr(self, name) for name in ("splits", "sizes")}
-        if settings.world not in WORLDS:  # the defaults do not apply, and anything else is refused
-            maps = {name: value for name, value in maps.items() if value != Evaluation.model_fields[name].default}
+    def requests(self) -> list[Request]:
+        """What it scores. Splits and sizes that are left at their defaults are left to the world."""
+        maps = self.model_dump(include={"splits", "sizes"}, exclude_defaults=True)
         variants = tasks_to_score(
             parsed(self.formula, self.ltlf), self.depth, self.branching, self.control, self.generated, self.each
         )
@@ -76,17 +76,39 @@ class Slurm(_Section):
     setup: list[str] = []  # shell lines run before each job, such as "module load cuda"
 
 
-class Job(BaseModel):
-    """One run. `settings.encoder` is left unset where `pretraining` names the job that makes it."""
+@dataclass
+class Job:
+    """One run. The setting `encoder` is left unset where `pretraining` names the job that makes it."""
 
-    settings: Settings
+    recipe: Recipe
     variant: str = ""
     pretraining: str | None = None
-    evaluations: list[Evaluation] = []  # none for a job that only pretrains
+    evaluations: list[Evaluation] = field(default_factory=list)  # none for a job that only pretrains
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Self:
+        """The job that `record` stored."""
+        evaluations = [Evaluation(**one) for one in record["evaluations"]]
+        return cls(Recipe.restore(record["settings"]), str(record["variant"]), record["pretraining"], evaluations)
+
+    def record(self) -> dict[str, Any]:
+        """As study.json holds it."""
+        return {
+            "settings": self.recipe.flat(),
+            "variant": self.variant,
+            "pretraining": self.pretraining,
+            "evaluations": [evaluation.model_dump() for evaluation in self.evaluations],
+        }
+
+    def code(self, home: Path) -> UserCode:
+        """The names of its environment and its labeller, which are looked for in `home` too."""
+        settings = self.recipe.flat()
+        return UserCode(settings.get("env"), settings.get("labeller"), home=home)
 
     def arguments(self, home: Path) -> list[str]:
         """Its code's names go to its process with the command, so that nothing is imported because a folder says so."""
-        return [self.settings.env or "", self.settings.labeller or "", str(home)]
+        code = self.code(home)
+        return [code.env or "", code.labeller or "", str(home)]
 
 
 class Design(NamedTuple):
@@ -106,7 +128,7 @@ def read_design(path: Path) -> Design:
         evaluations = [_section(Evaluation, "evaluation", table) for table in _listed(evaluation)]
         jobs = _expand(shared, layered(grid), variants, evaluations, path.parent)
         for job in jobs.values():
-            job.settings = job.settings.with_envs()
+            job.recipe = job.recipe.with_envs()
         return Design(jobs, _section(Slurm, "slurm", slurm), path.parent.resolve())
     except SattlError as error:
         raise SattlError(f"{path}: {error}") from None
@@ -141,24 +163,24 @@ def _expand(
     if (count := math.prod(map(len, grid.values())) * max(len(variants), 1)) > MAX_RUNS:
         raise SattlError(f"the grid has {count:,} runs, and a study can have at most {MAX_RUNS:,}. Split it.")
 
-    checked_already: dict[Settings, Settings | None] = {}  # with the run that each needs first
+    checked_already: dict[Recipe, Recipe | None] = {}  # with the run that each needs first
     pretrainings: dict[str, Job] = {}
     jobs: dict[str, Job] = {}
     for (name, changes), values in product((variants or {"": {}}).items(), product(*grid.values())):
         point = dict(zip(grid, values, strict=True))
-        settings = anchored(Settings.of(**layered(_DEFAULTS, shared, point, changes)), base)
-        if (unseeded := settings.changed(seed=0)) not in checked_already:
+        recipe = anchored(Recipe.of(**layered(_DEFAULTS, shared, point, changes)), base)
+        if (unseeded := recipe.changed(seed=0)) not in checked_already:
             checked_already[unseeded] = _check(unseeded, evaluations, base)
         variant = " ".join(
             [name, *(f"{k}={v}" for k, v in point.items() if k not in ("world", "env", "net", "seed"))]
         ).strip()
-        job = Job(settings=settings, variant=variant, evaluations=evaluations)
+        job = Job(recipe, variant=variant, evaluations=evaluations)
         if first := checked_already[unseeded]:
             job.pretraining = _name_pretraining(first)
-            pretrainings[job.pretraining] = Job(settings=first)
-        parts = [slug(settings.place), settings.net, slug(variant), f"seed{settings.seed}"]
+            pretrainings[job.pretraining] = Job(first)
+        parts = [slug(recipe.world.place), recipe.network.net, slug(variant), f"seed{recipe.run.seed}"]
         if (other := jobs.setdefault(run := "-".join(filter(None, parts)), job)) is not job:
-            twins = " and ".join(f"{one.settings.net} {one.variant}".strip() for one in (other, job))
+            twins = " and ".join(f"{one.recipe.network.net} {one.variant}".strip() for one in (other, job))
             raise SattlError(f"two runs would both be named {run}: {twins}. Rename a variant.")
     return pretrainings | jobs
 
@@ -169,20 +191,17 @@ def slug(text: str) -> str:
     return plain if plain == text else "-".join(filter(None, [plain, _digest(text)]))
 
 
-def _check(settings: Settings, evaluations: list[Evaluation], home: Path) -> Settings | None:
-    """Returns the run that must come first, if any."""
-    source = check(settings, Given(settings.env, settings.labeller, home=home))
+def _check(recipe: Recipe, evaluations: list[Evaluation], home: Path) -> Recipe | None:
+    """Raise whatever a run or its evaluations would. Returns the run that must come first, if any."""
+    source = check(recipe, Job(recipe).code(home))
     for evaluation in evaluations:
-        for request in evaluation.requests(settings):
+        for request in evaluation.requests():
             source.trials(request)
-    return source.pretraining()
+    return pretraining_for(recipe)
 
 
-def _name_pretraining(settings: Settings) -> str:
-    """Stored studies know it by this name, so the order is fixed."""
-    changed = settings.model_dump(exclude_defaults=True)
-    first = {key: changed[key] for key in ("world", "net") if key in changed}
-    return f"pretrain-{settings.world}-{_digest(to_json(first | changed).decode())}"
+def _name_pretraining(recipe: Recipe) -> str:
+    return f"pretrain-{recipe.world.place}-{_digest(json.dumps(recipe.flat(), sort_keys=True))}"
 
 
 def _digest(text: str) -> str:

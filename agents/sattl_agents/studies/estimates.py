@@ -5,35 +5,29 @@ from functools import cache
 
 import torch
 
-from sattl_agents.bench import steps_per_second
-from sattl_agents.devices import pick_device
-from sattl_agents.settings import Settings
-from sattl_agents.sources.catalogue import build_source
-from sattl_agents.sources.given import Given
-from sattl_agents.training.learner import Learner
-from sattl_agents.training.start import using_threads
+from sattl_agents.bench import fresh_learner, steps_per_second
+from sattl_agents.recipe import Recipe
+from sattl_agents.sources.user_code import UserCode
 
 _PROBE_ENVS, _SLOW = 8, 0.1
 
 
-def training_seconds(settings: Settings, given: Given) -> float:
-    if settings.minutes:
-        return 60 * settings.minutes
-    device = settings.device if torch.cuda.is_available() else "cpu"
-    return (settings.steps or 0) / _rate(settings.changed(seed=0, steps=1, device=device), given)
+def training_seconds(recipe: Recipe, code: UserCode) -> float:
+    """How long a run's training will take here."""
+    if recipe.run.minutes:
+        return 60 * recipe.run.minutes
+    device = recipe.run.device if torch.cuda.is_available() else "cpu"
+    return (recipe.run.steps or 0) / _rate(recipe.changed(seed=0, steps=1, device=device), code)
 
 
 @cache
-def _rate(settings: Settings, given: Given) -> float:
-    """If even a tiny update is slow, it is all arithmetic, and a whole one would tell no more."""
-    probe = build_source(settings.changed(envs=_PROBE_ENVS, rollout=1), given)
-    with using_threads(probe), Learner(probe, pick_device(settings.device)) as learner:
+def _rate(recipe: Recipe, code: UserCode) -> float:
+    """Steps per second. If even a tiny update is slow, it is all arithmetic, and a whole one would tell no more."""
+    with fresh_learner(recipe.changed(envs=_PROBE_ENVS, rollout=1), code) as learner:
         for _ in range(2):
             began = time.perf_counter()
             learner.update(0)
         seconds = time.perf_counter() - began
-    return (
-        _PROBE_ENVS / seconds
-        if seconds > _SLOW
-        else steps_per_second(settings.changed(rollout=min(settings.rollout, 4)), 0, given)
-    )
+    if seconds > _SLOW:
+        return _PROBE_ENVS / seconds
+    return steps_per_second(recipe.changed(rollout=min(recipe.algorithm.rollout, 4)), 0, code)

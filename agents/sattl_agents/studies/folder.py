@@ -1,18 +1,17 @@
 """A study's folder. docs/studies.md describes its format."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from sattl.errors import SattlError
-from sattl_agents.evaluation.stored import EvaluationScores
+from sattl.formats.migrations import SCORES, STUDY
 from sattl_agents.runs.folder import RunFolder
 from sattl_agents.runs.locks import LockableFolder
-from sattl_agents.runs.records import read_json, read_versioned, write_json
+from sattl_agents.runs.records import Scores, read_json, read_versioned, up_to_date, versioned, write_json
 from sattl_agents.studies.design import Evaluation, Job
-
-FORMAT = 1
 
 
 class StudyFolder(LockableFolder):
@@ -31,13 +30,25 @@ class StudyFolder(LockableFolder):
     def jobs(self) -> dict[str, Job]:
         if not self.description.is_file():
             raise SattlError(f"{self.path} is no study's folder: it has no study.json. `sattl study` makes one.")
+        records = read_versioned(self.description, STUDY, "jobs")["jobs"]
         try:
-            jobs = {name: Job(**job) for name, job in read_versioned(self.description, FORMAT, "jobs").items()}
-        except (ValidationError, TypeError):
+            jobs = {name: Job.from_record(record) for name, record in records.items()}
+        except (ValueError, TypeError, KeyError, AttributeError):
             raise SattlError(f"{self.description} is damaged. Restore it from a copy.") from None
         if any(Path(name).name != name or name.startswith(".") for name in jobs):
             raise SattlError(f"{self.description} names a run outside its folder. Restore it from a copy.")
         return jobs
+
+    def recognised(self, planned: dict[str, Job]) -> dict[str, Job]:
+        """The planned jobs, in which a pretraining that the study already has keeps the name that it has here."""
+        stored = self.jobs() if self.description.exists() else {}
+        known = {job.recipe: name for name, job in stored.items() if not job.evaluations}
+        names: dict[Any, Any] = {
+            name: known.get(job.recipe, name) for name, job in planned.items() if not job.evaluations
+        }
+        return {
+            names.get(name, name): replace(job, pretraining=names.get(job.pretraining)) for name, job in planned.items()
+        }
 
     def merged(self, planned: dict[str, Job]) -> dict[str, Job]:
         """The jobs here and the planned ones. A study can gain runs and evaluations, but a begun run cannot change."""
@@ -46,9 +57,9 @@ class StudyFolder(LockableFolder):
             if name not in jobs or not self.run(name).description.exists():
                 jobs[name] = job
                 continue
-            old, new = jobs[name].settings.model_dump(), job.settings.model_dump()
-            old["envs"] = old["envs"] or new["envs"]  # the first release left that to the node
-            if changed := [f"{key} = {old[key]!r}" for key in old if old[key] != new[key]]:
+            old = jobs[name].recipe.flat()
+            new = job.recipe.flat()
+            if changed := [f"{key} = {old[key]!r}" for key in old if old[key] != new.get(key)]:
                 raise SattlError(
                     f"the run {name} was begun with {changed[0]}. Undo the change, or choose another --out."
                 )
@@ -58,26 +69,27 @@ class StudyFolder(LockableFolder):
     def adopt(self, planned: dict[str, Job]) -> None:
         """The caller has `claimed` the folder."""
         jobs = self.merged(planned)
-        write_json(self.description, {"format": FORMAT, "jobs": {name: job.model_dump() for name, job in jobs.items()}})
+        write_json(self.description, versioned(STUDY, {"jobs": {name: job.record() for name, job in jobs.items()}}))
         self.logs.mkdir(exist_ok=True)
 
     def scores(self, name: str) -> list[dict[str, Any]]:
         """Each evaluation done so far, with its results."""
         path = self._scores(name)
-        entries = read_json(path, list[EvaluationScores]) if path.exists() else []
+        stored = read_json(path, list[Scores]) if path.exists() else []
+        entries = [up_to_date(SCORES, entry, path) | versioned(SCORES, {}) for entry in stored]
         try:
             for entry in entries:
                 Evaluation(**entry["evaluation"])
-        except (ValidationError, TypeError):
+        except (ValidationError, TypeError, KeyError):
             raise SattlError(
                 f"{path} is damaged. Restore it from a copy, or delete it to score the run again."
             ) from None
         return entries
 
     def add_scores(self, name: str, evaluation: Evaluation, results: list[dict[str, Any]]) -> None:
-        write_json(
-            self._scores(name), [*self.scores(name), {"evaluation": evaluation.model_dump(), "results": results}]
-        )
+        """Store the results of one more evaluation of a run."""
+        entry = versioned(SCORES, {"evaluation": evaluation.model_dump(), "results": results})
+        write_json(self._scores(name), [*self.scores(name), entry])
 
     def unscored(self, name: str, job: Job) -> list[Evaluation]:
         done = [Evaluation(**entry["evaluation"]) for entry in self.scores(name)]

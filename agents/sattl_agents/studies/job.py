@@ -10,10 +10,11 @@ from pathlib import Path
 
 from sattl.errors import SattlError
 from sattl.files import write_atomically
-from sattl_agents.evaluation.evaluate import score_agent
+from sattl_agents.evaluation.evaluate import seat
+from sattl_agents.evaluation.scores import score
 from sattl_agents.evaluation.tasks import headed
 from sattl_agents.sources.catalogue import build_source
-from sattl_agents.sources.given import Given
+from sattl_agents.sources.user_code import UserCode
 from sattl_agents.studies.folder import StudyFolder
 from sattl_agents.training.start import create_run, go_on, using_threads
 
@@ -23,7 +24,7 @@ def work(path: str, name: str, env: str, labeller: str, home: str) -> None:
     study = StudyFolder(path)
     try:
         with study.run(name).claimed(wait=True):
-            _train_and_score(study, name, Given(env or None, labeller or None, home=Path(home)))
+            _train_and_score(study, name, UserCode(env or None, labeller or None, home=Path(home)))
     except Exception as error:
         traceback.print_exc()
         cause = str(error) if isinstance(error, SattlError) else f"{type(error).__name__}: {error}"
@@ -37,21 +38,22 @@ def _stop_with_the_study() -> None:
     signal.raise_signal(signal.SIGTERM)
 
 
-def _train_and_score(study: StudyFolder, name: str, given: Given) -> None:
+def _train_and_score(study: StudyFolder, name: str, code: UserCode) -> None:
     job, run = study.jobs()[name], study.run(name)
     if not run.description.exists():
-        settings = job.settings
+        recipe = job.recipe
         if job.pretraining:
             if not study.run(job.pretraining).weights.exists():
                 raise SattlError(f"its encoder's run, {job.pretraining}, did not finish")
-            settings = settings.changed(encoder=str(study.run(job.pretraining).path))
-        create_run(run.path, settings, given)
-    agent = go_on(run, given, None, None)
-    with using_threads(build_source(agent.settings, given)):
+            recipe = recipe.changed(encoder=str(study.run(job.pretraining).path))
+        create_run(run.path, recipe, code)
+    agent = go_on(run, code, None, None)
+    with using_threads(agent.recipe, build_source(agent.recipe.world, code, agent.recipe.run.threads)):
         for spec in study.unscored(name, job):
             results = []
-            for request in spec.requests(agent.settings):
-                scores = score_agent(agent, given, request, spec.episodes, spec.seed, spec.deterministic)
+            for request in spec.requests():
+                player, source = seat(agent, request.formula, code, spec.deterministic)
+                scores = score(player, source, request, spec.episodes, spec.seed)
                 results += headed(scores, request.formula, spec.each)
             study.add_scores(name, spec, results)
 

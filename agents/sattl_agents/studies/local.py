@@ -17,8 +17,8 @@ from sattl_agents.training.loop import Stopped, noting_signals
 
 def room_for(jobs: Collection[Job]) -> int:
     """How many of these jobs can run at once, each with its threads and, if it is to use one, a GPU to itself."""
-    by_cores = max(1, usable_cores() // max(job.settings.threads or 1 for job in jobs))
-    gpus = visible_gpus() if any(job.settings.device != "cpu" for job in jobs) else []
+    by_cores = max(1, usable_cores() // max(job.recipe.run.threads or 1 for job in jobs))
+    gpus = visible_gpus() if any(job.recipe.run.device != "cpu" for job in jobs) else []
     return min(by_cores, len(gpus) or by_cores)
 
 
@@ -49,7 +49,7 @@ def run_locally(
             ready = [name for name in waiting if jobs[name].pretraining not in unfinished]
             for name in ready[: at_once - len(running)]:
                 waiting.remove(name)
-                if gpus and jobs[name].settings.device != "cpu":
+                if gpus and jobs[name].recipe.run.device != "cpu":
                     jobs_on = Counter(map(gpu_of.get, running))
                     gpu_of[name] = min(gpus, key=jobs_on.__getitem__)
                 running[name] = _launch(study, name, jobs[name].arguments(home), gpu_of.get(name))

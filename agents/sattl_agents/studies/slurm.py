@@ -74,7 +74,7 @@ def run_on_slurm(study: StudyFolder, jobs: dict[str, Job], home: Path, options: 
         arrays = _in_arrays(fresh)
         for names in arrays:
             after = sorted({ids[needed] for name in names if (needed := jobs[name].pretraining) in ids})
-            cpus = max(jobs[name].settings.threads or 1 for name in names)
+            cpus = max(jobs[name].recipe.run.threads or 1 for name in names)
             calls = [[str(study.path), name, *jobs[name].arguments(home)] for name in names]
             shared = options.model_copy(update={"parallel": max(options.parallel // len(arrays), 1)})
             ids |= dict(zip(names, _submit(study, calls, shared, cpus, after), strict=True))

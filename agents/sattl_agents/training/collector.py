@@ -4,12 +4,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sattl.episodes.seeds import Mask
 from sattl_agents.algorithms.rollout import Rollout
 from sattl_agents.devices import fetch, send
 from sattl_agents.networks.network import Network
 from sattl_agents.policy import Policy
-from sattl_agents.sources.source import Batch, Flags, Transition
+from sattl_agents.sources.training_batch import TrainingBatch
 from sattl_agents.training.tally import Tally
+from sattl_envs.batch import Transition
 
 _PADDING = 16  # rows. oneDNN compiles a product for each new shape, and keeps only so many.
 
@@ -17,46 +19,55 @@ _PADDING = 16  # rows. oneDNN compiles a product for each new shape, and keeps o
 class Collector:
     """Keeps the network's memory of each episode under way, and a tally of their results."""
 
-    def __init__(self, batch: Batch, network: Network, precision: str) -> None:
-        self.batch, self.network, self.device = batch, network, network.device
+    def __init__(self, batch: TrainingBatch, network: Network, precision: str) -> None:
+        self.batch = batch
+        self.network = network
+        self.device = network.device
         self.precision = precision
-        self.state, self.tally = network.fresh_state(batch.count), Tally(batch.count)
+        self.state = network.fresh_state(batch.count)
+        self.tally = Tally(batch.count)
 
     def collect(self, length: int, generator: torch.Generator) -> Rollout:
-        """The caller decides whether autograd is on."""
-        network, policy = self.network, Policy(self.network, self.precision)
-        observations, state = self.batch.observe(), self.state
-        outputs, seen, taken, steps, before, cut_off = [], [], [], [], [], []
+        """Play `length` steps, with actions sampled by `generator`. The caller decides whether autograd is on."""
+        network = self.network
+        policy = Policy(network, self.precision)
+        observations = self.batch.observe()
+        state = self.state
+        outputs, seen, taken, steps, bonuses, before, cut_off = [], [], [], [], [], [], []
         for _ in range(length):
             output = policy(observations, state)
             actions = network.policy.sample(output.scores, generator)
             seen.append(observations)
             taken.append(fetch(actions))
-            steps.append(self.batch.step(network.policy.to_env(taken[-1])))
+            step, bonus = self.batch.step(network.policy.to_env(taken[-1]))
+            steps.append(step)
+            bonuses.append(bonus)
             outputs.append((output.scores, output.values, actions))
             before.append(state.detach())
             state = network.next_state(actions, output.memory)
-            cut_off.append(state.detach()[send(np.flatnonzero(_timed_out(steps[-1])), self.device)])
-            state *= send(steps[-1].remembering[:, None].astype(np.float32), self.device)
-            observations = steps[-1].observations
+            cut_off.append(state.detach()[send(np.flatnonzero(_timed_out(step)), self.device)])
+            state *= send(step.remembering[:, None].astype(np.float32), self.device)
+            observations = step.observations
         self.state = state.detach()
 
         scores, values, actions = (torch.stack(column) for column in zip(*outputs, strict=True))
-        history, rows = Transition(*map(np.stack, zip(*steps, strict=True))), np.stack(seen)
+        history = Transition.stack(steps)
+        rows = np.stack(seen)
         continuing = send(~history.ended, self.device)
         self.tally.add(history)
         return Rollout(
             observations=rows,
+            transitions=history,
             states=before,
             scores=scores,
             values=values,
             actions=actions,
-            rewards=send((history.rewards + history.bonuses).astype(np.float32), self.device),
+            rewards=send((history.rewards + np.stack(bonuses)).astype(np.float32), self.device),
             next_values=self._next_values(policy, history, values, cut_off, continuing),
             continuing=continuing,
             remembering=send(history.remembering, self.device),
             policy=policy,
-            evidence=network.encoder.overhear(rows, np.stack(taken), history),
+            targets=network.encoder.auxiliary_targets(rows, np.stack(taken), history),
         )
 
     @torch.no_grad()
@@ -74,5 +85,5 @@ class Collector:
         return following.index_copy(0, send(np.flatnonzero(timed_out), self.device), final).view_as(values)
 
 
-def _timed_out(steps: Transition) -> Flags:
+def _timed_out(steps: Transition) -> Mask:
     return steps.truncated & ~steps.terminated

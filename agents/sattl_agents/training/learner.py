@@ -7,16 +7,18 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from sattl_agents.algorithms.catalogue import build_algorithm
+from sattl.errors import require_known
+from sattl_agents.algorithms.algorithm import Algorithm, Phase
+from sattl_agents.algorithms.catalogue import ALGORITHMS
+from sattl_agents.algorithms.imitation import Imitation
 from sattl_agents.algorithms.optimiser import Mapper, Optimiser
 from sattl_agents.algorithms.rollout import Rollout
-from sattl_agents.algorithms.schedules import phase_at
-from sattl_agents.networks.catalogue import build_network
+from sattl_agents.networks.encoder import Rows
 from sattl_agents.policy import Policy
+from sattl_agents.recipe import Recipe
 from sattl_agents.sources.source import Source
-from sattl_agents.spaces import Rows
 from sattl_agents.training.collector import Collector
-from sattl_agents.training.teacher import load_teacher
+from sattl_agents.training.initialisation import load_teacher
 
 _EPISODES, _ACTIONS = 1, 2  # tags that keep training's random streams apart from each other and from evaluation's
 
@@ -28,21 +30,21 @@ class Learner:
         totals: of the updates' diagnostics, since the caller last cleared them.
     """
 
-    def __init__(self, source: Source, device: torch.device) -> None:
-        self.settings = settings = source.settings
+    def __init__(self, recipe: Recipe, source: Source, device: torch.device) -> None:
+        settings = recipe.algorithm
         assert settings.envs is not None
-        self.device, self.network = device, build_network(source.spaces, settings, settings.seed).to(device)
-        counts = [len(share) for share in np.array_split(range(settings.envs), source.count_batches())]
+        self.recipe = recipe
+        self.device = device
+        self.network = recipe.build_network(source.spaces).to(device)
+        counts = [len(share) for share in np.array_split(range(settings.envs), source.count_batches(settings.envs))]
         self._pool = ThreadPoolExecutor(len(counts))
         self._each: Mapper = self._pool.map if len(counts) > 1 and device.type == "cpu" else map
         self.optimiser = Optimiser(self.network, settings.max_grad_norm, len(counts), self._each)
-        self.algorithm = build_algorithm(self.network, self.optimiser, settings, load_teacher(settings))
-        self.collectors = [
-            Collector(source.open(count, training=True), self.network, settings.precision) for count in counts
-        ]
+        self.algorithm = self._build_algorithm()
+        self.collectors = [Collector(source.open(count), self.network, settings.precision) for count in counts]
         self.steps = 0
-        _keep_freed_memory()
         self.totals: dict[str, float] = defaultdict(float)
+        _keep_freed_memory()
         try:
             self.begin_episodes()
         except BaseException:
@@ -50,15 +52,15 @@ class Learner:
             raise
 
     def begin_episodes(self) -> None:
-        """Fresh ones, which depend on the seed and on the steps so far."""
+        """Begin fresh episodes, which depend on the seed and on the steps so far."""
         for index, collector in enumerate(self.collectors):
-            key = (_EPISODES, index, *([self.steps] if self.steps else []))
-            seeds = np.random.SeedSequence(self.settings.seed, spawn_key=key)
-            collector.batch.reset(seeds.generate_state(collector.batch.count, np.uint64).astype(np.uint64))
+            seeds = self._seeds(_EPISODES, index).generate_state(collector.batch.count, np.uint64)
+            collector.batch.reset(seeds.astype(np.uint64))
 
     def update(self, progress: float) -> None:
-        """`progress` is the share of the budget that is spent."""
-        phase = phase_at(self.settings, self.settings.seed, self.steps, progress)
+        """Play a rollout in each batch, and learn from them. `progress` is the share of the budget that is spent."""
+        settings = self.recipe.algorithm
+        phase = Phase(settings.learning_rate_at(self.steps, progress), progress, (self.recipe.run.seed, self.steps))
 
         def play(index: int) -> tuple[Any, Rows]:
             rollout = self.collect(index, progress)
@@ -68,15 +70,17 @@ class Learner:
         report = self.algorithm.update(digests, phase)
         for observations in seen:
             self.network.encoder.absorb(observations)
-        self.steps += self.settings.rollout * sum(collector.batch.count for collector in self.collectors)
+        self.steps += settings.rollout * sum(collector.batch.count for collector in self.collectors)
         for name, amount in (report | {"updates": 1}).items():
             self.totals[name] += amount
 
     def collect(self, index: int, progress: float) -> Rollout:
+        """The next rollout of one batch."""
         collector = self.collectors[index]
         collector.batch.schedule(progress)
+        generator = torch.Generator(self.device).manual_seed(int(self._seeds(_ACTIONS, index).generate_state(1)[0]))
         with torch.set_grad_enabled(self.algorithm.reuses_graph):
-            return collector.collect(self.settings.rollout, self._generator(index))._replace(batch=index)
+            return collector.collect(self.recipe.algorithm.rollout, generator)._replace(batch=index)
 
     @torch.no_grad()
     def is_sound(self) -> bool:
@@ -86,6 +90,7 @@ class Learner:
         return all(tensor.isfinite().all() for tensor in tensors)
 
     def close(self) -> None:
+        """End its threads, and its batches' processes."""
         self._pool.shutdown()
         for collector in self.collectors:
             collector.batch.close()
@@ -96,10 +101,16 @@ class Learner:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _generator(self, index: int) -> torch.Generator:
-        """Seeded by the step count, so that a checkpoint needs no device's random state."""
-        seed = np.random.SeedSequence(self.settings.seed, spawn_key=(_ACTIONS, index, self.steps)).generate_state(1)
-        return torch.Generator(self.device).manual_seed(int(seed[0]))
+    def _build_algorithm(self) -> Algorithm:
+        settings = self.recipe.algorithm
+        if teacher := load_teacher(self.recipe):
+            return Imitation(self.network, self.optimiser, settings, teacher)
+        require_known("algorithm", settings.algorithm, ALGORITHMS)
+        return ALGORITHMS[settings.algorithm](self.network, self.optimiser, settings)
+
+    def _seeds(self, tag: int, batch: int) -> np.random.SeedSequence:
+        """They depend on the steps so far, so that a checkpoint needs no device's random state."""
+        return np.random.SeedSequence(self.recipe.run.seed, spawn_key=(tag, batch, self.steps))
 
 
 def _keep_freed_memory() -> None:

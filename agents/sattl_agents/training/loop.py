@@ -8,7 +8,6 @@ from contextlib import contextmanager
 
 from sattl.errors import SattlError
 from sattl_agents.algorithms.optimiser import Diverged
-from sattl_agents.runs.files import save_tensors
 from sattl_agents.runs.folder import RunFolder
 from sattl_agents.runs.metrics import MetricsLog, Row
 from sattl_agents.training import checkpoints
@@ -30,9 +29,13 @@ class Stopped(KeyboardInterrupt):
 
 
 class Loop:
+    """Goes on from the folder's checkpoint, if it has one."""
+
     def __init__(self, learner: Learner, folder: RunFolder, on_progress: OnProgress | None) -> None:
-        self.learner, self.folder, self.on_progress = learner, folder, on_progress
-        self._settings = learner.settings.model_dump(mode="json")
+        self.learner = learner
+        self.folder = folder
+        self.on_progress = on_progress
+        self._settings = learner.recipe.flat("json")
         self.seconds = 0.0  # spent training, in this process and in those before it
         if saved := folder.load_checkpoint():
             checkpoints.restore(learner, *saved)
@@ -43,12 +46,14 @@ class Loop:
 
     @property
     def progress(self) -> float:
-        settings = self.learner.settings
+        """The share of the budget that is spent."""
+        settings = self.learner.recipe.run
         if settings.minutes:
             return min(self.seconds / (60 * settings.minutes), 1.0)
         return min(self.learner.steps / (settings.steps or 1), 1.0)
 
     def run(self) -> None:
+        """Train until the budget is spent, and save the weights; or until a signal comes, and raise `Stopped`."""
         learner = self.learner
         saved_at = reported_at = self.seconds
         origin = time.monotonic() - self.seconds
@@ -58,7 +63,7 @@ class Loop:
                 try:
                     learner.update(before)
                 except SattlError as error:
-                    advice = " Try a lower --learning-rate." * isinstance(error, Diverged)
+                    advice = " Try a lower --learning-rate." if isinstance(error, Diverged) else ""
                     raise SattlError(
                         f"at step {learner.steps:,}, {str(error).rstrip('.')}. "
                         f"{self.folder.path} keeps the last good checkpoint.{advice}"
@@ -76,7 +81,7 @@ class Loop:
             self._checkpoint()
             if self.progress == 1:
                 record = {"steps": learner.steps, "seconds": self.seconds, "settings": self._settings}
-                save_tensors(self.folder.weights, checkpoints.weights_of(learner), record)
+                self.folder.save_weights(checkpoints.weights_of(learner), record)
         if signals:
             raise Stopped(f"Stopped and saved at step {learner.steps:,}.", signals[0])
 

@@ -10,25 +10,23 @@ from typing import Any
 
 import torch
 
-from sattl.errors import SattlError, require_known
+from sattl.errors import SattlError
+from sattl.formats.migrations import SCORES
 from sattl.hardware import usable_cores
 from sattl_agents.agent import Agent, AgentPlayer, load_agent
-from sattl_agents.algorithms.catalogue import ALGORITHMS
 from sattl_agents.devices import has_bfloat16, pick_device
 from sattl_agents.evaluation.scores import score
-from sattl_agents.networks.catalogue import build_network
 from sattl_agents.networks.network import Network
 from sattl_agents.networks.rn import RelationNet
-from sattl_agents.runs.folder import RunFolder, anchored, anchored_run
-from sattl_agents.runs.records import write_json
-from sattl_agents.settings import Settings
-from sattl_agents.sources.catalogue import build_source, source_kind
-from sattl_agents.sources.given import Given, split_settings
+from sattl_agents.recipe import Recipe
+from sattl_agents.runs.folder import RunFolder, anchored
+from sattl_agents.runs.records import versioned, write_json
+from sattl_agents.sources.catalogue import build_source
 from sattl_agents.sources.source import Request, Source
-from sattl_agents.training.initialisation import start_gently
+from sattl_agents.sources.user_code import UserCode, split_settings
+from sattl_agents.training import initialisation
 from sattl_agents.training.learner import Learner
 from sattl_agents.training.loop import Loop, OnProgress
-from sattl_agents.training.teacher import load_teacher
 
 log = logging.getLogger("sattl")
 
@@ -42,8 +40,8 @@ def train(out: Path | str | None = None, *, on_progress: OnProgress | None = Non
         settings: those of `sattl train`. Here `env` and `labeller` may be functions, and `formula` anything
             that `TaskWrapper` takes.
     """
-    values, given = split_settings(settings)
-    return go_on(RunFolder(create_run(out, Settings.of(**values), given)), given, None, on_progress)
+    values, code = split_settings(settings)
+    return go_on(RunFolder(create_run(out, Recipe.of(**values), code)), code, None, on_progress)
 
 
 def resume(
@@ -64,90 +62,89 @@ def resume(
         env, labeller: for a run on your own environment, the same as before. It goes on with fresh episodes.
         formula: the same as before, if that was a function or another object that has no text.
     """
-    return go_on(RunFolder(run), Given(env, labeller, formula), device, on_progress)
+    return go_on(RunFolder(run), UserCode(env, labeller, formula), device, on_progress)
 
 
-def go_on(folder: RunFolder, given: Given, device: str | None, on_progress: OnProgress | None) -> Agent:
-    settings = folder.settings()
-    device = device or settings.device
+def go_on(folder: RunFolder, code: UserCode, device: str | None, on_progress: OnProgress | None) -> Agent:
+    """Do what is left of a run: its training, and then its scoring."""
+    recipe = folder.recipe()
+    device = device or recipe.run.device
     if is_finished(folder):
         return load_agent(folder.path, device=device)
-    are_ids = isinstance(given.env, str) and ":" not in f"{settings.env}{given.env}"  # a function may have moved
-    if are_ids and settings.env not in (None, given.env):
-        raise SattlError(f"the run was begun on {settings.env}, and cannot go on with {given.env}")
-    source = build_source(settings, given)
+    place = recipe.world.place
+    are_ids = isinstance(code.env, str) and ":" not in f"{place}{code.env}"  # a function may have moved
+    if are_ids and recipe.world.world is None and place != code.env:
+        raise SattlError(f"the run was begun on {place}, and cannot go on with {code.env}")
+    source = build_source(recipe.world, code, recipe.run.threads)
     source.spaces.require_same(folder.spaces(), f"the run in {folder.path}")
-    with folder.locked(), using_threads(source):
+    with folder.locked(), using_threads(recipe, source):
         folder.require_unedited()
         if not folder.weights.exists():
-            with Learner(source, pick_device(device)) as learner:
+            with Learner(recipe, source, pick_device(device)) as learner:
                 _warn_if_slow(learner)
                 if not (folder.checkpoint.exists() or folder.previous.exists()):
-                    _initialise(learner.network, source, folder, device, on_progress)
-                source.freeze(learner.network)
+                    _initialise(learner.network, recipe, folder, device, on_progress)
+                initialisation.freeze_encoder(learner.network, recipe)
                 Loop(learner, folder, on_progress).run()
         agent = load_agent(folder.path, device=device)
-        if settings.eval_episodes:
-            write_json(
-                folder.results,
-                {"results": score(AgentPlayer(agent), source, Request(), settings.eval_episodes, seed=0)},
-            )
+        if episodes := recipe.run.eval_episodes:
+            results = score(AgentPlayer(agent, spaces=source.spaces), source, Request(), episodes, seed=0)
+            write_json(folder.results, versioned(SCORES, {"results": results}))
     return agent
 
 
-def create_run(out: Path | str | None, settings: Settings, given: Given | None = None) -> Path:
-    """Make the run's folder, once nothing in the settings can fail."""
-    settings = fit_to_machine(settings)
-    source = check(settings, given)
-    name = re.sub(r"[^\w.]+", "-", f"{settings.place}-{settings.net}-{time.strftime('%Y%m%d-%H%M%S')}")
+def create_run(out: Path | str | None, recipe: Recipe, code: UserCode | None = None) -> Path:
+    """Make the run's folder, once nothing in the recipe can fail."""
+    recipe = fit_to_machine(recipe)
+    source = check(recipe, code)
+    name = re.sub(r"[^\w.]+", "-", f"{recipe.world.place}-{recipe.network.net}-{time.strftime('%Y%m%d-%H%M%S')}")
     folder = RunFolder(out or Path("runs") / name)
-    folder.create(settings, None if source_kind(settings).spaces_of(settings) else source.spaces)
+    folder.create(recipe, source.spaces)
     return folder.path
 
 
-def fit_to_machine(settings: Settings) -> Settings:
+def fit_to_machine(recipe: Recipe) -> Recipe:
     """Settle the defaults that depend on the machine, so that the run keeps them wherever it resumes."""
-    threads = settings.threads or min(usable_cores(), 4)
-    if pick_device(settings.device).type == "cuda" and not settings.env:
-        threads = 1  # their shares of the environments would only take turns on the GPU
-    return anchored(settings, Path()).with_envs().changed(threads=threads)
+    threads = recipe.run.threads or min(usable_cores(), 4)
+    if pick_device(recipe.run.device).type == "cuda" and recipe.world.world:
+        threads = 1  # in our worlds, their shares of the environments would only take turns on the GPU
+    return anchored(recipe, Path()).with_envs().changed(threads=threads)
 
 
-def check(settings: Settings, given: Given | None = None) -> Source:
-    """Raise whatever building the source, the network, the algorithm, the encoder or the teacher would."""
-    source = build_source(settings, given)
-    network = build_network(source.spaces, settings)
-    source.check()
-    require_known("algorithm", settings.algorithm, ALGORITHMS)
-    if settings.encoder:
-        source.initialise(network, anchored_run(settings.encoder).path)
-    load_teacher(settings)
+def check(recipe: Recipe, code: UserCode | None = None) -> Source:
+    """Raise whatever building the source, the network, the encoder or the teacher would. Returns the source."""
+    source = build_source(recipe.world, code, recipe.run.threads)
+    network = recipe.build_network(source.spaces)
+    source.open(1).close()
+    if pretrained := initialisation.named_encoder(recipe):
+        initialisation.set_encoder(network, recipe, pretrained)
+    initialisation.load_teacher(recipe)
     return source
 
 
 def is_finished(folder: RunFolder) -> bool:
+    """Whether a run has been trained and, if it is to be, scored."""
     if not folder.weights.exists():
         return False
     folder.require_unedited()
-    return folder.results.exists() or not folder.settings().eval_episodes
+    return folder.results.exists() or not folder.recipe().run.eval_episodes
 
 
 def _initialise(
-    network: Network, source: Source, folder: RunFolder, device: str, on_progress: OnProgress | None
+    network: Network, recipe: Recipe, folder: RunFolder, device: str, on_progress: OnProgress | None
 ) -> None:
     """Only at the start. A checkpoint has the encoder, so the run that it came from may then be gone."""
-    settings = source.settings
-    pretrained = anchored_run(settings.encoder).path if settings.encoder else None
-    if settings.gentle:
-        start_gently(network)
-    if first := source.pretraining():
+    pretrained = initialisation.named_encoder(recipe)
+    if recipe.network.gentle:
+        initialisation.start_gently(network)
+    if first := initialisation.pretraining_for(recipe):
         pretrained = folder.pretraining
         log.info("Pretraining the encoder on reach tasks, in %s", pretrained)
         if not RunFolder(pretrained).description.exists():
             create_run(pretrained, first.changed(device=device))
         resume(pretrained, device=device, on_progress=on_progress)
         log.info("Training with the encoder frozen")
-    source.initialise(network, pretrained)
+    initialisation.set_encoder(network, recipe, pretrained)
 
 
 def _warn_if_slow(learner: Learner) -> None:
@@ -157,14 +154,15 @@ def _warn_if_slow(learner: Learner) -> None:
             "rn costs %dM multiply-adds a step, so it is meant for a GPU. On a CPU expect tens of steps a second.",
             cost // 10**6,
         )
-    if learner.settings.precision == "bfloat16" and not has_bfloat16(learner.device):
+    if learner.recipe.algorithm.precision == "bfloat16" and not has_bfloat16(learner.device):
         log.warning("This processor only emulates bfloat16, so --precision float32 would be faster.")
 
 
 @contextmanager
-def using_threads(source: Source) -> Iterator[None]:
+def using_threads(recipe: Recipe, source: Source) -> Iterator[None]:
+    """Give PyTorch the threads that the run's environments leave it."""
     before = torch.get_num_threads()
-    torch.set_num_threads(source.count_torch_threads())
+    torch.set_num_threads(source.count_torch_threads(recipe.algorithm.envs or 1))
     try:
         yield
     finally:

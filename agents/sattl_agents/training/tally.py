@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sattl_agents.sources.source import Transition
+from sattl_envs.batch import Transition
 
 _RESULTS = ("success", "clean_success", "mean_return")
 
@@ -21,12 +21,14 @@ class Tally:
     """
 
     def __init__(self, count: int) -> None:
-        self.returns, self.began = np.zeros(count), np.zeros(count, np.int64)
-        self.period, self.sums = 0, dict[int, np.ndarray]()
+        self.returns = np.zeros(count)
+        self.began = np.zeros(count, np.int64)  # the period of each
+        self.period = 0
+        self.sums: dict[int, np.ndarray] = {}
 
     def add(self, history: Transition) -> None:
         """Its arrays are [time, environment]."""
-        clean = history.finished & (history.violations == 0)
+        clean = history.clean
         for time, ended in enumerate(history.ended):
             self.returns += history.rewards[time]
             envs = np.flatnonzero(ended)

@@ -32,9 +32,7 @@ _MOST_VIOLATIONS = 10  # that are told one by one
 @click.argument("agent")
 @click.argument("formula")
 @ltlf_option
-@click.option(
-    "--world", type=click.Choice(list(WORLDS)), help="By default the agent's, or the one with those atoms."
-)
+@click.option("--world", type=click.Choice(list(WORLDS)), help="By default the agent's, or the one with those atoms.")
 @click.option("--size", type=int, help="In minecraft and minigrid: the side of the map. By default, 10.")
 @click.option("--split", help="In those two: where distractors come from. By default, train.")
 @click.option(

@@ -7,10 +7,11 @@ from string import ascii_letters, digits
 from typing import NamedTuple
 
 from sattl.files import write_atomically
+from sattl.formats.migrations import LEVEL, VERSIONS
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.syntax import Formula
 
-FORMAT = 1
+FORMAT = VERSIONS[LEVEL]
 FLOOR, WALL = ".", "#"  # as cells, and as their symbols
 AGENT, ARROWS = "@", "^>v<"  # for one that does not turn, and by heading for one that does
 _SYMBOLS = (ascii_letters + digits).replace("v", "") + "".join(map(chr, range(0x3B1, 0x3CA))) + "ΓΔΘΛΞΠΣΦΨΩ"

@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, NoReturn
 
 from sattl.errors import ParseError, suggestion
+from sattl.formats.migrations import spell_out_slips
 from sattl.logic.ltlf_parser import parse_ltlf
 from sattl.logic.parser import parse
-from sattl_envs.levels.level import AGENT, ARROWS, FLOOR, FORMAT, WALL, Level, Pose
-from sattl_envs.levels.level import Terrain
+from sattl_envs.levels.level import AGENT, ARROWS, FLOOR, FORMAT, WALL, Level, Pose, Terrain
 
 _KEYS = ("world", "formula", "ltlf", "seed", "actions", "under")
 _LINE = re.compile(
@@ -88,7 +88,7 @@ class _Reader:
         if not (given := sattl or ltlf):
             return None
         try:
-            return (parse if sattl else parse_ltlf)(given.text)
+            return parse(given.text) if sattl else parse_ltlf(spell_out_slips(given.text, "spot"))
         except ParseError as error:
             self._fail(given.at + error.column - 1, error.cause)
 

@@ -80,8 +80,8 @@ def _fewest_steps(guide: Guide) -> Objective:
 def _objective(guide: Guide, gains: NDArray, ceilings: NDArray, may_revisit: bool) -> Objective:
     table = guide.table
     edges = (table.successor, gains, table.finished | table.failed)
-    by_label = [np.ascontiguousarray(array[:, :2, guide.columns]) for array in edges]
-    return Objective(*by_label, ceilings, may_revisit)  # type: ignore[call-arg]
+    successors, gains, stops = (np.ascontiguousarray(array[:, :2, guide.columns]) for array in edges)
+    return Objective(successors, gains, stops, ceilings, may_revisit)
 
 
 def _most_to_gain(guide: Guide) -> NDArray[np.float64]:

@@ -1,7 +1,7 @@
 """The one search of a product of poses and machine states.
 
 It is dynamic programming forwards in time. A layer holds the nodes that some plan reaches in so many steps, each with
-the best gain of any such plan. A node is dropped if even the most hopeful rest could not beat a whole plan already found.
+the best gain of any such plan. A node is dropped if no rest of it could beat a whole plan already found.
 """
 
 from cpython.exc cimport PyErr_CheckSignals
@@ -40,7 +40,7 @@ cdef class Objective:
         self.ceilings = ceilings
         self.may_revisit = may_revisit
 
-    def best_path(self, const Py_ssize_t[:, ::1] moves, const uint8_t[::1] labels, int32_t pose, int32_t row, int steps):
+    def best_path(self, const Py_ssize_t[:, ::1] moves, const uint8_t[::1] labels, int pose, int row, int steps):
         """The actions of the best plan that ends the run or takes all the `steps`, or None if all are barred."""
         cdef Py_ssize_t poses = moves.shape[0], actions = moves.shape[1]
         cdef Search search = Search(self.successors.shape[0] * poses)
@@ -75,7 +75,7 @@ cdef class Objective:
 
 
 cdef class Search:
-    """The memory of one search. Entries are numbered through all the layers, and an edge is entry * actions + action."""
+    """One search's memory. Entries are numbered through all the layers, and an edge is entry * actions + action."""
 
     cdef int64_t* latest  # per node, 1 + the number of its last entry
     cdef int64_t* arrivals  # per entry, the edge that led to it

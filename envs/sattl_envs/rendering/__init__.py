@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sattl.errors import SattlError, require_known
-from sattl_envs.rendering.moments import Moment
-from sattl_envs.rendering.moments import Pixels
+from sattl_envs.rendering.moments import Moment, Pixels
 
 MODES = ("rgb_array", "ansi")
 STILLS = (".png", ".svg", ".pdf")

@@ -10,10 +10,10 @@ from matplotlib.patches import Circle, FancyArrowPatch
 from matplotlib.transforms import Bbox
 from numpy.typing import NDArray
 
-from sattl.routes.roles import separating
+from sattl.logic.labels import Label
 from sattl.routes.guide import Guide
 from sattl.routes.moves import DEAD, DONE
-from sattl.logic.labels import Label
+from sattl.routes.roles import separating
 from sattl_envs.rendering.canvas import FAINT, INK, LETTER_WIDTH, LIT, PAPER, POINTS, ROLE_COLOURS, Canvas
 from sattl_envs.rendering.moments import Moment
 

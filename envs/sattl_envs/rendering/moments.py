@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sattl.routes.guide import Guide
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.syntax import Formula, Task
+from sattl.routes.guide import Guide
 from sattl.routes.roles import signed_names
 
 ROLES = ("reach", "avoid", "stay on", "other task", "")  # the last is that of an atom outside the formula

@@ -12,8 +12,7 @@ from sattl_envs.rendering.automaton import Diagram, draw_automaton
 from sattl_envs.rendering.canvas import FAINT, INK, PAPER, ROLE_COLOURS, Canvas, fitted
 from sattl_envs.rendering.legend import draw_legend
 from sattl_envs.rendering.maps import Map
-from sattl_envs.rendering.moments import Ground, Moment, Roles, AgentView, roles_at
-from sattl_envs.rendering.moments import Pixels
+from sattl_envs.rendering.moments import AgentView, Ground, Moment, Pixels, Roles, roles_at
 
 _WIDTH, _HEIGHT, _MARGIN, _TOP, _MAP, _AUTOMATON = 800, 608, 16, 72, 484, 320  # pixels
 _PANEL, _STATUS = 2 * _MARGIN + _MAP, _TOP + _MAP + 26

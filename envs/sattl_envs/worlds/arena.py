@@ -11,7 +11,7 @@ from sattl.episodes.runner import WorldStep
 from sattl.episodes.seeds import Mask, Seed, seed_streams, unseeded_streams
 from sattl.routes.alphabet import Alphabet
 from sattl_envs.arguments import checked_choices, checked_numbers
-from sattl_envs.batch import Observations
+from sattl_envs.batch import Observations, Selection
 from sattl_envs.levels.level import Level
 from sattl_envs.worlds.simulated import SimulatedWorld, Simulator
 
@@ -33,6 +33,7 @@ class Arena(SimulatedWorld):
     kernel: Any
     state: np.dtype
     continuous = False
+    frees_gil = True
 
     @abstractmethod
     def state_of(self, level: Level) -> ArrayLike:
@@ -73,11 +74,12 @@ class _ArenaSimulator(Simulator):
         self.steps += which
         return WorldStep(self._numbers.take(held), left, which & (self.steps >= self.arena.horizon))
 
-    def observe(self) -> Observations:
+    def observe(self, envs: Selection) -> Observations:
+        states = self.states[envs]
         is_dict = isinstance(self._space, spaces.Dict)
         parts = self._space.values() if is_dict else [self._space]
-        arrays = [np.empty((len(self.states), *part.shape), part.dtype) for part in parts]
-        self.arena.kernel.look(self.states, *arrays)
+        arrays = [np.empty((len(states), *part.shape), part.dtype) for part in parts]
+        self.arena.kernel.look(states, *arrays)
         return dict(zip(self._space, arrays, strict=True)) if is_dict else arrays[0]
 
     def state(self, env: int) -> NDArray:

@@ -5,12 +5,11 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
 from sattl.routes.alphabet import Alphabet
+from sattl_envs.levels.level import Level, Terrain
+from sattl_envs.rendering.moments import Ground, Mark, Scene
 from sattl_envs.worlds import flatworld_kernel
 from sattl_envs.worlds.arena import Arena
 from sattl_envs.worlds.flatworld_kernel import CIRCLES, COLOURS, EDGE
-from sattl_envs.levels.level import Level
-from sattl_envs.levels.level import Terrain
-from sattl_envs.rendering.moments import Ground, Mark, Scene
 
 _OVERLAPS = ("red magenta", "blue green", "blue aqua", "green aqua", "blue green aqua")
 

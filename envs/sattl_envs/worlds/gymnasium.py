@@ -25,6 +25,7 @@ from sattl.errors import SattlError
 from sattl.logic.labels import Label
 from sattl.routes.alphabet import Alphabet
 from sattl.wrappers.flattening import Flattening
+from sattl_envs.batch import Selection
 from sattl_envs.records import RecordLayout
 from sattl_envs.worlds.simulated import SimulatedWorld, Simulator
 from sattl_envs.worlds.workers import Workers
@@ -100,7 +101,7 @@ class GymnasiumWorld(SimulatedWorld):
         return self.layout.unpack(observations)
 
     def count_processes(self, count: int) -> int:
-        """Among how many `count` copies are shared out: several only on Linux, and if they are slow enough to gain."""
+        """Several only on Linux, and only if the copies are slow enough to gain by it."""
         most = min(self._processes, count)
         if most == 1 or sys.platform != "linux" or multiprocessing.current_process().daemon:
             return 1
@@ -169,8 +170,8 @@ class _GymnasiumSimulator(Simulator):
             labels[which] = [self._number(self._labelling.read(one)) for one in held]
         return WorldStep(labels, terminated, truncated, rewards if self.world.add_base_reward else None, infos.tolist())
 
-    def observe(self) -> NDArray:
-        return self._observations.copy()
+    def observe(self, envs: Selection) -> NDArray:
+        return self._observations[envs].copy()
 
     def close(self) -> None:
         self._workers.close()
@@ -254,4 +255,6 @@ def running(what: str) -> Iterator[None]:
 
 def _blame(what: str, error: BaseException) -> SattlError:
     frame = traceback.extract_tb(error.__traceback__)[-1]
-    return SattlError(f"{what} raised {type(error).__name__}: {error} ({Path(frame.filename).name}, line {frame.lineno})")
+    return SattlError(
+        f"{what} raised {type(error).__name__}: {error} ({Path(frame.filename).name}, line {frame.lineno})"
+    )

@@ -5,12 +5,11 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
 from sattl.routes.alphabet import Alphabet
+from sattl_envs.levels.level import FLOOR, Level, Pose, Terrain
+from sattl_envs.planning.planner import PoseGraph
+from sattl_envs.rendering.moments import Ground, Mark, Scene
 from sattl_envs.worlds import letters_kernel
 from sattl_envs.worlds.arena import Arena
-from sattl_envs.levels.level import FLOOR, Level, Pose
-from sattl_envs.levels.level import Terrain
-from sattl_envs.rendering.moments import Ground, Mark, Scene
-from sattl_envs.planning.planner import PoseGraph
 
 _SIDE, _LETTERS = 7, "abcdefghijkl"
 _CELLS = np.arange(_SIDE**2).reshape(_SIDE, _SIDE)

@@ -40,7 +40,9 @@ def given_levels(given: object, world: str, count: int) -> list[Level]:
     if not isinstance(given, list | tuple):
         return [_checked(given, world)] * count
     if len(given) != count:
-        raise SattlError(f"give one level, or one for each of the {count} environments that are reset; not {len(given)}")
+        raise SattlError(
+            f"give one level, or one for each of the {count} environments that are reset; not {len(given)}"
+        )
     return [_checked(one, world) for one in given]
 
 

@@ -5,9 +5,9 @@ import hashlib
 import numpy as np
 
 from sattl_envs.worlds.grid.engine.board import FIRST_OBJECT, FLOOR, Family
-from sattl_envs.worlds.minecraft_icons import icons
 from sattl_envs.worlds.grid.grid import SYMBOLS, Bytes, Layout
 from sattl_envs.worlds.grid.world import GridWorld
+from sattl_envs.worlds.minecraft_icons import icons
 
 _TRAIN = (
     *("axe", "sword", "grass", "soil", "mud", "stone", "lava", "water", "wood", "iron"),

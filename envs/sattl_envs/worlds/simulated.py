@@ -24,7 +24,7 @@ from sattl.machines.rules import Rules
 from sattl.routes.generation import Generated
 from sattl.routes.roles import Routes, Windows
 from sattl_envs.arguments import checked_mask, require_started
-from sattl_envs.batch import Batch, Observations, Snapshot, Transition
+from sattl_envs.batch import EVERY, Batch, Observations, Selection, Snapshot, Transition
 from sattl_envs.levels.level import Level
 from sattl_envs.planning.planner import PoseGraph, Product
 from sattl_envs.rendering.moments import Moment, Progress, Scene
@@ -49,8 +49,8 @@ class Simulator(ABC):
         """Step the marked environments. The others have label 0, and end nothing."""
 
     @abstractmethod
-    def observe(self) -> Observations:
-        """What each environment shows now."""
+    def observe(self, envs: Selection) -> Observations:
+        """What some environments show now."""
 
     def action_mask(self) -> NDArray[np.bool_] | None:
         """[environment, action]: which actions are allowed now, if some are not."""
@@ -201,8 +201,7 @@ class SimulatedBatch(Batch):
             scores.truncated |= playing & (self._steps >= self.cut)
             scores.progressed &= ~scores.truncated
             self.stop(scores.truncated)
-        observations = self.simulator.observe()
-        return Transition(*vars(scores).values(), observations, observations, labels, self.simulator.action_mask())  # type: ignore[call-arg]
+        return Transition.of(scores, self.simulator.observe(EVERY), labels, self.simulator.action_mask())
 
     @property
     def ended(self) -> Mask:
@@ -212,12 +211,12 @@ class SimulatedBatch(Batch):
         self.runner.ended |= which
 
     @in_turn
-    def observe(self) -> Observations:
+    def observe(self, envs: Selection = EVERY) -> Observations:
         require_started(self._is_started)
-        return self.simulator.observe()
+        return self.simulator.observe(envs)
 
-    def start(self) -> Transition:
-        return replace(super().start(), action_mask=self.simulator.action_mask())
+    def action_mask(self) -> NDArray[np.bool_] | None:
+        return self.simulator.action_mask()
 
     def for_gymnasium(self, observations: Observations) -> Any:
         return self.world.for_gymnasium(observations)

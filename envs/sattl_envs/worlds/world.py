@@ -24,6 +24,7 @@ class World(ABC):
         alphabet: every label that it can give, or None if that is not known.
         actions: the names of its discrete actions, or of the numbers in one continuous action.
         has_planner: whether its poses can be listed, so that the best plan can be found.
+        frees_gil: whether threads can step its batches side by side.
         fps: steps a second, when people watch.
         demonstration: the options with which `sattl run` opens it, unless told otherwise.
         width: the most environments that an evaluation opens at once.
@@ -34,6 +35,7 @@ class World(ABC):
     alphabet: Alphabet | None
     actions: tuple[str, ...] = ()
     has_planner = False
+    frees_gil = False
     fps = 20
     demonstration: Mapping[str, Any] = {}
     width = 512
@@ -63,7 +65,7 @@ class World(ABC):
 
     def terrain(self) -> Terrain:
         """What its levels may hold."""
-        raise SattlError(f"{self.name} has no levels")
+        raise SattlError("only our worlds have levels. On your own environment, save the traces.")
 
     @property
     def atoms(self) -> tuple[str, ...]:
@@ -73,6 +75,10 @@ class World(ABC):
     def atoms_by_use(self) -> dict[str, Any]:
         """Its atoms as `sattl objects` lists them: lists of names, in nested dictionaries."""
         return {"atoms": self.atoms}
+
+    def count_processes(self, count: int) -> int:
+        """Among how many processes a batch of `count` environments is shared out."""
+        return 1
 
     def benchmarks(self) -> dict[str, tuple[int, dict[str, Any]]]:
         """What `sattl bench` times: by title, a number of environments and the options to open them with."""

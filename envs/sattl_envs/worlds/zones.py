@@ -5,12 +5,11 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
 from sattl.routes.alphabet import Alphabet
+from sattl_envs.levels.level import Level, Terrain
+from sattl_envs.rendering.moments import Ground, Mark, Scene
 from sattl_envs.worlds import zones_kernel
 from sattl_envs.worlds.arena import Arena
 from sattl_envs.worlds.zones_kernel import EDGE, RADIUS, STATE_LENGTH
-from sattl_envs.levels.level import Level
-from sattl_envs.levels.level import Terrain
-from sattl_envs.rendering.moments import Ground, Mark, Scene
 
 _COLOURS = ("red", "green", "purple", "yellow")
 

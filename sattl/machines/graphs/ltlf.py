@@ -46,7 +46,6 @@ class LtlfMachine(GraphMachine):
         if rewards.subgoal not in (None, 0, rewards.step):
             raise SattlError("LTLf has no subgoals to pay for. To reward progress, pass shaping=sattl.Shaping(...).")
         dfa = formula if isinstance(formula, Dfa) else compile_dfa(formula, max_states=rules.max_states)
-        dfa.formula = getattr(dfa, "formula", None) or (None if dfa is formula else formula)  # TEMP
         transitions, at_time_out, terminating, stopping = _verdicts(dfa, rules)
         self.dfa = Dfa(dfa.atoms, Graph(transitions.tests, transitions.roots, at_time_out))
         self.finish = "first" if rules.finish == "first" or stopping.any() else "end"

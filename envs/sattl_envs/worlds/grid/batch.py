@@ -19,7 +19,7 @@ from sattl.limits import MAX_BATCH, MAX_THREADS
 from sattl.machines.rewards import PAPER_REWARDS, Rewards
 from sattl.routes.roles import Routes, Windows
 from sattl_envs.arguments import checked_choices, checked_mask, require_started
-from sattl_envs.batch import Batch, Transition
+from sattl_envs.batch import EVERY, Batch, Selection, Transition
 from sattl_envs.levels.level import Level
 from sattl_envs.worlds.grid.engine.board import EPISODE, FIRST_OBJECT, INSTRUCTION_LENGTH, PADDING, VIEW, Family
 from sattl_envs.worlds.grid.engine.core import Engine
@@ -110,7 +110,9 @@ class GridBatch(Batch):
             groups.setdefault((self.only_formula or level.formula, level.size), []).append(index)
         for (formula, _), members in groups.items():
             if formula is None:
-                raise SattlError("the level has no formula. Add a line 'formula: ...', or make the environment with one.")
+                raise SattlError(
+                    "the level has no formula. Add a line 'formula: ...', or make the environment with one."
+                )
             grids = np.stack([self.world.tiles_of(levels[index]) for index in members])
             poses = np.array([[number or 0 for number in levels[index].start or ()] for index in members])
             self.load_maps(envs[members], formula, grids, poses)
@@ -167,11 +169,11 @@ class GridBatch(Batch):
         self.episodes["ended"] |= which
 
     @in_turn
-    def observe(self) -> Bytes:
+    def observe(self, envs: Selection = EVERY) -> Bytes:
         require_started(self.is_started)
         observations = np.empty((self.count, OBSERVATION_LENGTH), np.uint8)
         self._engine.observe(observations)
-        return observations
+        return observations[envs]
 
     def for_gymnasium(self, observations: Bytes) -> Any:
         return self.observations.from_rows(observations)

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sattl.errors import SattlError, require_whole
-from sattl_envs.worlds.grid.engine.board import FIRST_OBJECT, FLOOR, MAX_SIZE, WALL, Family
 from sattl_envs.levels import level
 from sattl_envs.levels.level import Level, Pose
 from sattl_envs.worlds.grid import mosaic
+from sattl_envs.worlds.grid.engine.board import FIRST_OBJECT, FLOOR, MAX_SIZE, WALL, Family
 
 SYMBOLS = ("+", "-", "|", "&", "U", "true", "end")  # of an instruction
 TRAINING_SIZES = {7: 0.5, 8: 0.1, 9: 0.1, 10: 0.3}

@@ -1,6 +1,6 @@
 """From a grid world's options to a batch. Everything is checked here, at construction."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
@@ -36,7 +36,7 @@ def open_batch(
     require_known(f"{world.name} split", split, world.splits)
     tasks = None if isinstance(formula, WorldsOwn) else Tasks(formula, _parsed)
     kinds = _checked_families(families, split, formula)
-    make = partial(GridBatch, world, sizes=sizes, count=count, rewards=rewards, **options)
+    make: Callable[..., GridBatch] = partial(GridBatch, world, sizes=sizes, count=count, rewards=rewards, **options)
     if tasks is None:
         return make(_shapes(world, split, formula, kinds, tuple(sizes)))
     if tasks.sampler is None:

@@ -29,6 +29,7 @@ class GridWorld(Grid, World):
     """Its maps are made for each episode's task, and one engine both steps and scores them."""
 
     has_planner = True
+    frees_gil = True
     fps = 4
     demonstration = {"size": 10}  # noqa: RUF012
     width = 8192

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sattl_envs.worlds.grid.engine.board import LAYOUT, MAX_LETTERS, MAX_TILES, NAME_WORDS, POOL, SHAPE, STATE
-from sattl_envs.worlds.grid.tasks.shape import Shape
 from sattl_envs.worlds.grid.grid import Bytes, Grid
+from sattl_envs.worlds.grid.tasks.shape import Shape
 
 
 class Tables(NamedTuple):

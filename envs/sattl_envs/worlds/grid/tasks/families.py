@@ -8,14 +8,14 @@ from numbers import Real
 from typing import NamedTuple
 
 from sattl.errors import SattlError, require_known, require_whole
-from sattl.routes.alphabet import Alphabet
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.parser import parse
 from sattl.logic.syntax import Task, rename
-from sattl_envs.worlds.grid.engine.board import Family
+from sattl.routes.alphabet import Alphabet
 from sattl.routes.generation import Generated
-from sattl_envs.worlds.grid.tasks.shape import GridFormula, LtlfShape, Shape, family_of, in_slots
+from sattl_envs.worlds.grid.engine.board import Family
 from sattl_envs.worlds.grid.grid import Grid
+from sattl_envs.worlds.grid.tasks.shape import GridFormula, LtlfShape, Shape, family_of, in_slots
 
 FAMILIES = {  # each family's share, and its equally likely forms
     "reach": (0.20, ["true U +a", "true U (+a | +b)"]),

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sattl.errors import SattlError
-from sattl.routes.roles import Role
 from sattl.logic.ltlf import END, FALSE, TRUE, And, Ltlf, Not, Or, any_of
 from sattl.logic.syntax import Task
+from sattl.routes.roles import Role
 from sattl_envs.worlds.grid.engine.board import INSTRUCTION_LENGTH, NAME_WORDS, Family
 from sattl_envs.worlds.grid.grid import Bytes, Grid
 

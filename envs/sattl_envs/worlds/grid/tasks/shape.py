@@ -11,8 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sattl.errors import SattlError
-from sattl.routes.guide import Guide
-from sattl.routes.roles import Routes, Windows, signed_names
 from sattl.logic.endings import require_playable
 from sattl.logic.labels import Label
 from sattl.logic.ltlf import TRUE, And, Atom, Ltlf, Not
@@ -23,6 +21,8 @@ from sattl.machines.rewards import PAPER_REWARDS, Rewards
 from sattl.machines.rules import Rules
 from sattl.machines.table import Table
 from sattl.machines.tasks.machine import TaskMachine
+from sattl.routes.guide import Guide
+from sattl.routes.roles import Routes, Windows, signed_names
 from sattl_envs.worlds.grid.engine.board import MAX_LETTERS, Family, Outcome
 from sattl_envs.worlds.grid.tasks.instruction import Instruction, fit_merged, to_instruction
 

@@ -1,0 +1,138 @@
+"""Turns rows into actions by a trained network, for `Agent`, `Follower` and `AgentPlayer` alike."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from sattl.episodes.seeds import Mask
+from sattl.machines.rewards import Rewards
+from sattl.routes.roles import Role, Routes
+from sattl_agents.devices import fetch, send
+from sattl_agents.networks.encoder import Rows
+from sattl_agents.networks.network import Network
+from sattl_agents.policy import Policy
+from sattl_envs.players import ActionRng
+
+_NO_ROUTE = -1
+
+
+class Actor:
+    """Keeps the network's memory of each episode of a batch, and the route that each follows.
+
+    Args:
+        discount: that of the network's training.
+        rng: what actions are sampled from: a stream per episode, or the seed of one generator for the whole batch.
+    """
+
+    def __init__(self, network: Network, discount: float, rng: ActionRng | int) -> None:
+        self.network = network
+        self._discount = discount
+        self.seed(rng)
+        self.forget()
+
+    @property
+    def count(self) -> int | None:
+        """How many environments it is in, or None before it has acted."""
+        return None if self._state is None else len(self._state)
+
+    def seed(self, rng: ActionRng | int) -> None:
+        """Sample actions from this from now on."""
+        self._rng = rng if isinstance(rng, ActionRng) else torch.Generator(self.network.device).manual_seed(rng)
+
+    def forget(self, which: Mask | None = None) -> None:
+        """Restart the memory of the marked environments, or forget the whole batch."""
+        if which is None:
+            self._state: Tensor | None = None
+            self._followed = np.zeros(0, np.intp)  # per environment, the number of its route
+            self._policy: Policy | None = None
+        elif self._state is not None:
+            self._state = self._state * send(~which[:, None], self.network.device)
+            self._followed[which] = _NO_ROUTE
+
+    @torch.no_grad()
+    def act(
+        self,
+        rows: Rows,
+        playing: NDArray[np.intp],
+        deterministic: bool,
+        routes: Sequence[Routes] = (),
+        labels: NDArray | None = None,
+    ) -> tuple[NDArray, Tensor | None]:
+        """The actions and the latent goals for those of a batch's `rows` that are `playing`.
+
+        Args:
+            deterministic: take the likeliest actions, in place of sampling.
+            routes: for a follower, those of each that is playing. It acts on the one that its critic values most.
+            labels: with routes, as for `Spaces.show`.
+        """
+        network = self.network
+        self._policy = self._policy or Policy(network)
+        if self._state is None:
+            self._state = network.fresh_state(len(rows))
+            self._followed = np.full(len(rows), _NO_ROUTE)
+        asked = np.repeat(playing, [len(one.rest) for one in routes]) if routes else playing
+        rows = rows[asked]
+        if routes and labels is not None:
+            rows = network.spaces.with_tasks(rows, np.concatenate([one.tasks for one in routes]), labels[asked])
+        output = self._policy(rows, self._state[send(asked, network.device)])
+        if len(asked) > len(playing):
+            values = fetch(output.values)
+            chosen = best_routes(values, routes, self._followed[playing], network.spaces.rewards, self._discount)
+            self._followed[playing] = chosen
+            output = output.take(send(asked.searchsorted(playing) + chosen, network.device))
+        actions = network.policy.likeliest(output.scores) if deterministic else self._sample(output.scores, playing)
+        self._state[send(playing, network.device)] = network.next_state(actions, output.memory)
+        return network.policy.to_env(fetch(actions)), output.latent_goal
+
+    def _sample(self, scores: Tensor, playing: NDArray[np.intp]) -> Tensor:
+        if isinstance(self._rng, ActionRng):
+            uniform = self._rng.uniform(playing, scores.shape[1])
+            return self.network.policy.sample_by(scores, send(uniform, self.network.device))
+        return self.network.policy.sample(scores, self._rng)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_policy": None}
+
+
+def one_action(actions: NDArray) -> Any:
+    """The first of a batch of actions, with a discrete one as a plain integer."""
+    return int(actions[0]) if actions.ndim == 1 and actions.dtype.kind in "iu" else actions[0]
+
+
+def best_routes(
+    values: NDArray[np.floating],
+    routes: Sequence[Routes],
+    followed: NDArray[np.intp],
+    rewards: Rewards,
+    discount: float,
+) -> NDArray[np.intp]:
+    """Per environment, the number of the route to follow.
+
+    Args:
+        values: the critic's, for every route of every environment in turn.
+        followed: per environment, the route of its last step, or -1.
+        rewards, discount: those of the critic's training.
+    """
+    counts = np.array([len(one.rest) for one in routes])
+    firsts = counts.cumsum() - counts
+    owners = np.repeat(np.arange(len(counts)), counts)
+    tasks_shown = np.concatenate([(one.tasks == Role.GOAL).any(2).sum(1) for one in routes]).clip(1)
+    tasks_unseen = np.concatenate([one.rest for one in routes])
+
+    # A route's worth is its value, scaled to be 1 for finishing at once and 0 for never.
+    never = rewards.step / max(1 - discount, 0.01)
+    goals_paid = tasks_shown if rewards.subgoal is None else 1
+    worths = (values - never) / (rewards.goal - never) / goals_paid
+
+    # Each task past the window multiplies that by what a task is worth on average, in that environment's routes.
+    per_task = np.add.reduceat(worths.clip(0.01, 1) ** (1 / tasks_shown), firsts) / counts
+    scores = np.where(worths > 0, worths * per_task[owners] ** tasks_unseen, worths)
+
+    # The route being followed counts as a step nearer, or the critic's errors could lead to and fro for ever.
+    is_followed = np.arange(len(scores)) == (firsts + followed)[owners]
+    scores[is_followed] += abs(scores[is_followed]) * (1 - discount)
+    return np.lexsort((-scores, owners))[firsts] - firsts

@@ -1,0 +1,106 @@
+"""Plays levels with a player, and says how each went."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sattl.episodes.seeds import Streams
+from sattl_agents.evaluation.playing import play_episodes
+from sattl_agents.evaluation.statistics import Episodes
+from sattl_agents.sources.source import Trial
+from sattl_envs import rendering
+from sattl_envs.batch import Batch
+from sattl_envs.levels.level import Level
+from sattl_envs.planning.planner import is_solvable
+from sattl_envs.players import ActionRng, Player
+from sattl_envs.recorder import Recorder
+from sattl_envs.worlds.world import World
+
+VIOLATION, NO_FINISH = KINDS = ("violation", "no finish")
+
+
+class Failure(NamedTuple):
+    """A level on which a player fails.
+
+    Attributes:
+        level: with all that replays the failure.
+        kind: "violation", or "no finish" if the episode ended unfinished without one.
+        steps: up to the first violation, or to the end.
+    """
+
+    level: Level
+    kind: str
+    steps: int
+
+    @property
+    def complexity(self) -> tuple[int, int, int]:
+        """What failures are ordered by: the size of the map, then the number of objects, then the steps."""
+        return self.level.size, len(self.level.objects), self.steps
+
+
+def kinds_of(played: Episodes) -> NDArray[np.str_]:
+    """The kind of failure that each episode was, or an empty string for a clean success."""
+    return np.select([played.violations > 0, ~played.finished], KINDS, "")
+
+
+class Replayer(NamedTuple):
+    """Plays levels of one world with one player, under the tasks of `trial`."""
+
+    player: Player
+    world: World
+    trial: Trial
+
+    @property
+    def width(self) -> int:
+        """How many episodes are played at once."""
+        return self.world.width if self.player.is_batched else 1
+
+    def play(self, batch: Batch, seeds: Streams | list[int], limits: NDArray | None = None) -> Episodes:
+        """Play the episodes that have just begun, each until its first violation or its limit of steps."""
+        return play_episodes(self.player, batch, seeds, stop_at_violation=True, limits=limits)
+
+    def solvable(self, levels: Sequence[Level]) -> list[bool]:
+        """Whether each level can be finished without a violation. It is True wherever the world cannot tell."""
+        if not self.world.has_planner:
+            return [True] * len(levels)
+        answers = []
+        for start in range(0, len(levels), self.world.width):
+            with closing(self._open(levels[start : start + self.world.width])) as batch:
+                answers += solvable_in(batch).tolist()
+        return answers
+
+    def failures(self, levels: Sequence[Level], limits: Sequence[int] | None = None) -> list[Failure | None]:
+        """How the player fails on each level, or None where it finishes cleanly."""
+        found: list[Failure | None] = []
+        for start in range(0, len(levels), self.width):
+            part = slice(start, start + self.width)
+            with closing(self._open(levels[part])) as batch:
+                seeds = [level.seed or 0 for level in levels[part]]
+                played = self.play(batch, seeds, np.array(limits[part]) if limits else None)
+            results = zip(levels[part], kinds_of(played).tolist(), played.lengths.tolist(), strict=True)
+            found += [Failure(*result) if result[1] else None for result in results]
+        return found
+
+    def save(self, failures: Sequence[Failure], folder: Path) -> list[Path]:
+        """Write each failure's level, and beside it a picture of the path up to it. Returns the levels' files."""
+        paths = [folder / f"{number}-{one.kind.replace(' ', '-')}.level" for number, one in enumerate(failures, 1)]
+        for failure, path in zip(failures, paths, strict=True):
+            failure.level.save(path)
+            with closing(self._open([failure.level])) as batch:
+                recorder = Recorder(batch)
+                for step in recorder.play(self.player, ActionRng([failure.level.seed or 0])):
+                    batch.stop(step.violation)
+            rendering.draw(recorder.moments, path.with_suffix(".png"), self.world.fps)
+        return paths
+
+    def _open(self, levels: Sequence[Level]) -> Batch:
+        return self.world.open_levels(levels, self.trial.formula)
+
+
+def solvable_in(batch: Batch) -> NDArray[np.bool_]:
+    """Whether each of a batch's episodes can still be finished without a violation."""
+    return np.array([is_solvable(batch.snapshot(env).product()) for env in range(batch.count)])

@@ -1,0 +1,1 @@
+"""The first part of a network, for each kind of observation."""

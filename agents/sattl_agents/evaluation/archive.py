@@ -1,0 +1,79 @@
+"""Keeps an evaluation's episodes: the failures as levels, and the traces as JSON Lines."""
+
+import json
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sattl.errors import SattlError
+from sattl.files import append, make_empty_folder
+from sattl.logic.ltlf import Ltlf
+from sattl.logic.syntax import Formula
+from sattl_agents.evaluation.statistics import Episodes
+from sattl_envs.batch import Batch, Snapshot, Transition
+
+MOST_LEVELS = 1000
+
+
+@dataclass
+class Archive:
+    """`failures` is a new or empty folder, and `traces` a new file. Either may be None."""
+
+    failures: Path | None = None
+    traces: Path | None = None
+    deterministic: bool = False
+    saved: int = 0  # levels
+    failed: int = 0
+    _starts: list[Snapshot] = field(default_factory=list)
+    _labels: list[NDArray] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, failures: Path | str | None, traces: Path | str | None, deterministic: bool) -> "Archive | None":
+        """None if there is nothing to keep."""
+        if traces and Path(traces).exists():
+            raise SattlError(f"{traces} exists. Remove it, or choose another file for the traces.")
+        if failures:
+            make_empty_folder(Path(failures))
+        folder, file = (Path(path) if path else None for path in (failures, traces))
+        return cls(folder, file, deterministic) if folder or file else None
+
+    def begin(self, batch: Batch) -> None:
+        """Note where a batch's episodes begin."""
+        self._starts = list(map(batch.snapshot, range(batch.count)))
+        self._labels.clear()
+
+    def watch(self, step: Transition) -> None:
+        """Note a step of them."""
+        if self.traces:
+            self._labels.append(step.labels.copy())
+
+    def keep(
+        self, batch: Batch, seeds: NDArray[np.uint64], played: Episodes, heading: dict[str, Any], first: int
+    ) -> None:
+        """After a batch has been played. `played` may leave out its last episodes, and begins with number `first`."""
+        if self.traces:
+            labels = np.stack(self._labels, 1)
+            names = list(map(sorted, batch.labels))
+            lines = []
+            for env, length in enumerate(played.lengths.tolist()):
+                formula = self._starts[env].formula
+                record = heading | {
+                    "episode": first + env,
+                    "formula": str(formula) if isinstance(formula, Formula | Ltlf) else None,
+                    "finished": bool(played.finished[env]),
+                    "violations": int(played.violations[env]),
+                    "steps": [names[label] for label in labels[env, :length].tolist()],
+                }
+                lines.append(json.dumps(record) + "\n")
+            append(self.traces, "".join(lines).encode())
+        if self.failures:
+            failed = np.flatnonzero(~played.clean).tolist()
+            self.failed += len(failed)
+            for env in failed[: MOST_LEVELS - self.saved]:
+                self.saved += 1
+                name = "-".join(map(str, [self.saved, *(heading[key] for key in ("split", "size") if key in heading)]))
+                level = replace(self._starts[env].level(), seed=int(seeds[env]), deterministic=self.deterministic)
+                level.save(self.failures / f"{name}-episode{first + env}.level")

@@ -1,1 +1,0 @@
-"""Sources whose agents learn from random sequences of tasks, and then follow any formula."""

@@ -1,1 +1,0 @@
-"""Minecraft and MiniGrid as a source. Nothing outside this folder knows of tiles, views or the engine."""

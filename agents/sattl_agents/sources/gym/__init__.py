@@ -1,1 +1,0 @@
-"""A task on any Gymnasium environment as a source."""

@@ -1,0 +1,195 @@
+"""Any simulated world as a source: for an agent that follows any formula, or for one that learns some given ones."""
+
+from functools import cached_property, partial
+from typing import Any
+
+from gymnasium import spaces
+
+from sattl.episodes.reward_checks import DeathWatch
+from sattl.episodes.runner import Runner
+from sattl.episodes.tasks import CompiledTask, Tasks, compiled_tasks
+from sattl.errors import SattlError
+from sattl.machines.rewards import Rewards
+from sattl.machines.rules import Rules
+from sattl.routes.alphabet import Alphabet
+from sattl.routes.generation import Generated
+from sattl.routes.machine import RouteMachine
+from sattl.wrappers.encodings import encoding_for
+from sattl.wrappers.flattening import Flattening
+from sattl_agents.settings.worlds import (
+    EnvFollowerSettings,
+    EnvSettings,
+    EnvTaskSettings,
+    FollowerSettings,
+    SimulatedSettings,
+)
+from sattl_agents.sources.bonuses import Bonus, Forgiveness, Nearer, Novelty
+from sattl_agents.sources.route_pool import RouteRunner, random_routes, routes_of
+from sattl_agents.sources.source import Request, Source, Trial
+from sattl_agents.sources.training_batch import TrainingBatch
+from sattl_agents.sources.user_code import SAMPLER, UserCode
+from sattl_agents.spaces.records import TaskSpaces, spaces_in
+from sattl_agents.spaces.routes import RouteSpaces
+from sattl_envs.worlds import find_world
+from sattl_envs.worlds.grid.tasks.families import Composite, Control
+from sattl_envs.worlds.gymnasium import GymnasiumWorld
+from sattl_envs.worlds.simulated import SimulatedBatch, SimulatedWorld
+
+_SAMPLES = 256  # formulas that stand for a sampler in a follower's training
+_MOST_LABELS = 256
+_HALF_TIME = 0.5  # by then a follower's bonuses are gone, so that its critic's values compare routes fairly
+
+
+class _SimulatedSource(Source):
+    settings: SimulatedSettings
+    world: SimulatedWorld
+
+    def trials(self, request: Request) -> list[Trial]:
+        place = self.settings.place
+        if request.splits is not None or request.sizes is not None:
+            raise SattlError(f"splits and sizes are for minecraft and minigrid. Leave them out for {place}.")
+        if isinstance(request.formula, Composite | Control):
+            raise SattlError(f"depth and control are for minecraft and minigrid. Leave them out for {place}.")
+        formula = self._usual_tasks() if request.formula is None else request.formula
+        self._scored_tasks(formula).examples(1)
+        return [Trial({}, partial(self._open_trial, formula), formula)]
+
+    def _open_trial(self, formula: Any, count: int) -> SimulatedBatch:
+        return SimulatedBatch(self.world, Runner(self._scored_tasks(formula), count))
+
+    def _usual_tasks(self) -> Any:
+        return self.code.tasks(self.settings)
+
+    def _scored_tasks(self, formula: Any) -> Tasks[CompiledTask]:
+        return self.world.tasks(formula, self._rules())
+
+    def _rules(self, **more: Any) -> Rules:
+        return Rules(finish=self.settings.finish, max_states=self.settings.max_states, **more)
+
+    def _own_world(self, settings: EnvSettings, **options: Any) -> GymnasiumWorld:
+        make, labeller = self.code.environment(settings)
+        options |= {"names": settings.atoms or (), "time_limit": settings.time_limit, "processes": self.threads}
+        return GymnasiumWorld(settings.place, make, labeller, **options)
+
+
+class FollowerSource(_SimulatedSource):
+    """Trains on a pool of routes: random ones or, if it is given formulas, theirs. It scores on formulas."""
+
+    settings: FollowerSettings
+    spaces: RouteSpaces
+
+    def __init__(self, settings: FollowerSettings, code: UserCode, threads: int) -> None:
+        super().__init__(settings, code, threads)
+        if isinstance(settings, EnvFollowerSettings):
+            self.world = self._own_world(settings, alphabet=_alphabet(settings))
+        else:
+            code.refuse_environment(settings.place)
+            self.world = find_world(settings.place)  # type: ignore[assignment]
+        self.spaces = _route_spaces(self.world, settings)
+
+    @classmethod
+    def restore_spaces(cls, settings: FollowerSettings, record: dict[str, Any]) -> RouteSpaces:
+        if not isinstance(settings, EnvFollowerSettings):
+            return _route_spaces(find_world(settings.place), settings)  # type: ignore[arg-type]
+        observation, action = spaces_in(record)
+        own = spaces.Dict({key: space for key, space in observation.items() if key != "tasks"})
+        return RouteSpaces(own, action, _alphabet(settings), settings.window or 1, _training_rewards(settings))
+
+    def open(self, count: int) -> TrainingBatch:
+        settings = self.settings
+        runner = RouteRunner(self._machine, count, settings.patience and settings.patience * settings.hold)
+        bonuses = [
+            Nearer(runner, settings.progress_bonus, _HALF_TIME, whole_way=self.spaces.window),
+            Forgiveness(settings.failure_cost, _HALF_TIME),
+        ]
+        return TrainingBatch(SimulatedBatch(self.world, runner, settings.hold), self.spaces, bonuses)
+
+    def _usual_tasks(self) -> Any:
+        return super()._usual_tasks() or Generated()
+
+    @cached_property
+    def _machine(self) -> RouteMachine:
+        alphabet, window = self.spaces.alphabet, self.spaces.window
+        if (formulas := self.code.tasks(self.settings)) is None:
+            pool = random_routes(alphabet, window)
+        else:
+            pool = routes_of(
+                [task.guide for task in self._scored_tasks(formulas).examples(_SAMPLES) if task.guide], window
+            )
+        return RouteMachine(pool, alphabet, self.spaces.rewards)
+
+
+class TaskSource(_SimulatedSource):
+    """Trains on the formulas that it is given, and shows the agent their state as `TaskWrapper` does.
+
+    Finishing pays 1 and, by default, nothing else pays or costs. So the return is the discounted chance of a clean
+    success, and a cost of failing cannot stop exploration.
+    """
+
+    settings: EnvTaskSettings
+    spaces: TaskSpaces
+
+    def __init__(self, settings: EnvTaskSettings, code: UserCode, threads: int) -> None:
+        super().__init__(settings, code, threads)
+        self.world = self._own_world(settings, add_base_reward=settings.add_base_reward)
+        if (formula := self._usual_tasks()) is None:
+            raise SattlError(
+                "an environment needs a task. Give a formula or, for an agent that follows any, the atoms."
+            )
+        tasks = self.world.tasks(formula, self._rules())
+        if settings.formula_object == SAMPLER and not tasks.sampler:  # tasks to score, shown as the sampler's were
+            tasks = self.world.tasks(lambda _, first=tasks.listed[0]: first.machine, self._rules())
+        self._encoding = encoding_for(tasks, settings.atoms, settings.max_tasks)
+        observation = Flattening(self.world.observation_space(), self._encoding.spaces()).space
+        self.spaces = TaskSpaces(observation, self.world.action_space(), self._encoding)
+
+    @classmethod
+    def restore_spaces(cls, settings: EnvTaskSettings, record: dict[str, Any]) -> TaskSpaces:
+        return TaskSpaces(*spaces_in(record))
+
+    def open(self, count: int) -> TrainingBatch:
+        settings = self.settings
+        rules = self._rules(stop_at_violation=settings.stop_at_violation)
+        tasks = self._shown(compiled_tasks(self._usual_tasks(), rules, _training_rewards(settings)))
+        runner = Runner(tasks, count, DeathWatch(self.world.horizon))
+        bonuses: list[Bonus] = [Nearer(runner, settings.progress_bonus, gone_by=1)]
+        if settings.novelty_bonus:
+            bonuses.append(Novelty(settings.novelty_bonus))
+        return TrainingBatch(SimulatedBatch(self.world, runner), self.spaces, bonuses)
+
+    def _scored_tasks(self, formula: Any) -> Tasks[CompiledTask]:
+        return self._shown(super()._scored_tasks(formula))
+
+    def _shown(self, tasks: Tasks[CompiledTask]) -> Tasks[CompiledTask]:
+        tasks.require(lambda task: self._encoding.require_fits(task.machine))
+        return tasks
+
+
+def _training_rewards(settings: SimulatedSettings) -> Rewards:
+    """Finishing pays 1, and a task that others follow pays as any step does."""
+    step = 0.0 - settings.step_cost
+    failure = 0.0 - settings.failure_cost
+    return Rewards(step=step, subgoal=step, violation=failure, failure=failure)
+
+
+def _route_spaces(world: SimulatedWorld, settings: FollowerSettings) -> RouteSpaces:
+    if world.alphabet is None:
+        raise SattlError(
+            f"an agent that follows any formula needs to know the labels of {world.name}. Give an alphabet."
+        )
+    observation, action = world.observation_space(), world.action_space()
+    rewards = _training_rewards(settings)
+    return RouteSpaces(observation, action, world.alphabet, settings.window or 1, rewards, world.places)
+
+
+def _alphabet(settings: EnvFollowerSettings) -> Alphabet:
+    alphabet = Alphabet.one_at_a_time(settings.place, settings.atoms or ())
+    if settings.labels:
+        alphabet = Alphabet(settings.place, tuple(dict.fromkeys(map(frozenset, [(), *settings.labels]))))
+    if missing := set(settings.atoms or ()).difference(alphabet.atoms):
+        raise SattlError(f"the atom {min(missing)!r} is in none of the labels. Add one that has it, or leave it out.")
+    if not alphabet.atoms:
+        raise SattlError("an agent that follows any formula needs atoms: the names that your labeller gives")
+    if len(alphabet.labels) > _MOST_LABELS:
+        raise SattlError(f"there can be at most {_MOST_LABELS} labels, not {len(alphabet.labels)}. Use fewer atoms.")
+    return alphabet
