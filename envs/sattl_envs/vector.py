@@ -107,8 +107,9 @@ class WorldVectorEnv(VectorEnv):
             batch.reset(None, ended)
             start = batch.start()
             observations = start.observations
+            envs = np.flatnonzero(ended)
             for key, fresh in self._info(start).items():
-                info[key][ended] = fresh[ended]
+                info[key][envs] = fresh[envs]
         info = with_masks(info, self._everyone) | final
         return batch.for_gymnasium(observations), step.rewards, step.terminated, step.truncated, info
 
@@ -139,7 +140,9 @@ class WorldVectorEnv(VectorEnv):
 
 def _only(info: dict[str, NDArray], which: Mask) -> dict[str, NDArray]:
     """An `info` in which only the marked environments have entries. The others are blank, as Gymnasium has them."""
-    kept = {key: values.copy() for key, values in info.items()}
-    for values in kept.values():
-        values[~which] = None if values.dtype == object else 0
+    envs = np.flatnonzero(which)
+    kept = {}
+    for key, values in info.items():
+        kept[key] = np.empty_like(values) if values.dtype == object else np.zeros(len(values), values.dtype)
+        kept[key][envs] = values[envs]
     return with_masks(kept, which)

@@ -5,16 +5,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sattl.episodes.scores import Scores
+from sattl.episodes.seeds import Mask
+from sattl.episodes.tasks import CompiledTask
 from sattl.logic.labels import Label
 from sattl.machines.monitor import Monitor
 
+def begin_runs(
+    runs: list[Monitor], tasks: list[CompiledTask], indices: list[int], drawn: list[CompiledTask]
+) -> None: ...
 def step_runs(
     runs: list[Monitor],
+    tasks: list[CompiledTask],
     labels: list[Label],
-    numbers: NDArray[np.int64],
-    terminated: NDArray[np.bool_],
-    truncated: NDArray[np.bool_],
-    playing: NDArray[np.bool_],
-    infos: Sequence[Any] | None,
+    step: Any,
+    playing: Mask,
     guesses: Sequence[int] | None,
+    ended: Mask,
+    changed: Mask,
 ) -> Scores: ...
+def has_progressed(run: Monitor, task: CompiledTask) -> bool: ...
+def describe_runs(
+    runs: list[Monitor], tasks: list[CompiledTask], texts: NDArray[np.object_], changed: Mask
+) -> None: ...

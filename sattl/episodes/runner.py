@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sattl.episodes.loop import step_runs
+from sattl.episodes.loop import begin_runs, describe_runs, has_progressed, step_runs
 from sattl.episodes.reward_checks import DeathWatch
 from sattl.episodes.scores import Scores
 from sattl.episodes.seeds import Mask, Seed, next_words, seed_streams, unseeded_streams
 from sattl.episodes.tasks import CompiledTask, Tasks, describe
 from sattl.logic.labels import Label
-from sattl.machines.monitor import Monitor, monitor_of
+from sattl.machines.monitor import Monitor
 from sattl.machines.steps import Step
 from sattl.routes.roles import Routes, Windows
 
@@ -63,13 +63,12 @@ class Runner:
             return
         seed_streams(self._streams, seed, which)
         runs = np.flatnonzero(which)
-        for run, word in zip(runs.tolist(), next_words(self._streams, runs).tolist(), strict=True):
-            task = (chosen and chosen.get(run)) or self.tasks.draw(word)
-            if task == self.current[run]:
-                self.monitors[run].reset()
-            else:
-                self.current[run] = task
-                self.monitors[run] = monitor_of(task.machine)
+        if self.tasks.is_single and not chosen:
+            drawn = list(self.tasks.listed) * len(runs)
+        else:
+            words = zip(runs.tolist(), next_words(self._streams, runs).tolist(), strict=True)
+            drawn = [(chosen or {}).get(run) or self.tasks.draw(word) for run, word in words]
+        begin_runs(self.monitors, self.current, runs.tolist(), drawn)
         self._is_text_stale |= which
 
     def step(
@@ -82,17 +81,7 @@ class Runner:
             guesses: per episode, as for `Monitor.step`.
         """
         playing = ~self.ended if playing is None else playing
-        scores = step_runs(
-            self.monitors, labels, step.labels, step.terminated, step.truncated, playing, step.infos, guesses
-        )
-        ended = scores.ended
-        self.ended |= ended
-        if self.tasks is None:
-            return scores
-        self._is_text_stale |= scores.progressed | ended
-        if self.current[0].guide:
-            for run in np.flatnonzero(scores.progressed).tolist():
-                scores.progressed[run] = self.has_progressed(run)
+        scores = step_runs(self.monitors, self.current, labels, step, playing, guesses, self.ended, self._is_text_stale)
         if step.rewards is not None:
             scores.rewards += step.rewards * playing
         if self._watch:
@@ -120,11 +109,8 @@ class Runner:
         return step, terminated
 
     def has_progressed(self, run: int) -> bool:
-        """Whether an episode's last step began a new task. With a guide, states that have the same routes are one."""
-        monitor = self.monitors[run]
-        if guide := self.current[run].guide:
-            return guide.node(monitor.previous_state) != guide.node(monitor.state)
-        return monitor.previous_state != monitor.state
+        """Whether an episode's last step began a new task."""
+        return has_progressed(self.monitors[run], self.current[run])
 
     def text(self, run: int) -> str:
         """What is to be done now in an episode."""
@@ -132,9 +118,8 @@ class Runner:
 
     def texts(self) -> NDArray[np.object_]:
         """A new array of `text` for each episode."""
-        for run in np.flatnonzero(self._is_text_stale).tolist():
-            self._texts[run] = self.text(run)
-        self._is_text_stale[:] = False
+        if self.tasks:
+            describe_runs(self.monitors, self.current, self._texts, self._is_text_stale)
         return self._texts.copy()
 
     def routes(self, run: int, window: int) -> Routes:

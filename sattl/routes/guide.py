@@ -64,13 +64,14 @@ class Guide:
         states = dict(zip(self.moves.node_of.tolist(), self.table.states, strict=True))
         return [states[node] for node in nodes]
 
-    def node(self, state: int) -> int:
-        """A state's node in `moves`. States with the same node have the same routes."""
-        return self.moves.node_of.item(self.rows[state])
+    @cached_property
+    def nodes(self) -> dict[int, int]:
+        """By state, its node in `moves`. States with the same node have the same routes."""
+        return dict(zip(self.table.states, self.moves.node_of.tolist(), strict=True))
 
     def task(self, state: int) -> Task | None:
         """The one task of coming nearer to finishing, by any route; None once the run is over."""
-        node = self.node(state)
+        node = self.nodes[state]
         if node not in self._tasks:
             self._tasks[node] = self._any_progress(node)
         return self._tasks[node]
@@ -80,7 +81,7 @@ class Guide:
 
         Every first task is offered. Where their continuations are too many, each keeps its shortest ones.
         """
-        node = self.node(state)
+        node = self.nodes[state]
         if (node, window) not in self._routes:
             self._routes[node, window] = self._list_routes(node, window)
         return self._routes[node, window]

@@ -42,9 +42,9 @@ class EpisodeRecords:
         self._returns[which] = self._lengths[which] = 0
         self._began[which] = time.perf_counter()
 
-    def add(self, rewards: Any) -> None:
+    def add(self, rewards: Any, playing: Any = True) -> None:
         self._returns += rewards
-        self._lengths += 1
+        self._lengths += playing
 
     def of(self, ended: NDArray[np.bool_]) -> dict[str, NDArray]:
         seconds = np.round(time.perf_counter() - self._began, 6)

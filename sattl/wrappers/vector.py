@@ -76,11 +76,14 @@ class VectorTaskWrapper(VectorWrapper):
         which = (options or {}).get("reset_mask", np.ones(self.num_envs, bool))
         observations, infos = self.env.reset(seed=seed, options=options)
         self._begin(which, seed, chosen)
+        self._scores = Scores.blank(self.num_envs).where(which, self._scores)
+        self._labels[which] = frozenset()
+        self._base_ended &= ~which
         return self._report(observations, infos, changed=which)
 
     def step(self, actions: Any) -> tuple[Any, NDArray, NDArray, NDArray, dict[str, Any]]:
         runner = self._parts.runner
-        if None in runner.monitors:
+        if runner.monitors[0] is None:
             raise SattlError("there is no episode yet. Call reset() first.")
         restarting = runner.ended.copy()
         if self._mode is AutoresetMode.DISABLED and restarting.any():
@@ -94,17 +97,19 @@ class VectorTaskWrapper(VectorWrapper):
             np.asarray(base_rewards, float) if self._add_base_reward else None,
             [row_of(infos, run) for run in range(self.num_envs)] if self._parts.reads_infos else None,
         )
-        self._scores = scores = runner.step(labels, step)
-        self._labels = np.fromiter(labels, object)[numbers]
-        if records := self._parts.records:
-            records.add(scores.rewards)
-
-        # The base environment restarts its own episodes, but not those that only the task has ended.
-        if (ended_by_task := restarting & ~self._base_ended).any():
-            observations, infos = self._reset_base(ended_by_task, observations, infos)
-        self._base_ended = step.terminated | step.truncated
+        ended_by_task = restarting & ~self._base_ended
         if restarting.any():
             self._begin(restarting)
+        self._scores = scores = runner.step(labels, step, ~restarting)
+        self._base_ended = step.terminated | step.truncated
+        self._labels = np.fromiter(labels, object)[numbers]
+        self._labels[restarting] = frozenset()
+        if records := self._parts.records:
+            records.add(scores.rewards, ~restarting)
+
+        # The base environment restarts its own episodes, but not those that only the task has ended.
+        if ended_by_task.any():
+            observations, infos = self._reset_base(ended_by_task, observations, infos)
         observations, infos = self._report(observations, infos, changed=restarting | scores.progressed | scores.ended)
         if records:
             infos = {key: value for key, value in infos.items() if key not in ("episode", "_episode")}
@@ -125,9 +130,6 @@ class VectorTaskWrapper(VectorWrapper):
         self._parts.runner.begin(which, seed, chosen)
         if self._parts.records:
             self._parts.records.begin(which)
-        self._scores = Scores.blank(self.num_envs).where(which, self._scores)
-        self._labels[which] = frozenset()
-        self._base_ended = self._base_ended & ~which
 
     def _read_labels(self, observations: Any, infos: dict[str, Any], skipped: Mask) -> tuple[list[Label], NDArray]:
         """Some labels, and each environment's number among them. That at a reset is not scored, so it may be absent."""
@@ -155,10 +157,14 @@ class VectorTaskWrapper(VectorWrapper):
         atoms = tasks.listed[0].machine.atoms
         shape = (self.num_envs, len(atoms))
         if given.dtype == bool and given.shape == shape:
-            packed = np.packbits(np.pad(given, [(0, 0), (0, 1)]), axis=1)
-            rows = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}")[:, 0]
-            _, firsts, numbers = np.unique(rows, return_index=True, return_inverse=True)
-            return [frozenset(compress(atoms, row)) for row in given[firsts].tolist()], numbers
+            rows = np.packbits(given, axis=1).tobytes()
+            width = len(rows) // self.num_envs
+            numbers: dict[bytes, int] = {}
+            envs = [numbers.setdefault(rows[env * width : (env + 1) * width], env) for env in range(self.num_envs)]
+            labels = [frozenset[str]()] * self.num_envs
+            for env in numbers.values():
+                labels[env] = frozenset(compress(atoms, given[env].tolist()))
+            return labels, np.array(envs)
         if given.dtype != bool and given.shape == shape[:1] and -1 <= given.min() <= given.max() < len(atoms):
             return [frozenset(), *(frozenset([atom]) for atom in atoms)], given.astype(np.int64) + 1
         raise SattlError(

@@ -35,7 +35,7 @@ def diagram_at(episode: Sequence[Moment], step: int) -> Diagram | None:
         return None
     guide = first.guide
     way = [int(guide.moves.node_of[moment.progress.row]) for moment in episode if moment.progress]
-    every = [*map(guide.node, guide.live_states), DONE]
+    every = [*map(guide.nodes.__getitem__, guide.live_states), DONE]
     nodes = tuple(dict.fromkeys(node for node in (every if len(every) <= _MOST_NODES else []) + way if node != DEAD))
     alive = [node for node in way[: step + 1] if node != DEAD]
     taken = frozenset(pairwise(alive))
@@ -44,7 +44,7 @@ def diagram_at(episode: Sequence[Moment], step: int) -> Diagram | None:
 
 def draw_automaton(canvas: Canvas, diagram: Diagram, x: float, y: float, width: float, height: float) -> None:
     """A step that changes nothing has no arrow. What is a violation in a state stands beside it, in red."""
-    moves, total = diagram.guide.moves, len({*map(diagram.guide.node, diagram.guide.live_states), DONE})
+    moves, total = diagram.guide.moves, len({*map(diagram.guide.nodes.__getitem__, diagram.guide.live_states), DONE})
     shown = f": {len(diagram.nodes)} of its {total:,} states" if len(diagram.nodes) < total else ""
     canvas.write(x, y + 8, f"Automaton{shown}", 13, FAINT)
     places, gap = _lay_out(diagram, x, y + 50, width, height - 50)

@@ -24,7 +24,7 @@ from sattl.machines.rules import Rules
 from sattl.routes.generation import Generated
 from sattl.routes.roles import Routes, Windows
 from sattl_envs.arguments import checked_mask, require_started
-from sattl_envs.batch import EVERY, Batch, Observations, Selection, Snapshot, Transition
+from sattl_envs.batch import EVERY, NO_CUT, Batch, Observations, Selection, Snapshot, Transition
 from sattl_envs.levels.level import Level
 from sattl_envs.planning.planner import PoseGraph, Product
 from sattl_envs.rendering.moments import Moment, Progress, Scene
@@ -195,9 +195,9 @@ class SimulatedBatch(Batch):
             step = self.simulator.step(actions, holding)
             scores = self.runner.step(self.labels, step, holding).where(holding, scores)
             labels = np.where(holding, step.labels, labels)
-        self._held[:] = labels
+        self._held = labels.copy()
         self._steps += playing
-        if self.cut <= self._steps.max():
+        if self.cut != NO_CUT:
             scores.truncated |= playing & (self._steps >= self.cut)
             scores.progressed &= ~scores.truncated
             self.stop(scores.truncated)

@@ -50,9 +50,9 @@ class LtlfMachine(GraphMachine):
         self.dfa = Dfa(dfa.atoms, Graph(transitions.tests, transitions.roots, at_time_out))
         self.finish = "first" if rules.finish == "first" or stopping.any() else "end"
 
-        to_satisfying = transitions.distances(at_time_out, rules.labels)
-        to_finishing = transitions.distances(terminating, rules.labels)
-        is_certain = transitions.distances(~terminating, rules.labels) == UNREACHABLE
+        goals = np.stack([at_time_out, terminating, ~terminating])
+        to_satisfying, to_finishing, to_doubt = transitions.distances(goals, rules.labels)
+        is_certain = to_doubt == UNREACHABLE
         is_lost = to_satisfying == UNREACHABLE
 
         # Each payment depends on the state that a step enters.

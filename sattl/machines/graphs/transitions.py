@@ -29,12 +29,19 @@ class Transitions(NamedTuple):
         return cls(atoms, graph.nodes, graph.roots, np.arange(len(graph.roots), dtype=np.int32))
 
     def distances(self, goals: NDArray[np.bool_], labels: Iterable[Label] | None) -> Ints:
-        """Per state, the steps to a goal by `labels`, or by any labels; `UNREACHABLE` where none lead there."""
+        """Per state, the steps to a goal by `labels`, or by any labels; `UNREACHABLE` where none lead there.
+
+        `goals` marks states. It may be a stack of such masks, and then so is the result.
+        """
+        distances = np.where(goals, 0, UNREACHABLE).astype(np.int32)
         if labels is not None:
             distinct = {label & set(self.atoms) for label in labels}
-            return steps_to(goals, np.column_stack([self.successors(label) for label in distinct]))
-        distances = np.where(goals, 0, UNREACHABLE).astype(np.int32)
-        shorten(self.tests, self.roots, self.targets, distances)
+            successors = np.column_stack([self.successors(label) for label in distinct])
+        for row in np.atleast_2d(distances):
+            if labels is None:
+                shorten(self.tests, self.roots, self.targets, row)
+            else:
+                row[:] = steps_to(row == 0, successors)
         return distances
 
     def is_entered(self, state: int) -> bool:
