@@ -44,8 +44,12 @@ class Optimiser:
     def step(self, gradients: Sequence[Gradient], learning_rate: float) -> dict[str, float]:
         """Adds the gradients in order. Returns the mean of each term over the shares, and `grad_norm`."""
         trained = self._trained()
+        taken: set[int] = set()
         for parameter, first, *others in zip(trained, *(gradient.tensors for gradient in gradients), strict=True):
-            parameter.grad = sum(others, first).contiguous()
+            total = sum(others, first).contiguous()
+            # Both terms of a sum can get one tensor as their gradient, which clipping would then scale twice.
+            parameter.grad = total.clone() if total.data_ptr() in taken else total
+            taken.add(total.data_ptr())
         norm = torch.nn.utils.clip_grad_norm_(trained, self.max_grad_norm or torch.inf)
         terms = torch.stack([torch.stack(list(gradient.terms.values())) for gradient in gradients])
         means = fetch(torch.cat([terms.mean(0), norm[None]])).tolist()
