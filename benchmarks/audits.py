@@ -12,6 +12,7 @@ import sattl_agents
 from sattl_agents.runs.folder import shipped_names
 from sattl_envs import Generated
 from sattl_envs.worlds import WORLDS
+from sattl_envs.worlds.grid.world import GridWorld
 
 EPISODES = 4000
 
@@ -19,7 +20,7 @@ EPISODES = 4000
 def audited(name: str) -> list[dict[str, Any]]:
     """In the grid worlds, on the paper's tasks and validation objects; elsewhere on generated formulas."""
     agent, rows = sattl_agents.load_agent(name), []
-    for size in (7, 22) if agent.world in WORLDS else (None,):
+    for size in (7, 22) if isinstance(WORLDS[agent.world], GridWorld) else (None,):
         found = sattl_agents.audit(agent, None if size else Generated(), size=size, episodes=EPISODES)
         smallest = [{"kind": one.kind, "steps": one.steps, "level": str(one.level)} for one in found.smallest]
         counts = {"episodes": found.episodes, **found.counts, "bound": found.bound}

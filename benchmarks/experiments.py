@@ -18,14 +18,26 @@ from sattl.hardware import machine
 from sattl_agents import load_agent
 from sattl_agents.runs.folder import SHIPPED, RunFolder
 from sattl_agents.runs.metrics import read_metrics
+from sattl_agents.settings.flat import DEFAULTS
 from sattl_agents.studies.folder import StudyFolder
-from sattl_envs.arenas import ARENAS
 from sattl_envs.worlds import find_world
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
 PAIRS = sorted(f"pairs/{path.stem}" for path in HERE.glob("studies/pairs/*.toml"))
-NAMES = (*ARENAS, "look-ahead", "imitation", "recipe", "predinet", "match", "protocol", "ablations", *PAIRS)
+FOLLOWERS = ("letters", "flatworld", "zones")
+NAMES = (
+    *FOLLOWERS,
+    "precision",
+    "look-ahead",
+    "imitation",
+    "recipe",
+    "predinet",
+    "match",
+    "protocol",
+    "ablations",
+    *PAIRS,
+)
 
 
 def write_results(name: str, runs: list[dict[str, Any]]) -> None:
@@ -62,10 +74,11 @@ def keep(name: str) -> None:
     for run, job in study.jobs().items():
         if study.scores(run):
             curve = read_metrics(study.run(run))
+            changed = {key: value for key, value in job.recipe.flat().items() if value != DEFAULTS[key]}
             runs.append(
                 {
                     "name": run,
-                    "settings": json.loads(job.settings.model_dump_json(exclude_defaults=True).replace(f"{ROOT}/", "")),
+                    "settings": json.loads(json.dumps(changed).replace(f"{ROOT}/", "")),
                     "steps": curve[-1]["steps"],
                     "seconds": curve[-1]["seconds"],
                     "clean_success_in_training": [[row["steps"], row.get("clean_success")] for row in curve[4::5]],
@@ -74,7 +87,7 @@ def keep(name: str) -> None:
                 | ({"object_features": object_features(study.run(run))} if name == "recipe" else {})
             )
     add_results(name, runs, "name")
-    if name in ARENAS:  # the first run is the one that comes with sattl, whatever its scores
+    if name in FOLLOWERS:  # the first run is the one that comes with sattl, whatever its scores
         copy_agent(study.run(runs[0]["name"]), SHIPPED / name)
     if name == "predinet":
         best = max((run for run in runs if "predinet-lg" in run["name"]), key=validation_score)

@@ -17,7 +17,7 @@ import torch
 from benchmarks.parts.racing import Row
 from sattl.hardware import machine
 from sattl_agents.bench import steps_per_second
-from sattl_agents.settings import Settings
+from sattl_agents.recipe import Recipe
 
 RESULTS = Path(__file__).parent / "results/gpu.json"
 TEST_SECONDS, ALL_SECONDS = 300, 540
@@ -38,8 +38,8 @@ def time_training(world: str, net: str, device: str, precision: str) -> Row:
     row: Row = {"name": f"{net} in {world}", "device": device, "precision": precision}
     torch.cuda.reset_peak_memory_stats()
     try:
-        settings = Settings.of(world=world, net=net, device=device, precision=precision, threads=1)
-        row["steps_per_second"] = steps_per_second(settings, 2)
+        recipe = Recipe.of(world=world, net=net, device=device, precision=precision, threads=1)
+        row["steps_per_second"] = steps_per_second(recipe, 2)
     except Exception:
         row["error"] = traceback.format_exc()
     return row | {"peak_gpu_mb": torch.cuda.max_memory_allocated() >> 20}

@@ -17,9 +17,8 @@ from sattl_agents.agent import AgentPlayer
 from sattl_agents.runs.folder import RunFolder
 from sattl_agents.runs.metrics import read_metrics
 from sattl_envs import Composite
-from sattl_envs.dice import Dice
-from sattl_envs.players import play_out
-from sattl_envs.scenario import build_simulator
+from sattl_envs.players import ActionRng, play_out
+from sattl_envs.worlds import find_world
 
 RUNS = [("minecraft", 0), ("minigrid", 0), ("minecraft", 1), ("minecraft", 2)]
 OUT = Path(__file__).parent / "results/learning.json"
@@ -39,17 +38,18 @@ def train(folder: Path, world: str, seed: int) -> float:
 
 def three_task_formulas(agent: sattl_agents.Agent) -> dict[str, int]:
     """Plays sampled formulas over test objects, and checks each episode's trace against its formula."""
-    simulator = build_simulator(agent.world, 500, split="test", size=14, formula=Composite(depth=3))
-    simulator.reset(0)
-    steps = [step for _, step in play_out(AgentPlayer(agent), simulator, Dice(0))]
-    clean = satisfied = 0
-    for env, episode in enumerate(simulator.episodes):
-        if episode["completed"] == 3 and not episode["violations"]:
-            under = [step.objects[env] for step in steps[: episode["steps"]]]
-            trace = [{simulator.world.objects[index]} if index >= 0 else set() for index in under]
-            clean += 1
-            satisfied += all(sattl.satisfies(simulator.snapshot(env).formula, trace, s) for s in ("chop", "next-step"))
-    return {"episodes": simulator.count, "clean": clean, "clean_and_satisfied": satisfied}
+    batch = find_world(agent.world).open(500, Composite(depth=3), split="test", size=14)
+    batch.reset(0)
+    traces: list[list[frozenset[str]]] = [[] for _ in range(batch.count)]
+    for _, step, playing in play_out(AgentPlayer(agent), batch, ActionRng(range(batch.count))):
+        for env in playing:
+            traces[env].append(batch.labels[step.labels[env]])
+    clean = step.clean.nonzero()[0].tolist()
+    satisfied = sum(
+        all(sattl.satisfies(batch.snapshot(env).formula, traces[env], reading) for reading in ("chop", "next-step"))
+        for env in clean
+    )
+    return {"episodes": batch.count, "clean": len(clean), "clean_and_satisfied": satisfied}
 
 
 def main(root: Path) -> None:

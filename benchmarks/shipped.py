@@ -11,7 +11,7 @@ from learning import three_task_formulas
 
 import sattl_agents
 from sattl_agents.runs.folder import SHIPPED, RunFolder
-from sattl_agents.tables import read_toml
+from sattl_agents.settings.tables import read_toml
 from sattl_envs import Generated
 
 AWKWARD = {  # a task that begins on what it forbids, and a safety condition of both signs

@@ -5,13 +5,14 @@ from statistics import median
 
 import sattl
 from benchmarks.parts.racing import Row, rate
-from sattl_envs.arenas import ARENAS
 from sattl_envs.bench import STEPS, stepper
+from sattl_envs.worlds import WORLDS
 
 
 def rows() -> Iterator[Row]:
-    for name, arena in ARENAS.items():
-        formula = sattl.parse_ltlf("F {} & F {} & G !{}".format(*arena.alphabet.atoms))
+    for name in ("letters", "flatworld", "zones"):
+        arena = WORLDS[name]
+        formula = sattl.parse_ltlf("F {} & F {} & G !{}".format(*arena.atoms))
         row: Row = {"name": name}
         for key, arguments in (("alone", {}), ("with_a_formula", {"formula": formula})):
             measure = rate(STEPS * 1024, stepper(arena.env_id, 1024, **arguments))

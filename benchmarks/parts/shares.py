@@ -11,7 +11,7 @@ import torch
 
 from sattl_agents.bench import fresh_learner
 from sattl_agents.fast import kernels
-from sattl_agents.settings import Settings
+from sattl_agents.recipe import Recipe
 
 PARTS = {
     "products": (torch.Tensor, ["__matmul__"]),
@@ -20,8 +20,8 @@ PARTS = {
 UPDATES = 8
 
 
-def time_shares(settings: Settings) -> dict[str, float]:
-    """Each part's share of whole updates, for settings of one thread on a CPU."""
+def time_shares(recipe: Recipe) -> dict[str, float]:
+    """Each part's share of whole updates, for a recipe of one thread on a CPU."""
     seconds: Counter[str] = Counter()
 
     def timed(part: str, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -33,7 +33,7 @@ def time_shares(settings: Settings) -> dict[str, float]:
 
         return call
 
-    with fresh_learner(settings) as learner, ExitStack() as patches:
+    with fresh_learner(recipe) as learner, ExitStack() as patches:
         for _ in range(UPDATES):  # until the allocator has all the memory that it needs
             learner.update(0)
         for part, (owner, names) in PARTS.items():

@@ -15,17 +15,15 @@ from benchmarks.parts.shares import time_shares
 from benchmarks.parts.worlds import stock_pixels
 from sattl_agents.bench import steps_per_second
 from sattl_agents.devices import has_bfloat16
-from sattl_agents.networks.catalogue import build_network
-from sattl_agents.settings import Settings
+from sattl_agents.recipe import Recipe
 from sattl_agents.sources.catalogue import build_source
-from sattl_envs.worlds import WORLDS
 
 NETS = ("match-lg", "mlp", "mlp-lg", "predinet", "predinet-lg", "mha", "mha-lg", "brim", "brim-lg")
 
 
-def flops_per_step(settings: Settings) -> float:
+def flops_per_step(recipe: Recipe) -> float:
     """Of the network as it is defined, with nothing folded: one pass forward, and twice that backward."""
-    network = build_network(build_source(settings).spaces, settings)
+    network = recipe.build_network(build_source(recipe.world).spaces)
     whole, view = (torch.zeros(1, *entities) for entities in (network.encoder.whole, network.encoder.view))
     with FlopCounterMode(display=False) as counter:
         network(whole, view, torch.zeros(1, network.state_size))
@@ -46,16 +44,16 @@ def matrix_rates() -> Iterator[Row]:
 def networks() -> Iterator[Row]:
     """On one core. The default recipe is for match, and the predinet preset for the others."""
     precisions = ["float32", *["bfloat16"] * has_bfloat16(torch.device("cpu"))]
-    for world, net in product(WORLDS, NETS):
-        settings = Settings.of(
+    for world, net in product(("minecraft", "minigrid"), NETS):
+        recipe = Recipe.of(
             world=world, net=net, preset="default" if "match" in net else "predinet", device="cpu", threads=1
         )
-        shares = time_shares(settings)  # first, since memory is slow when it is first used
-        speeds = {precision: steps_per_second(settings.changed(precision=precision), 3) for precision in precisions}
+        shares = time_shares(recipe)  # first, since memory is slow when it is first used
+        speeds = {precision: steps_per_second(recipe.changed(precision=precision), 3) for precision in precisions}
         yield {
             "name": f"{net} in {world}",
             "steps_per_second": speeds,
-            "flops_per_step": flops_per_step(settings),
+            "flops_per_step": flops_per_step(recipe),
             "time_shares": shares,
         }
 
@@ -65,7 +63,7 @@ def rows() -> Iterator[Row]:
     yield from matrix_rates()
     yield from networks()
     torch.set_num_threads(2)
-    default = Settings.of(world="minigrid", device="cpu", threads=2)
+    default = Recipe.of(world="minigrid", device="cpu", threads=2)
     peer = stable_baselines3.A2C("CnnPolicy", make_vec_env(stock_pixels, 16), device="cpu")
     learn = rate(800, partial(peer.learn, 800, reset_num_timesteps=False))
     yield race("Training match-lg vs SB3", partial(steps_per_second, default, 3), learn, plotted=True)

@@ -32,7 +32,8 @@ def peer_stepper(envs: gymnasium.vector.VectorEnv, count: int, steps: int) -> Ca
 def rows() -> Iterator[Row]:
     pool = rate(10 * 1024, peer_stepper(envpool.make_gymnasium(PEER_ID, num_envs=1024, num_threads=1), 1024, 10))
     stock = rate(20 * 8, peer_stepper(gymnasium.vector.SyncVectorEnv([stock_pixels] * 8), 8, 20))
-    for name, world in WORLDS.items():
+    for name in ("minecraft", "minigrid"):
+        world = WORLDS[name]
         yield race(f"{name} tiles vs EnvPool", rate(STEPS * 1024, stepper(world.env_id, 1024)), pool, plotted=True)
         two, one = (rate(STEPS * 65_536, stepper(world.env_id, 65_536, threads=threads)) for threads in (2, 1))
         yield race(f"{name} tiles, 2 threads vs 1", two, one, turns=9)

@@ -10,7 +10,7 @@ from PIL import Image
 
 import sattl
 import sattl_agents
-from sattl_envs.arenas import find_arena
+from sattl_envs.worlds import find_world
 
 HERE = Path(__file__).parent
 ARENAS = {
@@ -31,7 +31,7 @@ for file, command in COMMANDS.items():
 stills = []
 for name, text in ARENAS.items():
     formula = sattl.parse_ltlf(text)
-    env = gym.make(find_arena(name).env_id, formula=formula, render_mode="rgb_array")
+    env = gym.make(find_world(name).env_id, formula=formula, render_mode="rgb_array")
     follower, (observation, info), label = sattl_agents.load_agent(name).follow(formula), env.reset(seed=4), None
     while not (info["finished"] or info["failed"]):
         observation, *_, info = env.step(follower.act(observation, label))
