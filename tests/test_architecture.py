@@ -3,6 +3,7 @@
 import ast
 import inspect
 import re
+from collections import defaultdict
 from functools import cached_property
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -13,6 +14,7 @@ import sattl
 import sattl_agents
 import sattl_envs
 
+ROOT = Path(__file__).parents[1]
 PACKAGES = [sattl, sattl_envs, sattl_agents]  # from the bottom up
 MADE_BY_US = {"Agent", "Dfa", "Follower", "Formula", "Ltlf", "Machine", "ParseError"}  # users call no constructor
 
@@ -40,13 +42,38 @@ def test_imports_point_one_way():
     assert not [(module, other) for module, others in graph.items() for other in others if layer[other] > layer[module]]
 
 
+def test_imports_point_one_way_between_the_folders_of_each_package():
+    """An import counts for the two siblings, be they files or folders, under which the modules' paths part."""
+    graph = defaultdict(set)
+    for module, others in imports().items():
+        for other in others:
+            ours, theirs = module.split("."), other.split(".")
+            for depth, (one, another) in enumerate(zip(ours, theirs, strict=False), 1):
+                if one != another:
+                    graph[".".join(ours[:depth])].add(".".join(theirs[:depth]))
+                    break
+    assert "sattl.machines" in graph["sattl.episodes"]
+    TopologicalSorter(graph).prepare()  # a cycle raises
+
+
+def test_each_concept_is_where_contributing_says():
+    page = (ROOT / "CONTRIBUTING.md").read_text().split("### Where each concept lives")[1].split("\n## ")[0]
+    rows = re.findall(r"^\|[^|]*\| `(\w+)`.* \| `([\w/.]+)` \|$", page, re.MULTILINE)
+    files = [path for package in PACKAGES for path in Path(package.__file__).parent.rglob("*.py")]
+    assert len(rows) > 10
+    for name, place in rows:
+        definition = re.compile(rf"^(class |def )?{name}\b *[(:\[=]", re.MULTILINE)
+        (only,) = (path for path in files if definition.search(path.read_text()))
+        assert only.match(place.removeprefix("envs/").removeprefix("agents/"))
+
+
 def public_names(package):
     for name in package.__all__:
         yield name, (thing := getattr(package, name))
         for base in getattr(thing, "__mro__", ()):
             for key, member in vars(base).items() if base.__module__.startswith("sattl") else ():
                 is_code = callable(member) or isinstance(member, property | cached_property | classmethod)
-                is_gymnasiums = key in ("reset", "step", "render") and hasattr(thing, "unwrapped")
+                is_gymnasiums = key in ("reset", "step", "render", "close_extras") and hasattr(thing, "unwrapped")
                 if is_code and not key.startswith("_") and not is_gymnasiums:
                     yield f"{name}.{key}", getattr(thing, key)
 

@@ -15,15 +15,16 @@ import pytest
 import sattl
 import sattl_agents
 import sattl_envs
+from sattl.machines.catalogue import MACHINES
 from sattl_agents.algorithms.catalogue import ALGORITHMS
 from sattl_agents.networks import catalogue
-from sattl_agents.sources import catalogue as sources
-from sattl_envs.arenas import ARENAS
 from sattl_envs.worlds import WORLDS
+from sattl_envs.worlds.arena import Arena
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r'^```(python|console|\w+ title="[\w.]+")\n(.*?)^```', re.MULTILINE | re.DOTALL)
+ARENAS = [name for name, world in WORLDS.items() if isinstance(world, Arena)]
 SHORT = {  # what keeps a command that trains or measures to a second or so
     "train": ["--steps", "400", "--envs", "4", "--threads", "1", "--eval-episodes", "0"],
     "eval": ["--episodes", "2", "--size", "7"],
@@ -47,19 +48,11 @@ def test_counterfactual_experience_learns_sooner():
     assert 2 * counterfactual < plain < 200_000
 
 
-@pytest.fixture
-def own_sources():
-    """Restored in place, since other modules hold the same list."""
-    before = list(sources.SOURCES)
-    yield
-    sources.SOURCES[:] = before
-
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 @patch.dict(catalogue.MODULES)
 @patch.dict(WORLDS)
 @patch.dict(ALGORITHMS)
-@pytest.mark.usefixtures("own_sources")
+@patch.dict(MACHINES)
 def test_the_pages_run(page, cli, tmp_path, monkeypatch):
     """A block with a title is saved as that file. Where a command's output is shown, it must be the real one.
 
