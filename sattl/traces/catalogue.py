@@ -73,9 +73,11 @@ class LtlfCheck:
     def __init__(self, formula: Ltlf, dialect: str, machine: Machine | None, max_events: int) -> None:
         self.formula, self.dialect, self.max_events = formula, dialect, max_events
         self.trace = GrowingTrace()
+        self.steps = 0
         self.payments = machine and Payments(machine, max_events)
 
     def step(self, label: Label, end: bool) -> None:
+        self.steps += 1
         self.trace.append(label)
         if self.payments:
             self.payments.step(label, end)

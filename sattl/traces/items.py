@@ -14,7 +14,7 @@ class Start(NamedTuple):
 
 
 class Doubt(NamedTuple):
-    """At the next step, the file could also be read with the opposite value of `atom`."""
+    """At the step before, the file could also be read with the opposite value of `atom`."""
 
     atom: str
     question: str  # completes "the verdict depends on", and gives the fix

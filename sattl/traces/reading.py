@@ -64,9 +64,9 @@ class Reader:
                     continue
             except TraceError as error:
                 source.throw(error)  # which adds the line
+            yield label
             if doubts:
                 yield from doubts
-            yield label
         self._episodes.finish()
         self._require_columns(lists_names=read_names.cache_info().currsize > 0)
 
