@@ -73,7 +73,7 @@ class Atoms:
         return sorted(self.sought.intersection(found))
 
     def read_names(self, names: Iterable[str]) -> tuple[list[Doubt], Label]:
-        """The label of a step that lists these names, after a doubt for each name that may have meant an atom."""
+        """A doubt for each of a step's names that may have meant an atom, and the step's label."""
         doubts, label = [], set()
         for name in sorted(names):
             if atom := self.find(name):

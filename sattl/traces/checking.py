@@ -63,7 +63,7 @@ class _Rival(NamedTuple):
 
 
 class _Trace:
-    """A trace's check and its rivals: one for the blank lines, one for each doubted atom, and one for all atoms."""
+    """A trace's check and its rivals: one for the blank lines, one for each atom, one for all strong doubts."""
 
     def __init__(self, check: Check, start: Start) -> None:
         self.check = check

@@ -58,6 +58,7 @@ class Options(NamedTuple):
         return list(filter(None, [*self.events, *self.episode, *self.done, *self.time]))
 
     def require_columns(self, names: Collection[str]) -> None:
+        """Refuse an option that names a column which is not among `names`."""
         for name in self.columns:
             if name not in names:
                 raise TraceError(f"there is no column {name!r}. {suggestion(name, names) if names else ''}")

@@ -73,7 +73,7 @@ class Episodes:
             self._switch(columns, written)
             stream, is_moved = self._stream, stream is not self._stream
         now = time(row[columns.clock[0]], columns.names[columns.clock[0]]) if columns.clock else None
-        if not now and not label and columns.clock and Role.ACTIVITY in columns.roles:
+        if columns.clock and not now and not label and Role.ACTIVITY in columns.roles:
             raise TraceError("the row has neither an activity nor a time. Remove rows that are no steps.")
         ending: _Flags = ()
         for index in columns.ends:

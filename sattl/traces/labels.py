@@ -73,7 +73,7 @@ class Labeller:
         self._read_cells = lru_cache(maxsize=4096)(self._read)  # a log repeats the same few cells
 
     def read(self, row: list[str]) -> tuple[list[Doubt], Label]:
-        """The atoms that hold in a row, after the doubts about them."""
+        """The doubts about a row, and the atoms that hold in it."""
         outcomes = tuple([self._compare(row, *pair) for pair in self._compared]) if self._compared else ()
         doubts, label = self._read_cells(self._pick(row), outcomes)
         if self._searched and self._needle.search("\0".join(self._pick_searched(row)).casefold()):

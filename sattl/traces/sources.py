@@ -61,7 +61,8 @@ def text_source(lines: Iterable[str], atoms: Atoms) -> Source:
     steps_of = lru_cache(maxsize=4096)(partial(parse_steps, atoms=atoms))
     try:
         for number, line in enumerate(lines, 1):  # noqa: B007
-            yield from steps_of(line) or ([] if "#" in line else [BLANK])
+            for step in steps_of(line) or ([] if "#" in line else [BLANK]):  # noqa: UP028 - `yield from` is slower
+                yield step
     except TraceError as error:
         raise TraceError(f"line {number}: {error}") from None
 
