@@ -24,11 +24,14 @@ FLOOR_PLAN = [
 ]
 NAMES = {"c": {"coffee"}, "m": {"mail"}, "o": {"office"}, "*": {"plant"}}
 ERRANDS = sattl.load_reward_machine(Path(__file__).with_name("errands.txt"))
-BUDGET, CHECK_EVERY, SEEDS = 200_000, 500, 3
+BUDGET = 200_000
+CHECK_EVERY = 500
+SEEDS = 3
 
 
 class Office(gym.Env):
-    observation_space, action_space = gym.spaces.Discrete(7 * 9), gym.spaces.Discrete(4)
+    observation_space = gym.spaces.Discrete(7 * 9)
+    action_space = gym.spaces.Discrete(4)
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -49,7 +52,8 @@ def make_env() -> sattl.TaskWrapper:
 
 def solves(values: np.ndarray, env: sattl.TaskWrapper) -> bool:
     """Whether always taking the best-valued action finishes the task."""
-    (seen, info), over = env.reset(), False
+    seen, info = env.reset()
+    over = False
     while not over:
         seen, _, terminated, truncated, info = env.step(values[seen["task"], seen["observation"]].argmax())
         over = terminated or truncated
@@ -57,12 +61,15 @@ def solves(values: np.ndarray, env: sattl.TaskWrapper) -> bool:
 
 
 def steps_to_learn(counterfactual: bool, seed: int) -> int:
-    env, trial, rng = make_env(), make_env(), np.random.default_rng(seed)
+    env = make_env()
+    trial = make_env()
+    rng = np.random.default_rng(seed)
     every_state = env.machine.tabulate([set(), *NAMES.values()]).states
     values = np.ones((env.observation_space["task"].n, env.observation_space["observation"].n, 4))  # optimistic
     seen, _ = env.reset()
     for steps in range(1, BUDGET):
-        cell, state = seen["observation"], seen["task"]
+        cell = seen["observation"]
+        state = seen["task"]
         action = rng.integers(4) if rng.random() < 0.1 else values[state, cell].argmax()
         seen, _, terminated, truncated, info = env.step(action)
         for imagined in every_state if counterfactual else [state]:

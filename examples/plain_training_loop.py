@@ -18,8 +18,10 @@ def state_of(tiles: np.ndarray) -> np.ndarray:
     return 16 * ((view == axe) @ np.arange(1, 26)) + (view[:, [7, 13, 17, 11]] == lava) @ [1, 2, 4, 8]
 
 
-rng, values = np.random.default_rng(0), np.zeros((16 * 26, 4))
-state, restarting = state_of(envs.reset(seed=0)[0]), np.zeros(envs.num_envs, bool)
+rng = np.random.default_rng(0)
+values = np.zeros((16 * 26, 4))
+state = state_of(envs.reset(seed=0)[0])
+restarting = np.zeros(envs.num_envs, bool)
 for period in range(5):
     episodes = clean = 0
     for _ in range(10 * 3**period):
@@ -29,7 +31,8 @@ for period in range(5):
         errors = rewards + 0.9 * values[following].max(1) * ~terminated - values[state, actions]
         real = ~restarting  # the step after an ending only resets, and is no transition
         values[state[real], actions[real]] += 0.1 * errors[real]
-        state, restarting = following, terminated | truncated
+        state = following
+        restarting = terminated | truncated
         episodes += restarting.sum()
         clean += (info["finished"] & (info["violations"] == 0)).sum()
     print(f"period {period}: clean success {clean / episodes:.0%}")

@@ -20,7 +20,8 @@ def make_env() -> gym.Env:
 
 
 def share_finished(model: PPO, episodes: int = 50) -> float:
-    env, finished = make_env(), 0
+    env = make_env()
+    finished = 0
     for seed in range(episodes):
         observation, _ = env.reset(seed=seed)
         terminated = truncated = False

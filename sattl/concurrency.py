@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from weakref import WeakSet
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -22,17 +22,18 @@ class Turns:
 
 
 def in_turn(method: Method) -> Method:
-    """For a method of an object that has `_turns`."""
+    """Makes a method hold the lock of its object's `_turns`, which is a `Turns`."""
 
     @wraps(method)
     def locked(self: Any, *arguments: Any, **keywords: Any) -> Any:
         with self._turns.lock:
             return method(self, *arguments, **keywords)
 
-    return locked  # type: ignore[return-value]
+    return cast(Method, locked)
 
 
 def _free_all() -> None:
+    """A forked process has none of the threads that held the locks."""
     for turns in _ALL:
         turns.lock = threading.RLock()
 

@@ -16,7 +16,8 @@ class ParseError(SattlError):
 
     def __init__(self, cause: str, text: str, offset: int, path: str = "") -> None:
         super().__init__(cause, text, offset, path)
-        self.cause, self.path = cause, path
+        self.cause = cause
+        self.path = path
         self.line = text.count("\n", 0, offset) + 1
         self.column = offset - text.rfind("\n", 0, offset)
         self._source = text.split("\n")[self.line - 1]
@@ -50,7 +51,8 @@ def shown(name: str) -> str:
 
 def suggestion(name: object, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or lists them if none is near."""
-    names, typed = list(known), str(name).lower()
+    names = list(known)
+    typed = str(name).lower()
 
     def likeness(other: str) -> float:
         """difflib alone would take 'sead' for 'spread' sooner than for 'seed'."""
@@ -62,11 +64,13 @@ def suggestion(name: object, known: Iterable[str]) -> str:
 
 
 def require_known(kind: str, name: object, known: Collection[str]) -> None:
+    """Refuse a name that is not among the `known` ones, and suggest one. `kind` says what it names."""
     if not isinstance(name, str) or name not in known:
         raise SattlError(f"unknown {kind} {name!r}. {suggestion(name, known)}")
 
 
 def require_whole(name: str, value: object, least: int, most: int | None = None) -> int:
+    """`value` as an `int`. Anything but a whole number from `least` to `most` is refused under its `name`."""
     if isinstance(value, (int, numbers.Integral)) and not isinstance(value, bool):
         number = int(value)
         if number >= least and (most is None or number <= most):

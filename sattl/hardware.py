@@ -1,19 +1,20 @@
-"""What this machine has."""
+"""What the computer that runs this has."""
 
 import os
 import platform
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import Any
 
 
 def usable_cores() -> int:
+    """How many cores this process may run on, which under a scheduler can be fewer than there are."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def machine() -> dict[str, Any]:
-    described = {
+def machine() -> dict[str, str | int]:
+    """The processor, the cores and the versions that a measurement should be reported with."""
+    described: dict[str, str | int] = {
         "cpu": platform.processor() or platform.machine(),
         "cores": usable_cores(),
         "python": platform.python_version(),

@@ -1,22 +1,34 @@
 """Checks what a batch of environments is handed: options, masks and actions."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+from gymnasium import Space
 from gymnasium.vector import AutoresetMode
 from numpy.typing import ArrayLike, NDArray
 
 from sattl.errors import SattlError, require_known, suggestion
 
+Made = TypeVar("Made")
 
-def require_started(is_started: object) -> None:
-    """Refuse to go on before the first reset."""
-    if not is_started:
+
+def require_started(made_by_reset: Made | None) -> Made:
+    """Refuse to go on before the first reset. It takes something that is None or false until then, and returns it."""
+    if not made_by_reset:
         raise SattlError("there is no episode yet. Call reset() first.")
+    return made_by_reset
 
 
-def checked_options(options: Any, *known: str) -> Mapping[str, Any]:
+def batch_of_one(action: Any, space: Space) -> ArrayLike:
+    """One environment's action, as `Batch.step` takes it."""
+    shape = space.shape
+    if shape is None:
+        return np.fromiter([action], object)
+    return [action] if shape else np.ravel(action)
+
+
+def checked_options(options: object, *known: str) -> Mapping[str, Any]:
     """The options of a reset, of which only the `known` ones are allowed."""
     if not isinstance(options, Mapping | None):
         raise SattlError(f"options must be a dictionary, not {options!r}")
@@ -27,7 +39,7 @@ def checked_options(options: Any, *known: str) -> Mapping[str, Any]:
     return options or {}
 
 
-def checked_mask(which: Any, count: int) -> NDArray[np.bool_]:
+def checked_mask(which: object, count: int) -> NDArray[np.bool_]:
     """A reset's mask. None marks every environment."""
     if which is None:
         return np.ones(count, bool)

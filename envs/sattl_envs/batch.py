@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from sattl.episodes.scores import Scores
 from sattl.episodes.seeds import Mask, Seed
+from sattl.errors import SattlError
 from sattl.logic.labels import Label
 from sattl.machines.catalogue import Specification
 from sattl.routes.roles import Routes, Windows
@@ -18,11 +19,10 @@ from sattl_envs.levels.level import Level
 from sattl_envs.planning.planner import Product
 from sattl_envs.rendering.moments import Moment
 
-NO_CUT = 2**31 - 1
+NO_CUT = 2**31 - 1  # the `cut` of a batch whose episodes last as long as the world lets them
+EVERY = slice(None)  # the `Selection` of all environments
 
-EVERY = slice(None)
-
-Selection = NDArray[np.intp] | slice
+Selection = NDArray[np.intp] | slice  # some of a batch's environments
 Observations = Any  # of a batch: an array with a row per environment, or a dictionary of such arrays
 
 
@@ -33,18 +33,20 @@ class Transition(Scores):
     observations: Observations  # to act on next
     final_observations: Observations  # those that the step led to. They differ only where training began an episode.
     labels: NDArray[np.int64]  # what held, as numbers in the batch's `labels`
-    action_mask: NDArray[np.bool_] | None = None  # [environment, action]: those allowed next, if the world says
+    action_mask: NDArray[np.bool_] | None = None  # as `Batch.action_mask` gives it for the next step
 
     @classmethod
     def of(cls, scores: Scores, observations: Observations, labels: NDArray, action_mask: NDArray | None) -> Self:
         """A step after which no episode has been begun."""
-        return cls(*vars(scores).values(), observations, observations, labels, action_mask)  # type: ignore[call-arg]
+        fields: list = [*vars(scores).values(), observations, observations, labels, action_mask]
+        return cls(*fields)
 
     @classmethod
     def stack(cls, steps: Sequence[Self]) -> Self:
         """Several steps as one, whose arrays are [step, environment]."""
         columns = zip(*(vars(step).values() for step in steps), strict=True)
-        return cls(*(None if column[0] is None else np.stack(column) for column in columns))  # type: ignore[arg-type]
+        fields: list = [None if column[0] is None else np.stack(column) for column in columns]
+        return cls(*fields)
 
 
 class Snapshot(ABC):
@@ -96,7 +98,10 @@ class Batch(ABC):
 
     @abstractmethod
     def step(self, actions: ArrayLike, restart: bool = False) -> Transition:
-        """Take an action in each environment. With `restart`, one that has ended is reset, and takes none."""
+        """Take an action in each environment. With `restart`, one that has ended is reset, and takes none.
+
+        `actions` has a row for each. Those of a space with no shape, such as a `Tuple`, are an array of objects.
+        """
 
     @property
     @abstractmethod
@@ -113,7 +118,7 @@ class Batch(ABC):
 
     @abstractmethod
     def last_labels(self) -> NDArray[np.int64]:
-        """The number of the label that each episode last read."""
+        """The number of the label that each episode under way last read, or 0 before its first step."""
 
     @abstractmethod
     def texts(self) -> NDArray[np.object_]:
@@ -146,7 +151,10 @@ class Batch(ABC):
         )
 
     def action_mask(self) -> NDArray[np.bool_] | None:
-        """[environment, action]: which actions are allowed now, in a world that forbids some."""
+        """[environment, choice]: which are allowed now, in a world that forbids some.
+
+        The choices are those of a `Discrete` action space, or of the `Discrete` with which a `Tuple` begins.
+        """
         return None
 
     def for_gymnasium(self, observations: Observations) -> Any:
@@ -164,11 +172,15 @@ class Batch(ABC):
     def check_instructions(self, refuse: bool) -> None:  # noqa: B027
         """If observations hold an instruction: refuse, or else warn of, a task that it cannot show."""
 
+    def weigh_sizes(self, weights: Mapping[int, float]) -> None:
+        """Change how often each of the sizes of map that it was opened with is drawn."""
+        raise SattlError("this world's maps have one size. Sizes are for minecraft and minigrid.")
+
     def close(self) -> None:  # noqa: B027
         """Free what it holds."""
 
 
-def rows_of(observations: Observations, which: Any) -> Observations:
+def rows_of(observations: Observations, which: Selection | Mask | int) -> Observations:
     """The observations of some environments, or of one."""
     if isinstance(observations, dict):
         return {key: part[which] for key, part in observations.items()}

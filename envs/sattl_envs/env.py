@@ -14,13 +14,14 @@ from sattl.machines.catalogue import Specification
 from sattl.machines.rewards import Rewards
 from sattl.machines.rules import Finish, Rules
 from sattl_envs import rendering
-from sattl_envs.arguments import checked_options, require_started
+from sattl_envs.arguments import batch_of_one, checked_options, require_started
 from sattl_envs.batch import Snapshot, Transition, rows_of
 from sattl_envs.levels.level import Level
 from sattl_envs.planning.planner import Plan, best_plan, shortest_plan
 from sattl_envs.recorder import Recorder
 from sattl_envs.worlds import find_world
 from sattl_envs.worlds.lookup import given_levels
+from sattl_envs.worlds.world import World, WorldTasks
 
 
 class WorldEnv(gymnasium.Env):
@@ -28,10 +29,11 @@ class WorldEnv(gymnasium.Env):
 
     End: terminated when the task is finished or has failed, or as the world says; truncated at the horizon.
     Info: `propositions` (the label), `finished`, `failed`, `violations` and `completed` (so far in the episode),
-    `cost` (1 at a violation) and `task` (text). The grid worlds add `object` and `instruction`.
+    `cost` (1 at a violation) and `task` (text). The grid worlds add `object` and `instruction`, and a world that
+    forbids some actions adds `action_mask`.
 
     Args:
-        world: its name. The id gives it.
+        world: its name, which the id gives; or a `World`.
         formula: one task, a list to draw from, a function from a NumPy generator to one, or a `Generated`. The grid
             worlds also take a `Composite` or a `Control`, and by default sample atomic tasks. The others have none.
         rewards, finish: as for `Monitor`.
@@ -46,9 +48,9 @@ class WorldEnv(gymnasium.Env):
 
     def __init__(
         self,
-        world: str,
+        world: str | World,
         *,
-        formula: Any = None,
+        formula: WorldTasks = None,
         rewards: Rewards | None = None,
         finish: Finish = "auto",
         render_mode: str | None = None,
@@ -67,9 +69,9 @@ class WorldEnv(gymnasium.Env):
         self._recorder: Recorder | None = None
 
     @property
-    def atlas(self) -> NDArray[np.uint8]:
+    def atlas(self) -> NDArray[np.uint8] | None:
         """In a grid world, the image of each tile index."""
-        return self._world.atlas  # type: ignore[attr-defined]
+        return self._world.atlas
 
     @property
     def formula(self) -> Specification | None:
@@ -79,8 +81,7 @@ class WorldEnv(gymnasium.Env):
     @property
     def level(self) -> Level:
         """Where this episode began. `reset(options={"level": ...})` begins there again."""
-        require_started(self._start is not None)
-        level = self._start.level()  # type: ignore[union-attr]
+        level = require_started(self._start).level()
         return replace(self._given_level, formula=level.formula) if self._given_level else level
 
     def plan(self, *, shortest: bool = False) -> Plan:
@@ -105,7 +106,7 @@ class WorldEnv(gymnasium.Env):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if self._batch.ended[0]:
             raise SattlError("the episode has ended. Call reset() first.")
-        step = self._batch.step([action] if self.action_space.shape else np.ravel(action))
+        step = self._batch.step(batch_of_one(action, self.action_space))
         if self._recorder:
             self._recorder.add(action, step)
         observation, info = self._report(step)
@@ -114,8 +115,7 @@ class WorldEnv(gymnasium.Env):
     def render(self) -> Any:
         if not self.render_mode:
             return None
-        require_started(self._recorder is not None)
-        return rendering.render(self._recorder.moments, self.render_mode)  # type: ignore[union-attr]
+        return rendering.render(require_started(self._recorder).moments, self.render_mode)
 
     def draw(self, path: Path | str) -> None:
         """Write the episode so far, beside its automaton. The environment needs a `render_mode`.
@@ -124,6 +124,10 @@ class WorldEnv(gymnasium.Env):
             path: ends in .png, .svg or .pdf for a still, or in .gif.
         """
         rendering.draw(self._recorder.moments if self._recorder else [], path, self._world.fps)
+
+    def close(self) -> None:
+        """Free what the world's simulator holds."""
+        self._batch.close()
 
     def _report(self, step: Transition) -> tuple[Any, dict[str, Any]]:
         batch = self._batch
@@ -138,4 +142,6 @@ class WorldEnv(gymnasium.Env):
             text,
         )
         info["completed"] = step.completed.item()
+        if step.action_mask is not None:
+            info["action_mask"] = step.action_mask[0].astype(np.int8)
         return batch.for_gymnasium(rows_of(step.observations, 0)), info | batch.own_info(label, text)

@@ -50,7 +50,7 @@ class Player(Protocol):
 
 
 class RandomWalker:
-    """Takes uniformly random actions."""
+    """A `Player` that takes uniformly random actions, of those that are allowed."""
 
     is_batched = True
 
@@ -60,20 +60,21 @@ class RandomWalker:
 
     def act(self, step: Transition, playing: NDArray[np.intp]) -> NDArray:
         space = self._space
-        if isinstance(space, spaces.Discrete):
+        if step.action_mask is None and isinstance(space, spaces.Discrete):
             return space.start + (self._rng.uniform(playing, 1)[:, 0] * space.n).astype(int)
         if isinstance(space, spaces.Box) and space.is_bounded() and space.dtype.kind == "f":
             shares = self._rng.uniform(playing, math.prod(space.shape)).reshape(-1, *space.shape)
             return (1 - shares) * space.low + shares * space.high
         actions = blank_actions(space, len(playing))
         for index, share in enumerate(self._rng.uniform(playing, 1)[:, 0]):
+            allowed = None if step.action_mask is None else step.action_mask[playing[index]].astype(np.int8)
             space.seed(int(share * 2**52))
-            actions[index] = space.sample()
+            actions[index] = _sample(space, allowed)
         return actions
 
 
 class Planner:
-    """Sees the whole map, and plays for the best return or, if `shortest`, for the fewest steps."""
+    """A `Player` that sees the whole map, and plays for the best return or, if `shortest`, for the fewest steps."""
 
     is_batched = True
 
@@ -109,9 +110,18 @@ def play_out(player: Player, batch: Batch, rng: ActionRng) -> Iterator[Turn]:
         yield Turn(actions, step, playing)
 
 
-def blank_actions(space: Any, count: int) -> NDArray:
+def blank_actions(space: spaces.Space, count: int) -> NDArray:
     """An array with room for `count` actions. Those of a space with no shape, such as a `Tuple`, are objects."""
     return np.empty(count, object) if space.shape is None else np.zeros((count, *space.shape), space.dtype)
+
+
+def _sample(space: spaces.Space, allowed: NDArray[np.int8] | None) -> Any:
+    """An action from the space's own generator. `allowed` is one environment's row of `Batch.action_mask`."""
+    if allowed is None:
+        return space.sample()
+    if isinstance(space, spaces.Tuple):
+        return (space[0].sample(allowed), *(part.sample() for part in space.spaces[1:]))
+    return space.sample(allowed)
 
 
 def _scramble(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:

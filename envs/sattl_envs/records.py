@@ -67,7 +67,7 @@ class RecordLayout:
 
 
 def _is_within(values: NDArray, space: Any) -> bool:
-    """Boxes' bounds are often loose, and nothing here depends on them."""
+    """Whether values belong to a space. A `Box` asks only that they be finite, since its bounds are often loose."""
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
         counts = space.n if isinstance(space, spaces.Discrete) else space.nvec
         return bool(((values >= space.start) & (values < space.start + counts)).all())

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import batch_space
+from gymnasium.vector.utils import batch_space, iterate
 from numpy.typing import NDArray
 
 from sattl.episodes.scores import standard_info
@@ -19,6 +19,7 @@ from sattl_envs.arguments import checked_autoreset, checked_mask, checked_option
 from sattl_envs.batch import NO_CUT, Transition, rows_of
 from sattl_envs.worlds import find_world
 from sattl_envs.worlds.lookup import given_levels
+from sattl_envs.worlds.world import World, WorldTasks
 
 
 class WorldVectorEnv(VectorEnv):
@@ -35,10 +36,10 @@ class WorldVectorEnv(VectorEnv):
 
     def __init__(
         self,
-        world: str,
+        world: str | World,
         num_envs: int = 1,
         *,
-        formula: Any = None,
+        formula: WorldTasks = None,
         rewards: Rewards | None = None,
         finish: Finish = "auto",
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
@@ -65,9 +66,9 @@ class WorldVectorEnv(VectorEnv):
         self.metadata = {"autoreset_mode": self._mode, "render_modes": modes, "render_fps": self._world.fps}
 
     @property
-    def atlas(self) -> NDArray[np.uint8]:
+    def atlas(self) -> NDArray[np.uint8] | None:
         """In a grid world, the image of each tile index."""
-        return self._world.atlas  # type: ignore[attr-defined]
+        return self._world.atlas
 
     def instructions(self) -> list[str]:
         """The task of each environment, as text."""
@@ -75,7 +76,7 @@ class WorldVectorEnv(VectorEnv):
 
     def weigh_sizes(self, weights: Mapping[int, float]) -> None:
         """In a grid world, change the `weights` with which later resets draw the sizes given at construction."""
-        self._batch.weigh_sizes(weights)  # type: ignore[attr-defined]
+        self._batch.weigh_sizes(weights)
 
     def reset(self, *, seed: Seed = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         """Begin episodes.
@@ -98,6 +99,8 @@ class WorldVectorEnv(VectorEnv):
         batch = self._batch
         if self._mode is AutoresetMode.DISABLED and batch.ended.any():
             raise SattlError("an episode has ended. Call reset(options={'reset_mask': ...}) first.")
+        if batch.action_space.shape is None:  # Gymnasium batches each part of such an action apart
+            actions = np.fromiter(iterate(self.action_space, actions), object)
         step = batch.step(actions, self._mode is AutoresetMode.NEXT_STEP)
         observations = step.observations
         info = self._info(step)
@@ -129,9 +132,12 @@ class WorldVectorEnv(VectorEnv):
         labels = self._labels.take(step.labels)
         info = standard_info(labels, step.finished, step.failed, step.violations, step.violation, texts)
         info["completed"] = step.completed
+        if step.action_mask is not None:
+            info["action_mask"] = step.action_mask.astype(np.int8)
         return info | self._batch.own_info(step.labels, texts)
 
     def _final(self, step: Transition, ended: Mask) -> NDArray[np.object_]:
+        """The last observation of each episode that has ended, and None for the others."""
         final = np.full(self.num_envs, None)
         for env in np.flatnonzero(ended).tolist():
             final[env] = self._batch.for_gymnasium(rows_of(step.final_observations, env))
@@ -143,6 +149,6 @@ def _only(info: dict[str, NDArray], which: Mask) -> dict[str, NDArray]:
     envs = np.flatnonzero(which)
     kept = {}
     for key, values in info.items():
-        kept[key] = np.empty_like(values) if values.dtype == object else np.zeros(len(values), values.dtype)
+        kept[key] = np.empty_like(values) if values.dtype == object else np.zeros(values.shape, values.dtype)
         kept[key][envs] = values[envs]
     return with_masks(kept, which)

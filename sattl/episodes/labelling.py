@@ -78,6 +78,7 @@ class Labelling:
         return label
 
     def _note(self, names: Collection[str]) -> None:
+        """Remember the names that the labeller has given, and compare each new one with the atoms not yet seen."""
         self._unseen.difference_update(names)
         if not self._given.issuperset(names) and len(self._given) < _MOST_NAMES:
             _refuse_slips(self._unseen, set(names) - self._given - self._meant - self._atoms)
@@ -92,6 +93,7 @@ def propositions_in(info: Mapping[str, Any]) -> Any:
 
 
 def _require_in_vocabulary(atoms: set[str], vocabulary: Collection[str]) -> None:
+    """Refuse an atom that is not in the vocabulary. For `key`, names such as `carrying_key` are offered first."""
     for atom in sorted(atoms.difference(vocabulary)):
         longer = [name for name in vocabulary if name.partition("_")[2] == atom]
         advice = f"Did you mean {' or '.join(map(repr, longer))}?" if longer else suggestion(atom, vocabulary)
@@ -99,6 +101,7 @@ def _require_in_vocabulary(atoms: set[str], vocabulary: Collection[str]) -> None
 
 
 def _refuse_slips(atoms: set[str], names: set[str]) -> None:
+    """Refuse any of the `atoms` that is one slip away from one of the `names`."""
     for name in sorted(names):
         for atom in sorted(atom for atom in atoms if _is_slip(atom, name)):
             raise SattlError(
@@ -119,7 +122,8 @@ def _is_slip(atom: str, name: str) -> bool:
     if stems[0] == stems[1] or max(len(one), len(other)) < 4:
         return False
     start = len(list(takewhile(bool, map(eq, one, other))))
-    one, other = one[start:], other[start:]
+    one = one[start:]
+    other = other[start:]
     is_added_or_lost = one[1:] == other or one == other[1:]
     is_changed = start > 0 and one[1:] == other[1:]
     is_swapped = one[:2] == other[1::-1] and one[2:] == other[2:]

@@ -40,16 +40,17 @@ class Runner:
         watch: warns of rewards that pay for dying.
 
     Attributes:
-        current: per episode, its task.
-        monitors: per episode, the run of that task's machine.
+        current: per episode, its task. It is None before the first episode, and where there are no tasks.
+        monitors: per episode, the run of that task's machine; or None likewise.
         ended: per episode, whether it has ended.
     """
 
     def __init__(self, tasks: Tasks[CompiledTask] | None, count: int, watch: DeathWatch | None = None) -> None:
         self.tasks = tasks
         self.count = count
-        self.current: list[CompiledTask] = [None] * count  # type: ignore[list-item]
-        self.monitors: list[Monitor] = [None] * count  # type: ignore[list-item]
+        unbegun: list = [None] * count
+        self.current: list[CompiledTask] = unbegun.copy()
+        self.monitors: list[Monitor] = unbegun.copy()
         self.ended = np.zeros(count, bool)
         self._watch = watch
         self._streams = unseeded_streams(count)
@@ -92,13 +93,13 @@ class Runner:
         return scores
 
     def step_one(
-        self, label: Label, terminated: bool, truncated: bool, info: Any = None, added: float = 0.0
+        self, label: Label, terminated: bool, truncated: bool, info: Any = None, added: float = 0.0, guess: int = 0
     ) -> tuple[Step, bool]:
         """`step` for a runner of one episode, without the cost of arrays. Also says whether that is terminated.
 
-        `added` is the world's own reward, which the `Step` then includes.
+        `added` is the world's own reward, which the `Step` then includes. The rest is as for `Monitor.step`.
         """
-        step = self.monitors[0].step(label, terminated, truncated, info)
+        step = self.monitors[0].step(label, terminated, truncated, info, guess)
         if added:
             step = step._replace(reward=step.reward + added)
         terminated = bool(terminated or step.finished or step.failed)

@@ -39,11 +39,15 @@ class Tasks(Generic[Prepared]):
 
     def __init__(self, given: Formulas, prepare: Callable[[Specification], Prepared]) -> None:
         self.sampler = given if callable(given) else None
-        self.is_single = not self.sampler and (isinstance(given, str) or not isinstance(given, Sequence))
-        members: Sequence = [given] if self.is_single else () if self.sampler else given  # type: ignore[assignment]
-        if not self.sampler and not members:
-            raise SattlError("the list of formulas is empty")
-        self.listed = tuple(map(prepare, members))
+        self.is_single = False
+        self.listed: tuple[Prepared, ...] = ()
+        if isinstance(given, Sequence) and not isinstance(given, str):
+            if not given:
+                raise SattlError("the list of formulas is empty")
+            self.listed = tuple(map(prepare, given))
+        elif not callable(given):
+            self.is_single = True
+            self.listed = (prepare(given),)
         self._prepare = prepare
         self._checks: list[Callable[[Prepared], object]] = []
         self._held_back: list[Specification] = []

@@ -9,11 +9,14 @@ from sattl.logic.syntax import quote
 Label = frozenset[str]
 Trace = Iterable[Iterable[str]]
 
-_TEXTS, _MAPPINGS, _COLLECTIONS = (str, bytes), (dict, Mapping), (set, frozenset, Iterable)  # the quick tests first
+# In each, the concrete types come first, since they are the quicker to test for.
+_TEXTS = (str, bytes)
+_MAPPINGS = (dict, Mapping)
+_COLLECTIONS = (set, frozenset, Iterable)
 
 
 def as_label(step: Any) -> Label:
-    """Check a step given as a collection of names, or as a mapping from name to truth value."""
+    """The label of a step that is given as a collection of names, or as a mapping from name to truth value."""
     is_mapping = isinstance(step, _MAPPINGS)
     if not is_mapping and (isinstance(step, _TEXTS) or not isinstance(step, _COLLECTIONS)):
         raise TraceError(f"a step is a collection of atom names, such as {{'key'}} or set(), not {step!r}")
@@ -31,6 +34,7 @@ def as_label(step: Any) -> Label:
 
 
 def as_labels(trace: Trace) -> Iterator[Label]:
+    """The label of each step of a trace, checked as it is read."""
     if isinstance(trace, str | bytes | Mapping) or not isinstance(trace, Iterable):
         raise TraceError(f"a trace is a list of steps, such as [{{'key'}}, set()], not {trace!r}")
     return map(as_label, trace)

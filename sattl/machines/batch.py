@@ -20,7 +20,7 @@ from sattl.machines.steps import Steps
 
 
 class BatchMonitor:
-    """`size` runs, stepped in one loop without the GIL.
+    """Many runs of a `Monitor`, stepped in one loop without the GIL.
 
     Args:
         size: how many.
@@ -30,10 +30,12 @@ class BatchMonitor:
     def __init__(
         self, formula: Specification, size: int, *, rewards: Rewards | None = None, **rules: Unpack[RuleKeywords]
     ) -> None:
-        self.size, self._rules = require_whole("size", size, 1, MAX_BATCH), Rules.of(rewards, rules)
+        self.size = require_whole("size", size, 1, MAX_BATCH)
+        self._rules = Rules.of(rewards, rules)
         self._machines = [build_machine(formula, self._rules)] * self.size
         self._runs = Runs([machine.kernel for machine in self._machines])
-        self._nowhere, self._turns = np.zeros(self.size, np.uint8), Turns()
+        self._no_endings = np.zeros(self.size, np.uint8)
+        self._turns = Turns()
 
     @in_turn
     def step(
@@ -42,6 +44,7 @@ class BatchMonitor:
         end: ArrayLike = False,
         truncated: ArrayLike = False,
         infos: Sequence[Any] | None = None,
+        guesses: ArrayLike | None = None,
     ) -> Steps:
         """Step every run, and return the fields of `Step` as arrays.
 
@@ -52,18 +55,21 @@ class BatchMonitor:
                 - where at most one atom holds at a time, an integer array [size] of its number, or -1 for none.
             end, truncated: as for `Monitor.step`; one truth value, or one per run.
             infos: per run, what a reward machine's functions read, or None to leave them uncalled.
+            guesses: per run, as for `Monitor.step`.
         """
-        runs, endings = self._runs, self._endings(end, truncated)
+        runs = self._runs
+        endings = self._endings(end, truncated)
+        guessed = None if guesses is None else np.ravel(guesses).tolist()
         if not isinstance(labels, Iterable):
             raise SattlError(f"labels must hold a collection of atom names per run, not {labels!r}")
         if infos is not None and (not isinstance(infos, Sequence) or len(infos) != self.size):
             raise SattlError(f"infos must be a list with an entry for each of the {self.size} runs")
         if not isinstance(labels, np.ndarray) or (labels.dtype == object and labels.ndim):
-            return runs.step(runs.encode(list(labels)), endings, infos)
+            return runs.step(runs.encode(list(labels)), endings, infos, guessed)
         if labels.dtype.kind == "i" and labels.ndim == 1:
-            return runs.step_events(np.ascontiguousarray(labels, np.int64), endings, infos)
+            return runs.step_events(np.ascontiguousarray(labels, np.int64), endings, infos, guessed)
         if labels.dtype == bool and labels.shape in ((self.size, runs.width), (self.size, runs.needed)):
-            return runs.step(np.ascontiguousarray(labels).view(np.uint8), endings, infos)
+            return runs.step(np.ascontiguousarray(labels).view(np.uint8), endings, infos, guessed)
         wanted = f"a Boolean array of shape {(self.size, runs.width)}, or {self.size} signed integers"
         raise SattlError(f"labels must be {wanted}, not {labels.dtype} of shape {labels.shape}")
 
@@ -75,7 +81,8 @@ class BatchMonitor:
     @in_turn
     def assign(self, run: int, formula: Specification) -> None:
         """Restart run number `run` on another `formula`, under the same rules."""
-        run, machine = self._checked(run), build_machine(formula, self._rules)
+        run = self._checked(run)
+        machine = build_machine(formula, self._rules)
         self._runs.assign(run, machine.kernel, machine.start)
         self._machines[run] = machine
 
@@ -111,7 +118,7 @@ class BatchMonitor:
 
     def _endings(self, end: ArrayLike, truncated: ArrayLike) -> NDArray[np.uint8]:
         if end is False and truncated is False:
-            return self._nowhere
+            return self._no_endings
         return np.maximum(self._flags("end", end) * Ending.TERMINATED.value, self._flags("truncated", truncated))
 
     def _flags(self, name: str, values: ArrayLike) -> NDArray[np.uint8]:

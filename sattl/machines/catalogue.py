@@ -26,11 +26,12 @@ MACHINES: dict[type, Callable[[Any, Rules], Machine]] = {
 
 
 def is_specification(value: object) -> bool:
+    """Whether a value is one task that `build_machine` takes, and not a list or a sampler."""
     return isinstance(value, (str, Machine, *MACHINES))
 
 
 def build_machine(source: Specification, rules: Rules) -> Machine:
-    """Text is SATTL. The machines last built are kept, so that a reset need not compile."""
+    """A task's machine under some rules. Text is SATTL. The last ones built are kept, so that a reset is quick."""
     if isinstance(source, Machine):
         return source if source.rules == rules else _build(source.source, rules)
     if not is_specification(source):

@@ -17,7 +17,15 @@ cdef str BYTE_ORDER = sys.byteorder
 
 
 cdef class Kernel:
-    """A state is a few words in C, and the same bits as one integer in Python."""
+    """Steps runs of one machine. A state is a few words in C, and the same bits as one integer in Python.
+
+    Args:
+        atoms: the names that it reads, in the order of a label's bytes.
+        start: the words of the first state.
+        steps: the `Step` of each outcome. An outcome is the number that `advance` writes for a run.
+        shaping: a `Shaping`, or None.
+        functions: for some outcomes, the name and the function that work out a reward from an `info`.
+    """
 
     def __init__(self, atoms, const uint64_t[::1] start, steps, shaping, functions=None):
         cdef Result result
@@ -27,7 +35,8 @@ cdef class Kernel:
         self.words = start.shape[0]
         self.steps = tuple([step._replace(reward=float(step.reward)) for step in steps])
         self.functions = functions or {}
-        self.scale, self.discount = (shaping.scale, shaping.discount) if shaping else (0, 0)
+        self.scale = shaping.scale if shaping else 0
+        self.discount = shaping.discount if shaping else 0
         self.plain = not self.scale and not self.functions
         self.results = np.zeros(len(steps), np.asarray(<Result[:1]> &result).dtype)
         for outcome, step in enumerate(steps):
@@ -48,6 +57,7 @@ cdef class Kernel:
         return 0
 
     cdef bint is_state(self, const uint64_t* state) noexcept:
+        """Whether some words are a state that can safely be stepped."""
         return False
 
     cdef void jump(self, uint64_t* state, int32_t guess) noexcept nogil:
@@ -74,6 +84,13 @@ cdef class Kernel:
         finally:
             PyMem_Free(words)
 
+    def after_guess(self, state, int32_t guess):
+        """The state that a guess leads to, before any label is read."""
+        cdef uint64_t[::1] words = np.empty(self.words, np.uint64)
+        self.from_number(state, &words[0])
+        self.take_guess(&words[0], guess)
+        return self.to_number(&words[0])
+
     def price(self, int32_t outcome, before, after, info):
         """The `Step` for what `follow` returned."""
         step = self.steps[outcome]
@@ -85,6 +102,7 @@ cdef class Kernel:
         return self.pay(outcome, &states[0, 0], &states[1, 0], info)
 
     def distance(self, state):
+        """`distance_from`, for a state as Python has it."""
         cdef uint64_t[::1] words = np.empty(self.words, np.uint64)
         self.from_number(state, &words[0])
         return self.distance_from(&words[0])

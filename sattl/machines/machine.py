@@ -71,7 +71,7 @@ class Machine:
         return self.kernel.distance(state)
 
     def tabulate(self, labels: Iterable[Iterable[str]], max_states: int | None = None) -> Table:
-        """What each of `labels` does, in every state that they can reach.
+        """What each of `labels` does, in every state that they and any guesses can reach.
 
         Args:
             labels: those that a world can give.

@@ -59,10 +59,12 @@ class Rules:
 
     @classmethod
     def of(cls, rewards: Rewards | None, keywords: Mapping[str, Any]) -> Self:
+        """The rules that a user's keywords give. A misspelt keyword is refused with a suggestion."""
         for name in keywords:
             require_known("argument", name, cls.__dataclass_fields__)
         return cls(rewards=rewards, **keywords)
 
     def require_no_finish(self, kind: str) -> None:
+        """Refuse `finish` for a `kind` of task other than LTLf."""
         if self.finish != "auto":
             raise SattlError(f"finish={self.finish!r} is a rule for LTLf, and this is {kind}. Leave it out.")

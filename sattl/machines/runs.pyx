@@ -9,7 +9,7 @@ from collections import Counter
 
 import numpy as np
 
-from sattl.errors import SattlError
+from sattl.errors import SattlError, require_whole
 from sattl.machines.steps import Steps
 
 
@@ -29,9 +29,12 @@ cdef class Runs:
 
     def __init__(self, list kernels not None):
         count = len(kernels)
-        self.kernels, self.addresses = list(kernels), np.zeros(count, np.uintp)
-        self.words, self.flags = np.zeros((count, 1), np.uint64), np.zeros(count, np.uint8)
-        self.outcomes, self.scratch = np.zeros((2, count), np.int32)
+        self.kernels = list(kernels)
+        self.addresses = np.zeros(count, np.uintp)
+        self.words = np.zeros((count, 1), np.uint64)
+        self.flags = np.zeros(count, np.uint8)
+        self.outcomes = np.zeros(count, np.int32)
+        self.scratch = np.zeros(count, np.int32)
         self.sharing = Counter(kernels)
         for run, kernel in enumerate(kernels):
             self.assign(run, kernel, kernel.start_state)
@@ -54,7 +57,8 @@ cdef class Runs:
             del self.sharing[self.kernels[run]]
         self.sharing[kernel] += 1
         self.alike = len(self.sharing) == 1
-        self.kernels[run], self.addresses[run] = kernel, <uintptr_t> <void*> kernel
+        self.kernels[run] = kernel
+        self.addresses[run] = <uintptr_t> <void*> kernel
         if kernel.words > self.words.shape[1]:
             self.words = np.pad(self.states, [(0, 0), (0, kernel.words - self.words.shape[1])])
         self.words[run, :] = 0
@@ -85,14 +89,15 @@ cdef class Runs:
             (<Kernel> self.kernels[run]).encode(labels[run], &matrix[run, 0])
         return matrix.base
 
-    def step(self, const uint8_t[:, ::1] labels, const uint8_t[::1] endings, infos):
+    def step(self, const uint8_t[:, ::1] labels, const uint8_t[::1] endings, infos, guesses):
         """Column j of a row of `labels` is atom j of that run's kernel."""
         self.check_rows(labels.shape[0])
         if labels.shape[1] < self.needed:
             raise SattlError(f"the labels have {labels.shape[1]} columns, but there are {self.needed} atoms")
-        return self.advance(&labels[0, 0] if labels.shape[1] else NULL, labels.shape[1], NULL, endings, infos)
+        cdef const uint8_t* first = &labels[0, 0] if labels.shape[1] else NULL
+        return self.advance(first, labels.shape[1], NULL, endings, infos, guesses)
 
-    def step_events(self, const int64_t[::1] events, const uint8_t[::1] endings, infos):
+    def step_events(self, const int64_t[::1] events, const uint8_t[::1] endings, infos, guesses):
         """The same where at most one atom holds: `events` has its number, or -1."""
         cdef Py_ssize_t run
         cdef uint64_t unknown = 0, width = len((<Kernel> self.kernels[0]).columns)
@@ -104,17 +109,23 @@ cdef class Runs:
         if unknown >> 63:
             raise SattlError(f"an atom's number must be from 0 to {<Py_ssize_t> width - 1}, or -1 for none")
         (<Kernel> self.kernels[0]).prepare_events()
-        return self.advance(NULL, 0, &events[0], endings, infos)
+        return self.advance(NULL, 0, &events[0], endings, infos, guesses)
 
     cdef object advance(
-        self, const uint8_t* labels, Py_ssize_t width, const int64_t* events, const uint8_t[::1] endings, infos
+        self, const uint8_t* labels, Py_ssize_t width, const int64_t* events, const uint8_t[::1] endings, infos,
+        guesses,
     ):
         cdef Py_ssize_t run, bit, count = len(self.kernels), together = count if self.alike else 1
         self.check_rows(endings.shape[0])
-        rewards, flags = np.empty(count), np.empty((FLAG_COUNT, count), bool)
+        rewards = np.empty(count)
+        flags = np.empty((FLAG_COUNT, count), bool)
         cdef double* paid = <double*> address(rewards)
         cdef uint8_t* unpacked = <uint8_t*> address(flags)
         cdef const uint8_t* packed = &self.flags[0]
+        for run in range(count if self.shaped else 0):
+            self.scratch[run] = (<Kernel> <void*> self.addresses[run]).distance_from(&self.words[run, 0])
+        if guesses is not None:
+            self.take_guesses(guesses)
         with nogil:
             for run in range(count // together):
                 self.advance_range(run, together, labels + run * width, width, events, &endings[run], paid + run)
@@ -134,21 +145,34 @@ cdef class Runs:
         cdef Rows rows = Rows(count, &self.words[first, 0], self.words.shape[1], endings, &self.outcomes[first])
         cdef const Result* results = &(<Kernel> kernel).results[0]
         cdef const int32_t* outcomes = rows.outcomes
-        cdef int32_t* distances = &self.scratch[first]
+        cdef const int32_t* distances = &self.scratch[first]  # before the step, if there is shaping
         cdef uint8_t* flags = &self.flags[first]
+        cdef Result result
         cdef Py_ssize_t run
-        for run in range(count if self.shaped else 0):
-            distances[run] = (<Kernel> kernel).distance_from(rows.states + run * rows.stride)
         if events:
             (<Kernel> kernel).advance_events(rows, events)
         else:
             (<Kernel> kernel).advance(rows, labels, width)
         for run in range(count):
-            rewards[run], flags[run] = results[outcomes[run]].reward, results[outcomes[run]].flags
+            result = results[outcomes[run]]
+            rewards[run] = result.reward
+            flags[run] = result.flags
         for run in range(count if self.shaped else 0):
             rewards[run] += (<Kernel> kernel).shaping(distances[run], rows.states + run * rows.stride, flags[run])
 
+    cdef int take_guesses(self, list guesses) except -1:
+        """Each is checked before any is taken, so that a refusal leaves every run as it was."""
+        cdef Py_ssize_t run
+        self.check_rows(len(guesses))
+        for kernel, guess in zip(self.kernels, guesses):
+            require_whole("a guess", guess, 0, kernel.guesses)
+        for run, guess in enumerate(guesses):
+            if guess:
+                (<Kernel> self.kernels[run]).take_guess(&self.words[run, 0], guess)
+        return 0
+
     cdef int add_called(self, rewards, infos) except -1:
+        """Add what a reward machine's functions pay for the last step."""
         cdef Py_ssize_t run
         for run, kernel in enumerate(self.kernels):
             if self.outcomes[run] in kernel.functions and (infos is None or infos[run] is not None):

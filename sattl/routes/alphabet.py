@@ -16,6 +16,7 @@ from sattl.machines.rules import Rules
 from sattl.routes.guide import Guide
 
 _DEFAULT_RULES = Rules()
+_MOST_SHOWN = 24  # labels, in a message
 
 
 class Unsatisfiable(SattlError):
@@ -40,6 +41,7 @@ class Alphabet:
 
     @cached_property
     def atoms(self) -> tuple[str, ...]:
+        """Every name in any label, in order of first appearance."""
         return tuple(dict.fromkeys(atom for label in self.labels for atom in sorted(label)))
 
     def number(self, label: Label) -> int:
@@ -62,6 +64,7 @@ class Alphabet:
         return _guide(self, build_machine(source, replace(rules, labels=self.labels)))
 
     def cannot_satisfy(self) -> Unsatisfiable:
+        """The error for a formula that no trace of these labels finishes."""
         return Unsatisfiable(f"no episode of {self.owner} can satisfy this formula: {self._rule}.")
 
     @cached_property
@@ -70,10 +73,12 @@ class Alphabet:
 
     @property
     def _rule(self) -> str:
+        """Which labels there are, as a clause for a message."""
         several = [label for label in self.labels if len(label) > 1]
         if len(self.labels) == 1 + len(self.atoms) and not several:
             return "at most one atom holds at a step"
-        return f"the labels are {format_trace(self.labels[:24])}{' ...' * (len(self.labels) > 24)}"
+        more = " ..." if len(self.labels) > _MOST_SHOWN else ""
+        return f"the labels are {format_trace(self.labels[:_MOST_SHOWN])}{more}"
 
 
 @lru_cache(maxsize=256)

@@ -76,7 +76,7 @@ class FormulaSampler:
         return all_of(parts)
 
     def _chain(self, rng: np.random.Generator, labels: list[Label], length: int, last: Label) -> Ltlf:
-        """`last` holds the atoms of the goal before."""
+        """Goals to reach in order, among `labels`. `last` holds the atoms of the goal before."""
         fresh = [label for label in labels if label.isdisjoint(last)] or labels
         width = min(rng.choice(_WIDTHS), max(len(fresh) - 1, 1))
         chosen = [fresh[index] for index in rng.choice(len(fresh), width, replace=False)]

@@ -87,12 +87,14 @@ class Guide:
         return self._routes[node, window]
 
     def _any_progress(self, node: int) -> Task:
+        """The task whose goal is any label that leads nearer, and that forbids any that leads further away."""
         distance = self.moves.distance
         after = distance[self.moves.target[node]]
         roles = np.select([after < distance[node], after > distance[node]], [Role.GOAL, Role.FORBIDDEN], Role.HARMLESS)
         return to_task((self._holding_out(node) if self._is_last(node) else roles)[self.columns], self.labels)
 
     def _list_routes(self, start: int, window: int) -> Routes:
+        """Grow paths from a node one task at a time, sharing `MOST_ROUTES` evenly among them."""
         moves = self.moves
         if self._is_last(start):
             tasks = np.zeros((1, window, moves.target.shape[1]), np.uint8)
@@ -123,7 +125,7 @@ class Guide:
         return node in (DONE, DEAD) or bool(self.moves.lasting[node].any())
 
     def _neighbours(self, node: int) -> list[int]:
-        """The nearest to finishing first."""
+        """The other live nodes that one step leads to, the nearest to finishing first."""
         return sorted(set(self.moves.target[node].tolist()) - {node, DEAD}, key=self.moves.distance.__getitem__)
 
     def _extend(self, path: Path) -> list[Path]:
@@ -137,7 +139,10 @@ class Guide:
         ]
 
     def _task(self, node: int, goal: int) -> NDArray:
-        """A label is harmless if it leads no further from finishing, and the goal is worth as much after it."""
+        """Each label's role in the task of going from `node` to `goal`.
+
+        A label is harmless if it leads no further from finishing, and the goal is worth as much after it.
+        """
         distance = self.moves.distance
         targets = self.moves.target[node]
         reached = targets == goal

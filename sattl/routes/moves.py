@@ -8,7 +8,8 @@ from sattl.machines.graphs.transitions import steps_to
 from sattl.machines.kernel import Ending
 from sattl.machines.table import Table
 
-DONE, DEAD = 0, 1  # the nodes of finished runs, and of those that can no longer finish cleanly
+DONE = 0  # the node of finished runs
+DEAD = 1  # the node of those that can no longer finish cleanly
 _MOST_ROUNDS = 64  # of refinement. Past that, states are left unmerged, which only splits some goals in two.
 
 
@@ -63,6 +64,7 @@ class Moves:
 
 
 def _distances(target: NDArray, lasting: NDArray[np.bool_]) -> NDArray:
+    """Per node, the fewest steps to `DONE`, where holding out on a `lasting` label is one."""
     return steps_to(np.arange(len(target)) == DONE, np.hstack([target, np.where(lasting, DONE, DEAD)]))
 
 
@@ -70,7 +72,9 @@ def _classes(target: NDArray, lasting: NDArray[np.bool_], distance: NDArray) -> 
     """Moore's (1956) partition refinement, from the classes of equal distance. `DONE` and `DEAD` keep their numbers."""
     hopeless = distance == UNREACHABLE
     start = np.where(hopeless, DEAD, distance + (distance > 0))
-    classes = np.unique(np.column_stack([start, lasting]), axis=0, return_inverse=True)[1]
+    # In `F G a`, the same traces finish before `a` as after it. But the task is first to reach it, and then to stay.
+    waits = lasting.any(1) & ((target == np.arange(len(target))[:, None]) & ~lasting).any(1)
+    classes = np.unique(np.column_stack([start, lasting, waits]), axis=0, return_inverse=True)[1]
     for _ in range(_MOST_ROUNDS):
         finer = np.unique(np.column_stack([classes, classes[target]]), axis=0, return_inverse=True)[1]
         if finer.max() == classes.max():

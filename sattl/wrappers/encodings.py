@@ -165,6 +165,7 @@ def _fingerprint(machine: Machine) -> bytes:
 
 
 def _effect(machine: Machine, state: int, atom: str) -> Effect:
+    """What a step on which only `atom` holds would do in a state."""
     after, step = machine.preview(state, [atom])
     if step.violation:
         return Effect.VIOLATION

@@ -11,6 +11,12 @@ from sattl.errors import SattlError
 
 
 class Flattening:
+    """Flattens observations of the space `base`. Nested keys are joined by "/", and a plain one is `observation`.
+
+    Attributes:
+        space: the flat `Dict`, with the `added` spaces, whose values the caller fills in.
+    """
+
     def __init__(self, base: spaces.Space, added: dict[str, spaces.Space]) -> None:
         leaves = dict(_leaves(base, ()))
         self._paths = {"/".join(map(str, path)) or "observation": path for path in leaves}
@@ -28,6 +34,7 @@ class Flattening:
 
 
 def _leaves(space: spaces.Space, path: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], spaces.Space]]:
+    """Each part of a space that is no container and no text, with the keys that lead to it."""
     if isinstance(space, spaces.Dict | spaces.Tuple):
         for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
             yield from _leaves(part, (*path, key))

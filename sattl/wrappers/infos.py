@@ -25,7 +25,8 @@ def overlay(infos: dict[str, Any], fresh: dict[str, Any], which: Mask) -> dict[s
     """`infos` with the rows in `which` taken from `fresh`, and blank where it has none."""
     merged: dict[str, Any] = {}
     for key in infos | fresh:
-        old, new = infos.get(key), fresh.get(key)
+        old = infos.get(key)
+        new = fresh.get(key)
         if isinstance(old, dict) or isinstance(new, dict):
             merged[key] = overlay(old or {}, new or {}, which)
         else:

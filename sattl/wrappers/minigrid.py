@@ -46,7 +46,8 @@ minigrid_labeller.vocabulary = _vocabulary  # type: ignore[attr-defined]
 
 
 def _atoms(grid: Any, position: Any, direction: int, carrying: Any) -> set[str]:
-    (x, y), (right, down) = map(int, position), _AHEAD[direction]
+    x, y = map(int, position)
+    right, down = _AHEAD[direction]
     things = [("", grid.get(x, y)), ("facing_", grid.get(x + right, y + down)), ("carrying_", carrying)]
     things += [("open_", cell) for cell in grid.grid if cell is not None and cell.type == "door" and cell.is_open]
     return {

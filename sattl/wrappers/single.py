@@ -16,7 +16,7 @@ from sattl.machines.monitor import Monitor
 from sattl.machines.rewards import Rewards
 from sattl.machines.rules import RuleKeywords, Rules
 from sattl.wrappers.encodings import encoded
-from sattl.wrappers.shared import Wrapping, merged_info, split_options
+from sattl.wrappers.wrapping import Wrapping, merged_info, split_options
 
 _ONLY = np.ones(1, bool)
 

@@ -12,17 +12,17 @@ from numpy.typing import NDArray
 from sattl.episodes.labelling import Labeller, propositions_in
 from sattl.episodes.runner import WorldStep
 from sattl.episodes.scores import Scores, standard_info
-from sattl.episodes.seeds import Mask
+from sattl.episodes.seeds import Mask, Seed
 from sattl.episodes.tasks import CompiledTask, Formulas
 from sattl.errors import SattlError
 from sattl.logic.labels import Label
 from sattl.machines.catalogue import is_specification
 from sattl.machines.rewards import Rewards
 from sattl.machines.rules import RuleKeywords, Rules
+from sattl.wrappers.compatibility import require_partial_resets
 from sattl.wrappers.encodings import encoded
 from sattl.wrappers.infos import overlay, row_of, with_masks
-from sattl.wrappers.neighbours import require_partial_resets
-from sattl.wrappers.shared import Wrapping, merged_info, split_options
+from sattl.wrappers.wrapping import Wrapping, merged_info, split_options
 
 
 class VectorTaskWrapper(VectorWrapper):
@@ -118,6 +118,7 @@ class VectorTaskWrapper(VectorWrapper):
         return observations, scores.rewards, scores.terminated, scores.truncated, infos
 
     def _chosen(self, formulas: Any) -> dict[int, CompiledTask]:
+        """By environment, the task that a reset's option `formula` gives it."""
         if formulas is None:
             return {}
         if is_specification(formulas) or not isinstance(formulas, Sequence):
@@ -126,7 +127,7 @@ class VectorTaskWrapper(VectorWrapper):
             raise SattlError(f"there are {self.num_envs} environments, but {len(formulas)} formulas")
         return {run: self._parts.tasks.admit(formula) for run, formula in enumerate(formulas) if formula is not None}
 
-    def _begin(self, which: Mask, seed: Any = None, chosen: dict[int, CompiledTask] | None = None) -> None:
+    def _begin(self, which: Mask, seed: Seed = None, chosen: dict[int, CompiledTask] | None = None) -> None:
         self._parts.runner.begin(which, seed, chosen)
         if self._parts.records:
             self._parts.records.begin(which)
@@ -173,6 +174,7 @@ class VectorTaskWrapper(VectorWrapper):
         )
 
     def _reset_base(self, which: Mask, observations: Any, infos: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        """Reset the marked base environments, and merge what they report into this step's."""
         flatten = self._parts.flatten
         others = {key: np.asarray(value)[~which] for key, value in flatten(observations).items()}
         observations, fresh = self.env.reset(options={"reset_mask": which.copy()})
@@ -182,14 +184,20 @@ class VectorTaskWrapper(VectorWrapper):
         return observations, overlay(infos, fresh, which)
 
     def _report(self, observations: Any, infos: dict[str, Any], changed: Mask) -> tuple[Any, dict[str, Any]]:
-        """`changed` marks the environments whose task may be in another state than was last shown."""
+        """Add the tasks to what the base reports. `changed` marks those whose state may have changed."""
         parts = self._parts
         for run in np.flatnonzero(changed).tolist():
             monitor = parts.runner.monitors[run]
             for key, value in encoded(parts.encoding, monitor.machine, monitor.state).items():
                 self._shown[key][run] = value
         scores = self._scores
-        verdicts = (column.copy() for column in (self._labels, scores.finished, scores.failed, scores.violations))
-        ours = standard_info(*verdicts, scores.violation, parts.runner.texts())  # type: ignore[call-arg]
+        ours = standard_info(
+            self._labels.copy(),
+            scores.finished.copy(),
+            scores.failed.copy(),
+            scores.violations.copy(),
+            scores.violation,
+            parts.runner.texts(),
+        )
         shown = {key: value.copy() for key, value in self._shown.items()}
         return parts.flatten(observations) | shown, merged_info(infos, with_masks(ours, np.ones(self.num_envs, bool)))

@@ -3,17 +3,15 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from gymnasium.vector import AutoresetMode
 
 import sattl
 from sattl_envs import Composite, Generated
-from sattl_envs.planner import best_plan, shortest_plan
-from sattl_envs.scenario import build_simulator
-from sattl_envs.tasks.instruction import read_roles
+from sattl_envs.planning.planner import best_plan, shortest_plan
 from sattl_envs.worlds import WORLDS
-from tests.support.maps import Map
+from sattl_envs.worlds.grid.tasks.instruction import read_roles
+from tests.support.maps import GRIDS, Map, open_grid
 
-worlds = pytest.mark.parametrize("world", WORLDS)
+worlds = pytest.mark.parametrize("world", GRIDS)
 LTLF = [
     "F {a} & F {b} & G !({c} | {d} | {e})",
     "F {a} & G({b} -> F {c})",
@@ -50,18 +48,18 @@ def test_every_map_is_solved_and_pays_as_a_monitor_does(world, template, shortes
 @worlds
 def test_a_violation_of_ltlf_ends_the_episode(world):
     rewards = sattl.Rewards(failure=-3)
-    simulator = build_simulator(world, 40, size=7, formula=formula_of(world, LTLF[0]), rewards=rewards)
-    simulator.reset(0)
-    monitors = [sattl.Monitor(simulator.snapshot(0).formula, rewards=rewards) for _ in range(40)]
+    batch = open_grid(world, 40, size=7, formula=formula_of(world, LTLF[0]), rewards=rewards)
+    batch.reset(0)
+    monitors = [sattl.Monitor(batch.snapshot(0).formula, rewards=rewards) for _ in range(40)]
     for actions in np.random.default_rng(0).integers(3, size=(40, 40)):
         playing, step = (
-            np.flatnonzero(simulator.episodes["ended"] == 0),
-            simulator.step(actions, AutoresetMode.DISABLED),
+            np.flatnonzero(~batch.ended),
+            batch.step(actions),
         )
         for env in playing:
-            paid = monitors[env].step([simulator.world.objects[step.objects[env]]] if step.objects[env] >= 0 else [])
+            paid = monitors[env].step(batch.labels[step.labels[env]])
             assert (paid.reward, paid.finished, paid.finished or paid.failed, paid.violation) == tuple(
-                column[env] for column in (step.rewards, step.finished, step.terminated, step.violations)
+                column[env] for column in (step.rewards, step.finished, step.terminated, step.violation)
             )
     assert sum(monitor.failed for monitor in monitors) > 10
 
@@ -69,16 +67,16 @@ def test_a_violation_of_ltlf_ends_the_episode(world):
 @worlds
 def test_the_shortest_plan_takes_the_short_branch_where_the_best_one_is_paid_for_the_long(world):
     a, b, c = WORLDS[world].objects[:3]
-    simulator = build_simulator(world, 12, size=7, formula=f"F {a} || (F {b} ; F {c})")
-    simulator.reset(0)
+    batch = open_grid(world, 12, size=7, formula=f"F {a} || (F {b} ; F {c})")
+    batch.reset(0)
     saved = 0
-    for snapshot in map(simulator.snapshot, range(12)):
-        found, plan = Map(snapshot), shortest_plan(snapshot)
+    for snapshot in map(batch.snapshot, range(12)):
+        found, plan = Map(snapshot), shortest_plan(snapshot.product())
         layer = [(found.start, sattl.Monitor(found.formula))]
         for _ in plan.actions[1:]:
             layer = {(p, m.state): (p, m) for node in layer for p, m, _ in found.successors(*node)}.values()
             assert not any(monitor.finished for _, monitor in layer)
-        saved += len(best_plan(snapshot).actions) - len(plan.actions)
+        saved += len(best_plan(snapshot.product()).actions) - len(plan.actions)
     assert saved > 0
 
 
@@ -112,15 +110,16 @@ def test_no_option_is_left_out_of_an_instruction_silently(formula):
 @worlds
 @pytest.mark.parametrize("formula", [None, Composite(depth=2)], ids=str)
 def test_an_instruction_read_back_has_the_roles_of_the_first_route(world, formula):
-    simulator = build_simulator(world, 200, formula=formula)
-    roles = read_roles(simulator.world, simulator.reset(0)[:, :15])
-    assert np.array_equal(roles, [routes.tasks[0, 0] for routes in simulator.routes(np.arange(200), 1)])
+    batch = open_grid(world, 200, formula=formula)
+    batch.reset(0)
+    roles = read_roles(batch.world, batch.observe()[:, :15])
+    assert np.array_equal(roles, [routes.tasks[0, 0] for routes in batch.routes(np.arange(200), 1)])
 
 
 def test_generated_formulas_keep_minigrids_test_objects_out_of_training():
-    world, simulator = WORLDS["minigrid"], build_simulator("minigrid", 300, formula=Generated(count=20))
-    simulator.reset(0)
-    named = {atom for env in range(300) for atom in simulator.snapshot(env).formula.atoms}
+    world, batch = WORLDS["minigrid"], open_grid("minigrid", 300, formula=Generated(count=20))
+    batch.reset(0)
+    named = {atom for env in range(300) for atom in batch.snapshot(env).formula.atoms}
     assert len(named) == 20 and named.isdisjoint(name for family in (0, 3) for name in world.pool("test", family))
 
 

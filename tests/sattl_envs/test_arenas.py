@@ -11,18 +11,18 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from PIL import Image
 
 import sattl
-from sattl_envs import Generated
-from sattl_envs.arenas import ARENAS
-from sattl_envs.arenas.simulator import ArenaSimulator
+from sattl_envs import Composite, Generated
+from sattl_envs.worlds import WORLDS
 from tests.support.arenas import REFERENCES, FlatWorld
 
+ARENAS = {name: WORLDS[name] for name in REFERENCES}
 arenas = pytest.mark.parametrize("name", ARENAS)
 FORMULAS = {"letters": "F a & F b & G !c", "flatworld": "F blue & G !green", "zones": "F red & G !green"}
 
 
 def reference_for(env):
-    game = env.unwrapped._game
-    return REFERENCES[game.arena.name](game.arena.scene(game.simulator.states[0]))
+    moment = env.unwrapped._batch.snapshot(0).moment()
+    return REFERENCES[moment.world](moment.scene)
 
 
 def roaming(space, rng):
@@ -46,7 +46,7 @@ def test_it_matches_its_reference_step_for_step(name):
     for seed in range(25):
         observation, info = env.reset(seed=seed)
         reference = reference_for(env)
-        assert reference.is_a_start() and info == {"propositions": set()}
+        assert reference.is_a_start() and info["propositions"] == set()
         for time in range(1, 2000):
             found, expected = (flatten(env.observation_space, one) for one in (observation, reference.observe()))
             assert np.allclose(found, expected, atol=1e-4)
@@ -69,7 +69,7 @@ def test_flatworlds_labels_are_those_of_its_circles():
 
 
 def test_letters_and_starts_are_spread_evenly():
-    simulator = ArenaSimulator(ARENAS["letters"], 20_000)
+    simulator = ARENAS["letters"].simulate(20_000)
     simulator.reset(0, np.ones(20_000, bool))
     assert np.bincount(simulator.states[:, -1]) / 20_000 == pytest.approx([1 / 49] * 49, abs=0.004)
     assert (simulator.states[:, :-1] == 5).mean(0) == pytest.approx([2 / 49] * 49, abs=0.006)
@@ -83,11 +83,8 @@ def test_the_vector_environment_matches_single_ones(name, mode, tasked):
     native = gym.make_vec(ARENAS[name].env_id, 3, autoreset_mode=mode, **arguments)
     plain = SyncVectorEnv([lambda: gym.make(ARENAS[name].env_id, **arguments)] * 3, autoreset_mode=mode)
 
-    def without_text(info):
-        return {k: without_text(v) if isinstance(v, dict) else v for k, v in info.items() if "task" not in k}
-
     def same(ours, theirs):
-        assert data_equivalence(ours, (*theirs[:-1], without_text(theirs[-1])), exact=True)
+        assert data_equivalence(ours, theirs, exact=True)
 
     same(native.reset(seed=[3, 1, 4]), plain.reset(seed=[3, 1, 4]))
     native.action_space.seed(0)
@@ -135,7 +132,7 @@ def test_no_way_is_shorter_than_the_plan(text):
                 after, step = machine.step(state, walker.step(action)[0])
                 layer.add((walker.row, walker.column, after))
                 fewest = fewest or (time if step.finished else None)
-        assert (plan.finished, len(plan.actions)) == (fewest is not None, fewest or 0)
+        assert (plan.finished, len(plan.actions)) == (fewest is not None, fewest or 75)
         assert sum(env.step(action)[1] for action in plan.actions) == plan.total_reward == plan.finished
 
 
@@ -156,6 +153,7 @@ def test_a_copy_goes_on_alike(name, clone):
         ("zones", {}, [0.0, np.nan], "no NaN"),
         ("zones", {}, 1, "thrust, turn"),
         ("zones", {"formula": "F rde"}, None, "Did you mean 'red'"),
+        ("zones", {"formula": Composite()}, None, "is for minecraft and minigrid"),
         ("zones", {"rewards": sattl.Rewards()}, None, "need a formula"),
         ("flatworld", {"formula": "F red & blue"}, None, r"the labels are \{\} \{red\}"),
     ],

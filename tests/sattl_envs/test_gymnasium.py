@@ -13,14 +13,10 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 import sattl
 from sattl_envs import Composite
 from sattl_envs.worlds import WORLDS
+from tests.support.machines import reward_machine
 
 IDS = ["sattl/Minecraft-v0", "sattl/MiniGrid-v0"]
 ids = pytest.mark.parametrize("env_id", IDS)
-
-
-def without_text(info):
-    """The vector environment has a method for the instruction, in place of an info entry."""
-    return {k: without_text(v) if isinstance(v, dict) else v for k, v in info.items() if "instruction" not in k}
 
 
 @ids
@@ -41,7 +37,7 @@ def test_the_vector_environment_matches_single_ones(env_id, mode, arguments):
     assert (native.metadata["autoreset_mode"], native.observation_space) == (mode, plain.observation_space)
 
     def same(ours, theirs):
-        assert data_equivalence(ours, (*theirs[:-1], without_text(theirs[-1])), exact=True)
+        assert data_equivalence(ours, theirs, exact=True)
 
     same(native.reset(seed=[3, 1, 4, 15, 9]), plain.reset(seed=[3, 1, 4, 15, 9]))
     endings = 0
@@ -92,7 +88,7 @@ def test_neighbouring_seeds_share_no_stream(env_id):
     envs, seen = gym.make_vec(env_id, 20, size=14), set()
     for seed in (0, 1):
         envs.reset(seed=seed)
-        seen |= {grid.tobytes() for grid in envs._simulator.grids}
+        seen |= {grid.tobytes() for grid in envs._batch.grids}
     assert len(seen) == 40
 
 
@@ -106,7 +102,7 @@ def test_minecraft_shows_its_instruction_above_a_centred_view():
         [tile("sword"), 0, 0, 0, 0],
     ]
     assert info["instruction"] == "(+soil | +mud) U (+axe | +sword)"
-    snapshot = env.unwrapped._simulator.snapshot(0)
+    snapshot = env.unwrapped._batch.snapshot(0)
     row, column = snapshot.position
     view = np.pad(snapshot.grid, 2)[row : row + 5, column : column + 5]
     view[2, 2] = 2
@@ -127,7 +123,7 @@ def test_minigrid_spells_its_instruction():
 )
 def test_the_horizon_is_the_end(env_id, size, horizon):
     name = gym.make(env_id).unwrapped.objects[0]
-    for formula, ending in ((f"F {name}", (False, True)), ("F end", (True, False))):
+    for formula, ending in ((f"F {name}", (False, True)), ("F end", (True, True))):
         env = gym.make(env_id, size=size, formula=formula)
         env.reset(seed=2)
         assert [env.step(0)[2:4] for _ in range(horizon)] == [(False, False)] * (horizon - 1) + [ending]
@@ -152,6 +148,9 @@ def test_the_horizon_is_the_end(env_id, size, horizon):
         ({"formula": "G -lava ; F axe"}, "cannot be placed"),
         ({"formula": " ; ".join(f"F {name}" for name in WORLDS["minecraft"].objects[:12]), "size": 5}, "larger size"),
         ({"rewards": (1, 0, -1)}, "Rewards"),
+        ({"formula": sattl.parse_ltlf("F axe"), "finish": "end"}, "Leave out finish"),
+        ({"formula": reward_machine("0\n[1]\n(0,1,'axe',1)\n(0,0,'!axe',0)")}, "take no reward machine"),
+        ({"sise": 7}, "Did you mean 'size'"),
     ],
 )
 def test_wrong_arguments_are_refused_at_construction(arguments, cause):

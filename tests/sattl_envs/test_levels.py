@@ -11,16 +11,14 @@ from gymnasium.utils.env_checker import data_equivalence
 
 import sattl
 from sattl_envs import Composite, Control, Generated, load_level, parse_level
-from sattl_envs.arenas import ARENAS
-from sattl_envs.engine.geometry import view_offsets
-from sattl_envs.levels.grids import load_levels
 from sattl_envs.levels.level import Pose
-from sattl_envs.planner import shortest_plan
-from sattl_envs.scenario import build_simulator
+from sattl_envs.planning.planner import is_solvable, shortest_plan
 from sattl_envs.worlds import WORLDS
+from sattl_envs.worlds.grid.engine.geometry import view_offsets
+from tests.support.maps import GRIDS, open_grid
 
 FIXTURE = Path(__file__).parents[1] / "data/minigrid-v1.level"
-IDS = {name: world.env_id for name, world in (WORLDS | ARENAS).items()}
+IDS = {name: world.env_id for name, world in WORLDS.items()}
 WALLED = """\
 sattl level 1
 world: minecraft
@@ -97,7 +95,7 @@ def test_a_version_1_level_opens():
 
 
 def test_a_level_can_hold_every_object():
-    for world in WORLDS.values():
+    for world in GRIDS.values():
         names = iter(world.objects)
         cells = [["#" if {r, c} & {0, 11} else next(names, ".") for c in range(12)] for r in range(12)]
         level = replace(parse_level(WALLED), world=world.name, cells=tuple(map(tuple, cells)), formula=None)
@@ -190,7 +188,7 @@ def test_the_planner_goes_round_inner_walls(cli, tmp_path):
     assert "the level is for minigrid" in cli("run", "random", "F a", "--world", "letters", "--level", FIXTURE).stderr
 
 
-@pytest.mark.parametrize("world", WORLDS)
+@pytest.mark.parametrize("world", GRIDS)
 @pytest.mark.parametrize("text", ["!{0} U {1}", "F({1} & X[!] {0})", "G !{0}", "G !{0} & F G {1}", "G {1}"])
 def test_the_engine_and_the_planner_agree_on_what_can_be_solved(world, text):
     rng, (hazard, goal) = Random(0), WORLDS[world].objects[:2]
@@ -203,18 +201,22 @@ def test_the_engine_and_the_planner_agree_on_what_can_be_solved(world, text):
         ]
         cells[2][2] = rng.choice([hazard, goal, "."])
         levels.append(replace(blank, cells=tuple(map(tuple, cells)), start=Pose(2, 2, 0)))
-    simulator = build_simulator(world, len(levels))
-    load_levels(simulator, np.arange(len(levels)), levels)
-    plans = [shortest_plan(simulator.snapshot(env)) for env in range(len(levels))]
-    assert simulator.solvable().tolist() == [plan.finished and not plan.violations for plan in plans]
-    assert 0 < simulator.solvable().sum() < len(levels)
+    batch = WORLDS[world].open_levels(levels)
+    plans = [shortest_plan(batch.snapshot(env).product()) for env in range(len(levels))]
+    solvable = [is_solvable(batch.snapshot(env).product()) for env in range(len(levels))]
+    assert solvable == [plan.finished and not plan.violations for plan in plans]
+    assert 0 < sum(solvable) < len(levels)
+    for time in range(max(len(plan.actions) for plan in plans)):
+        step = batch.step([plan.actions[time] if time < len(plan.actions) else 0 for plan in plans])
+    assert step.clean.tolist() == solvable
 
 
-@pytest.mark.parametrize("world", WORLDS)
+@pytest.mark.parametrize("world", GRIDS)
 def test_the_view_is_where_the_pictures_say(world):
-    simulator = build_simulator(world, 30, size=12)
-    for env, row in enumerate(simulator.reset(0)):
-        snapshot = simulator.snapshot(env)
+    batch = open_grid(world, 30, size=12)
+    batch.reset(0)
+    for env, row in enumerate(batch.observe()):
+        snapshot = batch.snapshot(env)
         rows, columns = view_offsets(snapshot.world.turns)[:, snapshot.heading] + np.array(snapshot.position)[:, None]
         around = np.pad(snapshot.grid, 4, constant_values=snapshot.world.beyond)[rows + 4, columns + 4]
         assert (around != row[15:]).sum() == 1  # the agent hides its own cell

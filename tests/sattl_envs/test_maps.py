@@ -2,19 +2,16 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from gymnasium.vector import AutoresetMode
 
 import sattl
 from sattl_envs import Composite, Control
-from sattl_envs.dice import Dice
-from sattl_envs.engine.board import Family
-from sattl_envs.planner import best_plan
-from sattl_envs.players import Planner, play_out
-from sattl_envs.scenario import build_simulator
+from sattl_envs.planning.planner import best_plan
+from sattl_envs.players import ActionRng, Planner, play_out
 from sattl_envs.worlds import WORLDS
-from tests.support.maps import Map
+from sattl_envs.worlds.grid.engine.board import Family
+from tests.support.maps import GRIDS, Map, open_grid
 
-worlds = pytest.mark.parametrize("world", WORLDS)
+worlds = pytest.mark.parametrize("world", GRIDS)
 COMPOSITES = [
     "-{a} U {b} ; ({c} U {d} || F {e})",
     "{a} U {b} ; {c} U {d} ; -{d} U {e}",
@@ -25,9 +22,13 @@ COMPOSITES = [
 
 
 def snapshots(world, count, **arguments):
-    simulator = build_simulator(world, count, **arguments)
-    simulator.reset(0)
-    return [simulator.snapshot(env) for env in range(count)]
+    batch = open_grid(world, count, **arguments)
+    batch.reset(0)
+    return [batch.snapshot(env) for env in range(count)]
+
+
+def family_shares(batch):
+    return [np.mean(batch.families() == name) for name in ("reach", "escape", "follow", "avoid", "composite")]
 
 
 def with_objects(world, template):
@@ -53,10 +54,10 @@ def test_composite_maps_are_fair_from_every_entry(world, formula):
 @pytest.mark.parametrize("formula", [None, Composite(depth=3), "F {a} ; G -{b}", "G {a}"], ids=str)
 def test_the_planners_route_earns_what_it_claims(world, formula):
     formula = with_objects(world, formula) if isinstance(formula, str) else formula
-    simulator = build_simulator(world, 40, size=7, formula=formula)
-    simulator.reset(1)
-    plans = [best_plan(simulator.snapshot(env)) for env in range(40)]
-    steps = [step for _, step in play_out(Planner(), simulator, Dice(0))]
+    batch = open_grid(world, 40, size=7, formula=formula)
+    batch.reset(1)
+    plans = [best_plan(batch.snapshot(env).product()) for env in range(40)]
+    steps = [turn.step for turn in play_out(Planner(), batch, ActionRng(range(40)))]
     assert sum(step.rewards for step in steps) == pytest.approx([plan.total_reward for plan in plans])
     assert steps[-1].violations.tolist() == [plan.violations for plan in plans]
     assert all(plan.finished for plan in plans)
@@ -71,18 +72,18 @@ def test_brute_force_finds_nothing_better(world, rewards, formula):
     formula = formula and with_objects(world, formula)
     for horizon, snapshot in enumerate(snapshots(world, 10, size=6, formula=formula, rewards=rewards), 1):
         snapshot.episode["horizon"] = horizon
-        assert best_plan(snapshot).total_reward == pytest.approx(Map(snapshot).best_return(horizon, rewards))
+        assert best_plan(snapshot.product()).total_reward == pytest.approx(Map(snapshot).best_return(horizon, rewards))
 
 
 @worlds
 @pytest.mark.parametrize("formula", [None, Composite(depth=2, branching=2)], ids=str)
 def test_the_engine_moves_and_pays_as_the_model_and_the_monitor_do(world, formula):
-    simulator, rng = build_simulator(world, 30, size=7, formula=formula), np.random.default_rng(0)
-    simulator.reset(2)
-    maps = [Map(simulator.snapshot(env)) for env in range(30)]
+    batch, rng = open_grid(world, 30, size=7, formula=formula), np.random.default_rng(0)
+    batch.reset(2)
+    maps = [Map(batch.snapshot(env)) for env in range(30)]
     poses, monitors = [found.start for found in maps], [sattl.Monitor(found.formula) for found in maps]
-    for actions in rng.integers(len(simulator.world.actions), size=(60, 30)):
-        step = simulator.step(actions, AutoresetMode.DISABLED)
+    for actions in rng.integers(len(batch.world.actions), size=(60, 30)):
+        step = batch.step(actions)
         for env, (found, monitor) in enumerate(zip(maps, monitors, strict=True)):
             if not monitor.finished:
                 poses[env] = found.move(poses[env], actions[env])
@@ -91,13 +92,13 @@ def test_the_engine_moves_and_pays_as_the_model_and_the_monitor_do(world, formul
 
 @worlds
 def test_families_and_sizes_have_their_shares(world):
-    simulator = build_simulator(world, 20_000)
-    simulator.reset(0)
-    assert np.bincount(simulator.families()) / 20_000 == pytest.approx([0.2, 0.1, 0.35, 0.35], abs=0.012)
-    assert np.bincount(simulator.episodes["size"])[7:] / 20_000 == pytest.approx([0.5, 0.1, 0.1, 0.3], abs=0.012)
-    simulator.weigh_sizes({9: 1})
-    simulator.reset()
-    assert set(simulator.episodes["size"]) == {9}
+    batch = open_grid(world, 20_000)
+    batch.reset(0)
+    assert family_shares(batch)[:4] == pytest.approx([0.2, 0.1, 0.35, 0.35], abs=0.012)
+    assert np.bincount(batch.episodes["size"])[7:] / 20_000 == pytest.approx([0.5, 0.1, 0.1, 0.3], abs=0.012)
+    batch.weigh_sizes({9: 1})
+    batch.reset()
+    assert set(batch.episodes["size"]) == {9}
 
 
 def test_minigrid_maps_have_their_counts():
@@ -153,7 +154,7 @@ def test_a_control_changes_only_what_is_shown(world):
         snapshots(world, 1, formula=Control(shown))[0] for shown in ("true", "occluded", "deceptive")
     )
     hazard, goal = true.formula.atoms
-    assert [s.instruction for s in (true, occluded, deceptive)] == [
+    assert [str(s.moment().progress.task) for s in (true, occluded, deceptive)] == [
         f"{c} U +{goal}" for c in (f"-{hazard}", "true", f"+{hazard}")
     ]
     assert true.formula == occluded.formula == deceptive.formula
@@ -161,10 +162,9 @@ def test_a_control_changes_only_what_is_shown(world):
 
 
 def test_a_share_of_composite_episodes_can_be_atomic():
-    simulator = build_simulator("minecraft", 4000, formula=Composite(depth=2, atomic=0.6))
-    simulator.reset(0)
-    shares = np.bincount(simulator.families()) / 4000
-    assert shares.tolist() == pytest.approx([0.12, 0.06, 0.21, 0.21, 0.4], abs=0.025)
+    batch = open_grid("minecraft", 4000, formula=Composite(depth=2, atomic=0.6))
+    batch.reset(0)
+    assert family_shares(batch) == pytest.approx([0.12, 0.06, 0.21, 0.21, 0.4], abs=0.025)
     for wrong in (1, -0.1, "half", float("nan")):
         with pytest.raises(sattl.SattlError, match="atomic must be"):
             Composite(atomic=wrong)

@@ -60,7 +60,7 @@ def test_step_by_step_and_pixel_by_pixel(arguments):
     env, rng = gym.make("sattl/MiniGrid-v0", observation="pixels", **arguments), np.random.default_rng(0)
     for seed in range(12):
         observation, _ = env.reset(seed=seed)
-        twin, monitor = Twin(env.unwrapped._simulator.snapshot(0)), sattl.Monitor(env.unwrapped.formula)
+        twin, monitor = Twin(env.unwrapped._batch.snapshot(0)), sattl.Monitor(env.unwrapped.formula)
         twin.reset()
         for action in rng.choice(3, 50, p=[0.2, 0.2, 0.6]):
             assert (observation["image"] == twin.get_pov_render(8)).all()

@@ -84,8 +84,6 @@ def test_each_minecraft_object_has_an_icon_of_its_own():
     assert len({world.icon(name).tobytes() for name in world.objects}) == len(world.objects) == 55
 
 
-def test_run_says_why_a_trace_with_violations_satisfies_its_formula(cli, tmp_path):
+def test_run_gives_the_default_verdict_on_a_trace_with_violations(cli):
     result = cli("run", "random", "F axe ; -lava U +sword", "--size", 7, "--seed", 1)
-    assert re.search(r"with [1-9]\d* violations?; .* satisfies the formula", result.stdout)
-    assert "a violation breaks the task under way" in result.stderr and "next-step" in result.stderr
-    assert not cli("run", "planner", "F axe ; -lava U +sword", "--size", 7).stderr
+    assert re.search(r"Finished in .* with [1-9]\d* violations?; .* does not satisfy the formula", result.stdout)

@@ -3,8 +3,15 @@
 import copy
 
 import sattl
+from sattl.machines.rules import Rules
+from sattl_envs.worlds import WORLDS
 
+GRIDS = {name: WORLDS[name] for name in ("minecraft", "minigrid")}
 DIRECTIONS = [(-1, 0), (0, 1), (1, 0), (0, -1)]
+
+
+def open_grid(world, count, formula=None, rewards=None, **options):
+    return GRIDS[world].open(count, formula, Rules(rewards=rewards), **options)
 
 
 class Map:

@@ -6,9 +6,15 @@ from itertools import chain, combinations, product
 from sattl.logic import ltlf, syntax
 
 
-def holds(formula, trace, i):
-    """LTLf, and so conditions too, at step i."""
-    at = lambda child, j: holds(formula.children[child], trace, j)  # noqa: E731
+def holds(formula, trace, i, past_the_end=None):
+    """LTLf, and so conditions too, at step i.
+
+    Unless it is None, `past_the_end` is the value of every next at the last step, weak or strong. Under a negation it
+    is the opposite. So with False, the trace's end discharges nothing.
+    """
+    opposite = None if past_the_end is None else not past_the_end
+    at = lambda child, j: holds(formula.children[child], trace, j, past_the_end)  # noqa: E731
+    fails = lambda child: not holds(formula.children[child], trace, i, opposite)  # noqa: E731
     rest = range(i, len(trace))
     match type(formula):
         case ltlf.Atom:
@@ -16,19 +22,19 @@ def holds(formula, trace, i):
         case ltlf.Constant:
             return {"true": True, "false": False, "end": i == len(trace) - 1}[formula.name]
         case ltlf.Not:
-            return not at(0, i)
+            return fails(0)
         case ltlf.And:
-            return all(holds(child, trace, i) for child in formula.children)
+            return all(holds(child, trace, i, past_the_end) for child in formula.children)
         case ltlf.Or:
-            return any(holds(child, trace, i) for child in formula.children)
+            return any(holds(child, trace, i, past_the_end) for child in formula.children)
         case ltlf.Implies:
-            return not at(0, i) or at(1, i)
+            return fails(0) or at(1, i)
         case ltlf.Iff:
-            return at(0, i) == at(1, i)
+            return (at(0, i) and at(1, i)) or (fails(0) and fails(1))
         case ltlf.Next:
-            return i + 1 < len(trace) and at(0, i + 1)
+            return at(0, i + 1) if i + 1 < len(trace) else past_the_end is True
         case ltlf.WeakNext:
-            return i + 1 == len(trace) or at(0, i + 1)
+            return at(0, i + 1) if i + 1 < len(trace) else past_the_end is not False
         case ltlf.Eventually:
             return any(at(0, j) for j in rest)
         case ltlf.Always:
@@ -127,28 +133,49 @@ def all_traces(atoms, longest):
 
 
 def ltlf_run(formula, trace, finish, labels, terminated, horizon):
-    """(reward, finished, failed) per step, from the definitions. Continuations have up to `horizon` steps."""
+    """(reward, finished, failed) per step, under `first` or `end`. Continuations have up to `horizon` steps."""
     over = None
     for length in range(1, len(trace) + 1):
-        so_far, last = list(trace[:length]), length == len(trace)
         if over:
             yield 0.0, *over
             continue
-        satisfied = holds(formula, so_far, 0)
-        verdicts = {
-            holds(formula, so_far + list(rest), 0)
-            for size in range(horizon + 1)
-            for rest in product(labels, repeat=size)
-        }
+        so_far = list(trace[:length])
+        last = length == len(trace)
+        futures = [so_far + list(rest) for size in range(horizon + 1) for rest in product(labels, repeat=size)]
+        is_lost = not any(holds(formula, future, 0) for future in futures)
         if finish == "first":
-            finished, failed = satisfied, True not in verdicts or (last and terminated and not satisfied)
+            finished = holds(formula, so_far, 0)
+            failed = not finished and (is_lost or (last and terminated))
+        elif last:
+            finished = holds(formula, so_far, 0, False if terminated else None)
+            failed = not finished
         else:
-            finished, failed = (
-                satisfied and (last or False not in verdicts),
-                not satisfied and (last or True not in verdicts),
-            )
+            finished = all(holds(formula, future, 0, False) for future in futures)
+            failed = is_lost
         over = (finished, failed) if finished or failed else None
         yield float(finished - failed), finished, failed
+
+
+def route_run(route, trace, terminated):
+    """What each step does to a route, which is a list of (goal labels, forbidden labels). The last step ends it."""
+    tasks = list(route)
+    for length, label in enumerate(trace, 1):
+        last = length == len(trace)
+        goals, forbidden = tasks[0]
+        if label in goals:
+            tasks.pop(0)
+        if label in forbidden:
+            yield "violation"
+        elif not tasks:
+            yield "finish"
+        elif last and terminated:
+            yield "death"
+        elif last and not goals:
+            yield "held out"
+        else:
+            yield "subgoal" if label in goals else "step"
+            continue
+        return
 
 
 def reward_machine_run(machine, trace):

@@ -102,7 +102,7 @@ def run(
 def _play(
     player: Player, world: World, formula: Formula | Ltlf, level: Level | None, seed: int, options: dict[str, Any]
 ) -> Recorder:
-    """Without a level, the seed chooses the map too."""
+    """Play one episode to its end. Without a level, the seed chooses the map as well as the actions."""
     if level:
         batch = world.open_levels([replace(level, formula=formula)])
     else:
@@ -115,6 +115,7 @@ def _play(
 
 
 def _summarise(world: World, formula: Formula | Ltlf, recorder: Recorder) -> dict[str, Any]:
+    """The episode as `--json` prints it."""
     steps = [
         {
             "task": str(before.progress and before.progress.task),
@@ -151,6 +152,7 @@ def _draw(history: Sequence[Moment], gif: Path | None, picture: Path | None, fps
 
 
 def _narrate(result: dict[str, Any], ending: str) -> None:
+    """Print a line for each completed task and each violation, and then the verdict."""
     violations = 0
     for number, step in enumerate(result["steps"], 1):
         violations += step["violation"]

@@ -12,14 +12,18 @@ from sattl.logic.ltlf import Ltlf
 from sattl.logic.syntax import Formula
 
 FORMAT = VERSIONS[LEVEL]
-FLOOR, WALL = ".", "#"  # as cells, and as their symbols
-AGENT, ARROWS = "@", "^>v<"  # for one that does not turn, and by heading for one that does
+FLOOR = "."  # this and the next stand for themselves, in `cells` as in the text
+WALL = "#"
+AGENT = "@"  # one that does not turn
+ARROWS = "^>v<"  # one that does, by its heading
 _SYMBOLS = (ascii_letters + digits).replace("v", "") + "".join(map(chr, range(0x3B1, 0x3CA))) + "ΓΔΘΛΞΠΣΦΨΩ"
 
 Cells = tuple[tuple[str, ...], ...]
 
 
 class Pose(NamedTuple):
+    """Where an agent stands in a grid, counted from the top left, and which way it faces if it can turn."""
+
     row: int
     column: int
     heading: int | None = None  # 0 is north, and so on clockwise
@@ -87,6 +91,7 @@ class Level:
         return "\n".join([*lines, *self._drawing()]).rstrip() + "\n"
 
     def _drawing(self) -> list[str]:
+        """The lines of the map and of its legend. An object's symbol is the first letter of its name that is free."""
         if self.start is None:
             return []
         symbols = {FLOOR: FLOOR, WALL: WALL}

@@ -2,13 +2,15 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple, NoReturn
 
 from sattl.errors import ParseError, suggestion
 from sattl.formats.migrations import spell_out_slips
+from sattl.logic.ltlf import Ltlf
 from sattl.logic.ltlf_parser import parse_ltlf
 from sattl.logic.parser import parse
+from sattl.logic.syntax import Formula
 from sattl_envs.levels.level import AGENT, ARROWS, FLOOR, FORMAT, WALL, Level, Pose, Terrain
 
 _KEYS = ("world", "formula", "ltlf", "seed", "actions", "under")
@@ -37,6 +39,8 @@ def read_level(text: str, path: str, terrains: Mapping[str, Callable[[], Terrain
 
 
 class _Reader:
+    """Sorts a level's lines into fields, rows of the map and the legend, and then checks each against the world."""
+
     def __init__(self, text: str, path: str) -> None:
         self._text = text
         self._path = path
@@ -53,7 +57,8 @@ class _Reader:
         for key, _ in self._fields:
             self._require_known("key", key, [*_KEYS, *terrain.places])
         content = self._places(terrain) if terrain.places else self._grid(terrain)
-        seed, actions = self._one("seed"), self._one("actions")
+        seed = self._one("seed")
+        actions = self._one("actions")
         if seed and not (re.fullmatch("[0-9]{1,20}", seed.text) and int(seed.text) < 2**64):
             self._fail(seed.at, "a seed is a whole number, from 0 to 2^64 - 1")
         if actions:
@@ -81,8 +86,9 @@ class _Reader:
             else:
                 self._rows.append([_Text(cell[0], line.start() + cell.start()) for cell in re.finditer(r"\S", line[0])])
 
-    def _formula(self) -> Any:
-        sattl, ltlf = self._one("formula"), self._one("ltlf")
+    def _formula(self) -> Formula | Ltlf | None:
+        sattl = self._one("formula")
+        ltlf = self._one("ltlf")
         if sattl and ltlf:
             self._fail(ltlf.at, "give formula or ltlf, not both")
         if not (given := sattl or ltlf):
@@ -94,14 +100,17 @@ class _Reader:
 
     def _grid(self, terrain: Terrain) -> dict[str, Any]:
         self._require_rectangle(terrain)
-        agents, names = ARROWS if terrain.turns else AGENT, self._names(terrain)
-        starts, cells = list[Pose](), []
+        agents = ARROWS if terrain.turns else AGENT
+        names = self._names(terrain)
+        starts: list[Pose] = []
+        cells = []
         for row, line in enumerate(self._rows):
             cells.append([names.get(cell.text, FLOOR) for cell in line])
             for column, (symbol, at) in enumerate(line):
                 on_border = row in (0, len(self._rows) - 1) or column in (0, len(line) - 1)
                 if symbol not in names and symbol not in agents:
-                    known = f"The agent is {' or '.join(agents)}" + ", and there are no walls" * (not terrain.walled)
+                    walls = "" if terrain.walled else ", and there are no walls"
+                    known = f"The agent is {' or '.join(agents)}{walls}"
                     self._fail(at, f"{symbol!r} is not in the legend. {known}. For an object, add: {symbol} = NAME")
                 if terrain.walled and on_border and symbol != WALL:
                     self._fail(at, f"the map must have a wall all round. Put {WALL} here.")
@@ -119,7 +128,8 @@ class _Reader:
     def _require_rectangle(self, terrain: Terrain) -> None:
         if not self._rows:
             self._fail(len(self._text.rstrip()), "the level has no map. Draw one below its other lines.")
-        widths, sides = list(map(len, self._rows)), terrain.sides
+        widths = list(map(len, self._rows))
+        sides = terrain.sides
         width = max(widths, key=widths.count)
         for line in self._rows:
             if len(line) != width:
@@ -130,14 +140,16 @@ class _Reader:
             self._fail(self._rows[0][0].at, f"the map is {width} by {len(widths)}, but its sides must be {allowed}")
 
     def _names(self, terrain: Terrain) -> dict[str, str]:
-        """By symbol. An object whose name is one letter needs no line in the legend."""
+        """What each symbol stands for. An object whose name is one letter needs no line in the legend."""
         names: dict[str, str] = {}
+        reserved = FLOOR + WALL + AGENT + (ARROWS if terrain.turns else "")
         for symbol, name in self._legend:
-            if symbol.text in names or symbol.text in FLOOR + WALL + AGENT + ARROWS * terrain.turns:
+            if symbol.text in names or symbol.text in reserved:
                 self._fail(symbol.at, f"{symbol.text!r} already has a meaning. Choose another symbol.")
             self._require_known("object", name, terrain.objects)
             names[symbol.text] = name.text
-        return {name: name for name in (FLOOR, *WALL * terrain.walled, *terrain.objects)} | names
+        plain = (FLOOR, WALL) if terrain.walled else (FLOOR,)
+        return {name: name for name in (*plain, *terrain.objects)} | names
 
     def _places(self, terrain: Terrain) -> dict[str, Any]:
         for stray in [line[0] for line in self._rows] + [symbol for symbol, _ in self._legend] + self._all("under"):
@@ -167,12 +179,12 @@ class _Reader:
         return [value for name, value in self._fields if name.text == key]
 
     def _one(self, key: str) -> _Text | None:
-        first, *others = self._all(key) or [None]  # type: ignore[list-item]
-        if others:
-            self._fail(others[0].at, f"{key} is given twice. Remove one.")
-        return first
+        values = self._all(key)
+        if len(values) > 1:
+            self._fail(values[1].at, f"{key} is given twice. Remove one.")
+        return values[0] if values else None
 
-    def _require_known(self, kind: str, name: _Text, known: Any) -> None:
+    def _require_known(self, kind: str, name: _Text, known: Collection[str]) -> None:
         if name.text not in known:
             self._fail(name.at, f"unknown {kind} {name.text!r}. {suggestion(name.text, known)}")
 

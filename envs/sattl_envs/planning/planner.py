@@ -62,6 +62,7 @@ def _search(product: Product, objective: Objective) -> list[int] | None:
 
 @lru_cache(maxsize=1024)
 def _best_return(guide: Guide) -> Objective:
+    """Every step gains its reward, but a violation that fails the run is the last resort."""
     table = guide.table
     gains = table.reward - _LAST_RESORT * (table.violation & table.failed)
     return _objective(guide, gains, _most_to_gain(guide), may_revisit=True)
@@ -97,6 +98,7 @@ def _most_to_gain(guide: Guide) -> NDArray[np.float64]:
 
 
 def _replay(product: Product, actions: list[int]) -> Plan:
+    """What some actions come to, by the guide's table."""
     table = product.guide.table
     pose = product.poses.start
     row = product.row

@@ -11,6 +11,7 @@ STILLS = (".png", ".svg", ".pdf")
 
 
 def checked_mode(mode: str | None) -> str | None:
+    """A `render_mode`, which must be None or one of `MODES`."""
     if mode is not None:
         require_known("render mode", mode, MODES)
     return mode

@@ -21,6 +21,8 @@ _MOST_NODES = 12  # of a larger automaton, only the episode's own are drawn
 
 
 class Diagram(NamedTuple):
+    """What to draw of an automaton at one step. Its nodes are those of the guide's `moves`."""
+
     guide: Guide
     names: tuple[tuple[str, str], ...]  # as in `Progress`
     nodes: tuple[int, ...]  # those to draw, the start first
@@ -30,7 +32,10 @@ class Diagram(NamedTuple):
 
 
 def diagram_at(episode: Sequence[Moment], step: int) -> Diagram | None:
-    """The nodes depend on the whole episode, so that they stay put from frame to frame."""
+    """The diagram at one step of an episode, or None if that has no task.
+
+    The nodes depend on the whole episode, so that they stay put from frame to frame.
+    """
     if not (first := episode[0].progress):
         return None
     guide = first.guide
@@ -43,12 +48,17 @@ def diagram_at(episode: Sequence[Moment], step: int) -> Diagram | None:
 
 
 def draw_automaton(canvas: Canvas, diagram: Diagram, x: float, y: float, width: float, height: float) -> None:
-    """A step that changes nothing has no arrow. What is a violation in a state stands beside it, in red."""
-    moves, total = diagram.guide.moves, len({*map(diagram.guide.nodes.__getitem__, diagram.guide.live_states), DONE})
+    """Draw a diagram in a box of the canvas.
+
+    A step that changes nothing has no arrow. What is a violation in a state stands beside it, in red.
+    """
+    moves = diagram.guide.moves
+    total = len({*map(diagram.guide.nodes.__getitem__, diagram.guide.live_states), DONE})
     shown = f": {len(diagram.nodes)} of its {total:,} states" if len(diagram.nodes) < total else ""
     canvas.write(x, y + 8, f"Automaton{shown}", 13, FAINT)
     places, gap = _lay_out(diagram, x, y + 50, width, height - 50)
-    radius, size = min(17, gap / 4), float(np.clip(gap / 6, 8, 13))
+    radius = min(17, gap / 4)
+    size = float(np.clip(gap / 6, 8, 13))
     crowd = [Bbox([place - radius, place + radius]) for place in places.values()]
     curves = {}
     for node, place in places.items():
@@ -63,7 +73,7 @@ def draw_automaton(canvas: Canvas, diagram: Diagram, x: float, y: float, width: 
         _draw_label(canvas, _guard(diagram, *edge), size, points, crowd)
     for number, (node, place) in enumerate(places.items()):
         fill = PAPER if node != diagram.lit else ROLE_COLOURS["avoid"] if diagram.failed else LIT
-        for ring in (radius, 0.8 * radius)[: 1 + (node == DONE)]:
+        for ring in [radius, 0.8 * radius] if node == DONE else [radius]:
             canvas.add(Circle(tuple(place), ring, fc=fill, ec=INK, lw=1.3 * POINTS))
         canvas.write(place[0], place[1], str(number), 0.8 * radius, ha="center")
         if DEAD in moves.target[node]:
@@ -87,8 +97,10 @@ def _lay_out(diagram: Diagram, x: float, y: float, width: float, height: float) 
 
 
 def _draw_arrow(canvas: Canvas, start: NDArray, end: NDArray, bend: float, radius: float, taken: bool) -> NDArray:
-    """Returns the places along it where its label could go, the best first."""
-    shrink, colour, width = radius * POINTS, INK if taken else FAINT, (2 if taken else 1) * POINTS
+    """Draw an edge, and return the places along it where its label could go, the best first."""
+    shrink = radius * POINTS
+    colour = INK if taken else FAINT
+    width = (2 if taken else 1) * POINTS
     style: dict[str, Any] = {"arrowstyle": "-|>", "connectionstyle": f"arc3,rad={bend}", "mutation_scale": 11}
     canvas.add(
         FancyArrowPatch(tuple(start), tuple(end), shrinkA=shrink, shrinkB=shrink, color=colour, lw=width, **style)
@@ -99,7 +111,7 @@ def _draw_arrow(canvas: Canvas, start: NDArray, end: NDArray, bend: float, radiu
 
 
 def _draw_label(canvas: Canvas, text: str, size: float, points: NDArray, crowd: list[Bbox]) -> None:
-    """On or beside its arrow, where it covers the least of the `crowd`, which it then joins."""
+    """Write a label on or beside its arrow, where it covers the least of the `crowd`, which it then joins."""
     lines = _wrap(text, 16)
     half = np.array([LETTER_WIDTH * max(map(len, lines)) + 1.5, 1.2 * len(lines)]) * size / 2
     centres = [point + half * (side, 0) for side in (0, -1, 1) for point in points]
@@ -117,7 +129,9 @@ def _wrap(text: str, letters: int) -> list[str]:
 
 
 def _guard(diagram: Diagram, node: int, target: int) -> str:
-    guide, names = diagram.guide, dict(diagram.names)
+    """The condition under which one node leads to another, as text."""
+    guide = diagram.guide
+    names = dict(diagram.names)
     if target not in guide.moves.target[node]:
         return "time is up"
     sides: dict[bool, set[Label]] = {True: set(), False: set()}

@@ -18,17 +18,20 @@ _LAST_FRAME = 1500  # milliseconds
 
 
 def write_still(episode: Sequence[Moment], path: Path) -> None:
-    buffer, canvas = io.BytesIO(), draw_still(episode, diagram_at(episode, len(episode) - 1))
+    """Write the last moment of an episode, with its path, in the format that the suffix names."""
+    buffer = io.BytesIO()
+    canvas = draw_still(episode, diagram_at(episode, len(episode) - 1))
     with rc_context({"pdf.fonttype": 42}):  # publishers refuse the default, Type 3
         canvas.figure.savefig(buffer, format=path.suffix[1:].lower(), dpi=200)
     write_atomically(path, buffer.getvalue())
 
 
 def write_gif(episode: Sequence[Moment], path: Path, fps: int) -> None:
-    """Of a long episode, the frames are spread evenly from its start to its end."""
+    """Animate an episode. The frames of a long one are spread evenly from its start to its end."""
     steps = np.linspace(0, len(episode) - 1, min(len(episode), MOST_FRAMES)).round().astype(int).tolist()
     frames = (Image.fromarray(draw_frame(episode[: step + 1], diagram_at(episode, step))) for step in steps)
     first, *rest = (frame.quantize(255, Image.Quantize.FASTOCTREE) for frame in frames)
-    buffer, durations = io.BytesIO(), [1000 // fps] * len(rest) + [_LAST_FRAME]
+    buffer = io.BytesIO()
+    durations = [1000 // fps] * len(rest) + [_LAST_FRAME]
     first.save(buffer, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
     write_atomically(path, buffer.getvalue())

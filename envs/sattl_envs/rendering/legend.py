@@ -10,20 +10,22 @@ from sattl_envs.rendering.marks import SQUARE, draw_marks, stamp
 from sattl_envs.rendering.moments import Ground, Point, Roles
 
 _HEADINGS = {"reach": "Reach", "avoid": "Avoid", "stay on": "Stay on", "other task": "In other tasks", "": "Others"}
-_MOST_ROW, _TEXT = 24, 0.58  # a row's height in pixels, and the share of that for its text
+_MOST_ROW = 24  # a row's height in pixels
+_TEXT = 0.58  # the share of that for its text
 
 Swatch = Callable[[Point, float], None]  # draws at a centre, with a side
 
 
 def draw_legend(canvas: Canvas, ground: Ground, roles: Roles, x: float, y: float, width: float, height: float) -> None:
+    """Draw the legend in a box of the canvas, with the number of columns that lets its rows be tallest."""
     signs: list[tuple[str, Swatch]] = [(name, partial(_sign, canvas, name)) for name in SIGNS]
     if ground.walls:
         signs.append(("wall", partial(stamp, canvas, SQUARE, fill=STONE)))
-    groups = [
+    groups: list[tuple[str, list[tuple[str, Swatch]]]] = [
         (_HEADINGS[role], [(atom, partial(draw_marks, canvas, ground, atom, role)) for atom, _ in members])
         for role, members in groupby(roles, lambda entry: entry[1])
     ]
-    groups.append(("Signs", signs))  # type: ignore[arg-type]
+    groups.append(("Signs", signs))
     longest = max(len(name) for _, entries in groups for name, _ in entries)
 
     def row_height(columns: int) -> float:
@@ -35,7 +37,8 @@ def draw_legend(canvas: Canvas, ground: Ground, roles: Roles, x: float, y: float
     for heading, entries in groups:
         canvas.write(x, y + 0.6 * row, heading, _TEXT * row, FAINT)
         for index, (name, swatch) in enumerate(entries):
-            y += row * (index % columns == 0)
+            if index % columns == 0:
+                y += row
             left = x + index % columns * width / columns
             swatch((left + row / 2, y + row / 2), 0.92 * row)
             canvas.write(left + 1.25 * row, y + row / 2, name, _TEXT * row, INK)

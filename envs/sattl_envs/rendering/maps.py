@@ -26,11 +26,16 @@ class Map:
     """A square of the canvas, which shows some ground."""
 
     def __init__(self, canvas: Canvas, ground: Ground, x: float, y: float, side: float) -> None:
-        self._canvas, self._ground, self._side = canvas, ground, side
-        self._centre, self._scale = np.array([x, y]) + side / 2, side / (2 * ground.edge)
+        self._canvas = canvas
+        self._ground = ground
+        self._side = side
+        self._centre = np.array([x, y]) + side / 2
+        self._scale = side / (2 * ground.edge)
 
     def draw_ground(self, roles: Roles) -> None:
-        canvas, ground = self._canvas, self._ground
+        """The floor, the walls, the lines of a grid, and each atom's marks in the colour of its role."""
+        canvas = self._canvas
+        ground = self._ground
         stamp(canvas, SQUARE, self._centre, self._side, FLOOR, STONE, 0 if ground.cells else 1.5)
         if ground.walls:
             stamp(canvas, SQUARE, self._at(ground.walls), self._scale, STONE)
@@ -45,7 +50,8 @@ class Map:
 
     def draw_way(self, history: Sequence[Moment]) -> None:
         """The path, with its start, its completed tasks and its violations; then the agent, and what it can see."""
-        now, size = history[-1], float(np.clip(0.45 * self._scale, 9, 24)) if self._ground.cells else 16
+        now = history[-1]
+        size = float(np.clip(0.45 * self._scale, 9, 24)) if self._ground.cells else 16
         if now.view:
             corner, opposite = self._at(np.clip(now.view.corners, -self._ground.edge, self._ground.edge))
             self._canvas.add(Rectangle(corner, *opposite - corner, fill=False, ec=INK, ls=(0, (3, 3)), lw=1))
@@ -54,7 +60,8 @@ class Map:
         self._canvas.line(self._unwrapped(points), INK, size / 10, path_effects=halo)
         draw_sign(self._canvas, "start", points[0], 0.55 * size)
         self._draw_agent(points[-1], now.scene.heading, size)
-        corners = points[1:] + np.array([0.6, -0.6]) * size * bool(self._ground.cells)  # beside the icon, not on it
+        aside = 0.6 * size if self._ground.cells else 0  # in a grid, a sign stands beside the icon and not on it
+        corners = points[1:] + np.array([aside, -aside])
         violated = [after.violations > before.violations for before, after in pairwise(history)]
         completed = [after.completed > before.completed for before, after in pairwise(history)]
         draw_sign(self._canvas, "violation", np.unique(corners[violated], axis=0), 0.85 * size)
@@ -81,5 +88,6 @@ class Map:
 
 
 def draw_sign(canvas: Canvas, name: str, points: ArrayLike, size: float) -> None:
+    """Put one of `SIGNS` at each of some points."""
     marker, colour, rim = SIGNS[name]
     canvas.dots(points, marker, size, colour, rim)

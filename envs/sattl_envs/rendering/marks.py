@@ -19,8 +19,12 @@ _DISC = Path.circle(radius=0.5)
 
 
 def draw_marks(canvas: Canvas, ground: Ground, atom: str, role: str, centres: ArrayLike, side: float) -> None:
-    """Its icon; or a disc of its colour, if it is one; or else its name. The rim has the colour of its role."""
-    rim, width = ROLE_COLOURS[role], min(side / 12, 4) * bool(role)
+    """Draw an atom at each of the centres, with a rim in the colour of its role.
+
+    It is shown by its icon; or by a disc of its colour, if it names one; or else by its name.
+    """
+    rim = ROLE_COLOURS[role]
+    width = min(side / 12, 4) if role else 0
     tint = 0.3 * np.array(to_rgb(rim)) + 0.7 * np.array(to_rgb(FLOOR))
     if shapes := _icon(ground.icon, atom):
         stamp(canvas, SQUARE, centres, side - width, tint, rim, width)
@@ -53,7 +57,9 @@ def _icon(source: object, atom: str) -> Sequence[tuple[tuple[float, ...], Path]]
     shapes = []
     for colour in np.unique(pixels[pixels[..., 3] > 0], axis=0):
         rows, columns = np.diff((pixels == colour).all(2), prepend=False, append=False).nonzero()
-        top, left, right = rows[::2], columns[::2], columns[1::2]
+        top = rows[::2]
+        left = columns[::2]
+        right = columns[1::2]
         corners = np.array([[left, top], [right, top], [right, top + 1], [left, top + 1]]).transpose(2, 0, 1)
         shapes.append((tuple(colour / 255), Path.make_compound_path_from_polys(corners / len(pixels) - 0.5)))
     return shapes

@@ -39,6 +39,8 @@ class Ground(NamedTuple):
 
 
 class Scene(NamedTuple):
+    """The ground, and where the agent is on it."""
+
     ground: Ground
     position: Point
     heading: float | None = None  # anticlockwise from the x axis
@@ -77,20 +79,22 @@ class Moment(NamedTuple):
 
     @property
     def headline(self) -> str:
+        """The task under way, or how the run ended."""
         if not self.progress:
             return self.world
-        return (
-            f"Task: {self.progress.task}" if self.progress.task else "Finished" if self.progress.finished else "Failed"
-        )
+        if self.progress.task:
+            return f"Task: {self.progress.task}"
+        return "Finished" if self.progress.finished else "Failed"
 
     @property
     def status(self) -> str:
+        """The counts, as one line."""
         counts = f"   tasks done {self.completed}   violations {self.violations}   return {self.total_reward:+.2f}"
         return f"step {self.steps}{counts if self.progress else ''}"
 
 
 def roles_at(history: Sequence[Moment]) -> Roles:
-    """Of every atom that is on the ground or in the formula, in the order of `ROLES`.
+    """The role of every atom that is on the ground or in the formula, in the order of `ROLES`.
 
     They are those of the current task or, once the run is over, of all that it had.
     """

@@ -14,8 +14,14 @@ from sattl_envs.rendering.legend import draw_legend
 from sattl_envs.rendering.maps import Map
 from sattl_envs.rendering.moments import AgentView, Ground, Moment, Pixels, Roles, roles_at
 
-_WIDTH, _HEIGHT, _MARGIN, _TOP, _MAP, _AUTOMATON = 800, 608, 16, 72, 484, 320  # pixels
-_PANEL, _STATUS = 2 * _MARGIN + _MAP, _TOP + _MAP + 26
+_WIDTH = 800  # without the automaton. All lengths are in pixels.
+_HEIGHT = 608
+_MARGIN = 16
+_TOP = 72  # where the map begins, below the task
+_MAP = 484  # its side
+_AUTOMATON = 320  # its width
+_PANEL = 2 * _MARGIN + _MAP  # the left edge of the view and the legend
+_STATUS = _TOP + _MAP + 26  # the line of counts and rewards
 _VIEW = 150  # the most height for the view
 _BARS = 34  # the rewards that are shown
 
@@ -33,13 +39,14 @@ class _Backdrop(NamedTuple):
 
 
 def draw_still(history: Sequence[Moment], diagram: Diagram | None) -> Canvas:
+    """The last moment of a history, with the path that led to it, as a figure that is sharp at any size."""
     canvas = _draw_backdrop(_backdrop_of(history, diagram))
     _draw_moment(canvas, history)
     return canvas
 
 
 def draw_frame(history: Sequence[Moment], diagram: Diagram | None = None) -> Pixels:
-    """The same as pixels, and quicker where frames share their backdrop."""
+    """`draw_still` as pixels, and quicker where frames share their backdrop."""
     canvas = Canvas(_width(diagram), _HEIGHT)
     _draw_moment(canvas, history)
     frame = Image.alpha_composite(_backdrop_image(_backdrop_of(history, diagram)), Image.fromarray(canvas.pixels()))
@@ -47,7 +54,7 @@ def draw_frame(history: Sequence[Moment], diagram: Diagram | None = None) -> Pix
 
 
 def _width(diagram: Diagram | None) -> int:
-    return _WIDTH + _AUTOMATON * bool(diagram)
+    return _WIDTH + _AUTOMATON if diagram else _WIDTH
 
 
 def _zoom(view: AgentView) -> int:
@@ -68,7 +75,8 @@ def _backdrop_image(backdrop: _Backdrop) -> Image.Image:
 
 
 def _draw_backdrop(backdrop: _Backdrop) -> Canvas:
-    width, top = _width(backdrop.diagram), _TOP
+    width = _width(backdrop.diagram)
+    top = _TOP
     canvas = Canvas(width, _HEIGHT)
     canvas.add(Rectangle((0, 0), width, _HEIGHT, color=PAPER))
     canvas.write(_MARGIN, 24, *fitted(backdrop.headline, width - 2 * _MARGIN, 20))
@@ -100,7 +108,8 @@ def _draw_moment(canvas: Canvas, history: Sequence[Moment]) -> None:
         canvas.write(_PANEL, _STATUS, f"reward {rewards[-1]:+.2f}", 13)
         kinds = {FAINT: (rewards > -1) & (rewards <= 0), ROLE_COLOURS["reach"]: rewards > 0}
         for colour, chosen in (kinds | {ROLE_COLOURS["avoid"]: rewards <= -1}).items():
-            lefts, tops = _PANEL + 100 + 5 * np.flatnonzero(chosen), _STATUS - 18 * rewards[chosen].clip(-1, 1)
+            lefts = _PANEL + 100 + 5 * np.flatnonzero(chosen)
+            tops = _STATUS - 18 * rewards[chosen].clip(-1, 1)
             if chosen.any():
                 heights = np.column_stack([np.full_like(tops, _STATUS), tops, np.nan * tops])  # a gap after each bar
                 canvas.line(np.column_stack([lefts.repeat(3), heights.ravel()]), colour, 3)

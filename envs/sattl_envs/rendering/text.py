@@ -14,13 +14,15 @@ _CELLS = 25  # per side, for ground that is no grid
 
 
 def draw_text(moment: Moment) -> str:
+    """A moment as lines of text: the task, the counts, the map and its legend."""
     lines = _with_codes(moment) if moment.scene.ground.atoms else _with_initials(moment)
     return "\n".join([moment.headline, moment.status, *lines, ""])
 
 
 def _with_codes(moment: Moment) -> list[str]:
     """Two letters for each object, in capitals if it is in the formula."""
-    (ground, position, heading), roles = moment.scene, roles_at([moment])
+    ground, position, heading = moment.scene
+    roles = roles_at([moment])
     codes = {name: _codes(ground.atoms)[name].upper() if role else _codes(ground.atoms)[name] for name, role in roles}
     objects = {(x, y): name for name, x, y, _ in ground.marks}
     agent = "@" + ("@" if heading is None else ">^<v"[round(heading / (math.pi / 2)) % 4])
@@ -36,7 +38,8 @@ def _with_codes(moment: Moment) -> list[str]:
 def _with_initials(moment: Moment) -> list[str]:
     """Each cell has the initial of the smallest disc over its centre."""
     ground, position, _ = moment.scene
-    marks, centres = sorted(ground.marks, key=lambda mark: mark.radius), _centres(ground)
+    marks = sorted(ground.marks, key=lambda mark: mark.radius)
+    centres = _centres(ground)
     nearest = min((centre for row in centres for centre in row), key=lambda centre: math.dist(centre, position))
 
     def sign(centre: Point) -> str:
@@ -58,6 +61,7 @@ def _covers(mark: Mark, point: Point) -> bool:
 
 @cache
 def _codes(atoms: tuple[str, ...]) -> dict[str, str]:
+    """Two letters for each atom, which no other has."""
     codes: dict[str, str] = {}
     for name in atoms:
         first, _, last = name.partition("_")

@@ -1,6 +1,7 @@
 """A world whose dynamics are three compiled functions, as those of the field's benchmarks are."""
 
 from abc import abstractmethod
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ class Arena(SimulatedWorld):
     """
 
     alphabet: Alphabet
-    kernel: Any
+    kernel: ModuleType
     state: np.dtype
     continuous = False
     frees_gil = True
@@ -48,6 +49,8 @@ class Arena(SimulatedWorld):
 
 
 class _ArenaSimulator(Simulator):
+    """Holds the arrays that an arena's kernel works on, and counts steps to the horizon."""
+
     def __init__(self, arena: Arena, count: int) -> None:
         self.arena = arena
         self.labels = list(arena.alphabet.labels)

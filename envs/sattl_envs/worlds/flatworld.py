@@ -15,6 +15,8 @@ _OVERLAPS = ("red magenta", "blue green", "blue aqua", "green aqua", "blue green
 
 
 class FlatWorld(Arena):
+    """Moves of 0.08 in eight directions. Leaving the square terminates the episode."""
+
     name = "flatworld"
     env_id = "sattl/FlatWorld-v0"
     kernel = flatworld_kernel

@@ -29,16 +29,19 @@ cdef const double[:, ::1] strides = 0.08 * _DIRECTIONS / np.linalg.norm(_DIRECTI
 
 
 cdef inline int64_t colours_at(double x, double y) noexcept nogil:
+    """A bit for each colour that holds at a point."""
     cdef int64_t found = 0
     cdef Py_ssize_t circle
     cdef double east, north
     for circle in range(circles.shape[0]):
-        east, north = x - circles[circle, 0], y - circles[circle, 1]
+        east = x - circles[circle, 0]
+        north = y - circles[circle, 1]
         found |= bits[circle] * (east * east + north * north < circles[circle, 2] * circles[circle, 2])
     return found
 
 
 def place(double[:, ::1] states, uint64_t[::1] streams, const uint8_t[::1] which):
+    """Draw a start outside every circle."""
     cdef Py_ssize_t env
     with nogil:
         for env in range(states.shape[0]):
@@ -52,6 +55,7 @@ def place(double[:, ::1] states, uint64_t[::1] streams, const uint8_t[::1] which
 def move(
     double[:, ::1] states, const int64_t[::1] actions, const uint8_t[::1] which, int64_t[::1] held, uint8_t[::1] left
 ):
+    """Take one stride. Leaving the square terminates the episode."""
     cdef Py_ssize_t env
     with nogil:
         for env in range(states.shape[0]):
@@ -63,4 +67,5 @@ def move(
 
 
 def look(const double[:, ::1] states, float[:, ::1] positions):
+    """The observation is the position."""
     np.copyto(np.asarray(positions), states, "same_kind")

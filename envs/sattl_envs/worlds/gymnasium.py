@@ -6,7 +6,7 @@ import sys
 import time
 import traceback
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property
 from itertools import pairwise
@@ -70,7 +70,7 @@ class GymnasiumWorld(SimulatedWorld):
         self.add_base_reward = add_base_reward
         self._make = make
         self._processes = processes
-        with running("the environment"), closing(self.make()) as env:
+        with _running("the environment"), closing(self.make()) as env:
             self._space = Flattening(env.observation_space, {}).space
             self._action_space = env.action_space
             stated = env.spec.max_episode_steps if env.spec else None
@@ -109,8 +109,9 @@ class GymnasiumWorld(SimulatedWorld):
 
     @cached_property
     def _step_seconds(self) -> float:
+        """The median time of a few random steps."""
         times: list[float] = []
-        with running("the environment"), closing(self.make()) as env, warnings.catch_warnings(action="ignore"):
+        with _running("the environment"), closing(self.make()) as env, warnings.catch_warnings(action="ignore"):
             ended = True
             while len(times) < 9 and sum(times) < 0.1:
                 if ended:
@@ -154,7 +155,9 @@ class _GymnasiumSimulator(Simulator):
 
     def reset(self, seed: Seed, which: Mask) -> None:
         seed_streams(self._streams, seed, which)
-        seeds = None if seed is None else (self._streams >> 32).tolist()  # some simulators take only 32 bits
+        given = seed if isinstance(seed, Sequence) else [seed] * len(which)
+        words = (self._streams >> 32).tolist()  # some simulators take only 32 bits
+        seeds = [None if one is None else word for one, word in zip(given, words, strict=True)]
         self._observations[which] = np.concatenate(self._workers.ask("reset", seeds, which))
 
     def step(self, actions: ArrayLike, which: Mask) -> WorldStep:
@@ -195,21 +198,21 @@ class _Copies:
         self._envs: dict[int, gymnasium.Env] = {}  # made in the process that steps them
         self._steps = dict.fromkeys(share, 0)
 
-    def reset(self, seeds: list[int] | None, which: Mask) -> NDArray:
+    def reset(self, seeds: list[int | None], which: Mask) -> NDArray:
         observations = []
-        with running("the environment"):
+        with _running("the environment"):
             for index in self._marked(which):
                 if index not in self._envs:
                     self._envs[index] = self._world.make()
-                observations.append(self._envs[index].reset(seed=seeds and seeds[index])[0])  # type: ignore[arg-type]
+                observations.append(self._envs[index].reset(seed=seeds[index])[0])
                 self._steps[index] = 0
-        return self._world.layout.stack(observations)
+            return self._world.layout.stack(observations)
 
     def step(self, actions: NDArray, which: Mask, with_infos: bool) -> tuple[NDArray, list[_Result]]:
         observations = []
         results = []
         limit = self._world.time_limit or math.inf
-        with running("the environment"):
+        with _running("the environment"):
             for index in self._marked(which):
                 env = self._envs[index]
                 observation, reward, terminated, truncated, info = env.step(actions[index])
@@ -220,7 +223,7 @@ class _Copies:
                 held = self._label(env, observation, info)
                 observations.append(observation)
                 results.append(_Result(held, terminated, truncated, float(reward), info if with_infos else None))
-        return self._world.layout.stack(observations), results
+            return self._world.layout.stack(observations), results
 
     def close(self) -> None:
         for env in self._envs.values():
@@ -243,7 +246,7 @@ class _Copies:
 
 
 @contextmanager
-def running(what: str) -> Iterator[None]:
+def _running(what: str) -> Iterator[None]:
     """Turns an exception in a user's code into an error that says where it arose."""
     try:
         yield

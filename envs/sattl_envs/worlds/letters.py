@@ -11,12 +11,15 @@ from sattl_envs.rendering.moments import Ground, Mark, Scene
 from sattl_envs.worlds import letters_kernel
 from sattl_envs.worlds.arena import Arena
 
-_SIDE, _LETTERS = 7, "abcdefghijkl"
+_SIDE = 7
+_LETTERS = "abcdefghijkl"
 _CELLS = np.arange(_SIDE**2).reshape(_SIDE, _SIDE)
 _MOVES = np.stack([np.roll(_CELLS, shift, axis).ravel() for axis in (0, 1) for shift in (1, -1)], 1)
 
 
 class LetterWorld(Arena):
+    """Compass moves, and a view of the whole map that is centred on the agent."""
+
     name = "letters"
     env_id = "sattl/LetterWorld-v0"
     kernel = letters_kernel

@@ -23,6 +23,7 @@ cdef int32_t[4] RIGHT = [0, 0, SIDE - 1, 1]
 
 
 def place(uint8_t[:, ::1] states, uint64_t[::1] streams, const uint8_t[::1] which):
+    """Draw a map and a start, until every cell can be reached without crossing a letter."""
     cdef uint8_t cells[CELLS]  # shuffled: the agent's comes first, and then the letters'
     cdef uint64_t empty
     cdef Py_ssize_t env
@@ -58,13 +59,15 @@ cdef inline bint is_open(uint64_t empty, int32_t start) noexcept nogil:
     """Whether a flood from the start, which spreads only from empty cells, touches every cell."""
     cdef uint64_t touched = 1ULL << start, before = 0
     while touched != before:
-        before, touched = touched, with_neighbours(touched & empty)
+        before = touched
+        touched = with_neighbours(touched & empty)
     return touched == EVERY_CELL
 
 
 def move(
     uint8_t[:, ::1] states, const int64_t[::1] actions, const uint8_t[::1] which, int64_t[::1] held, uint8_t[::1] left
 ):
+    """Step round the torus. No episode terminates."""
     cdef Py_ssize_t env
     cdef int32_t cell
     with nogil:
@@ -72,10 +75,12 @@ def move(
             if which[env]:
                 cell = states[env, AGENT]
                 cell = (cell // SIDE + DOWN[actions[env]]) % SIDE * SIDE + (cell + RIGHT[actions[env]]) % SIDE
-                states[env, AGENT], held[env] = cell, (1 << states[env, cell]) >> 1
+                states[env, AGENT] = cell
+                held[env] = (1 << states[env, cell]) >> 1
 
 
 def look(const uint8_t[:, ::1] states, uint8_t[:, :, :, ::1] views):
+    """Each letter's channel, rolled so that the agent is in the middle."""
     cdef Py_ssize_t env
     cdef int32_t row, column, top, leftmost, letter
     cdef const uint8_t* line

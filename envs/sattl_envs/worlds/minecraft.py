@@ -26,6 +26,8 @@ _SIDE = 9
 
 
 class Minecraft(GridWorld):
+    """55 objects, whose tiles are fixed noise, so that nothing in one tile tells of another."""
+
     name = "minecraft"
     env_id = "sattl/Minecraft-v0"
     actions = ("up", "right", "down", "left")
@@ -64,7 +66,7 @@ class Minecraft(GridWorld):
         return icons().get(name)
 
     def draw_tiles(self) -> Bytes:
-        """Bitmaps come from a hash of the name, which no library upgrade can change."""
+        """A tile's bitmap comes from a hash of its name, which no library upgrade can change."""
         plain = bytes([0] * _SIDE**2 + [200] * _SIDE**2)
         names = ("agent", *self.objects, *SYMBOLS)
         noise = b"".join(hashlib.shake_128(name.encode()).digest(_SIDE**2) for name in names)

@@ -19,7 +19,7 @@ _PALETTE = {  # red, green, blue and opacity, for each letter of minecraft_icons
 
 @cache
 def icons() -> dict[str, Bytes]:
-    """By name. In the file they stand side by side, each under its name."""
+    """Each object's icon, by name. In the file they stand side by side, each under its name."""
     paragraphs = files(__package__).joinpath("minecraft_icons.txt").read_text().split("\n\n")
     return {
         name: np.array([[list(bytes.fromhex(_PALETTE[letter])) for letter in row] for row in rows], np.uint8)

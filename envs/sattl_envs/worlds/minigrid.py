@@ -22,10 +22,14 @@ COLOURS = {
 SHAPES = ("ball", "ring", "lava", "tile", "key", "box", "star", "rhombus")
 
 # Appendix B's sets. Reach tasks hold out C2 and F2; the other families hold out C4 and F4.
-_C2, _F2 = {"purple", "cyan", "gold"}, {"ring", "star"}
-_C4, _F4 = {"grey", "forest", "orange"}, {"lava", "key"}
-_C1, _F1 = set(COLOURS) - _C2, set(SHAPES) - _F2
-_C3, _F3 = set(COLOURS) - _C4, set(SHAPES) - _F4
+_C2 = {"purple", "cyan", "gold"}
+_F2 = {"ring", "star"}
+_C4 = {"grey", "forest", "orange"}
+_F4 = {"lava", "key"}
+_C1 = set(COLOURS) - _C2
+_F1 = set(SHAPES) - _F2
+_C3 = set(COLOURS) - _C4
+_F3 = set(SHAPES) - _F4
 _POOLS = {  # for reach tasks, and for the others
     "train": ((_C1, _F1), (_C3, _F3)),
     "validation": ((_C2, _F4), (_C2, _F4)),
@@ -36,6 +40,8 @@ _POOLS = {  # for reach tasks, and for the others
 
 
 class MiniGrid(GridWorld):
+    """88 objects, each a colour and a shape, with the splits of the paper's Appendix B."""
+
     name = "minigrid"
     env_id = "sattl/MiniGrid-v0"
     actions = ("left", "right", "forward")
@@ -56,15 +62,17 @@ class MiniGrid(GridWorld):
         return (7 if size < 16 else 4) * size**2
 
     def layout(self, size: int) -> Layout:
-        m = size - 2
-        hazards, distractors, exits = m * m // 3, 2 * m, max(m // 5, 2) - 1
+        inside = size - 2  # cells a side, within the wall
+        hazards = inside**2 // 3
+        distractors = 2 * inside
+        exits = max(inside // 5, 2) - 1
         return Layout(
             goals=(1, 2),
             hazards=(hazards, hazards),
             distractors=(distractors, distractors),
             exits=(exits, exits),
             follow_distractors=(distractors, distractors),
-            paving=m * m // 2,
+            paving=inside**2 // 2,
         )
 
     def symbol(self, name: str) -> int:

@@ -11,7 +11,8 @@ from minigrid.utils import rendering as draw
 
 from sattl_envs.worlds.grid.grid import Bytes
 
-_SIDE, _SUBDIVISIONS = 8, 3
+_SIDE = 8
+_SUBDIVISIONS = 3
 _STOCK = {"ball": Ball("red"), "key": Key("red"), "box": Box("red"), "lava": Lava()}
 
 
@@ -41,7 +42,8 @@ def draw_atlas(colours: Sequence[Sequence[int]], shapes: Sequence[str]) -> Bytes
 @cache
 def _stencil(shape: str, side: int) -> Bytes:
     """255 where a shape has its colour, 0 where it is black, and 1 where it leaves the floor."""
-    image, ink = np.ones((side, side, 3), np.uint8), (255, 255, 255)
+    image = np.ones((side, side, 3), np.uint8)
+    ink = (255, 255, 255)
     if shape in _STOCK:
         _STOCK[shape].render(image)
     elif shape == "ring":

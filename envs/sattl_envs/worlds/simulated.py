@@ -28,7 +28,7 @@ from sattl_envs.batch import EVERY, NO_CUT, Batch, Observations, Selection, Snap
 from sattl_envs.levels.level import Level
 from sattl_envs.planning.planner import PoseGraph, Product
 from sattl_envs.rendering.moments import Moment, Progress, Scene
-from sattl_envs.worlds.world import World
+from sattl_envs.worlds.world import TaskFamily, World, WorldTasks
 
 
 class Simulator(ABC):
@@ -53,7 +53,7 @@ class Simulator(ABC):
         """What some environments show now."""
 
     def action_mask(self) -> NDArray[np.bool_] | None:
-        """[environment, action]: which actions are allowed now, if some are not."""
+        """Which actions are allowed now, if some are not, as `Batch.action_mask` has it."""
         return None
 
     def expect(self, task: CompiledTask) -> None:  # noqa: B027
@@ -92,7 +92,9 @@ class SimulatedWorld(World):
     def simulate(self, count: int) -> Simulator:
         """That many environments."""
 
-    def open(self, count: int, formula: Any = None, rules: Rules | None = None, **options: Any) -> "SimulatedBatch":
+    def open(
+        self, count: int, formula: WorldTasks = None, rules: Rules | None = None, **options: Any
+    ) -> "SimulatedBatch":
         if options:
             raise SattlError(f"{min(options)} is for minecraft and minigrid. Leave it out for {self.name}.")
         if formula is None and rules not in (None, Rules()):
@@ -100,15 +102,17 @@ class SimulatedWorld(World):
         tasks = None if formula is None else self.tasks(formula, rules or Rules())
         return SimulatedBatch(self, Runner(tasks, require_whole("the number of environments", count, 1, MAX_BATCH)))
 
-    def open_levels(self, levels: Sequence[Level], formula: Any = None) -> "SimulatedBatch":
+    def open_levels(self, levels: Sequence[Level], formula: WorldTasks = None) -> "SimulatedBatch":
         written = [level.formula for level in levels if level.formula is not None]
         batch = self.open(len(levels), written[:1] if len(written) == len(levels) else formula)
         batch.reset(0)
         batch.load(np.arange(len(levels)), levels)
         return batch
 
-    def tasks(self, formula: Formulas | Generated, rules: Rules) -> Tasks[CompiledTask]:
+    def tasks(self, formula: Formulas | Generated | TaskFamily, rules: Rules) -> Tasks[CompiledTask]:
         """One task, a list, a sampler or a `Generated`, compiled for this world."""
+        if isinstance(formula, TaskFamily):
+            raise SattlError(f"{formula} is for minecraft and minigrid. For {self.name}, give formulas or a Generated.")
         if isinstance(formula, Generated):
             if self.alphabet is None:
                 raise SattlError(
@@ -150,7 +154,7 @@ class SimulatedBatch(Batch):
         self.observation_space = world.observation_space()
         self.action_space = world.action_space()
         self._hold = hold
-        self._held = np.zeros(self.count, np.int64)  # the last labels
+        self._last_labels = np.zeros(self.count, np.int64)
         self._steps = np.zeros(self.count, np.int64)
         self._is_started = False
         self._turns = Turns()
@@ -167,7 +171,7 @@ class SimulatedBatch(Batch):
         require_started(self._is_started or which.all())
         self.simulator.reset(seed, which)
         self.runner.begin(which, seed)
-        self._held[which] = self._steps[which] = 0
+        self._last_labels[which] = self._steps[which] = 0
         self._is_started = True
 
     @in_turn
@@ -195,7 +199,7 @@ class SimulatedBatch(Batch):
             step = self.simulator.step(actions, holding)
             scores = self.runner.step(self.labels, step, holding).where(holding, scores)
             labels = np.where(holding, step.labels, labels)
-        self._held = labels.copy()
+        self._last_labels = labels.copy()
         self._steps += playing
         if self.cut != NO_CUT:
             scores.truncated |= playing & (self._steps >= self.cut)
@@ -222,7 +226,7 @@ class SimulatedBatch(Batch):
         return self.world.for_gymnasium(observations)
 
     def last_labels(self) -> NDArray[np.int64]:
-        return self._held
+        return self._last_labels
 
     def texts(self) -> NDArray[np.object_]:
         return self.runner.texts()
@@ -246,17 +250,20 @@ class SimulatedBatch(Batch):
         )
 
     def save(self) -> dict[str, NDArray] | None:
-        world, runs = self.simulator.arrays(), self.runner.save()
-        return world and runs and world | runs | {"actions": self._steps, "labels": self._held}
+        world = self.simulator.arrays()
+        runs = self.runner.save()
+        return world | runs | self._own_arrays() if world and runs else None
 
     def restore(self, arrays: Mapping[str, NDArray]) -> None:
-        own = {"actions": self._steps, "labels": self._held}
-        for name, array in ((self.simulator.arrays() or {}) | own).items():
+        for name, array in ((self.simulator.arrays() or {}) | self._own_arrays()).items():
             array[...] = arrays[name]
         self.runner.restore(arrays)
 
     def close(self) -> None:
         self.simulator.close()
+
+    def _own_arrays(self) -> dict[str, NDArray]:
+        return {"actions": self._steps, "labels": self._last_labels}
 
 
 @dataclass(frozen=True)
@@ -277,6 +284,8 @@ class _RunState:
 
 @dataclass(frozen=True)
 class _SimulatedSnapshot(Snapshot):
+    """A copy of one environment's state, and of its monitor's if it has a task."""
+
     world: SimulatedWorld
     state: Any
     steps: int

@@ -2,15 +2,26 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, SupportsIndex
 
+import numpy as np
 from gymnasium import Space
+from numpy.typing import NDArray
 
+from sattl.episodes.tasks import Formulas
 from sattl.errors import SattlError, require_known
 from sattl.machines.rules import Rules
 from sattl.routes.alphabet import Alphabet
+from sattl.routes.generation import Generated
 from sattl_envs.batch import Batch
 from sattl_envs.levels.level import Level, Terrain
+
+
+class TaskFamily:
+    """Random tasks that only some worlds can draw, such as the grid worlds' `Composite`."""
+
+
+WorldTasks = Formulas | Generated | TaskFamily | None  # what users pass to a world as `formula`
 
 
 class World(ABC):
@@ -49,7 +60,7 @@ class World(ABC):
         """What one environment does."""
 
     @abstractmethod
-    def open(self, count: int, formula: Any = None, rules: Rules | None = None, **options: Any) -> Batch:
+    def open(self, count: int, formula: WorldTasks = None, rules: Rules | None = None, **options: Any) -> Batch:
         """A batch of environments, which must be reset before it is stepped.
 
         Args:
@@ -60,7 +71,7 @@ class World(ABC):
         """
 
     @abstractmethod
-    def open_levels(self, levels: Sequence[Level], formula: Any = None) -> Batch:
+    def open_levels(self, levels: Sequence[Level], formula: WorldTasks = None) -> Batch:
         """A batch in which an episode has just begun on each level, under its own formula or else under `formula`."""
 
     def terrain(self) -> Terrain:
@@ -71,6 +82,11 @@ class World(ABC):
     def atoms(self) -> tuple[str, ...]:
         """The names that formulas can use, as far as they are known."""
         return self.alphabet.atoms if self.alphabet else ()
+
+    @property
+    def atlas(self) -> NDArray[np.uint8] | None:
+        """If its observations are indices of tiles, the image of each."""
+        return None
 
     def atoms_by_use(self) -> dict[str, Any]:
         """Its atoms as `sattl objects` lists them: lists of names, in nested dictionaries."""
@@ -84,7 +100,7 @@ class World(ABC):
         """What `sattl bench` times: by title, a number of environments and the options to open them with."""
         return {"1,024": (1024, {})}
 
-    def __reduce_ex__(self, protocol: Any) -> Any:
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
         """One from the table stays the table's in a copy."""
         return (find_world, (self.name,)) if WORLDS.get(self.name) is self else super().__reduce_ex__(protocol)
 
@@ -92,7 +108,9 @@ class World(ABC):
 WORLDS: dict[str, World] = {}  # the package fills it
 
 
-def find_world(name: str) -> World:
-    """The world of that name."""
+def find_world(name: str | World) -> World:
+    """The world of that name. One that is not in the table can be given as itself."""
+    if isinstance(name, World):
+        return name
     require_known("world", name, WORLDS)
     return WORLDS[name]

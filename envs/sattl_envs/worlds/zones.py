@@ -15,6 +15,8 @@ _COLOURS = ("red", "green", "purple", "yellow")
 
 
 class Zones(Arena):
+    """Continuous thrust and turn. Leaving the square terminates the episode."""
+
     name = "zones"
     env_id = "sattl/Zones-v0"
     kernel = zones_kernel
@@ -31,7 +33,8 @@ class Zones(Arena):
 
     def scene(self, state: NDArray) -> Scene:
         (fields,) = np.ascontiguousarray(state).view(zones_kernel.FIELDS)  # NumPy shows a point as a complex number
-        discs, position = fields["discs"].tolist(), complex(fields["position"])
+        discs = fields["discs"].tolist()
+        position = complex(fields["position"])
         marks = [Mark(_COLOURS[index // 2], at.real, at.imag, RADIUS) for index, at in enumerate(discs)]
         return Scene(Ground(EDGE, tuple(marks)), (position.real, position.imag), float(fields["heading"]))
 

@@ -29,9 +29,13 @@ cdef State example
 
 FIELDS = np.asarray(<State[:1]> &example).dtype  # a state's numbers, by name
 STATE_LENGTH = sizeof(State) // sizeof(double)
-RADIUS, EDGE = 0.4, 3.3
+RADIUS = 0.4  # of a disc
+EDGE = 3.3  # an episode terminates past this x or y
 
-cdef double radius = RADIUS, edge = EDGE, tick = 0.05, spread = 1.95, apart = 1.1
+cdef double radius = RADIUS, edge = EDGE
+cdef double tick = 0.05  # the time that a step takes
+cdef double spread = 1.95  # the largest x or y of a disc or a start
+cdef double apart = 1.1  # the least distance between two of those
 
 
 cdef inline double squared_distance(Point one, Point other) noexcept nogil:
@@ -55,6 +59,7 @@ cdef bint scatter(Point* points, uint64_t* stream) noexcept nogil:
 
 
 def place(double[:, ::1] states, uint64_t[::1] streams, const uint8_t[::1] which):
+    """Draw the discs, and a start at rest."""
     cdef Py_ssize_t env
     cdef State* state
     with nogil:
@@ -70,6 +75,7 @@ def place(double[:, ::1] states, uint64_t[::1] streams, const uint8_t[::1] which
 def move(
     double[:, ::1] states, const double[:, ::1] actions, const uint8_t[::1] which, int64_t[::1] held, uint8_t[::1] left
 ):
+    """Apply thrust and turn for one tick. docs/arenas.md has the equations."""
     cdef Py_ssize_t env
     cdef State* state
     cdef double thrust
@@ -78,7 +84,8 @@ def move(
         for env in range(states.shape[0]):
             if not which[env]:
                 continue
-            state, thrust = <State*> &states[env, 0], 2 * actions[env, 0]
+            state = <State*> &states[env, 0]
+            thrust = 2 * actions[env, 0]
             state.acceleration = Point(thrust * cos(state.heading), thrust * sin(state.heading))
             state.velocity.x = 0.92 * (state.velocity.x + tick * state.acceleration.x)
             state.velocity.y = 0.92 * (state.velocity.y + tick * state.acceleration.y)
@@ -92,6 +99,7 @@ def move(
 
 
 def look(const double[:, ::1] states, float[:, ::1] bodies, float[:, :, ::1] lidars):
+    """The agent's own motion, and a lidar for each colour."""
     cdef Py_ssize_t env
     cdef const State* state
     cdef int32_t disc, index
@@ -101,15 +109,20 @@ def look(const double[:, ::1] states, float[:, ::1] bodies, float[:, :, ::1] lid
     with nogil:
         for env in range(states.shape[0]):
             state = <const State*> &states[env, 0]
-            bodies[env, 0], bodies[env, 1] = state.acceleration.x, state.acceleration.y
-            bodies[env, 2], bodies[env, 3], bodies[env, 4] = state.velocity.x, state.velocity.y, state.spin
+            bodies[env, 0] = state.acceleration.x
+            bodies[env, 1] = state.acceleration.y
+            bodies[env, 2] = state.velocity.x
+            bodies[env, 3] = state.velocity.y
+            bodies[env, 4] = state.spin
             memset(&lidars[env, 0, 0], 0, DISCS // 2 * BINS * sizeof(float))
             for disc in range(DISCS):
-                east, north = state.discs[disc].x - state.position.x, state.discs[disc].y - state.position.y
+                east = state.discs[disc].x - state.position.x
+                north = state.discs[disc].y - state.position.y
                 strength = expf(-0.5 * sqrtf(east * east + north * north))
                 bearing = (atan2f(north, east) - state.heading) * (BINS / (2 * M_PI))  # in bins
                 index = <int32_t> floorf(bearing)
-                fraction, row = bearing - index, &lidars[env, disc // 2, 0]
+                fraction = bearing - index
+                row = &lidars[env, disc // 2, 0]
                 brighten(row, index, strength)
                 brighten(row, index + 1, strength * fraction)
                 brighten(row, index - 1, strength * (1 - fraction))

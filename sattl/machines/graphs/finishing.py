@@ -46,7 +46,8 @@ def on_stopping(formula: Ltlf) -> Ltlf:
     It is `FALSE` for invariants (`G a`), staying (`F G a`) and recurrence (`G F a`), which only the end can judge.
     """
     normal = normal_forms(formula)[0]
-    reached = fold(normal_forms(on_termination(formula))[0], _read).reached
+    strong = normal_forms(on_termination(formula))[0]
+    reached = fold(strong, _read).reached
     return formula if reached is normal else reached
 
 
@@ -96,30 +97,36 @@ def _read(node: Ltlf, parts: list[_Readings]) -> _Readings:
             return _Readings(kept, FALSE, FALSE, asks)
         case Release():
             released = _applied(Until, discharged[1], _all(discharged))
-            return _Readings(_applied(Release, *settled), FALSE, released, asks)
+            kept = released if _recurs(node.children[1], unless=node.children[0]) else _applied(Release, *settled)
+            return _Readings(kept, FALSE, released, asks)
     if node is END:  # our stopping is not the end that the formula means
         return _Readings(FALSE, FALSE, FALSE, asks)
     return _Readings(node.with_children(settled), FALSE, node.with_children(discharged), asks)
 
 
-def _recurs(rule: Ltlf) -> bool:
-    """Whether `G rule` asks for something again and again, as `G F a` does, and not only in answer to a trigger."""
+def _recurs(rule: Ltlf, unless: Ltlf = FALSE) -> bool:
+    """Whether `G rule` asks for something again and again, as `G F a` and `G(a | X a)` do.
+
+    A rule that waits for a trigger does not, even if the trigger is what it then forbids, as in `G(a -> X !a)`.
+    `unless` is what would release the rule.
+    """
     for conjunct in operands(rule, And):
-        options = operands(conjunct, Or)
-        deferred = [option for option in options if isinstance(option, Next | Eventually | Until)]
+        options = set(operands(conjunct, Or)) - {unless}
+        deferred = {option for option in options if isinstance(option, Next | Eventually | Until)}
         awaited = {node for option in deferred for node in _positive_parts(option.children[-1])}
-        if deferred and awaited.issuperset(set(options) - set(deferred)):
+        if deferred and all(option in awaited and not isinstance(option, Not) for option in options - deferred):
             return True
     return False
 
 
 def _positive_parts(formula: Ltlf) -> set[Ltlf]:
+    """The subformulas of a formula in negation normal form, but for its negated atoms."""
     nodes = set(postorder(formula))
     return nodes - {node.children[0] for node in nodes if isinstance(node, Not)}
 
 
 def _applied(operator: type[Ltlf], *arguments: Ltlf) -> Ltlf:
-    """Each of these operators is false if its last operand is."""
+    """A node of X, F, G, U or R. It is simplified to `FALSE` if its last operand is."""
     return FALSE if arguments[-1] is FALSE else operator(*arguments)
 
 

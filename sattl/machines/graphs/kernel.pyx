@@ -28,6 +28,8 @@ cdef struct Move:  # what an edge does, given the ending
 
 
 cdef class GraphKernel(Kernel):
+    """The kernel of a `GraphMachine`, which makes its `arrays`. The other arguments are as for `Kernel`."""
+
     cdef const int32_t[:, ::1] tests
     cdef const int32_t[::1] roots  # per state, a reference
     cdef const int32_t[:, :, ::1] moves  # [edge, ending]
@@ -52,12 +54,14 @@ cdef class GraphKernel(Kernel):
         cdef int32_t reference
         cdef Py_ssize_t run
         for run in range(rows.count):
-            label, state = labels + run * width, rows.states + run * rows.stride
+            label = labels + run * width
+            state = rows.states + run * rows.stride
             reference = roots[state[0]]
             while reference >= 0:
                 reference = tests[reference].if_true if label[tests[reference].atom] else tests[reference].if_false
             move = take(moves + ENDINGS * ~reference + rows.endings[run], state[0], distances)
-            state[0], rows.outcomes[run] = move.target, move.outcome
+            state[0] = move.target
+            rows.outcomes[run] = move.outcome
 
     cdef int prepare_events(self) except -1:
         cdef Py_ssize_t state, letter, letters = len(self.columns) + 1
@@ -68,7 +72,8 @@ cdef class GraphKernel(Kernel):
             for state in range(self.roots.shape[0]):
                 for letter in range(letters):
                     move = self.move_on_event(state, letter - 1, GOES_ON)
-                    table[state, letter, 0], table[state, letter, 1] = move.target, move.outcome
+                    table[state, letter, 0] = move.target
+                    table[state, letter, 1] = move.outcome
             self.table = table
         return 0
 
@@ -82,7 +87,8 @@ cdef class GraphKernel(Kernel):
         for run in range(rows.count):
             state = rows.states + run * rows.stride
             move = self.move_on_event(state[0], events[run], rows.endings[run])
-            state[0], rows.outcomes[run] = move.target, move.outcome
+            state[0] = move.target
+            rows.outcomes[run] = move.outcome
 
     cdef Move move_on_event(self, Py_ssize_t state, int64_t event, uint8_t ending) noexcept nogil:
         cdef const Test* tests = self.first_test()
@@ -108,11 +114,12 @@ cdef class GraphKernel(Kernel):
 cdef inline void look_up(Rows rows, const int64_t* events, const Move* table, Py_ssize_t letters) noexcept nogil:
     """`table` points at the first state's entry for atom 0, so that -1 finds the empty label's."""
     cdef uint64_t* state = rows.states
-    cdef const Move* move
+    cdef Move move
     cdef Py_ssize_t run
     for run in range(rows.count):
-        move = table + <Py_ssize_t> state[0] * letters + events[run]
-        state[0], rows.outcomes[run] = move.target, move.outcome
+        move = table[<Py_ssize_t> state[0] * letters + events[run]]
+        state[0] = move.target
+        rows.outcomes[run] = move.outcome
         state += rows.stride
 
 

@@ -35,8 +35,8 @@ class LtlfMachine(GraphMachine):
 
     Attributes:
         dfa: that automaton.
-        finish: `first` if meeting a goal finishes it. Otherwise `end`: it is judged when the episode ends, and fails
-            at a time-out that leaves it unsatisfied.
+        finish: `end` if it has no goal to meet, or doing nothing satisfies it. It is then judged when the episode ends,
+            and fails at a time-out that leaves it unsatisfied. Otherwise `first`.
     """
 
     rewards: Rewards
@@ -48,7 +48,8 @@ class LtlfMachine(GraphMachine):
         dfa = formula if isinstance(formula, Dfa) else compile_dfa(formula, max_states=rules.max_states)
         transitions, at_time_out, terminating, stopping = _verdicts(dfa, rules)
         self.dfa = Dfa(dfa.atoms, Graph(transitions.tests, transitions.roots, at_time_out))
-        self.finish = "first" if rules.finish == "first" or stopping.any() else "end"
+        needs_a_goal = stopping.any() and not terminating[transitions.successors(frozenset())[0]]
+        self.finish = "first" if rules.finish == "first" or needs_a_goal else "end"
 
         goals = np.stack([at_time_out, terminating, ~terminating])
         to_satisfying, to_finishing, to_doubt = transitions.distances(goals, rules.labels)
@@ -76,12 +77,13 @@ class LtlfMachine(GraphMachine):
 
 
 def _verdicts(dfa: Dfa, rules: Rules) -> _Verdicts:
+    """The finishing rule, applied to a DFA's formula or, if it was stored without one, to its states."""
     accepting = dfa.graph.accepting
     transitions = Transitions.of_dfa(dfa.atoms, dfa.graph)
     if rules.finish == "first":
         return _Verdicts(transitions, accepting, accepting, accepting)
     if dfa.formula is None:
-        resting = accepting & transitions.has_loop()
+        resting = _is_resting(transitions, accepting)
         verdicts = _Verdicts(transitions, accepting, resting, resting & _has_a_lasting_goal(transitions, accepting))
     elif isinstance(dfa.formula, AtEnd):  # a purely past formula has no goals to read off its text
         stopping = accepting & _has_a_lasting_goal(transitions, accepting)
@@ -107,9 +109,20 @@ def _verdicts_of_formula(dfa: Dfa, formula: Ltlf, budget: Budget) -> _Verdicts:
     return _Verdicts(transitions, *(accepting.get(form, nowhere) for form in forms))
 
 
+def _is_resting(transitions: Transitions, accepting: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Per state, whether it accepts and plainly waits for no next step.
+
+    A DFA does not say which of its states accept only by a weak next. Such a state moves on to another accepting one
+    once the next step has come. So a state counts if it never does, or if doing nothing leaves it as it is.
+    """
+    states = np.arange(len(accepting))
+    moves_on = [any(accepting[after] for after in transitions.neighbours(state) - {state}) for state in states.tolist()]
+    return accepting & (~np.array(moves_on) | (transitions.successors(frozenset()) == states))
+
+
 def _has_a_lasting_goal(transitions: Transitions, accepting: NDArray[np.bool_]) -> bool:
     """Whether a DFA can wait for something which, once met, is never owed again."""
     waiting = ~accepting & (transitions.distances(accepting, None) < UNREACHABLE)
     can_wait_again = transitions.distances(waiting, None) < UNREACHABLE
-    waits = waiting[1:].any() or transitions.has_loop()[0]  # state 0 rejects even where nothing is awaited
+    waits = waiting[1:].any() or 0 in transitions.neighbours(0)  # state 0 rejects even where nothing is awaited
     return bool(waits and not can_wait_again[accepting].any())

@@ -1,4 +1,4 @@
-"""What the machines with listed states share."""
+"""The base of the machines whose states can be listed."""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -26,7 +26,9 @@ class Payment(NamedTuple):
 
 
 class GraphMachine(Machine):
-    """States are numbered from 0. Two more follow them, in which finished runs and failed runs stay.
+    """A machine that is given by its edges and what each pays, so that a subclass needs no kernel of its own.
+
+    States are numbered from 0. Two more follow them, in which finished runs and failed runs stay.
 
     Args:
         source: what it is compiled from.
@@ -57,10 +59,13 @@ class GraphMachine(Machine):
         finished = len(roots)
         failed = finished + 1
         jumps = np.zeros((0, 0), np.int32) if jumps is None else jumps
+
+        # Each of the two added states has one edge, which pays nothing and leads back to it.
         roots = np.append(roots, [~len(targets), ~(len(targets) + 1)])
         paid = np.vstack([paid, [[len(payments)] * 3, [len(payments) + 1] * 3]])
         payments = [*payments, Payment(0, finished=True), Payment(0, failed=True)]
 
+        # Each payment has two outcomes: the second is for a step that comes nearer to finishing.
         stops = np.array([finished if p.finished else failed if p.failed else -1 for p in payments])[paid]
         moves = np.stack([np.where(stops < 0, np.append(targets, [0, 0])[:, None], stops), 2 * paid], 2)
         hopeless = distances == UNREACHABLE

@@ -16,7 +16,10 @@ Ints = NDArray[np.int32]
 
 
 class Transitions(NamedTuple):
-    """A reference r is test r if r >= 0, and otherwise edge ~r. A test refers only to earlier ones."""
+    """An automaton's edges, with a binary decision diagram for each state that leads from a label to one of them.
+
+    A reference r is test r if r >= 0, and otherwise edge ~r. A test refers only to earlier ones.
+    """
 
     atoms: tuple[str, ...]
     tests: Ints  # rows of (atom, reference if false, reference if true)
@@ -49,19 +52,16 @@ class Transitions(NamedTuple):
         references = np.concatenate([self.roots, self.tests[:, 1:].ravel()])
         return state in self.targets[~references[references < 0]]
 
-    def has_loop(self) -> NDArray[np.bool_]:
-        """Per state, whether some label leaves it as it is."""
-        tests, targets = self.tests.tolist(), self.targets.tolist()
-
-        def loops(state: int, root: int) -> bool:
-            references, seen = [root], {root}
-            for reference in references:
-                fresh = set(tests[reference][1:]) - seen if reference >= 0 else set()
+    def neighbours(self, state: int) -> set[int]:
+        """The states that one step leads to from a state."""
+        references = [self.roots.item(state)]
+        seen = set(references)
+        for reference in references:
+            if reference >= 0:
+                fresh = set(self.tests[reference, 1:].tolist()) - seen
                 references += fresh
                 seen |= fresh
-            return any(targets[~reference] == state for reference in references if reference < 0)
-
-        return np.array([loops(state, root) for state, root in enumerate(self.roots.tolist())])
+        return {self.targets.item(~reference) for reference in references if reference < 0}
 
     def successors(self, label: Label) -> Ints:
         """Per state, the state that `label` leads to."""
@@ -111,7 +111,8 @@ def steps_to(goals: NDArray[np.bool_], successors: NDArray) -> Ints:
     order = np.argsort(successors, axis=None)
     sources = (order // successors.shape[1]).tolist()  # grouped by the state that they lead to
     bounds = np.searchsorted(successors.ravel()[order], np.arange(len(goals) + 1)).tolist()
-    distances, queue = np.where(goals, 0, UNREACHABLE).tolist(), np.flatnonzero(goals).tolist()
+    distances = np.where(goals, 0, UNREACHABLE).tolist()
+    queue = np.flatnonzero(goals).tolist()
     for state in queue:
         for source in sources[bounds[state] : bounds[state + 1]]:
             if distances[source] == UNREACHABLE:

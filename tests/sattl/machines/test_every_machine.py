@@ -26,7 +26,7 @@ def can_be_shaped(task):
 
 
 def fields(step, run=...):
-    return [np.asarray(value)[run].item() for value in (*step, step.failed)]
+    return [np.asarray(value)[run].item() for value in step]
 
 
 @pytest.mark.parametrize("rules", [{}, {"stop_at_violation": True}, {"shaping": SHAPING}], ids=str)
@@ -77,7 +77,7 @@ def test_the_pure_step_and_the_table_equal_a_run(kind):
             arguments, entry = (LABELS[letter], ending == 2, ending == 1), (table.states.index(state), ending, letter)
             after, pure = monitor.machine.step(state, *arguments)
             step = monitor.step(*arguments)
-            assert fields(step) == fields(pure) == [column[entry] for column in table[2:]]
+            assert fields(step) == fields(pure) == [column[entry] for column in table[2:-1]]
             assert monitor.state == after == table.states[table.successor[entry]]
             assert (monitor.previous_state, monitor.finished, monitor.failed) == (state, step.finished, step.failed)
 
@@ -90,7 +90,7 @@ def test_a_run_that_is_over_stays_so_and_pays_nothing(kind):
             over, step = (monitor.finished, monitor.failed), monitor.step(label)
             if any(over):
                 endings.add(over)
-                assert fields(step) == [0, over[0], False, False, over[1]]
+                assert fields(step) == [0, over[0], False, False, over[1], False]
                 assert (monitor.machine.distance(monitor.state), monitor.machine.describe(monitor.state)) == (0, "")
     assert endings == {(True, False), (False, True)}
 
@@ -111,10 +111,11 @@ def test_shaping_adds_the_same_to_every_whole_episode(kind):
         assert sum(added) == pytest.approx(0.5 * plain.machine.distance(plain.machine.start))
 
 
-def test_a_step_unpacks_into_four_and_keeps_failed_in_copies(kind):
+def test_a_step_is_a_plain_value_with_failed_as_a_field(kind):
     step = next(step for task in tasks(kind) if (step := sattl.Monitor(task).step((), end=True)).failed)
-    assert len(step) == len(sattl.BatchMonitor(tasks(kind)[0], 1).step([()])) == 4
-    assert copy.deepcopy(step).failed and pickle.loads(pickle.dumps(step)).failed
+    assert step._fields == sattl.BatchMonitor(tasks(kind)[0], 1).step([()])._fields
+    assert step._asdict()["failed"] and step._replace(reward=0).failed and step != step._replace(failed=False)
+    assert copy.deepcopy(step) == pickle.loads(pickle.dumps(step)) == step
 
 
 @pytest.mark.parametrize("state", [-1, 1 << 40, 1 << 200, 0.5, "0", None])

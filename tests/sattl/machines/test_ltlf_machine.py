@@ -14,17 +14,18 @@ def run(monitor, trace, **ending):
     return [(step.reward, step.finished, step.failed) for step in steps]
 
 
-@pytest.mark.parametrize("finish", ["first", "end", "auto"])
+@pytest.mark.parametrize("finish", ["first", "end"])
 @pytest.mark.parametrize("labels", [None, [set(), {"a"}, {"b"}], [{"a"}, {"a", "b"}]], ids=["any", "one", "a"])
 def test_rewards_equal_the_definitions(finish, labels):
     rng, possible, checked = Random(0), labels or reference.letters("ab"), 0
     while checked < 120:
         formula = random_ltlf(rng, rng.randint(2, 9), "ab")
-        if (states := sattl.compile_dfa(formula).num_states) > 5:  # any state is then within four steps
+        if (
+            states := sattl.Monitor(formula, finish=finish).machine.dfa.num_states
+        ) > 5:  # any state is then within four steps
             continue
         trace, terminated, checked = rng.choices(possible, k=rng.randint(1, 4)), rng.random() < 0.5, checked + 1
-        rule = finish if finish != "auto" else "end" if reference.holds(formula, [set()], 0) else "first"
-        expected = list(reference.ltlf_run(formula, trace, rule, possible, terminated, states - 1))
+        expected = list(reference.ltlf_run(formula, trace, finish, possible, terminated, states - 1))
         for source in (formula, sattl.compile_dfa(formula)):
             monitor = sattl.Monitor(source, finish=finish, labels=labels)
             assert run(monitor, trace, end=terminated, truncated=not terminated) == expected
@@ -34,7 +35,8 @@ def test_a_time_out_pays_nothing_unless_the_formula_is_judged_at_the_end():
     assert run(sattl.Monitor(parse_ltlf("F a")), [()], truncated=True) == [(0, False, False)]
     assert run(sattl.Monitor(parse_ltlf("F a")), [()], end=True) == [(-1, False, True)]
     assert run(sattl.Monitor(parse_ltlf("G !a")), [(), ()], truncated=True) == [(0, False, False), (1, True, False)]
-    assert run(sattl.Monitor(parse_ltlf("G(a -> F b)")), [{"a"}], truncated=True) == [(-1, False, True)]
+    for text in ("G(a -> F b)", "F a -> F b", "G !a | F b"):
+        assert run(sattl.Monitor(parse_ltlf(text)), [{"a"}], truncated=True) == [(-1, False, True)]
 
 
 def test_other_rewards():

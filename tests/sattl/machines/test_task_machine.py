@@ -123,7 +123,7 @@ def test_the_sparse_scheme_pays_as_ltlf_does():
             theirs = sattl.Monitor(sattl.parse_ltlf("!c U a"))
             for i, label in enumerate(trace, 1):
                 one, other = (monitor.step(label, **ending if i == len(trace) else {}) for monitor in (ours, theirs))
-                assert (one, one.failed) == (other, other.failed)
+                assert one == other
 
 
 def test_the_distance_is_the_fewest_tasks_left():

@@ -8,6 +8,7 @@ from gymnasium.wrappers import vector
 import sattl
 
 TASK = "F tick ; F tick ; F tick"
+EACH_TASK = sattl.Rewards(step=0)  # pays 1 for each of the three
 
 
 def always(env, observation, info):
@@ -21,7 +22,7 @@ def each(envs, observations, infos):
 @pytest.mark.parametrize(("limit", "expected"), [(500, 3), (2, 2)])
 def test_a_recorder_below_reports_the_tasks_episodes(limit, expected):
     base = gym.wrappers.RecordEpisodeStatistics(gym.make("MountainCar-v0", max_episode_steps=limit))
-    env = sattl.TaskWrapper(base, TASK, always)
+    env = sattl.TaskWrapper(base, TASK, always, rewards=EACH_TASK)
     for _ in range(2):
         env.reset()
         *before, last = [env.step(0)[4] for _ in range(expected)]
@@ -35,7 +36,9 @@ def test_and_so_in_a_vector(where):
         [gym.wrappers.RecordEpisodeStatistics] * (where != "around"),
     )
     base = gym.make_vec("MountainCar-v0", 2, vectorization_mode=mode, wrappers=wrappers)
-    envs = sattl.VectorTaskWrapper(vector.RecordEpisodeStatistics(base) if where == "around" else base, TASK, each)
+    envs = sattl.VectorTaskWrapper(
+        vector.RecordEpisodeStatistics(base) if where == "around" else base, TASK, each, rewards=EACH_TASK
+    )
     envs.reset(seed=0)
     infos = [envs.step(np.zeros(2, int))[4] for _ in range(8)]
     envs.close()
@@ -55,7 +58,10 @@ def test_stable_baselines_evaluates_under_wrapper_class(tmp_path):
             assert self.steps < 50
             return np.zeros(2, int), None
 
-    arguments = {"wrapper_class": sattl.TaskWrapper, "wrapper_kwargs": {"formula": TASK, "labeller": always}}
+    arguments = {
+        "wrapper_class": sattl.TaskWrapper,
+        "wrapper_kwargs": {"formula": TASK, "labeller": always, "rewards": EACH_TASK},
+    }
     assert evaluate_policy(Idle(), make_vec_env("MountainCar-v0", 2, **arguments), 4) == (3, 0)
     with pytest.warns(sattl.SattlWarning, match="Put it above"):
         make_vec_env("MountainCar-v0", monitor_dir=str(tmp_path), **arguments).close()

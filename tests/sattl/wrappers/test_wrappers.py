@@ -64,13 +64,21 @@ SOURCES = [
 
 
 def test_rewards_state_and_info():
-    env = sattl.TaskWrapper(Corridor(), "-d U b ; F a", label)
+    env = sattl.TaskWrapper(Corridor(), "-d U b ; F a", label, rewards=sattl.Rewards())
     observation, info = env.reset()
     assert (observation["observation"], observation["task"].tolist(), info["task"]) == (2, [1, 0, 1, 0], "-d U +b")
     steps = [env.step(action) for action in (1, 0, 0, 0)]
     assert [step[1:3] for step in steps] == [(-1, False), (-0.05, False), (1, False), (1, True)]
     assert steps[2][0]["task"].tolist() == [0, 1, 0, 1]
-    assert steps[3][4] == {"cell": 0, "finished": True, "failed": False, "violations": 1, "cost": 0, "task": ""}
+    assert steps[3][4] == {
+        "cell": 0,
+        "propositions": {"a"},
+        "finished": True,
+        "failed": False,
+        "violations": 1,
+        "cost": 0,
+        "task": "",
+    }
     assert [step[4]["cost"] for step in steps] == [1, 0, 0, 0]
 
 
@@ -78,7 +86,7 @@ def test_end_is_the_base_environments_ending_and_rewards_can_be_summed():
     env = sattl.TaskWrapper(Corridor(), "G -a", label, add_base_reward=True)
     env.reset()
     assert [(reward, info["finished"]) for _, reward, _, _, info in map(env.step, (1, 1))] == [
-        (9.95, False),
+        (10, False),
         (11, True),
     ]
 

@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -44,7 +44,7 @@ class Unplaceable(SattlError):
 
 
 class GridBatch(Batch):
-    """An observation is a row of bytes: its instruction's entries, then its view's tiles.
+    """A grid world's environments. An observation is a row of bytes: its instruction's entries, then its view's tiles.
 
     Args:
         shapes: what each episode draws its task from.
@@ -124,7 +124,7 @@ class GridBatch(Batch):
         `poses` has each agent's row, column and heading.
         """
         slotted, tiles = over_slots(self.world, formula)
-        shape = self._number_of(slotted, partial(slotted_shape, self.world, self.world.splits[0], slotted))
+        shape = self._number_of(slotted_shape(self.world, self.world.splits[0], slotted))
         size = grids.shape[1]
         stride = size + 2 * PADDING
         if stride**2 > self.grids.shape[1]:
@@ -159,7 +159,8 @@ class GridBatch(Batch):
         first, *others = self._shares
         jobs = [_pool(os.getpid(), self.threads).submit(self._engine.step, *share, *arguments) for share in others]
         self._require_built(all([self._engine.step(*first, *arguments), *(job.result() for job in jobs)]))
-        return Transition(rewards, *flags, counts[0], counts[1], observations, observations, counts[2])  # type: ignore[call-arg]
+        fields: list = [rewards, *flags, counts[0], counts[1], observations, observations, counts[2]]
+        return Transition(*fields)
 
     @property
     def ended(self) -> Mask:
@@ -183,7 +184,7 @@ class GridBatch(Batch):
 
     def last_labels(self) -> NDArray[np.int64]:
         tiles = self.grids[np.arange(self.count), self.episodes["cell"]].astype(np.int64)
-        return (tiles - FIRST_OBJECT + 1).clip(0)
+        return np.where(self.episodes["steps"] > 0, (tiles - FIRST_OBJECT + 1).clip(0), 0)
 
     @in_turn
     def texts(self) -> NDArray[np.object_]:
@@ -233,7 +234,6 @@ class GridBatch(Batch):
         self._attach()
 
     def weigh_sizes(self, weights: Mapping[int, float]) -> None:
-        """Change how often each of the sizes given at construction is drawn."""
         weights = size_weights(weights)
         if not weights.keys() <= self.sizes.keys():
             raise SattlError(f"only the sizes given at construction, {list(self.sizes)}, can be weighted")
@@ -275,14 +275,15 @@ class GridBatch(Batch):
         if self.draw and self.orders is not None:
             for env in np.flatnonzero(which).tolist():
                 shape, tiles = self.draw(self.episodes["random"].item(env))
-                self.orders[env, : 1 + len(tiles)] = self._number_of(shape.formula, lambda: shape), *tiles  # noqa: B023
+                self.orders[env, : 1 + len(tiles)] = self._number_of(shape), *tiles
 
-    def _number_of(self, slotted: GridFormula, make: Callable[[], Shape]) -> int:
-        """The number of the shape with this formula over slots. If there is none, `make` gives one to add."""
+    def _number_of(self, wanted: Shape) -> int:
+        """The number of the shape that has this one's formula, which is over slots. If none has, this one is added."""
+        slotted = wanted.formula
         if not self.numbers:
             self.numbers = {in_slots(shape.formula): number for number, shape in enumerate(self.shapes)}
         if slotted not in self.numbers:
-            shapes = [*self.shapes, make().unsampled]
+            shapes = [*self.shapes, wanted.unsampled]
             self._notice_misfits(shapes[-1:])
             self.tables = pack(self.world, shapes, self.sizes)._replace(layouts=self.tables.layouts)
             self.numbers[slotted] = len(self.shapes)
@@ -291,7 +292,10 @@ class GridBatch(Batch):
         return self.numbers[slotted]
 
     def _notice_misfits(self, shapes: Sequence[Shape]) -> None:
-        """A choice that is shown in part can still be finished, so it is never refused."""
+        """Refuse or warn of a task that its instruction cannot show, once `check_instructions` has asked for that.
+
+        A choice that is shown in part can still be finished, so it is never refused.
+        """
         if self.refuses_misfits is None:
             return
         wide = next((shape.too_wide for shape in shapes if shape.too_wide), None)

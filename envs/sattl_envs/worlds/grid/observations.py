@@ -25,7 +25,7 @@ class TileObservations:
         self._tiles = (VIEW + (INSTRUCTION_LENGTH - self._text) // VIEW, VIEW)
 
     def space(self) -> spaces.Space:
-        """That of one environment."""
+        """The observation space of one environment."""
         if self.kind == "tiles":
             image = spaces.Box(0, len(self.world.atlas) - 1, self._tiles, np.uint8)
         else:
@@ -36,7 +36,7 @@ class TileObservations:
         return spaces.Dict({"image": image, "instruction": tokens})
 
     def from_rows(self, rows: Bytes) -> Any:
-        """For one row [40], or a batch of them. Tiles and tokens are views of `rows`, not copies."""
+        """The observation for one row [40], or for a batch of them. Tiles and tokens are views of `rows`."""
         image = rows[..., self._text :].reshape(*rows.shape[:-1], *self._tiles)
         image = self.world.pixels(image) if self.kind == "pixels" else image
         return {"image": image, "instruction": rows[..., : self._text]} if self._text else image
@@ -76,7 +76,8 @@ class TileObservations:
 
     def _recognise(self, pixels: Bytes) -> np.ndarray:
         """The index of each tile's image in the atlas, or -1 if it is not there."""
-        atlas, batch = self.world.atlas, pixels.shape[:-3]
+        atlas = self.world.atlas
+        batch = pixels.shape[:-3]
         index = {tile.tobytes(): number for number, tile in enumerate(atlas)}
         tiles = pixels.astype(np.uint8).reshape(-1, atlas.shape[1], VIEW, *atlas.shape[2:]).swapaxes(1, 2)
         return np.array([index.get(tile.tobytes(), -1) for row in tiles for tile in row]).reshape(*batch, *self._tiles)

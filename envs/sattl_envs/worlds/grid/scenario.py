@@ -10,6 +10,7 @@ from sattl.errors import LimitError, SattlError, require_known
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.parser import parse
 from sattl.logic.syntax import Formula
+from sattl.machines.graphs.reward_machine import RewardMachine
 from sattl.machines.rewards import Rewards
 from sattl.routes.generation import Generated
 from sattl_envs.worlds.grid.batch import GridBatch, Unplaceable
@@ -18,12 +19,13 @@ from sattl_envs.worlds.grid.grid import Grid, Sizes, size_weights
 from sattl_envs.worlds.grid.tasks import families as drawn
 from sattl_envs.worlds.grid.tasks.families import FAMILIES, Composite, Control, Mixed, WorldsOwn
 from sattl_envs.worlds.grid.tasks.shape import GridFormula, Shape
+from sattl_envs.worlds.world import WorldTasks
 
 
 def open_batch(
     world: Grid,
     count: int,
-    formula: Any,
+    formula: WorldTasks,
     rewards: Rewards,
     *,
     split: str = "train",
@@ -34,7 +36,7 @@ def open_batch(
     """A batch of `count` environments. docs/worlds.md describes the arguments, and `options` go to `GridBatch`."""
     sizes = size_weights(size)
     require_known(f"{world.name} split", split, world.splits)
-    tasks = None if isinstance(formula, WorldsOwn) else Tasks(formula, _parsed)
+    tasks = None if isinstance(formula, WorldsOwn) else Tasks(formula, grid_formula)
     kinds = _checked_families(families, split, formula)
     make: Callable[..., GridBatch] = partial(GridBatch, world, sizes=sizes, count=count, rewards=rewards, **options)
     if tasks is None:
@@ -47,6 +49,7 @@ def open_batch(
 
 
 def _checked_families(families: Sequence[str] | None, split: str, formula: object) -> tuple[str, ...]:
+    """The families of atomic task to sample, from the option `families`."""
     if families is None:
         return ("reach",) if split == "pretrain" else tuple(FAMILIES)
     if not isinstance(formula, Composite | Mixed | None):
@@ -60,6 +63,7 @@ def _checked_families(families: Sequence[str] | None, split: str, formula: objec
 
 @lru_cache(maxsize=32)
 def _shapes(world: Grid, split: str, tasks: Any, families: tuple[str, ...], sizes: tuple[int, ...]) -> list[Shape]:
+    """What the engine draws from, for a `TaskFamily`, a `Generated`, a tuple of formulas, or None for atomic tasks."""
     if tasks is None:
         return drawn.atomic_shapes(world, split, families)
     if isinstance(tasks, Control):
@@ -74,7 +78,13 @@ def _shapes(world: Grid, split: str, tasks: Any, families: tuple[str, ...], size
     return [_placeable(world, drawn.fixed_shape(world, split, formula), sizes) for formula in tasks]
 
 
-def _parsed(formula: object) -> GridFormula:
+def grid_formula(formula: object) -> GridFormula:
+    """The tree of one task that a grid world can make maps for. Anything else is refused."""
+    if isinstance(formula, RewardMachine):
+        raise SattlError(
+            "minecraft and minigrid make their maps from a formula, and take no reward machine. "
+            "Give SATTL or LTLf, or use letters, flatworld, zones or a wrapper."
+        )
     if not isinstance(formula, Formula | Ltlf | str):
         raise SattlError(
             "formula must be SATTL text, what parse or parse_ltlf returns, a list of those, a function that draws one, "

@@ -80,7 +80,8 @@ class GridSnapshot(Snapshot):
         return Product(poses, self.shape.guide_paying(self.rewards), int(episode["state"]), steps_left)
 
     def moment(self) -> Moment:
-        world, episode = self.world, self.episode
+        world = self.world
+        episode = self.episode
         heading = (1 - self.heading) * math.pi / 2 if world.turns else None
         scene = Scene(_ground(world, self.size, self.grid.tobytes()), _centre(self.size, *self.position), heading)
         row = int(episode["state"])

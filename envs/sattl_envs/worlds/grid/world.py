@@ -1,8 +1,7 @@
-"""A grid as a `World`."""
+"""Makes a `World` of a `Grid`, which describes only objects, maps and tiles."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,6 @@ from gymnasium import spaces
 
 from sattl.errors import SattlError, require_known
 from sattl.hardware import usable_cores
-from sattl.logic.parser import as_formula
 from sattl.machines.rewards import PAPER_REWARDS
 from sattl.machines.rules import Rules
 from sattl.routes.alphabet import Alphabet
@@ -19,8 +17,8 @@ from sattl_envs.worlds.grid.batch import GridBatch
 from sattl_envs.worlds.grid.engine.board import MAX_SIZE, Family
 from sattl_envs.worlds.grid.grid import Grid
 from sattl_envs.worlds.grid.observations import TileObservations
-from sattl_envs.worlds.grid.scenario import open_batch
-from sattl_envs.worlds.world import World
+from sattl_envs.worlds.grid.scenario import grid_formula, open_batch
+from sattl_envs.worlds.world import World, WorldTasks
 
 _OPTIONS = ("split", "size", "families", "observation", "threads")
 
@@ -34,10 +32,8 @@ class GridWorld(Grid, World):
     demonstration = {"size": 10}  # noqa: RUF012
     width = 8192
 
-    @cached_property
-    def alphabet(self) -> Alphabet:  # type: ignore[override]
-        """The floor, and then each object."""
-        return Alphabet.one_at_a_time(self.name, self.objects)
+    def __init__(self) -> None:
+        self.alphabet: Alphabet = Alphabet.one_at_a_time(self.name, self.objects)
 
     def observation_space(self) -> spaces.Space:
         return TileObservations(self, "tiles").space()
@@ -45,17 +41,20 @@ class GridWorld(Grid, World):
     def action_space(self) -> spaces.Space:
         return spaces.Discrete(len(self.actions))
 
-    def open(self, count: int, formula: Any = None, rules: Rules | None = None, **options: Any) -> GridBatch:
+    def open(self, count: int, formula: WorldTasks = None, rules: Rules | None = None, **options: Any) -> GridBatch:
         rules = rules or Rules()
         for name in options:
             require_known(f"{self.name} option", name, _OPTIONS)
         if rules != Rules(rewards=rules.rewards):
-            raise SattlError(f"{self.name} takes rewards, and no other rule. For another, wrap it in a TaskWrapper.")
+            raise SattlError(
+                f"{self.name} takes rewards, and no other rule, since its maps are made for the usual ones. "
+                "Leave out finish, or use letters, flatworld, zones or a wrapper."
+            )
         return open_batch(self, count, formula, rules.rewards or PAPER_REWARDS, **options)
 
-    def open_levels(self, levels: Sequence[Level], formula: Any = None) -> GridBatch:
+    def open_levels(self, levels: Sequence[Level], formula: WorldTasks = None) -> GridBatch:
         batch = self.open(len(levels))
-        tasked = [replace(one, formula=as_formula(formula)) if formula and not one.formula else one for one in levels]
+        tasked = [one if one.formula or not formula else replace(one, formula=grid_formula(formula)) for one in levels]
         batch.load(np.arange(len(levels)), tasked)
         return batch
 

@@ -21,6 +21,9 @@ import numpy as np
 cdef enum:  # the rows of a step's flags, in the order of the fields of `Scores`
     TERMINATED, TRUNCATED, FINISHED, FAILED, VIOLATED, ACCEPTING, PROGRESSED
 
+cdef enum:  # the rows of a step's counts
+    VIOLATIONS, COMPLETED, LABEL
+
 
 cdef class Engine:
     """Works in place on arrays that NumPy owns. Threads may work on different ranges at once."""
@@ -106,12 +109,12 @@ cdef class Engine:
                 episode = &self.episodes[env]
                 states = &self.states[self.shapes[episode.shape].first_state]
                 before = &states[episode.state]
-                rewards[env] = counts[2, env] = 0
+                rewards[env] = counts[LABEL, env] = 0
                 if not episode.ended:
                     tile = self.move(env, <int32_t> actions[env])
                     outcome = self.read(env, states, tile)
                     rewards[env] = self.rewards[outcome]
-                    counts[2, env] = max(tile - FIRST_OBJECT + 1, 0)
+                    counts[LABEL, env] = max(tile - FIRST_OBJECT + 1, 0)
                     flags[VIOLATED, env] = outcome == VIOLATION or outcome == FAIL
                     if outcome == FINISH or outcome == FAIL or outcome == LAPSE:
                         episode.ended = flags[TERMINATED, env] = True
@@ -125,8 +128,8 @@ cdef class Engine:
                 else:
                     flags[FINISHED, env] = before.outcome[0] == OVER
                     flags[FAILED, env] = before.outcome[0] == LAPSE
-                counts[0, env] = episode.violations
-                counts[1, env] = episode.completed
+                counts[VIOLATIONS, env] = episode.violations
+                counts[COMPLETED, env] = episode.completed
                 self.look(env, &observations[env, 0])
         return built
 
@@ -161,7 +164,8 @@ cdef class Engine:
         for index in range(INSTRUCTION_LENGTH):
             entry = state.template[index]
             if entry < 0:
-                slot, word = ~entry // NAME_WORDS, ~entry % NAME_WORDS
+                slot = ~entry // NAME_WORDS
+                word = ~entry % NAME_WORDS
                 entry = self.words[episode.tile_of[1 + slot], word]
             episode.instruction[index] = entry
 
@@ -198,12 +202,19 @@ cdef class Engine:
             shape += 1
         if self.orders is not None:
             shape = self.orders[env, 0]
-        board.episode, board.grid = episode, &self.grids[env, 0]
-        board.layout, board.shape = &self.layouts[layout], &self.shapes[shape]
-        board.states, board.distractors = &self.states[board.shape.first_state], &self.pools[board.shape.distractors]
-        board.stride, board.turns, board.beyond = board.layout.size + 2 * PADDING, self.turns, self.beyond
+        board.episode = episode
+        board.grid = &self.grids[env, 0]
+        board.layout = &self.layouts[layout]
+        board.shape = &self.shapes[shape]
+        board.states = &self.states[board.shape.first_state]
+        board.distractors = &self.pools[board.shape.distractors]
+        board.stride = board.layout.size + 2 * PADDING
+        board.turns = self.turns
+        board.beyond = self.beyond
 
-        episode.shape, episode.size, episode.horizon = shape, board.layout.size, board.layout.horizon
+        episode.shape = shape
+        episode.size = board.layout.size
+        episode.horizon = board.layout.horizon
         episode.state = episode.steps = episode.violations = episode.completed = episode.ended = 0
         memset(episode.letter_of, 0, MAX_TILES)
         for slot in range(board.shape.slots):
@@ -211,7 +222,8 @@ cdef class Engine:
             tile = pool.tiles[below(episode, pool.count)] if self.orders is None else self.orders[env, 1 + slot]
             while episode.letter_of[tile]:
                 tile = pool.tiles[below(episode, pool.count)]
-            episode.letter_of[tile], episode.tile_of[slot + 1] = slot + 1, tile
+            episode.letter_of[tile] = slot + 1
+            episode.tile_of[slot + 1] = tile
         self.instruct(episode, board.states)
         self.is_text_stale[env] = True
         if board.shape.family == COMPOSITE:

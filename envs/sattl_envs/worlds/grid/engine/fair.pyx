@@ -98,7 +98,8 @@ cdef int32_t find_unfair_entry(Board* board, int32_t* scratch) noexcept nogil:
         for action in range(4 - board.turns):
             pose = moved(board.grid, board.stride, board.turns, node % poses, action)
             letter = letter_at(board, pose >> 2)
-            after, outcome = state.successor[letter] * poses + pose, state.outcome[letter]
+            after = state.successor[letter] * poses + pose
+            outcome = state.outcome[letter]
             if outcome == FINISH or state.outcome[MAX_LETTERS + letter] == FINISH or not state.reached:
                 in_time |= arrival[node] <= board.layout.horizon
             if outcome == FINISH or outcome == VIOLATION or outcome == FAIL:

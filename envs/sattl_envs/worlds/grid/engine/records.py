@@ -12,6 +12,8 @@ from sattl_envs.worlds.grid.tasks.shape import Shape
 
 
 class Tables(NamedTuple):
+    """All that the engine reads and never writes: arrays of the records of those names, and each tile's words."""
+
     layouts: NDArray[np.void]
     shapes: NDArray[np.void]
     states: NDArray[np.void]
@@ -26,6 +28,7 @@ def thresholds(weights: Iterable[float]) -> NDArray[np.float64]:
 
 
 def pack(world: Grid, shapes: Sequence[Shape], sizes: Mapping[int, float]) -> Tables:
+    """The tables for a batch that draws from these shapes, and from these sizes by their weights."""
     layouts = [
         (threshold, size, world.horizon(size), *world.layout(size))
         for size, threshold in zip(sizes, thresholds(sizes.values()), strict=True)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from numbers import Real
-from typing import NamedTuple
 
 from sattl.errors import SattlError, require_known, require_whole
 from sattl.logic.ltlf import Ltlf
@@ -16,6 +15,7 @@ from sattl.routes.generation import Generated
 from sattl_envs.worlds.grid.engine.board import Family
 from sattl_envs.worlds.grid.grid import Grid
 from sattl_envs.worlds.grid.tasks.shape import GridFormula, LtlfShape, Shape, family_of, in_slots
+from sattl_envs.worlds.world import TaskFamily
 
 FAMILIES = {  # each family's share, and its equally likely forms
     "reach": (0.20, ["true U +a", "true U (+a | +b)"]),
@@ -28,7 +28,7 @@ _COMPOSITE_SHAPES = 128
 
 
 @dataclass(frozen=True, kw_only=True)
-class Composite:
+class Composite(TaskFamily):
     """Sampled formulas: `depth` stages in sequence, each a choice of `branching` atomic tasks.
 
     A share `atomic` of the episodes has one atomic task instead.
@@ -46,7 +46,7 @@ class Composite:
 
 
 @dataclass(frozen=True)
-class Control:
+class Control(TaskFamily):
     """The paper's Appendix E: rewards follow `-c U +p` while the agent is shown something else.
 
     Args:
@@ -59,7 +59,8 @@ class Control:
         require_known("control", self.shown, CONTROLS)
 
 
-class Mixed(NamedTuple):
+@dataclass(frozen=True)
+class Mixed(TaskFamily):
     """Other tasks, and generated formulas in a share of the episodes."""
 
     tasks: Composite | None
@@ -67,7 +68,7 @@ class Mixed(NamedTuple):
     share: float
 
 
-WorldsOwn = Composite | Control | Generated | Mixed | None  # tasks for which the engine binds the objects
+WorldsOwn = TaskFamily | Generated | None  # tasks for which the engine binds the objects
 
 
 def atomic_shapes(world: Grid, split: str, families: Sequence[str]) -> list[Shape]:
@@ -83,7 +84,8 @@ def atomic_shapes(world: Grid, split: str, families: Sequence[str]) -> list[Shap
 
 def control_shape(world: Grid, split: str, control: Control) -> Shape:
     """The one shape of a control experiment."""
-    pool, shown = world.pool(split, Family.AVOID), parse(CONTROLS[control.shown])
+    pool = world.pool(split, Family.AVOID)
+    shown = parse(CONTROLS[control.shown])
     assert isinstance(shown, Task)
     return Shape(parse(CONTROLS["true"]), (pool, pool), pool, shown=shown)
 
@@ -144,6 +146,7 @@ def composite_shapes(
 
 
 def _draw_composites(world: Grid, split: str, kinds: list[str], composite: Composite) -> Iterator[Shape]:
+    """Endless random shapes with the stages and choices of `composite`, made of tasks of these `kinds`."""
     rng = random.Random(0)
     while True:
         slots: dict[tuple[str, ...], list[str]] = {}  # per pool, from the least recently used
@@ -152,7 +155,8 @@ def _draw_composites(world: Grid, split: str, kinds: list[str], composite: Compo
         for kind in rng.choices(kinds, [FAMILIES[k][0] for k in kinds], k=composite.depth * composite.branching):
             form = parse(rng.choices(FAMILIES[kind][1])[0])
             pool = world.pool(split, Family[kind.upper()])
-            used, names = slots.setdefault(pool, []), {}
+            used = slots.setdefault(pool, [])
+            names = {}
             for atom in form.atoms:  # small pools make tasks share objects; one is kept for distractors
                 names[atom] = f"s{len(pools)}" if len(used) < min(len(pool) - 1, 19) else used.pop(0)
                 used.append(names[atom])

@@ -14,17 +14,20 @@ from sattl_envs.worlds.grid.grid import Bytes, Grid
 
 
 class Literal(NamedTuple):
+    """An atom or `end`, with its sign."""
+
     positive: bool
     leaf: Ltlf  # an atom, or END
 
 
 class Side(NamedTuple):
-    """No literals at all is `true`."""
+    """The safety condition or the goal of an instruction. With no literals, it is `true`."""
 
     literals: tuple[Literal, ...]
     conjunction: bool = False
 
     def names(self, positive: bool) -> list[str]:
+        """The objects that it names with this sign."""
         return [leaf.name for sign, leaf in self.literals if sign == positive and leaf is not END]
 
     def is_plain(self, positive: bool) -> bool:
@@ -33,18 +36,23 @@ class Side(NamedTuple):
         return count > 0 and len(self.names(positive)) == count and (count == 1 or self.conjunction != positive)
 
     def condition(self) -> Ltlf:
+        """What it says, as a tree."""
         parts = [leaf if sign else Not(leaf) for sign, leaf in self.literals] or [TRUE]
         return And(*parts) if self.conjunction else any_of(parts)
 
 
 class Instruction(NamedTuple):
+    """An atomic task that fits the instruction's fixed slots."""
+
     safety: Side
     goal: Side
 
     def task(self) -> Task:
+        """What it says, as SATTL."""
         return Task(self.safety.condition(), self.goal.condition())
 
     def family(self) -> Family:
+        """Which of the paper's four families it belongs to, or `COMPOSITE` if none."""
         safety, goal = self
         if len({leaf for _, leaf in safety.literals + goal.literals}) < len(safety.literals + goal.literals):
             return Family.COMPOSITE
@@ -79,7 +87,7 @@ class Instruction(NamedTuple):
 
 
 def to_instruction(task: Task) -> Instruction | None:
-    """None if the task does not fit."""
+    """The instruction that shows a task, or None if the task does not fit one."""
     safety, goal = map(_to_side, task.children)
     return None if safety is None or goal is None else Instruction(safety, goal)
 
@@ -98,20 +106,25 @@ def read_roles(world: Grid, instructions: Bytes) -> NDArray[np.uint8]:
     spellings = np.array([[-1] * len(world.spell(world.objects[0])), *map(world.spell, world.objects)])
 
     def literal(at: int) -> NDArray[np.bool_]:
-        sign, words = instructions[:, at, None], instructions[:, None, at + 1 : at + 1 + spellings.shape[1]]
+        sign = instructions[:, at, None]
+        words = instructions[:, None, at + 1 : at + 1 + spellings.shape[1]]
         return (sign == world.symbol("true")) | ((words == spellings).all(2) == (sign == world.symbol("+")))
 
     def side(first: int, second: int) -> NDArray[np.bool_]:
-        one, other, connective = literal(first), literal(second), instructions[:, second - 1, None]
+        one = literal(first)
+        other = literal(second)
+        connective = instructions[:, second - 1, None]
         return np.select(
             [connective == world.symbol("&"), connective == world.symbol("|")], [one & other, one | other], one
         )
 
-    safe, reached = side(*world.signs[:2]), side(*world.signs[2:])
+    safe = side(*world.signs[:2])
+    reached = side(*world.signs[2:])
     return np.select([reached, safe], [Role.GOAL, Role.HARMLESS], Role.FORBIDDEN).astype(np.uint8)
 
 
 def too_wide(task: Task) -> SattlError:
+    """The error for a task that no instruction can show."""
     return SattlError(
         f"an instruction cannot show '{task}': each side of U must be true, one literal, or two joined by | or &. "
         "Use an agent that comes with sattl, or train one with --window 2."
@@ -119,11 +132,12 @@ def too_wide(task: Task) -> SattlError:
 
 
 def _left_open(slot: int, word: int) -> int:
-    """Negative, as no real entry is."""
+    """The mark in a template for one word of a slot's object. It is negative, as no real entry is."""
     return ~(NAME_WORDS * slot + word)
 
 
 def _to_side(condition: Ltlf) -> Side | None:
+    """A condition as one or two literals, with its negations pushed down; or None if it has no such form."""
     if condition is TRUE:
         return Side(())
     literals: dict[Literal, None] = {}

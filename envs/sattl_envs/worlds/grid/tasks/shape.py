@@ -36,25 +36,36 @@ def payments(rewards: Rewards) -> list[float]:
     """The reward for each `Outcome`, as a `Monitor` pays it."""
     subgoal = rewards.goal if rewards.subgoal is None else rewards.subgoal
     failure = rewards.violation if rewards.failure is None else rewards.failure
-    paid = (rewards.step, rewards.violation, subgoal, rewards.goal, 0, rewards.step, rewards.step, failure, failure)
-    return list(map(float, paid))
+    paid = {
+        Outcome.STEP: rewards.step,
+        Outcome.VIOLATION: rewards.violation,
+        Outcome.GOAL: subgoal,
+        Outcome.FINISH: rewards.goal,
+        Outcome.OVER: 0,
+        Outcome.ADVANCE: rewards.step,
+        Outcome.DETOUR: rewards.step,
+        Outcome.FAIL: failure,
+        Outcome.LAPSE: failure,
+    }
+    return [float(paid[outcome]) for outcome in Outcome]
 
 
 @dataclass(frozen=True, eq=False)
 class Shape:
-    """The slots are the formula's atoms. Letter 0 is the empty label, and letter i + 1 is slot i.
+    """A formula whose atoms are slots for objects, with all that the engine needs to make maps for it and score it.
 
-    A set of letters is an integer, with a bit for each. A state is a row of `table`.
+    Letter 0 is the empty label, and letter i + 1 is slot i. A set of letters is an integer, with a bit for each.
+    A state is a row of `table`.
     """
 
     formula: GridFormula
-    pools: tuple[tuple[str, ...], ...]  # per slot
-    distractors: tuple[str, ...]
-    weight: float = 1.0
+    pools: tuple[tuple[str, ...], ...]  # per slot, the objects that may fill it
+    distractors: tuple[str, ...]  # the objects that may be scattered beside them
+    weight: float = 1.0  # how often it is drawn
     shown: Task | None = None  # if set, the instruction is this whatever is rewarded
     lenient: bool = False  # its maps need only be solvable, and not fair
 
-    progress = Outcome.GOAL  # of a task that others follow
+    progress = Outcome.GOAL  # the outcome of a step that comes nearer to finishing
 
     def __post_init__(self) -> None:
         if len(self.pools) > MAX_SLOTS:
@@ -62,16 +73,17 @@ class Shape:
 
     @cached_property
     def slots(self) -> tuple[str, ...]:
+        """The formula's atoms."""
         return self.formula.atoms
 
     @cached_property
     def labels(self) -> tuple[Label, ...]:
-        """Per letter."""
+        """The label of each letter."""
         return (frozenset(), *(frozenset([slot]) for slot in self.slots))
 
     @cached_property
     def guide(self) -> Guide:
-        """Over the letters, under the paper's rewards."""
+        """The formula's guide over the letters, under the paper's rewards."""
         return Guide(self._machine, self.labels, MAX_SHAPE_STATES)
 
     def guide_paying(self, rewards: Rewards) -> Guide:
@@ -87,6 +99,7 @@ class Shape:
 
     @property
     def table(self) -> Table:
+        """What each letter does in each state."""
         return self.guide.table
 
     @cached_property
@@ -109,6 +122,7 @@ class Shape:
 
     @cached_property
     def family(self) -> Family:
+        """The formula's family, which decides how its maps are laid out."""
         return family_of(self.formula)
 
     @cached_property
@@ -164,7 +178,8 @@ class Shape:
             if task is None:
                 passages.append((0, 0))
                 continue
-            crossed, reached = self._where(task.safety) & _as_set(midway == Outcome.STEP), self._where(task.goal)
+            crossed = self._where(task.safety) & _as_set(midway == Outcome.STEP)
+            reached = self._where(task.goal)
             if not reached and not (crossed and not crossed & ~_as_set(ending == Outcome.FINISH)):
                 raise SattlError(
                     f"'{whole}' cannot be placed: no cell completes it. "
@@ -189,6 +204,7 @@ class Shape:
         return _first_routes(self, window)
 
     def _applicable(self, rewards: Rewards) -> Rewards:
+        """Those of a batch's rewards that this kind of formula can pay."""
         return rewards
 
     @cached_property
@@ -217,19 +233,19 @@ class Shape:
         every = (2 << len(self.slots)) - 1
 
         def combine(node: Ltlf, operands: list[int]) -> int:
+            if isinstance(node, Atom):
+                return 2 << self.slots.index(node.name)
             if not operands:
-                return 2 << self.slots.index(node.name) if isinstance(node, Atom) else every * (node is TRUE)
-            return (
-                every & ~operands[0]
-                if isinstance(node, Not)
-                else reduce(and_ if isinstance(node, And) else or_, operands)
-            )
+                return every if node is TRUE else 0
+            if isinstance(node, Not):
+                return every & ~operands[0]
+            return reduce(and_ if isinstance(node, And) else or_, operands)
 
         return fold(condition, combine)
 
 
 class LtlfShape(Shape):
-    """The task in each state of an LTLf formula is to come nearer to finishing."""
+    """The shape of an LTLf formula. The task that is shown in each state is to come nearer to finishing."""
 
     progress = Outcome.ADVANCE
 
@@ -283,11 +299,12 @@ def _first_routes(shape: Shape, window: int) -> Windows:
 
 
 def in_slots(formula: GridFormula) -> GridFormula:
-    """With its atoms renamed s0, s1 and so on."""
+    """The formula with its atoms renamed s0, s1 and so on."""
     return rename(formula, {name: f"s{slot}" for slot, name in enumerate(formula.atoms)})
 
 
 def family_of(formula: GridFormula) -> Family:
+    """Which of the paper's four families of atomic task a formula belongs to, or `COMPOSITE` if none."""
     instruction = to_instruction(formula) if isinstance(formula, Task) else None
     return instruction.family() if instruction else Family.COMPOSITE
 

@@ -12,6 +12,7 @@ from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv, VectorWra
 from gymnasium.wrappers.vector import NormalizeObservation
 from numpy.typing import NDArray
 
+from sattl.episodes.seeds import Mask
 from sattl.errors import SattlError, SattlWarning
 
 
@@ -38,21 +39,27 @@ class EpisodeRecords:
         self._lengths = np.zeros(count, int)
         self._began = np.zeros(count)
 
-    def begin(self, which: Any) -> None:
+    def begin(self, which: Mask | int) -> None:
+        """Start the records of some episodes, or of one."""
         self._returns[which] = self._lengths[which] = 0
         self._began[which] = time.perf_counter()
 
-    def add(self, rewards: Any, playing: Any = True) -> None:
+    def add(self, rewards: NDArray | float, playing: Mask | bool = True) -> None:
+        """Count one step of the episodes that are `playing`."""
         self._returns += rewards
         self._lengths += playing
 
-    def of(self, ended: NDArray[np.bool_]) -> dict[str, NDArray]:
+    def of(self, ended: Mask) -> dict[str, NDArray]:
+        """The return, the length and the seconds of the `ended` episodes, under Gymnasium's keys."""
         seconds = np.round(time.perf_counter() - self._began, 6)
         return {"r": self._returns * ended, "l": self._lengths * ended, "t": seconds * ended}
 
 
-def records_for(env: Any) -> EpisodeRecords | None:
-    """Gymnasium's recorders and Stable-Baselines3's `Monitor` are all known by their `episode_returns`."""
+def records_for(env: gymnasium.Env | VectorEnv) -> EpisodeRecords | None:
+    """Records for a wrapper round `env`, if a recorder of episodes lies below it.
+
+    Gymnasium's recorders and Stable-Baselines3's `Monitor` are all known by their `episode_returns`.
+    """
     layers = list(_layers(env))
     if any(vars(layer).get("results_writer") for layer in layers):
         warnings.warn(
@@ -68,6 +75,7 @@ def records_for(env: Any) -> EpisodeRecords | None:
 
 
 def require_partial_resets(env: VectorEnv) -> None:
+    """Refuse a vector environment that is known to mishandle `reset_mask`."""
     if any(isinstance(layer, NormalizeObservation) for layer in _layers(env)):
         raise SattlError(
             "a vector NormalizeObservation cannot reset one environment when its task ends. Normalise each one below "
@@ -76,6 +84,7 @@ def require_partial_resets(env: VectorEnv) -> None:
 
 
 def _layers(env: Any) -> Iterator[Any]:
+    """Each wrapper from the outside in, and last the environment itself."""
     while isinstance(env, gymnasium.Wrapper | VectorWrapper):
         yield env
         env = env.env

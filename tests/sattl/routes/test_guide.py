@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sattl
-from sattl.following.alphabet import Alphabet
-from sattl.following.conditions import to_task
-from sattl.following.generation import FormulaSampler
-from sattl.following.guide import MOST_ROUTES
-from sattl.following.routes import Role
+from sattl.logic.labels import as_label
+from sattl.routes.alphabet import Alphabet
+from sattl.routes.generation import FormulaSampler
+from sattl.routes.guide import MOST_ROUTES
+from sattl.routes.roles import Role, to_task
 
 LETTERS = Alphabet.one_at_a_time("letters", "abcdefghijklmn")
 SETS = Alphabet("sets", tuple(frozenset(label) for size in range(4) for label in combinations("abc", size)))
@@ -32,7 +32,7 @@ def spelled(guide, window=3, after=""):
     routes = []
     for tasks, rest in zip(*guide.routes(state, window), strict=True):
         words = [f"{names(task, Role.GOAL)}-{names(task, Role.FORBIDDEN)}".rstrip("-") for task in tasks if task.any()]
-        routes.append(" ".join(words) + f" +{rest}" * bool(rest))
+        routes.append(" ".join(words) + (f" +{rest}" if rest else ""))
     return routes
 
 
@@ -49,6 +49,11 @@ def spelled(guide, window=3, after=""):
 )
 def test_the_routes_of_some_formulas(formula, routes):
     assert sorted(spelled(guide_of(formula))) == routes
+
+
+def test_staying_is_first_to_arrive_and_then_to_stay():
+    guide = guide_of("F G a & G !b", Alphabet.one_at_a_time("three", "abc"))
+    assert [spelled(guide, after=after) for after in ("", "a", "ac")] == [["a-b"], ["-_bc"], ["a-b"]]
 
 
 def test_a_longer_branch_is_offered_too():
@@ -121,6 +126,6 @@ def test_a_formula_that_cannot_be_followed_is_refused(formula, cause):
 
 
 def test_a_label_is_numbered_by_its_known_atoms():
-    assert [LETTERS.number(label) for label in (set(), {"b", "other"}, {"a": False, "c": True})] == [0, 2, 3]
+    assert [LETTERS.number(as_label(step)) for step in (set(), {"b", "other"}, {"a": False, "c": True})] == [0, 2, 3]
     with pytest.raises(sattl.SattlError, match=r"\{a, b\} is not one"):
-        LETTERS.number({"a", "b"})
+        LETTERS.number(frozenset("ab"))

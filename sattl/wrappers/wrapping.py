@@ -13,9 +13,9 @@ from sattl.episodes.tasks import CompiledTask, Formulas, compiled_tasks
 from sattl.logic.labels import as_label
 from sattl.machines.rewards import Rewards
 from sattl.machines.rules import Rules
+from sattl.wrappers.compatibility import records_for
 from sattl.wrappers.encodings import encoding_for
 from sattl.wrappers.flattening import Flattening
-from sattl.wrappers.neighbours import records_for
 
 
 class Wrapping:

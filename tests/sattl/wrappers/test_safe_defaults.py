@@ -55,7 +55,7 @@ def test_an_ending_excuses_no_violation(formula, vector):
     assert (reward, info["finished"], info["failed"], info["violations"], info["cost"]) == (-1, False, True, 1, 1)
     monitor = sattl.Monitor(formula)
     monitor.step(())
-    assert monitor.step({"hole"}, end=True).finished
+    assert monitor.step({"hole"}, end=True).failed
 
 
 def test_nor_does_a_time_out_but_a_true_goal_needs_no_safety():
@@ -73,8 +73,8 @@ def costly(env):
 @pytest.mark.parametrize(
     ("formula", "arguments"),
     [
-        ("-hole U goal", {}),
-        ("F goal", {"shaping": sattl.Shaping(discount=0.99)}),
+        ("-hole U goal", {"rewards": sattl.Rewards()}),
+        ("F goal", {"rewards": sattl.Rewards(), "shaping": sattl.Shaping(discount=0.99)}),
         (sattl.parse_ltlf("!hole U goal"), {"rewards": sattl.Rewards()}),
         (sattl.parse_ltlf("!hole U goal"), {"base": costly, "add_base_reward": True}),
         (
@@ -93,7 +93,7 @@ def test_rewards_that_pay_for_dying_are_warned_of_once(formula, arguments, vecto
 @pytest.mark.parametrize(
     "arguments",
     [
-        {"rewards": SPARSE},
+        {},
         {"rewards": sattl.Rewards(failure=-60)},
         {"rewards": SPARSE, "shaping": sattl.Shaping(discount=0.9, scale=5)},
     ],
@@ -113,10 +113,15 @@ def test_other_rewards_are_not(arguments, vector):
         ("hollow", by_name, {"labels": [set(), {"hole"}, {"goal"}]}),
     ],
 )
-def test_an_atom_that_is_never_given_is_warned_of_once(atom, labeller, arguments, vector):
-    with pytest.warns(sattl.SattlWarning, match=f"'{atom}'.*Did you mean 'hole'") as caught:
-        fall(f"-{atom} U goal", labeller, vector, times=2, rewards=SPARSE, **arguments)
-    assert len(caught) == 1
+def test_an_atom_that_is_never_given_is_refused(atom, labeller, arguments, vector):
+    with pytest.raises(sattl.SattlError, match=f"'{atom}'.*Did you mean 'hole'"):
+        fall(f"-{atom} U goal", labeller, vector, **arguments)
+
+
+@both
+def test_a_name_that_looks_like_a_slip_can_be_said_to_be_meant(vector):
+    assert fall("F holes", vector=vector, atoms=["hole", "holes"])[1]["failed"]
+    assert fall("F holes", lambda *_: {"hole": True, "holes": False}, vector)[1]["failed"]
 
 
 @pytest.mark.parametrize(("atom", "given"), [("goal1", "goal2"), ("zone_a", "zone_b"), ("red", "bed"), ("key", "hole")])
@@ -129,7 +134,7 @@ def test_names_that_are_merely_alike_are_not(atom, given):
 )
 def test_minigrids_atoms_are_known_beforehand(atom, advice):
     sattl.TaskWrapper(gym.make("MiniGrid-DoorKey-5x5-v0"), "F open_red_door ; F goal", sattl.minigrid_labeller)
-    with pytest.warns(sattl.SattlWarning, match=f"Did you mean {advice}"):
+    with pytest.raises(sattl.SattlError, match=f"Did you mean {advice}"):
         sattl.TaskWrapper(gym.make("MiniGrid-DoorKey-5x5-v0"), f"F {atom}", sattl.minigrid_labeller)
 
 
@@ -160,16 +165,13 @@ def solve_the_lake(formula, discount, **arguments):
     return values - values.max(1, keepdims=True), reached[0]
 
 
-@pytest.mark.parametrize(
-    ("formula", "arguments"), [("-hole U goal", {"rewards": SPARSE}), (sattl.parse_ltlf("!hole U goal"), {})]
-)
-def test_the_docs_rewards_lead_to_the_goal_with_or_without_shaping(formula, arguments):
-    advantages, reached = solve_the_lake(formula, 0.99, **arguments)
-    print(f"{reached:.3f}")
+@pytest.mark.parametrize("formula", ["-hole U goal", sattl.parse_ltlf("!hole U goal")])
+def test_the_default_rewards_lead_to_the_goal_with_or_without_shaping(formula):
+    advantages, reached = solve_the_lake(formula, 0.99)
     assert reached >= 0.85
-    shaped, _ = solve_the_lake(formula, 0.99, shaping=sattl.Shaping(discount=0.99, scale=3), **arguments)
+    shaped, _ = solve_the_lake(formula, 0.99, shaping=sattl.Shaping(discount=0.99, scale=3))
     assert shaped == pytest.approx(advantages, abs=1e-9)
 
 
 def test_the_papers_rewards_do_not():
-    assert solve_the_lake("-hole U goal", 0.99)[1] < 0.02
+    assert solve_the_lake("-hole U goal", 0.99, rewards=sattl.Rewards())[1] < 0.02
