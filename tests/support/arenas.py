@@ -1,8 +1,14 @@
-"""The arenas in plain Python, from their descriptions in docs/arenas.md. Each starts from a `Scene`."""
+"""The arenas in plain Python, from their descriptions in docs/arenas.md. Each starts from a `Scene`.
+
+Beside them is a small Gymnasium environment, to stand for a user's.
+"""
 
 import math
 
+import gymnasium as gym
 import numpy as np
+
+from sattl_envs.worlds.gymnasium import GymnasiumWorld
 
 
 class Letters:
@@ -95,3 +101,29 @@ class Zones:
 
 
 REFERENCES = {"letters": Letters, "flatworld": FlatWorld, "zones": Zones}
+
+
+class Ring(gym.Env):
+    """Nine cells in a ring, from a random one. `a` holds in cell 0 and `b` in cell 3, and cell 6 is a pit."""
+
+    observation_space = gym.spaces.Discrete(9)
+    action_space = gym.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cell = int(self.np_random.choice([1, 2, 4, 8]))
+        return self.cell, {}
+
+    def step(self, action):
+        self.cell = (self.cell + 2 * int(action) - 1) % 9
+        return self.cell, 0.0, self.cell == 6, False, {"propositions": {"a": self.cell == 0, "b": self.cell == 3}}
+
+
+class _EagerWorld(GymnasiumWorld):
+    def count_processes(self, count):
+        """As many as it may have, however quick its steps are."""
+        return min(self._processes, count)
+
+
+def ring_world(make=Ring, **options):
+    return _EagerWorld("ring", make, **options)

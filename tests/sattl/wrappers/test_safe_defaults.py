@@ -175,3 +175,27 @@ def test_the_default_rewards_lead_to_the_goal_with_or_without_shaping(formula):
 
 def test_the_papers_rewards_do_not():
     assert solve_the_lake("-hole U goal", 0.99, rewards=sattl.Rewards())[1] < 0.02
+
+
+@both
+@pytest.mark.parametrize("formula", ["G upright", sattl.parse_ltlf("G upright")], ids=["sattl", "ltlf"])
+def test_staying_upright_is_earned_only_by_lasting(formula, vector):
+    def play(policy):
+        if vector:
+            base = gym.make_vec("CartPole-v1", 1, vectorization_mode="sync", max_episode_steps=100)
+            env = sattl.VectorTaskWrapper(base, formula, lambda _, seen, __: abs(seen[:, 2:3]) < 0.2)
+        else:
+            base = gym.make("CartPole-v1", max_episode_steps=100)
+            env = sattl.TaskWrapper(base, formula, lambda _, seen, __: {"upright": abs(seen[2]) < 0.2})
+        seen, _ = env.reset(seed=0)
+        rewards, ended = [], False
+        while not ended:
+            action = policy(np.ravel(seen["observation"]))
+            seen, reward, terminated, truncated, info = env.step([action] if vector else action)
+            rewards.append(np.ravel(reward)[0])
+            ended = terminated or truncated
+        return rewards, bool(info["finished"])
+
+    assert play(lambda state: int(state[2] + state[3] > 0)) == ([0] * 99 + [1], True)
+    rewards, finished = play(lambda state: 0)
+    assert (rewards[0], rewards[-1], finished) == (0, -1, False)
