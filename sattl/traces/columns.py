@@ -13,6 +13,7 @@ from sattl.traces.items import Header
 
 _ID = "(id|uu?id|index|idx|number|num|no|nr|name|key)"
 _WITHIN_TRACES = "action|activity|event|state|obs|object|item|room|tile|cell|resource|message|goal|target|zone|sensor"
+_IDENTIFIER = f"(?!.*({_WITHIN_TRACES}) ).+ (?!name|key){_ID}"  # such as `order id`
 
 
 class Role(StrEnum):
@@ -84,8 +85,7 @@ def role_of(column: str) -> Role | None:
             return role
         if role is not Role.ROW_ID and any(re.fullmatch(role, name) for name in inner):
             return {Role.END: Role.MAYBE_END, Role.CLOCK: Role.COUNTER}.get(role, role)
-    is_identifier = re.fullmatch(f"(?!.*({_WITHIN_TRACES}) ).+ (?!name|key){_ID}", " ".join(words(column)))
-    return Role.MAYBE_CASE if is_identifier else None
+    return Role.MAYBE_CASE if re.fullmatch(_IDENTIFIER, " ".join(words(column))) else None
 
 
 class Columns:

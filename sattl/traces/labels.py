@@ -37,8 +37,7 @@ class Labeller:
 
     def __init__(self, header: Header, row: list[str], atoms: Atoms, options: Options) -> None:
         self.header = header
-        self._atoms = atoms
-        self._options = options
+        self._atoms, self._options = atoms, options
         self.columns = columns = Columns(header, atoms, options)
         self.events = columns.having(Role.ACTIVITY, Role.EVENTS)
         others = {i: name for i, name in enumerate(header.names) if i not in self.events and name not in options.ignore}
@@ -137,7 +136,8 @@ class Labeller:
     def _mentions(self, row: list[str], label: Label) -> Iterator[Doubt]:
         """A doubt for each atom that an unread cell names: alone, in a list, or as a key that is not false."""
         for index in self._searched:
-            for part in re.split(r"[,;|+&/{}\[\]()]", re.sub("[\"']", "", row[index])):
+            is_formula = spelling(self.header.names[index]) in ("task", "formula")  # whose atoms are no events
+            for part in [row[index]] if is_formula else re.split(r"[,;|+&/{}\[\]()]", re.sub("[\"']", "", row[index])):
                 name, _, value = part.replace("=", ":").partition(":")
                 for atom in map(self._atoms.find, [part, value, "" if truth(value) is False else name]):
                     if atom and atom in self._loose and atom not in label:

@@ -146,6 +146,7 @@ def test_each_row_goes_to_its_own_trace(log, rows, expected):
         "event,dist_to_lava / walk,3 / walk,1 / key,2",
         "event,near_lava,lava / walk,1,0 / key,0,0",
         "event / larva / key / lava",
+        "event,task / walk,!(lava | mud) U key / key,-lava U +key",
         "label,lava,key,timeout / train,0,0,30 / train,0,1,30",
         "episode,lava,key,done / 0,0,1,1 / 0,0,1,1 / 1,0,1,1",
         "episode,step,lava,key,done / 0,0,0,0,1 / 0,1,0,1,0",

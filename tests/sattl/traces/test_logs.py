@@ -178,7 +178,7 @@ def test_events_and_truth_values_in_one_object_are_both_read(check):
 
 def test_check_reads_what_run_writes(cli, check):
     formula = "-lava U axe ; F sword"
-    runs = [cli("run", player, formula, "--json").stdout for player in ("planner", "random")]
+    runs = [cli("run", player, formula, "--json", "--seed", 0).stdout for player in ("planner", "random")]
     result = check("a.jsonl", "".join(runs), formula=formula)
     assert result.stderr.count("Warning") == 0
     for run, trace in zip(map(json.loads, runs), result.traces, strict=True):
