@@ -30,6 +30,8 @@ SEEDS = 3
 
 
 class Office(gym.Env):
+    """A walk over the floor plan. The observation is the cell, and `info` says what is on it."""
+
     observation_space = gym.spaces.Discrete(7 * 9)
     action_space = gym.spaces.Discrete(4)
 
@@ -47,6 +49,7 @@ class Office(gym.Env):
 
 
 def make_env() -> sattl.TaskWrapper:
+    """The office, rewarded by the errands."""
     return sattl.TaskWrapper(gym.wrappers.TimeLimit(Office(), 200), ERRANDS)
 
 
@@ -61,6 +64,7 @@ def solves(values: np.ndarray, env: sattl.TaskWrapper) -> bool:
 
 
 def steps_to_learn(counterfactual: bool, seed: int) -> int:
+    """How many steps Q-learning takes until its greedy policy solves the task."""
     env = make_env()
     trial = make_env()
     rng = np.random.default_rng(seed)

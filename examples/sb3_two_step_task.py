@@ -14,12 +14,14 @@ import sattl
 
 
 def make_env() -> gym.Env:
+    """A small DoorKey with a flat view, rewarded by the task."""
     stock = gym.make("MiniGrid-DoorKey-5x5-v0", agent_view_size=3, max_steps=40)
     flat = gym.wrappers.FlattenObservation(ImgObsWrapper(stock))
     return sattl.TaskWrapper(flat, "F carrying_key ; F open_door", sattl.minigrid_labeller)
 
 
 def share_finished(model: PPO, episodes: int = 50) -> float:
+    """The share of fresh episodes in which the model finishes the task."""
     env = make_env()
     finished = 0
     for seed in range(episodes):

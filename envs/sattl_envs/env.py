@@ -36,7 +36,8 @@ class WorldEnv(gymnasium.Env):
         world: its name, which the id gives; or a `World`.
         formula: one task, a list to draw from, a function from a NumPy generator to one, or a `Generated`. The grid
             worlds also take a `Composite` or a `Control`, and by default sample atomic tasks. The others have none.
-        rewards, finish: as for `Monitor`.
+        rewards: what a formula pays. docs/rewards.md has each world's default.
+        finish: as for `Monitor`. The grid worlds take only the default.
         render_mode: "rgb_array" or "ansi". With either, the episode is kept for `draw`.
         options: the world's own. The grid worlds take `split`, `size`, `families` and `observation`.
 

@@ -33,7 +33,7 @@ class Rewards:
 
     @classmethod
     def sparse(cls) -> Self:
-        """+1 for finishing, -1 for a violation or for failing, and otherwise 0. It is LTLf's default."""
+        """+1 for finishing, -1 for a violation or for failing, and otherwise 0. The wrappers pay it by default."""
         return cls(step=0.0, subgoal=0.0, failure=-1.0)
 
 

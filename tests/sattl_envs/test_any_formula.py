@@ -46,6 +46,15 @@ def test_every_map_is_solved_and_pays_as_a_monitor_does(world, template, shortes
 
 
 @worlds
+@pytest.mark.parametrize("template", ["F G {a}", "F {a} & G F {b}", "{a} U G {b}", "F({a} & X G !{b})"])
+def test_what_is_judged_at_the_end_is_placed_and_lasts_until_then(world, template):
+    env = gym.make(WORLDS[world].env_id, formula=formula_of(world, template), size=7).unwrapped
+    env.reset(seed=0)
+    *_, (_, _, terminated, truncated, info) = map(env.step, env.plan(shortest=True).actions)
+    assert terminated and truncated and info["finished"]
+
+
+@worlds
 def test_a_violation_of_ltlf_ends_the_episode(world):
     rewards = sattl.Rewards(failure=-3)
     batch = open_grid(world, 40, size=7, formula=formula_of(world, LTLF[0]), rewards=rewards)

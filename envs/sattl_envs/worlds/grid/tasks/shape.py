@@ -173,12 +173,13 @@ class Shape:
         A task that is completed by holding out until the episode ends has none to end on.
         """
         passages = []
-        for whole, instruction, (midway, ending) in zip(self.tasks, self._instructions, self.outcomes, strict=True):
+        states = zip(self.tasks, self._instructions, self._keeps_task, self.outcomes[:, 1], strict=True)
+        for whole, instruction, keeps_task, ending in states:
             task = instruction.task() if instruction else whole
             if task is None:
                 passages.append((0, 0))
                 continue
-            crossed = self._where(task.safety) & _as_set(midway == Outcome.STEP)
+            crossed = self._where(task.safety) & _as_set(keeps_task)
             reached = self._where(task.goal)
             if not reached and not (crossed and not crossed & ~_as_set(ending == Outcome.FINISH)):
                 raise SattlError(
@@ -206,6 +207,11 @@ class Shape:
     def _applicable(self, rewards: Rewards) -> Rewards:
         """Those of a batch's rewards that this kind of formula can pay."""
         return rewards
+
+    @property
+    def _keeps_task(self) -> NDArray[np.bool_]:
+        """[state, letter]: whether the same task is still under way after a step in mid-episode."""
+        return self.outcomes[:, 0] == Outcome.STEP
 
     @cached_property
     def _machine(self) -> TaskMachine:
@@ -281,6 +287,11 @@ class LtlfShape(Shape):
 
     def _applicable(self, rewards: Rewards) -> Rewards:
         return replace(rewards, subgoal=None)
+
+    @property
+    def _keeps_task(self) -> NDArray[np.bool_]:
+        nodes = self.guide.moves.node_of
+        return nodes[self.successors[:, 0]] == nodes[:, None]
 
     @property
     def _all_tasks(self) -> list[Task]:
