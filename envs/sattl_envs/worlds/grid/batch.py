@@ -24,10 +24,10 @@ from sattl_envs.levels.level import Level
 from sattl_envs.worlds.grid.engine.board import EPISODE, FIRST_OBJECT, INSTRUCTION_LENGTH, PADDING, VIEW, Family
 from sattl_envs.worlds.grid.engine.core import Engine
 from sattl_envs.worlds.grid.engine.geometry import view_offsets
-from sattl_envs.worlds.grid.engine.records import pack, thresholds
 from sattl_envs.worlds.grid.grid import Bytes, Grid, size_weights
 from sattl_envs.worlds.grid.observations import TileObservations
 from sattl_envs.worlds.grid.snapshot import GridSnapshot
+from sattl_envs.worlds.grid.tables import pack, thresholds
 from sattl_envs.worlds.grid.tasks.families import over_slots, slotted_shape
 from sattl_envs.worlds.grid.tasks.instruction import too_wide
 from sattl_envs.worlds.grid.tasks.shape import MAX_SLOTS, GridFormula, Shape, in_slots, payments

@@ -3,8 +3,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from sattl_envs.worlds.grid.engine.records import Tables
 from sattl_envs.worlds.grid.grid import Bytes, Grid
+from sattl_envs.worlds.grid.tables import Tables
 from sattl_envs.worlds.grid.tasks.shape import Shape
 
 class Engine:

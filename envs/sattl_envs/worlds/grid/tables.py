@@ -1,4 +1,4 @@
-"""Packs a world and its shapes into the records of board.pxd."""
+"""Packs a world and its shapes into the arrays that the engine reads, whose records are in engine/board.pxd."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
