@@ -60,12 +60,14 @@ def checked_choices(actions: ArrayLike, names: Sequence[str], count: int) -> NDA
     given = np.asarray(actions)
     if given.shape != (count,):
         raise SattlError(f"expected one action per environment, {count} in all, not shape {given.shape}")
-    whole = np.ascontiguousarray(given, np.int64) if given.dtype.kind in "iu" else None
-    if whole is None or whole.view(np.uint64).max() >= len(names):
-        wrong = given[0] if whole is None else given[whole.view(np.uint64).argmax()]
-        legend = ", ".join(f"{number} ({name})" for number, name in enumerate(names))
-        raise SattlError(f"an action is one of the integers {legend}, not {wrong}")
-    return whole
+    worst = 0
+    if given.dtype.kind in "iu":
+        whole = np.ascontiguousarray(given, np.int64)
+        worst = int(whole.view(np.uint64).argmax())  # as unsigned, a negative number is the largest
+        if 0 <= whole.item(worst) < len(names):
+            return whole
+    legend = ", ".join(f"{number} ({name})" for number, name in enumerate(names))
+    raise SattlError(f"an action is one of the integers {legend}, not {given[worst]}")
 
 
 def checked_numbers(actions: ArrayLike, names: Sequence[str], count: int) -> NDArray[np.float64]:

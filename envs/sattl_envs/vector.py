@@ -110,7 +110,7 @@ class WorldVectorEnv(VectorEnv):
             batch.reset(None, ended)
             start = batch.start()
             observations = start.observations
-            envs = np.flatnonzero(ended)
+            envs = ended.nonzero()[0]
             for key, fresh in self._info(start).items():
                 info[key][envs] = fresh[envs]
         info = with_masks(info, self._everyone) | final
@@ -138,15 +138,15 @@ class WorldVectorEnv(VectorEnv):
 
     def _final(self, step: Transition, ended: Mask) -> NDArray[np.object_]:
         """The last observation of each episode that has ended, and None for the others."""
-        final = np.full(self.num_envs, None)
-        for env in np.flatnonzero(ended).tolist():
+        final = np.empty(self.num_envs, object)
+        for env in ended.nonzero()[0].tolist():
             final[env] = self._batch.for_gymnasium(rows_of(step.final_observations, env))
         return final
 
 
 def _only(info: dict[str, NDArray], which: Mask) -> dict[str, NDArray]:
     """An `info` in which only the marked environments have entries. The others are blank, as Gymnasium has them."""
-    envs = np.flatnonzero(which)
+    envs = which.nonzero()[0]
     kept = {}
     for key, values in info.items():
         kept[key] = np.empty_like(values) if values.dtype == object else np.zeros(values.shape, values.dtype)

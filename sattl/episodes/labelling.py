@@ -1,13 +1,11 @@
 """Reads what a labeller returns, and refuses a task with an atom that it cannot give."""
 
-import re
 from collections.abc import Callable, Collection, Iterable, Mapping
-from itertools import takewhile
-from operator import eq
 from typing import Any
 
 from sattl.errors import SattlError, TraceError, suggestion
 from sattl.logic.labels import Label, as_label, format_trace
+from sattl.logic.names import slip_keys
 
 Labeller = Callable[[Any, Any, dict[str, Any]], Any]  # from an environment, its observation and its info
 
@@ -102,29 +100,10 @@ def _require_in_vocabulary(atoms: set[str], vocabulary: Collection[str]) -> None
 
 def _refuse_slips(atoms: set[str], names: set[str]) -> None:
     """Refuse any of the `atoms` that is one slip away from one of the `names`."""
+    by_key = {key: atom for atom in sorted(atoms) for key in slip_keys(atom)} if names else {}
     for name in sorted(names):
-        for atom in sorted(atom for atom in atoms if _is_slip(atom, name)):
+        for atom in sorted(by_key[key] for key in slip_keys(name) & by_key.keys()):
             raise SattlError(
                 f"the labeller gives {name!r}, and has never given the atom {atom!r}. Did you mean {name!r}? "
                 "If they are two things, list both in atoms=, or give a mapping from each name to its truth value."
             )
-
-
-def _is_slip(atom: str, name: str) -> bool:
-    """Whether two names differ only by case, by separators, or by one letter added, lost, changed or swapped.
-
-    Names that differ as goal1 and goal2 or as ball and wall do are taken to be meant, as are very short ones.
-    """
-    one, other = (re.sub(r"[\W_]", "", text.casefold()) for text in (atom, name))
-    if one == other:
-        return bool(one)
-    stems = [re.sub(r"\d+|(?<![^\W_])[^\W_](?![^\W_])", "", text) for text in (atom, name)]
-    if stems[0] == stems[1] or max(len(one), len(other)) < 4:
-        return False
-    start = len(list(takewhile(bool, map(eq, one, other))))
-    one = one[start:]
-    other = other[start:]
-    is_added_or_lost = one[1:] == other or one == other[1:]
-    is_changed = start > 0 and one[1:] == other[1:]
-    is_swapped = one[:2] == other[1::-1] and one[2:] == other[2:]
-    return is_added_or_lost or is_changed or is_swapped

@@ -2,45 +2,20 @@
 
 import json
 import re
-import unicodedata
 from collections.abc import Iterable
 from itertools import pairwise
 
 from sattl.errors import TraceError
 from sattl.logic.labels import Label
+from sattl.logic.names import slip_keys, spelling
 from sattl.traces.cells import brief
 from sattl.traces.items import Doubt
 
-_SEPARATOR = re.compile(r"(?<=\w)[\s_-]+(?=[^\W\d])|(?<=[^\W\d])[\s_-]+(?=\d)|\ufeff|\.$")  # not that in 1_2
 _TOKEN = re.compile(r"""\s*(?:(?P<comment>\#.*)|(?P<quoted>"(?:[^"\\]|\\.)*"|'[^']*')|(?P<empty>set\(\))"""
                     r"""|(?P<open>[{\[])|(?P<close>[}\]])|[,;]|(?P<bare>[^{}\[\],;"'\#]+)|(?P<stray>.))""")  # fmt: skip
 _COMPARING = re.compile(r"(?P<column>.+?) *(?P<sign>[<>=!]=|[<>=]) *(?P<to>[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?)")
 _NAME = re.compile(r"[^\W\d][^\s=:!~<>()&|*+\\]*(?<![.-])")
 Comparison = re.Match[str]  # the parts of an atom such as "speed > 3"
-
-
-def spelling(name: str) -> str:
-    """What `Orange Lava`, `orange_lava` and `OrangeLava` have in common."""
-    return _SEPARATOR.sub("", unicodedata.normalize("NFKC", name).strip().casefold())
-
-
-def words(name: str) -> list[str]:
-    """`is` and `lava`, for `is_lava`, `isLava`, `ISLAVA` and the like."""
-    return [word.casefold() for word in re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])|(?i:(?<=\bis))", name[:200]) if word]
-
-
-def _slips(name: str) -> set[str]:
-    """The name's letters and digits, whole and less any one letter after the first of a long word.
-
-    Two names share one of these if a letter was added, dropped, changed or moved, but `goal1` and `goal2` do not.
-    """
-    parts = words(name)
-    return {"".join(parts)} | {
-        "".join([*parts[:place], word[:index], word[index + 1 :], *parts[place + 1 :]])
-        for place, word in enumerate(parts)
-        for index in range(1, len(word))
-        if len(word) > 3 and word[index].isalpha()
-    }
 
 
 class Atoms:
@@ -60,7 +35,7 @@ class Atoms:
         self.held: set[str] = set()
         self.named: set[str] = set()
         self._by_spelling = {spelling(atom): atom for atom in sorted(self.sought)}
-        self._by_slip = {slip: atom for atom in sorted(self.sought) for slip in _slips(atom) if slip}
+        self._by_slip = {slip: atom for atom in sorted(self.sought) for slip in slip_keys(atom)}
 
     def find(self, name: str) -> str | None:
         """The atom that a name spells, if any. Where a formula has both `a` and `A`, each is itself."""
@@ -69,7 +44,7 @@ class Atoms:
     def resembling(self, name: str, parts: list[str]) -> list[str]:
         """The atoms that are one slip of the keys from a name, or that up to four of its `parts` in a row spell."""
         phrases = (" ".join(parts[start : start + length]) for start in range(len(parts)) for length in range(1, 5))
-        found = {*map(self._by_slip.get, _slips(name)), *map(self.find, phrases)}
+        found = {*map(self._by_slip.get, slip_keys(name)), *map(self.find, phrases)}
         return sorted(self.sought.intersection(found))
 
     def read_names(self, names: Iterable[str]) -> tuple[list[Doubt], Label]:

@@ -8,7 +8,8 @@ from operator import itemgetter
 from typing import Literal, NamedTuple
 
 from sattl.errors import TraceError, suggestion
-from sattl.traces.atoms import Atoms, words
+from sattl.logic.names import words
+from sattl.traces.atoms import Atoms
 from sattl.traces.items import Header
 
 _ID = "(id|uu?id|index|idx|number|num|no|nr|name|key)"

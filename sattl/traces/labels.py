@@ -7,7 +7,8 @@ from operator import eq, ge, gt, le, lt, ne
 
 from sattl.errors import TraceError
 from sattl.logic.labels import Label
-from sattl.traces.atoms import Atoms, Comparison, parse_steps, spelling, words
+from sattl.logic.names import spelling, words
+from sattl.traces.atoms import Atoms, Comparison, parse_steps
 from sattl.traces.cells import brief, is_missing, number, truth
 from sattl.traces.columns import STRUCTURAL, Columns, Options, Role, endings, picker
 from sattl.traces.items import Doubt, Header

@@ -14,7 +14,7 @@ def test_parse_loads_nothing_heavy():
 
 
 def test_a_missing_extra_is_named():
-    hide = "import sys; sys.modules.update(torch=None, pydantic=None); from sattl.cli import main; main()"
+    hide = "import sys; sys.modules.update(torch=None, pydantic=None, scipy=None); from sattl.cli import main; main()"
     run = lambda *args: subprocess.run([sys.executable, "-c", hide, *args], capture_output=True, text=True)  # noqa: E731
     for refused in (run("train"), run("eval", "somewhere")):
         assert refused.returncode == 2

@@ -159,8 +159,8 @@ class GridBatch(Batch):
         first, *others = self._shares
         jobs = [_pool(os.getpid(), self.threads).submit(self._engine.step, *share, *arguments) for share in others]
         self._require_built(all([self._engine.step(*first, *arguments), *(job.result() for job in jobs)]))
-        fields: list = [rewards, *flags, counts[0], counts[1], observations, observations, counts[2]]
-        return Transition(*fields)
+        fields = (flags[0], flags[1], flags[2], flags[3], flags[4], flags[5], flags[6], counts[0], counts[1])
+        return Transition(rewards, *fields, observations, observations, labels=counts[2])
 
     @property
     def ended(self) -> Mask:

@@ -133,10 +133,10 @@ cdef inline int32_t moved(
 ) noexcept nogil:
     """The pose, 4 * cell + heading, after an action. An agent that cannot turn always heads north."""
     cdef int32_t cell = pose >> 2, heading = pose & 3
-    if turns and action < 2:
-        return 4 * cell + ((heading + 2 * action + 3) & 3)
-    cell += offset(heading if turns else action, stride)
-    return pose if grid[cell] == WALL else 4 * cell + heading
+    cdef bint is_turn = turns & (action < 2)
+    cdef int32_t ahead = offset(heading if turns else action, stride)
+    cell += ahead * ((grid[cell + ahead] != WALL) & (not is_turn))  # no branch, since none could be predicted
+    return 4 * cell + ((heading + is_turn * (2 * action + 3)) & 3)
 
 
 cdef inline int32_t seen_offset(

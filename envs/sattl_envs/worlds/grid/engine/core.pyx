@@ -24,6 +24,14 @@ cdef enum:  # the rows of a step's flags, in the order of the fields of `Scores`
 cdef enum:  # the rows of a step's counts
     VIOLATIONS, COMPLETED, LABEL
 
+cdef enum:  # sets of outcomes, with a bit for each
+    VIOLATING = 1 << VIOLATION | 1 << FAIL
+    COMPLETING = 1 << GOAL | 1 << ADVANCE | 1 << FINISH
+    ENDING = 1 << FINISH | 1 << FAIL | 1 << LAPSE
+
+cdef enum:
+    BLOCK = 64  # environments. A step makes short passes over each block, so that their memory reads overlap.
+
 
 cdef class Engine:
     """Works in place on arrays that NumPy owns. Threads may work on different ranges at once."""
@@ -98,66 +106,94 @@ cdef class Engine:
         int32_t cut, uint8_t[:, ::1] observations, double[::1] rewards, uint8_t[:, ::1] flags, int64_t[:, ::1] counts,
     ):
         """Fill the fields of a `Transition`, whose flags begin false. Returns whether every map could be built."""
-        cdef Py_ssize_t env
+        cdef Py_ssize_t env, block, first, count
         cdef Episode* episode
         cdef const State* states
-        cdef const State* before
-        cdef uint8_t outcome, tile
+        cdef uint8_t[BLOCK] tiles
+        cdef uint8_t[BLOCK] outcomes
+        cdef uint8_t outcome
+        cdef int32_t[BLOCK] successors
         cdef bint built = True
         with nogil:
-            for env in range(start, stop):
-                episode = &self.episodes[env]
-                states = &self.states[self.shapes[episode.shape].first_state]
-                before = &states[episode.state]
-                rewards[env] = counts[LABEL, env] = 0
-                if not episode.ended:
-                    tile = self.move(env, <int32_t> actions[env])
-                    outcome = self.read(env, states, tile)
-                    rewards[env] = self.rewards[outcome]
-                    counts[LABEL, env] = max(tile - FIRST_OBJECT + 1, 0)
-                    flags[VIOLATED, env] = outcome == VIOLATION or outcome == FAIL
-                    if outcome == FINISH or outcome == FAIL or outcome == LAPSE:
-                        episode.ended = flags[TERMINATED, env] = True
-                        flags[FINISHED if outcome == FINISH else FAILED, env] = True
-                    if episode.steps >= episode.horizon or episode.steps >= cut:
-                        episode.ended = flags[TRUNCATED, env] = True
-                    if states[episode.state].node != before.node and not episode.ended:
-                        flags[PROGRESSED, env] = True
-                elif restart:
-                    built &= self.begin(env, &scratch[0])
-                else:
-                    flags[FINISHED, env] = before.outcome[0] == OVER
-                    flags[FAILED, env] = before.outcome[0] == LAPSE
-                counts[VIOLATIONS, env] = episode.violations
-                counts[COMPLETED, env] = episode.completed
-                self.look(env, &observations[env, 0])
+            for block in range((stop - start + BLOCK - 1) // BLOCK):
+                first = start + block * BLOCK
+                count = min(BLOCK, stop - first)
+                self.move(first, count, &actions[first], tiles)
+                self.read(first, count, tiles, outcomes, successors)
+                for env in range(first, first + count):
+                    episode = &self.episodes[env]
+                    if not episode.ended:
+                        outcome = outcomes[env - first]
+                        rewards[env] = self.rewards[outcome]
+                        counts[LABEL, env] = max(tiles[env - first] - FIRST_OBJECT + 1, 0)
+                        flags[VIOLATED, env] = VIOLATING >> outcome & 1
+                        episode.violations += VIOLATING >> outcome & 1
+                        episode.completed += COMPLETING >> outcome & 1
+                        if episode.steps >= min(episode.horizon, cut):
+                            episode.ended = flags[TRUNCATED, env] = True
+                        if ENDING >> outcome & 1:
+                            episode.ended = flags[TERMINATED, env] = True
+                            flags[FINISHED if outcome == FINISH else FAILED, env] = True
+                        if successors[env - first] != episode.state:
+                            flags[PROGRESSED, env] = self.enter(env, successors[env - first], outcome)
+                    else:
+                        rewards[env] = counts[LABEL, env] = 0
+                        if restart:
+                            built &= self.begin(env, &scratch[0])
+                        else:
+                            states = &self.states[self.shapes[episode.shape].first_state]
+                            flags[FINISHED, env] = states[episode.state].outcome[0] == OVER
+                            flags[FAILED, env] = states[episode.state].outcome[0] == LAPSE
+                    counts[VIOLATIONS, env] = episode.violations
+                    counts[COMPLETED, env] = episode.completed
+                for env in range(first, first + count):
+                    self.look(env, &observations[env, 0])
         return built
 
-    cdef inline uint8_t move(self, Py_ssize_t env, int32_t action) noexcept nogil:
-        """Returns the tile that the agent then stands on."""
-        cdef Episode* episode = &self.episodes[env]
-        cdef const uint8_t* grid = &self.grids[env, 0]
-        cdef int32_t pose = 4 * episode.cell + episode.heading
-        pose = moved(grid, episode.size + 2 * PADDING, self.turns, pose, action)
-        episode.cell = pose >> 2
-        episode.heading = pose & 3
-        episode.steps += 1
-        return grid[episode.cell]
+    cdef inline void move(
+        self, Py_ssize_t first, Py_ssize_t count, const int64_t* actions, uint8_t* tiles
+    ) noexcept nogil:
+        """Move the agents of a block whose episodes go on, and give the tile that each then stands on."""
+        cdef Py_ssize_t index
+        cdef Episode* episode
+        cdef const uint8_t* grid
+        cdef int32_t pose
+        for index in range(count):
+            episode = &self.episodes[first + index]
+            grid = &self.grids[first + index, 0]
+            if not episode.ended:
+                pose = 4 * episode.cell + episode.heading
+                pose = moved(grid, episode.size + 2 * PADDING, self.turns, pose, <int32_t> actions[index])
+                episode.cell = pose >> 2
+                episode.heading = pose & 3
+                episode.steps += 1
+            tiles[index] = grid[episode.cell]
 
-    cdef inline uint8_t read(self, Py_ssize_t env, const State* states, uint8_t tile) noexcept nogil:
-        """Step the episode's machine on a tile's label, and return the outcome."""
+    cdef inline void read(
+        self, Py_ssize_t first, Py_ssize_t count, const uint8_t* tiles, uint8_t* outcomes, int32_t* successors
+    ) noexcept nogil:
+        """Look up what each machine of a block does on its tile's label."""
+        cdef Py_ssize_t index
+        cdef const Episode* episode
+        cdef const State* state
+        cdef int32_t column
+        for index in range(count):
+            episode = &self.episodes[first + index]
+            state = &self.states[self.shapes[episode.shape].first_state + episode.state]
+            column = episode.letter_of[tiles[index]] + MAX_LETTERS * (episode.steps >= episode.horizon)
+            outcomes[index] = state.outcome[column]
+            successors[index] = state.successor[column]
+
+    cdef inline bint enter(self, Py_ssize_t env, int32_t successor, uint8_t outcome) noexcept nogil:
+        """Put an episode in another state. Returns whether it goes on with a new task."""
         cdef Episode* episode = &self.episodes[env]
-        cdef int32_t column = episode.letter_of[tile] + MAX_LETTERS * (episode.steps >= episode.horizon)
-        cdef uint8_t outcome = states[episode.state].outcome[column]
-        cdef int32_t successor = states[episode.state].successor[column]
-        episode.violations += outcome == VIOLATION or outcome == FAIL
-        episode.completed += outcome == GOAL or outcome == ADVANCE or outcome == FINISH
-        if successor != episode.state:
-            episode.state = successor
-            self.is_text_stale[env] = True
-            if outcome != FINISH and outcome != FAIL and outcome != LAPSE:
-                self.instruct(episode, &states[successor])
-        return outcome
+        cdef const State* states = &self.states[self.shapes[episode.shape].first_state]
+        cdef bint is_new_task = states[successor].node != states[episode.state].node
+        episode.state = successor
+        self.is_text_stale[env] = True
+        if not ENDING >> outcome & 1:
+            self.instruct(episode, &states[successor])
+        return is_new_task and not episode.ended
 
     cdef inline void instruct(self, Episode* episode, const State* state) noexcept nogil:
         cdef int32_t index, entry, slot, word
