@@ -8,11 +8,11 @@ from scipy.stats import binomtest
 
 import sattl
 import sattl_agents
-from sattl_agents.auditing.exhaustive import Space
+from sattl_agents.auditing.exhaustive import LevelSpace
 from sattl_envs import load_level
 from sattl_envs.worlds import WORLDS
 from tests.support.corridor import THERE_AND_BACK
-from tests.support.learners import SMALL
+from tests.support.learners import GRIDS, SMALL
 
 AXE, LAVA, WALL = *map(WORLDS["minecraft"].tile, ("axe", "lava")), 1
 STEPS = [(-1, 0), (0, 1), (1, 0), (0, -1)]
@@ -70,13 +70,15 @@ def test_a_player_that_never_turns_left_is_shrunk_to_one_ball():
     complete = sattl_agents.audit(NeverLeft(), "F red_ball", size=5, exhaustive=1)
     level, kind, steps = found.smallest[0]
     assert (kind, steps, level.size, list(level.objects.values())) == ("no finish", 7 * 25, 5, ["red_ball"])
-    assert complete.smallest[0].bulk == found.smallest[0].bulk and 0 < complete.bound < 1
+    assert complete.smallest[0].complexity == found.smallest[0].complexity and 0 < complete.bound < 1
 
 
 def test_the_exhaustive_mode_finds_a_smallest_counterexample():
     assert sattl_agents.audit(Careless(), "-lava U axe", size=5, exhaustive=1).failures == 0
     found = sattl_agents.audit(Careless(), "-lava U axe", size=5, exhaustive=2)
-    assert found.smallest[0].bulk == (5, 2, 1) and found.counts["violation"] >= 6 * 7  # starts below a cell, times axes
+    assert (
+        found.smallest[0].complexity == (5, 2, 1) and found.counts["violation"] >= 6 * 7
+    )  # starts below a cell, times axes
 
 
 def test_the_planner_passes_and_the_count_is_that_by_hand(cli):
@@ -93,7 +95,7 @@ def test_the_planner_passes_and_the_count_is_that_by_hand(cli):
     ("formula", "distractors"), [("-lava U axe", ["wood"]), ("F axe ; F key", []), ("soil U axe", [])]
 )
 def test_each_level_is_listed_once(formula, distractors):
-    space = Space.of(WORLDS["minecraft"], sattl.parse(formula), 5, 3, distractors)
+    space = LevelSpace.of(WORLDS["minecraft"], sattl.parse(formula), 5, 3, distractors)
     listed = [
         (grid.tobytes(), *pose)
         for grids, poses in space.batches(100)
@@ -178,7 +180,7 @@ def test_what_cannot_be_audited_is_refused(cli, arguments, cause):
 @pytest.mark.parametrize(("world", "formula"), [("minecraft", "-lava U axe"), ("letters", "-a U b")])
 def test_an_evaluation_saves_its_failures_and_its_traces(cli, tmp_path, world, formula):
     sattl_agents.train(run := tmp_path / "run", world=world, steps=8, **SMALL)
-    scored = ["eval", run, "--formula", formula, "--episodes", 12, "--json", *["--size", 5] * (world in WORLDS)]
+    scored = ["eval", run, "--formula", formula, "--episodes", 12, "--json", *["--size", 5] * (world in GRIDS)]
     kept = cli(*scored, "--save-failures", tmp_path / "failed", "--save-traces", tmp_path / "traces.jsonl").stdout
     (result,), levels = json.loads(kept)["results"], list((tmp_path / "failed").iterdir())
     assert kept == cli(*scored).stdout and len(levels) == round(12 * (1 - result["clean_success"])) > 0

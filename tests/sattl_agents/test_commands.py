@@ -8,14 +8,14 @@ from PIL import Image
 import sattl
 import sattl_agents
 from sattl_agents.evaluation.statistics import Moments, mean_interval, rate_interval
-from sattl_agents.runs.folder import RunFolder
 from sattl_envs.worlds import WORLDS
+from tests.support.learners import GRIDS
 
 
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
     root = tmp_path_factory.mktemp("runs")
-    for world in WORLDS:
+    for world in GRIDS:
         sattl_agents.train(
             root / world, world=world, steps=1000, envs=16, memory=16, cut=10, final_cut=10, eval_episodes=0
         )
@@ -27,7 +27,7 @@ def test_train_takes_flags_over_a_file_and_ends_with_validation(cli, tmp_path):
     result = cli(
         "train", "--config", tmp_path / "a.toml", "--steps", "0.2k", "--eval-episodes", 3, "--out", tmp_path / "run"
     )
-    settings = RunFolder(tmp_path / "run").settings()
+    settings = sattl_agents.load_agent(tmp_path / "run").settings
     assert (settings.net, settings.steps, settings.minutes, settings.learning_rate) == ("mlp", 200, None, 0.01)
     assert all(word in result.stdout for word in ("validation 22", "random", "planner"))
     assert "100%" in result.stderr
@@ -81,7 +81,7 @@ def test_intervals():
     )
 
 
-@pytest.mark.parametrize("world", WORLDS)
+@pytest.mark.parametrize("world", GRIDS)
 def test_an_agent_acts_alike_on_tiles_and_pixels(runs, world):
     agent, played = sattl_agents.load_agent(runs / world), []
     for kind in ("tiles", "pixels"):

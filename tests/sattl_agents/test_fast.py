@@ -6,10 +6,9 @@ from torch.testing import assert_close
 import sattl_agents
 from sattl_agents.fast import operations
 from sattl_agents.policy import Policy
-from sattl_envs.worlds import WORLDS
-from tests.support.learners import NETS, SMALL, entities, gradients, learner, observations
+from tests.support.learners import GRIDS, NETS, SMALL, entities, gradients, learner, observations
 
-worlds = pytest.mark.parametrize("world", WORLDS)
+worlds = pytest.mark.parametrize("world", GRIDS)
 ABLATIONS = [
     {"net": "predinet-lg", **options}
     for options in (

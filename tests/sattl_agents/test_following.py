@@ -10,18 +10,17 @@ import pytest
 
 import sattl
 import sattl_agents
-from sattl.following.routes import Routes
+from sattl.routes.roles import Routes
+from sattl_agents.actor import best_routes
 from sattl_agents.agent import AgentPlayer
-from sattl_agents.choice import best_routes
 from sattl_agents.runs.folder import RunFolder
 from sattl_agents.sources.catalogue import build_source
 from sattl_agents.sources.source import Request
 from sattl_envs import Generated
-from sattl_envs.arenas import ARENAS
-from sattl_envs.dice import Dice
+from sattl_envs.players import ActionRng, play_out
 from sattl_envs.worlds import WORLDS
 from tests.support.corridor import THERE_AND_BACK, Corridor
-from tests.support.learners import SMALL, same_weights
+from tests.support.learners import GRIDS, SMALL, same_weights
 
 FORMULAS = {
     "letters": "F a & F(b & F c) & G !(d | e)",
@@ -39,16 +38,16 @@ def play(follower, env, seed):
     action = follower.act(observation, None)
     while not (over or follower.finished or follower.failed):
         observation, _, terminated, truncated, info = env.step(action)
-        under = info.get("object", -1)
-        trace.append(info.get("propositions", {env.unwrapped.objects[under]} if under >= 0 else set()))
-        action, over = follower.act(observation, trace[-1]), terminated or truncated
+        held = info["propositions"]
+        trace.append({atom for atom in held if held[atom]} if isinstance(held, dict) else held)
+        action, over = follower.act(observation, held), terminated or truncated
     return trace
 
 
 @worlds
 def test_a_follower_runs_in_any_copy_of_its_world(world):
     formula = sattl.parse_ltlf(FORMULAS[world])
-    env = gym.make(ARENAS[world].env_id) if world in ARENAS else gym.make(WORLDS[world].env_id, formula=formula, size=8)
+    env = gym.make(WORLDS[world].env_id, **{"formula": formula, "size": 8} if world in GRIDS else {})
     follower, finished = sattl_agents.load_agent(world).follow(formula), 0
     for seed in range(6):
         assert sattl.satisfies(formula, play(follower, env, seed)) == follower.finished
@@ -60,28 +59,18 @@ def test_a_follower_runs_in_any_copy_of_its_world(world):
 @worlds
 def test_every_success_that_is_counted_satisfies_its_formula(world):
     agent, generated = sattl_agents.load_agent(world), Generated(count=12)
-    (trial,) = build_source(agent.settings).trials(Request(None, [7] if world in WORLDS else None, generated))
+    (trial,) = build_source(agent.recipe.world).trials(Request(None, [7] if world in GRIDS else None, generated))
     player, count = AgentPlayer(agent), 40
     with closing(trial.open(count)) as batch:
         batch.reset(np.arange(count, dtype=np.uint64))
-        player.begin(batch, Dice(0))
-        if world in WORLDS:
-            formulas = [batch.simulator.snapshot(env).formula for env in range(count)]
-            labels = [*({name} for name in WORLDS[world].objects), set()]
-        else:
-            formulas, labels = [guide.machine.source for guide in batch.referee.guides], ARENAS[world].alphabet.labels
-        traces, playing, progressed, successes = [[] for _ in formulas], np.arange(count), np.zeros(count, bool), 0
-        actions = np.zeros((count, *agent.network.spaces.action.shape), agent.network.spaces.action.dtype)
-        while len(playing):
-            actions[playing] = player.play(batch.observe(), playing, progressed)
-            step = batch.step(actions)
+        formulas = [batch.snapshot(env).formula for env in range(count)]
+        traces, successes = [[] for _ in formulas], 0
+        for _, step, playing in play_out(player, batch, ActionRng(range(count))):
             for env in playing:
-                traces[env].append(labels[step.labels[env]])
+                traces[env].append(batch.labels[step.labels[env]])
                 if step.ended[env]:
-                    clean = step.finished[env] and not step.violations[env]
-                    assert clean == sattl.satisfies(formulas[env], traces[env])
-                    successes += clean
-            playing, progressed = playing[~step.ended[playing]], step.progressed
+                    assert step.clean[env] == sattl.satisfies(formulas[env], traces[env])
+                    successes += step.clean[env]
     assert successes >= 0.8 * count
 
 
@@ -96,14 +85,16 @@ def test_followers_of_one_agent_keep_apart_and_repeat_with_their_seed():
 def test_the_critic_picks_the_near_order_and_the_near_branch():
     for text in ("F a & F b & F c", "F(a & F b) | F(c & F(d & F e))"):
         (result,) = sattl_agents.evaluate("letters", formula=sattl.parse_ltlf(text), episodes=150)
-        assert result["optimal_steps"] <= result["mean_steps"] < 1.1 * result["optimal_steps"]
+        assert result["shortest_steps"] <= result["mean_steps"] < 1.1 * result["shortest_steps"]
 
 
 def test_routes_are_compared_by_value_less_what_lies_past_the_window():
     spaces, goal = sattl_agents.load_agent("letters").network.spaces, np.ones((2, 1, 13), np.uint8)
 
     def best(values, rest, followed=-1):
-        return best_routes(np.array(values), [Routes(goal, np.array(rest))], np.array([followed]), spaces, 0.9)[0]
+        return best_routes(np.array(values), [Routes(goal, np.array(rest))], np.array([followed]), spaces.rewards, 0.9)[
+            0
+        ]
 
     assert (best([0.7, 0.8], [0, 0]), best([0.7, 0.8], [0, 1]), best([0.3, 0.9], [0, 1])) == (1, 0, 1)
     assert (best([0.78, 0.8], [0, 0], followed=0), best([0.6, 0.8], [0, 0], followed=0)) == (0, 1)
@@ -149,7 +140,7 @@ def test_an_agent_that_reads_instructions_follows_what_fits_and_says_what_does_n
         sattl_agents.train(tmp_path / "b", steps=50, **THERE_AND_BACK, **SMALL).follow("F left")
 
 
-@pytest.mark.parametrize("world", WORLDS)
+@pytest.mark.parametrize("world", GRIDS)
 def test_a_shipped_follower_teaches_and_lends_its_encoder(tmp_path, world):
     for setting in ("teacher", "encoder"):
         assert sattl_agents.train(tmp_path / setting, world=world, steps=50, **{setting: world}, **SMALL).world == world

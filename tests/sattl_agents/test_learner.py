@@ -6,22 +6,32 @@ from torch.testing import assert_close
 import sattl_agents
 from sattl_agents.algorithms import optimiser
 from sattl_agents.algorithms.rollout import Rollout, estimate_advantages
-from sattl_agents.algorithms.schedules import phase_at
+from sattl_agents.encoders import tiles
 from sattl_agents.policy import Policy
-from sattl_agents.settings import Settings
+from sattl_agents.recipe import Recipe
 from sattl_agents.sources.catalogue import build_source
-from sattl_agents.sources.grid import encoders
-from sattl_agents.sources.grid.batch import training_sizes
 from sattl_agents.training import collector
 from sattl_agents.training.learner import Learner
 from sattl_agents.training.start import fit_to_machine
 from sattl_envs.worlds import WORLDS
-from tests.support.learners import NETS, collect, cuda, learner, observations, same_weights, update
+from tests.support.learners import (
+    GRIDS,
+    NETS,
+    collect,
+    cuda,
+    learner,
+    observations,
+    recipe_and_source,
+    same_weights,
+    update,
+)
 
 
 def test_advantages_by_hand():
     rewards, values, next_values, continuing = torch.tensor([[0.0, 1, -1], [1, 2, 3], [2, 0, 4], [1, 0, 1]])[..., None]
-    rollout = Rollout(None, None, None, values, None, rewards, next_values, continuing, None, None, None)
+    rollout = Rollout._make([None] * len(Rollout._fields))._replace(
+        values=values, rewards=rewards, next_values=next_values, continuing=continuing
+    )
     # The errors are 0 + 0.5 * 2 - 1 = 0, then 1 - 2 = -1, then -1 + 0.5 * 4 - 3 = -2.
     assert estimate_advantages(rollout, discount=0.5, gae_lambda=0.5).flatten().tolist() == [-0.25, -1, -2]
 
@@ -51,7 +61,7 @@ def test_memory_restarts_per_environment_and_per_task():
 
 def test_names_come_from_the_labels():
     world, trained = WORLDS["minigrid"], learner(world="minigrid", envs=64)
-    heard = np.argwhere(collect(trained, 30)[0].evidence.numpy()).tolist()
+    heard = np.argwhere(collect(trained, 30)[0].targets.numpy()).tolist()
     names = [(0, 0), None, None, *map(world.spell, world.objects)]
     assert len(heard) > 100
     assert all(column in (names[tile][0], len(world.vocabulary) + names[tile][1]) for tile, column in heard)
@@ -79,16 +89,18 @@ def test_threads_are_deterministic_and_seeds_differ():
 
 
 def test_the_papers_schedule_and_curriculum():
-    paper = Settings.of(preset="paper")
-    assert (paper.steps, paper.envs * paper.rollout, paper.net) == (70_000_000, 512, "predinet-lg")
-    rates = [phase_at(paper, 0, millions * 10**6, 0.5).learning_rate for millions in (0, 29, 30, 55)]
+    paper = Recipe.of(preset="paper")
+    learning = paper.algorithm
+    assert (paper.run.steps, learning.envs * learning.rollout, paper.network.net) == (70_000_000, 512, "predinet-lg")
+    rates = [learning.learning_rate_at(millions * 10**6, 0.5) for millions in (0, 29, 30, 55)]
     assert rates == pytest.approx([8e-5, 8e-5, 6e-5, 4e-5])
-    brim = Settings.of(preset="paper", net="resbrim", world="minigrid")
-    assert (brim.steps, phase_at(brim, 0, 45_000_000, 0.9)[:2]) == (50_000_000, (3e-5, 0.001))
-    assert [training_sizes(WORLDS["minigrid"], brim, progress)[7] for progress in (0.39, 0.4)] == [0.7, 0.5]
+    brim, source = recipe_and_source(preset="paper", net="resbrim", world="minigrid")
+    assert brim.run.steps == 50_000_000
+    assert (brim.algorithm.learning_rate_at(45_000_000, 0.9), brim.algorithm.entropy_at(0.9)) == (3e-5, 0.001)
+    assert [source.sizes_at(progress)[7] for progress in (0.39, 0.4)] == [0.7, 0.5]
 
 
-@pytest.mark.parametrize("world", WORLDS)
+@pytest.mark.parametrize("world", GRIDS)
 @pytest.mark.parametrize("net", NETS)
 @pytest.mark.usefixtures("meta_device")
 def test_on_another_device_only_small_arrays_cross_and_a_step_waits_once(world, net, monkeypatch):
@@ -101,7 +113,7 @@ def test_on_another_device_only_small_arrays_cross_and_a_step_waits_once(world, 
 
     for module in (collector, optimiser):
         monkeypatch.setattr(module, "fetch", fetch)
-    monkeypatch.setattr(encoders, "send", lambda array, device: sent.append(array.nbytes) or send(array, device))
+    monkeypatch.setattr(tiles, "send", lambda array, device: sent.append(array.nbytes) or send(array, device))
     trained = update(learner("meta", world=world, net=net, rollout=2, cut=1))
     assert fetched[:-1] == [("meta", (8,))] * 2
     assert fetched[-1] in (("meta", (6,)), ("meta", (7,)))  # the diagnostics
@@ -111,26 +123,29 @@ def test_on_another_device_only_small_arrays_cross_and_a_step_waits_once(world, 
 
 def test_a_gpu_gets_the_recipe_of_a_cpu_as_one_batch(monkeypatch):
     monkeypatch.setattr("torch.cuda.is_available", lambda: True)
-    on_cpu, on_gpu = (fit_to_machine(Settings.of(device=device, threads=4)) for device in ("cpu", "cuda"))
+    on_cpu, on_gpu = (fit_to_machine(Recipe.of(device=device, threads=4)) for device in ("cpu", "cuda"))
     assert on_gpu == on_cpu.changed(device="cuda", threads=1)
-    assert [build_source(settings).count_batches() for settings in (on_cpu, on_gpu)] == [4, 1]
+    assert [build_source(one.world, threads=one.run.threads).count_batches(512) for one in (on_cpu, on_gpu)] == [4, 1]
 
 
 @pytest.mark.usefixtures("meta_device")
 def test_the_largest_attention_keeps_under_two_gigabytes_for_its_gradient(monkeypatch):
     monkeypatch.setattr(collector, "fetch", lambda tensor: np.zeros(tensor.shape, int))
-    source, kept = build_source(Settings.of(net="mha-lg").with_envs()), {}
+    (recipe, source), kept = recipe_and_source(net="mha-lg", envs=512), {}
 
     def keep(tensor):
         return kept.setdefault(id(tensor.untyped_storage()), tensor)
 
-    with Learner(source, torch.device("meta")) as trained, torch.autograd.graph.saved_tensors_hooks(keep, lambda x: x):
+    with (
+        Learner(recipe, source, torch.device("meta")) as trained,
+        torch.autograd.graph.saved_tensors_hooks(keep, lambda x: x),
+    ):
         trained.collect(0, 0)
     assert 5e8 < sum(tensor.untyped_storage().nbytes() for tensor in kept.values()) < 2e9
 
 
 @cuda
-@pytest.mark.parametrize("world", WORLDS)
+@pytest.mark.parametrize("world", GRIDS)
 @pytest.mark.parametrize("net", NETS)
 def test_cuda_computes_what_the_cpu_does(world, net):
     outputs = []

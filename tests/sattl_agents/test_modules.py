@@ -4,14 +4,13 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from sattl_agents.encoders import matching
 from sattl_agents.networks.brim import BrimLayer
 from sattl_agents.networks.catalogue import MODULES
 from sattl_agents.networks.entities import Entities
-from sattl_agents.settings import Settings
-from sattl_agents.sources.grid import matching
-from sattl_envs.scenario import build_simulator
+from sattl_agents.settings.network import NetworkSettings
 from sattl_envs.worlds import WORLDS
-from tests.support.learners import NARROW, entities, learner
+from tests.support.learners import GRIDS, NARROW, entities, learner, observations
 
 COUNT, FEATURES, HEADS = 7, 2, NARROW["heads"]
 
@@ -75,7 +74,7 @@ def predinet(module, items):
 )
 def test_central_modules(equations, options, monkeypatch):
     monkeypatch.setattr("sattl_agents.networks.rn._AT_ONCE_ON_CPU", 1)  # so that it takes the batch in parts
-    module = MODULES[equations.__name__](Entities(COUNT, FEATURES), Settings.of(**NARROW, **options))
+    module = MODULES[equations.__name__](Entities(COUNT, FEATURES), NetworkSettings(**NARROW, **options))
     batch = torch.randn(3, COUNT, FEATURES)
     assert_close(module(batch), torch.stack([equations(module, items) for items in batch]))
     assert module(batch).shape == (3, module.outputs)
@@ -83,10 +82,10 @@ def test_central_modules(equations, options, monkeypatch):
 
 @pytest.mark.parametrize("name", ["mlp", "rn", "mha", "predinet"])
 def test_the_papers_modules_have_640_outputs(name):
-    assert MODULES[name](Entities(40, 1), Settings.of())(torch.randn(2, 40, 1)).shape == (2, 640)
+    assert MODULES[name](Entities(40, 1), NetworkSettings())(torch.randn(2, 40, 1)).shape == (2, 640)
 
 
-@pytest.mark.parametrize("name", WORLDS)
+@pytest.mark.parametrize("name", GRIDS)
 def test_to_a_match_encoder_that_knows_its_tiles_a_cell_means_only_its_place_in_the_task(name, monkeypatch):
     world, network = WORLDS[name], learner(world=name).network
     network.encoder.kind.weight.data.zero_()
@@ -99,7 +98,7 @@ def test_to_a_match_encoder_that_knows_its_tiles_a_cell_means_only_its_place_in_
         network.encoder.log_sharpness.data.fill_(6)
 
     def meanings(text, things):
-        row = build_simulator(name, 1, formula=text.format(*things)).reset(0)
+        row = observations(name, 1, formula=text.format(*things))
         row[0, 15 : 15 + len(things)] = list(map(world.tile, things))
         return entities(network, row)[0][0, : len(things)]
 

@@ -9,6 +9,7 @@ from sattl_agents.networks import catalogue
 from sattl_agents.policy import Policy
 from sattl_envs.worlds import WORLDS
 from tests.support.learners import (
+    GRIDS,
     NETS,
     ended_episodes,
     entities,
@@ -19,7 +20,7 @@ from tests.support.learners import (
     update,
 )
 
-worlds = pytest.mark.parametrize("world", WORLDS)
+worlds = pytest.mark.parametrize("world", GRIDS)
 
 
 @pytest.mark.parametrize(("world", "net"), [("minecraft", "mlp"), ("minigrid", "mlp"), ("minecraft", "match")])

@@ -6,6 +6,7 @@ import signal
 import sys
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
@@ -16,9 +17,8 @@ import sattl
 import sattl_agents
 from sattl_agents.runs.folder import RunFolder
 from sattl_agents.runs.metrics import read_metrics
-from sattl_agents.sources.gym import environment
-from sattl_agents.sources.gym.novelty import Novelty
-from sattl_agents.spaces import Spaces
+from sattl_agents.sources.bonuses import Novelty
+from sattl_envs.records import RecordLayout
 from tests.support import corridor
 from tests.support.corridor import THERE_AND_BACK, VIEWS, Corridor, labeller
 from tests.support.learners import collect, learner, same_weights
@@ -43,7 +43,7 @@ def workplace(tmp_path, monkeypatch):
 
 @pytest.fixture
 def forking(monkeypatch):
-    monkeypatch.setattr(environment, "_LEAST_PER_PROCESS", 1e-12)
+    monkeypatch.setattr("sattl_envs.worlds.gymnasium._LEAST_PER_PROCESS", 1e-12)
 
 
 def interrupt(row):
@@ -101,11 +101,12 @@ def test_training_pays_for_finishing_and_for_coming_nearer():
 def test_novelty_falls_with_the_times_that_an_observation_was_seen(view):
     space, show = VIEWS[view]
     env = sattl.TaskWrapper(Corridor(view), "F left")
-    seen, task = Spaces(env.observation_space, env.action_space), {"task": np.ones(2, np.int8)}
+    seen, task = RecordLayout(env.observation_space), {"task": np.ones(2, np.int8)}
     parts = (show(cell) if isinstance(space, spaces.Dict) else {"observation": show(cell)} for cell in (0, 0, 0, 0, 6))
-    rows, novelty = np.concatenate([seen.to_rows(part | task)[0] for part in parts]), Novelty()
-    assert novelty(rows).tolist() == [0.5] * 4 + [1]
-    assert novelty(rows)[-1] == 2**-0.5
+    rows, novelty = np.concatenate([seen.pack(part | task)[0] for part in parts]), Novelty(weight=1)
+    step = SimpleNamespace(observations=rows, ended=np.zeros(5, bool))
+    assert novelty.pay(step).tolist() == [0.5] * 4 + [1]
+    assert novelty.pay(step)[-1] == 2**-0.5
 
 
 def test_the_bonuses_end_with_the_run():

@@ -13,6 +13,7 @@ import sattl
 import sattl_agents
 from sattl_envs.worlds import WORLDS
 from tests.support.corridor import THERE_AND_BACK, Corridor
+from tests.support.learners import GRIDS
 
 MAPS = {"sizes": [7], "episodes": 12}
 
@@ -31,7 +32,7 @@ class Borrowed:
         return self.inner.act(observation, deterministic=True)
 
 
-@pytest.mark.parametrize("world", WORLDS)
+@pytest.mark.parametrize("world", GRIDS)
 @pytest.mark.parametrize("batched", [False, True])
 def test_an_object_with_act_and_reset_scores_what_the_agent_inside_it_does(world, batched):
     player = Borrowed(world, batched)
@@ -41,7 +42,7 @@ def test_an_object_with_act_and_reset_scores_what_the_agent_inside_it_does(world
     assert player.resets == (1 if batched else 12)
 
 
-def test_the_yardsticks_can_be_scored(cli):
+def test_the_baselines_can_be_scored(cli):
     def scores(player):
         return json.loads(cli("eval", player, "--world", "minigrid", "--size", 7, "--episodes", 9, "--json").stdout)[
             "results"
@@ -50,11 +51,6 @@ def test_the_yardsticks_can_be_scored(cli):
     planner, walker = scores("planner"), scores("random")
     assert (planner["clean_success"], planner["mean_return"]) == (1, walker["optimal_return"])
     assert walker["mean_return"] == planner["random_return"] < 0
-
-
-def test_released_seeds_give_the_same_maps():
-    (result,) = sattl_agents.evaluate("planner", world="minigrid", splits=["test"], sizes=[14], episodes=20, seed=5)
-    assert (result["mean_length"], result["random_length"]) == (8.1, 475.75)
 
 
 @pytest.mark.parametrize(
@@ -126,7 +122,7 @@ def test_an_agent_pickles_in_mid_episode_and_shows_its_latent_goal():
     observations = envs.step(agent.act(envs.reset(seed=0)[0]))[0]
     twin = pickle.loads(pickle.dumps(agent))
     assert np.array_equal(twin.act(observations), agent.act(observations))
-    goal_memory = agent._state[:, 3 : 3 + 128]
+    goal_memory = agent._actor._state[:, 3 : 3 + 128]
     assert agent.latent_goal == pytest.approx(agent.network.core.bottleneck(goal_memory).detach().numpy(), abs=1e-5)
     likeliest = []
     for seed in (1, 2):

@@ -18,9 +18,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import sattl
 import sattl_agents
 from sattl_agents.policy import Policy
+from sattl_agents.recipe import Recipe
 from sattl_agents.runs.folder import RunFolder
 from sattl_agents.runs.metrics import read_metrics
-from sattl_agents.settings import Settings
 from sattl_agents.training import loop, start
 from tests.support.learners import NETS, SMALL, same_weights
 
@@ -62,7 +62,7 @@ def training_until(folder, rows):
 def test_a_killed_run_ends_with_the_weights_of_one_left_alone(tmp_path):
     settings = SMALL | {"world": "minigrid", "steps": 120_000, "envs": 256, "threads": 2, "rollout": 4}
     sattl_agents.train(tmp_path / "alone", **settings)
-    folder = RunFolder(start.create_run(tmp_path / "killed", Settings.of(**settings)))
+    folder = RunFolder(start.create_run(tmp_path / "killed", Recipe.of(**settings)))
     for rows, number, code in (
         (0, signal.SIGKILL, -9),
         (20, signal.SIGKILL, -9),
@@ -224,7 +224,7 @@ def test_the_paper_preset_pretrains_freezes_and_shares_its_encoder(tmp_path):
         tmp_path / "b", preset="paper", net="mha", steps=600, encoder=str(tmp_path / "a/pretrain"), **SMALL
     )
     sattl_agents.train(tmp_path / "c", preset="paper", steps=600, pretrain=0, **SMALL)
-    assert RunFolder(tmp_path / "a/pretrain").settings().split == "pretrain"
+    assert RunFolder(tmp_path / "a/pretrain").recipe().world.split == "pretrain"
     assert same_weights(cnn("a"), cnn("a/pretrain"))
     assert same_weights(cnn("b"), cnn("a/pretrain"))
     assert not torch.equal(cnn("c")["layers.0.weight"], cnn("a")["layers.0.weight"])

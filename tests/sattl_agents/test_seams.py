@@ -1,146 +1,211 @@
-"""What holds for every source and every algorithm."""
+"""A world, a network, an algorithm or a kind of action that the package lacks fits in without a change to it."""
 
-from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
-from gymnasium.utils.env_checker import data_equivalence
-from torch.testing import assert_close
+from gymnasium import spaces
+from torch import distributions
 
+import sattl
+import sattl_agents
+from sattl.episodes.runner import WorldStep
+from sattl.routes.alphabet import Alphabet
+from sattl_agents.algorithms.algorithm import Algorithm
 from sattl_agents.algorithms.catalogue import ALGORITHMS
-from sattl_agents.algorithms.schedules import phase_at
-from sattl_agents.settings import Settings
-from sattl_agents.sources.catalogue import SOURCES, build_source
-from sattl_agents.sources.given import split_settings
-from tests.support.corridor import THERE_AND_BACK, Corridor
-from tests.support.learners import collect, cuda, learner, same_weights, update
+from sattl_agents.networks import heads
+from sattl_agents.networks.network import Network
+from sattl_agents.recipe import Recipe
+from sattl_agents.settings.algorithms import AlgorithmSettings
+from sattl_agents.settings.flat import HOMES
+from sattl_envs.worlds import WORLDS
+from sattl_envs.worlds.simulated import SimulatedWorld, Simulator
+from tests.support.corridor import THERE_AND_BACK, Corridor, labeller
+from tests.support.learners import SMALL, collect, learner, same_weights
 
-ROUND_TRIP = "F red_ball & F red_key"
-EXAMPLES = {
-    "minecraft": {"formula": "F axe", "size": 5, "cut": 6},
-    "minigrid": {"world": "minigrid", "formula": ["F red_ball", "F red_key"], "size": 5, "cut": 6},
-    "sampled": {"formula": lambda rng: f"F {rng.choice(['axe', 'key'])}", "size": 5, "cut": 6},
-    "gymnasium": THERE_AND_BACK,
-    "continuous": THERE_AND_BACK | {"env": lambda: Corridor("dict", continuous=True)},
-    "grid follower": {"world": "minigrid", "window": 2, "formula": ROUND_TRIP, "ltlf": "spot", "size": 5, "cut": 6},
-    "letters": {"world": "letters", "window": 2, "formula": "F a ; F b", "patience": 6},
-    "zones": {"world": "zones", "formula": "F red", "hold": 1, "patience": 6},
-    "own follower": {"env": Corridor, "atoms": ["left", "right"], "formula": "F left ; F right", "window": 2},
-}
-sources = pytest.mark.parametrize("example", EXAMPLES)
-algorithms = pytest.mark.parametrize("algorithm", ALGORITHMS)
+LEARNING = {"envs": 16, "rollout": 16, "steps": 4000, "learning_rate": 5e-3, "threads": 1, "eval_episodes": 0}
 
 
-def source_of(example):
-    values, given = split_settings(EXAMPLES[example])
-    return build_source(Settings.of(**values), given)
+class Ladder(SimulatedWorld):
+    """Action 0 goes down a rung and 1 up, and neither is allowed past an end. `top` holds on rung 3."""
+
+    name, horizon = "ladder", 5
+    alphabet = Alphabet.one_at_a_time("ladder", ["top"])
+
+    def observation_space(self):
+        return spaces.Discrete(4)
+
+    def action_space(self):
+        return spaces.Discrete(2)
+
+    def simulate(self, count):
+        return Climbers(count)
 
 
-def walk(source, seeds, training, steps):
-    """Every environment takes the same actions."""
-    source.spaces.action.seed(0)
-    with closing(source.open(len(seeds), training)) as batch:
-        batch.reset(np.array(seeds, np.uint64) << 40)
-        batch.schedule(0)
-        for _ in range(steps):
-            step = batch.step(np.array([source.spaces.action.sample()] * len(seeds)))
-            assert np.array_equal(batch.observe(), step.observations)
-            yield step
+class Climbers(Simulator):
+    labels = Ladder.alphabet.labels
+
+    def __init__(self, count):
+        self.rungs, self.steps = np.zeros((2, count), np.int64)
+
+    def reset(self, seed, which):
+        self.rungs[which] = self.steps[which] = 0
+
+    def step(self, actions, which):
+        self.rungs[which] = (self.rungs + 2 * actions - 1).clip(0, 3)[which]
+        self.steps += which
+        return WorldStep(1 * (which & (self.rungs == 3)), np.zeros_like(which), which & (self.steps == Ladder.horizon))
+
+    def observe(self, envs):
+        return self.rungs[envs].copy()
+
+    def action_mask(self):
+        return np.stack([self.rungs > 0, self.rungs < 3], 1)
 
 
-def test_the_examples_cover_every_source():
-    assert {type(source_of(example)) for example in EXAMPLES} == set(SOURCES)
+def test_a_rollout_carries_labels_final_observations_and_masks(monkeypatch):
+    monkeypatch.setitem(WORLDS, "ladder", Ladder())
+    trained = learner(world="ladder", formula="F top", envs=40)
+    collect(trained, 2)
+    rollout, _ = collect(trained, 12)
+    steps, rungs = rollout.transitions, rollout.observations["observation"]
+    reached = (rungs + 2 * rollout.actions.numpy() - 1).clip(0, 3)
+    assert steps.finished.any() and (steps.truncated & ~steps.finished).any()
+    assert np.array_equal(steps.final_observations["observation"], reached)
+    assert np.array_equal(steps.observations["observation"], reached * ~steps.ended)
+    assert np.array_equal(steps.labels, reached == 3)
+    assert np.array_equal(rollout.action_masks[..., 0], rungs > 0)
+    assert np.array_equal(steps.action_mask[..., 0], steps.observations["observation"] > 0)
+    assert collect(learner(), 1)[0].action_masks is None
 
 
-@sources
-def test_an_episode_depends_on_its_seed_alone(example):
-    together, alone = (list(walk(source_of(example), seeds, True, 40)) for seeds in ([1, 2, 3], [3]))
-    assert sum(step.ended[0] for step in alone) >= 2
-    for one, other in zip(together, alone, strict=True):
-        assert all(
-            np.array_equal(getattr(one, name)[2], getattr(other, name)[0])
-            for name in ("observations", "rewards", "ended")
-        )
+class QNetwork(Network):
+    def values_of(self, features, scores):
+        return scores.amax(1)
 
 
-@sources
-def test_in_evaluation_an_episode_ends_once_on_trainings_final_observation(example):
-    source, timed_out = source_of(example), 0
-    training, scoring = (list(walk(source, range(8), *mode)) for mode in ((True, 80), (False, 1010)))
-    for env in range(8):
-        (last,) = [time for time, step in enumerate(scoring) if step.ended[env]]
-        assert not any(step.rewards[env] for step in scoring[last + 1 :])
-        first = next(time for time, step in enumerate(training) if step.ended[env])
-        if training[first].truncated[env] and not training[first].terminated[env]:
-            timed_out += 1
-            seen = training[first].final_observations[[env]], scoring[first].observations[[env]]
-            assert data_equivalence(*map(source.spaces.from_rows, seen), exact=True)
-    assert timed_out
+class QSettings(AlgorithmSettings):
+    scale: float = 10.0
 
 
-@sources
-def test_rows_become_observations_and_back(example):
-    source = source_of(example)
-    rows = next(walk(source, range(3), True, 1)).observations
-    again, single = source.spaces.to_rows(source.spaces.from_rows(rows))
-    assert np.array_equal(again, rows[:, :40] if example == "grid follower" else rows) and not single
+class QLearning(Algorithm):
+    """The scores are `scale` times the actions' values, so that sampling is Boltzmann exploration."""
+
+    settings_type = QSettings
+    network_type = QNetwork
+
+    def digest(self, rollout, phase):
+        targets = self.settings.scale * rollout.rewards + self.settings.discount * rollout.next_values
+        taken = rollout.scores.gather(2, rollout.actions[..., None])[..., 0]
+        return self.optimiser.differentiate({"loss": (taken - targets).square().mean()})
 
 
-@sources
-@algorithms
-@pytest.mark.parametrize("recurrent", [False, True])
-def test_updates_are_seeded_and_log_their_parts(example, algorithm, recurrent):
-    first, again, other = (
-        update(learner(**EXAMPLES[example], algorithm=algorithm, recurrent=recurrent, seed=seed), 2)
-        for seed in (0, 0, 1)
-    )
-    assert same_weights(first.network.state_dict(), again.network.state_dict())
-    assert not same_weights(first.network.state_dict(), other.network.state_dict())
-    assert first.totals.keys() >= {"loss", "policy_loss", "value_loss", "entropy", "grad_norm", "explained_variance"}
-    names = example == "minigrid" or bool(first.settings.window)
-    assert ("approx_kl" in first.totals, "naming_loss" in first.totals) == (algorithm == "ppo", names)
+@pytest.fixture
+def q_learning(monkeypatch):
+    monkeypatch.setitem(ALGORITHMS, "q", QLearning)
 
 
-@sources
-@pytest.mark.parametrize("recurrent", [False, True])
-def test_before_it_moves_ppo_replays_exactly_what_was_played(example, recurrent):
-    trained = learner(**EXAMPLES[example], algorithm="ppo", recurrent=recurrent, normalize_advantages=False)
-    with torch.no_grad():
-        collect(trained, 3)
-        rollout, _ = collect(trained, 20)
-    pieces = trained.algorithm.digest(rollout, None)
-    terms = trained.algorithm.terms(
-        pieces.take(np.arange(len(pieces.states))[::-1].copy()), phase_at(trained.settings, 0, 0, 0)
-    )
-    assert pieces.actions.shape[:2] == ((10, 16) if recurrent else (1, 160))
-    assert_close([terms["approx_kl"].item(), terms["clip_fraction"].item()], [0.0, 0.0], atol=1e-6, rtol=0)
-    assert terms["value_loss"].item() == pytest.approx(pieces.advantages.square().mean().item(), rel=1e-4)
+def test_a_network_that_is_no_actor_critic_is_trained_stored_and_loaded(tmp_path, q_learning):
+    task = THERE_AND_BACK | {"formula": "F left"}
+    settings = LEARNING | {"rollout": 2, "discount": 0.7, "learning_rate": 0.02}
+    trained = sattl_agents.train(tmp_path, **task, **settings, algorithm="q", scale=20.0)
+    agent = sattl_agents.load_agent(tmp_path)
+    assert (type(agent.network), agent.settings.scale) == (QNetwork, 20)
+    assert not any(name.startswith("value") for name in agent.network.state_dict())
+    assert same_weights(agent.network.state_dict(), trained.network.state_dict())
+    (result,) = sattl_agents.evaluate(agent, **task, episodes=20, deterministic=True)
+    assert result["clean_success"] == 1 > result["random_clean_success"]
 
 
-def test_ppos_objective_is_clipped_only_where_that_is_the_worse():
-    trained = learner(**THERE_AND_BACK, envs=2, normalize_advantages=False)
-    with torch.no_grad():
-        pieces = trained.algorithm.digest(collect(trained, 2)[0], None)
-    ratios, advantages = torch.tensor([[2, 2, 0.5, 0.5]]), torch.tensor([[1.0, -1, 1, -1]])
-    pieces = pieces._replace(log_probs=pieces.log_probs - ratios.log(), advantages=advantages)
-    terms = trained.algorithm.terms(pieces, phase_at(trained.settings, 0, 0, 0))
-    assert terms["policy_loss"].item() == pytest.approx(-(1.2 - 2 + 0.5 - 0.8) / 4, abs=1e-5)
+def test_a_recipe_holds_only_the_settings_of_its_kinds(q_learning):
+    grid = Recipe.of().flat()
+    letters = Recipe.of(world="letters", algorithm="ppo").flat()
+    own = Recipe.of(env="Taxi-v4", formula="F a", algorithm="q").flat()
+    for name, holders in {
+        "curiosity": [grid],
+        "patience": [letters],
+        "novelty_bonus": [own],
+        "failure_cost": [letters, own],
+        "entropy": [grid, letters],
+        "clip": [letters],
+        "scale": [own],
+    }.items():
+        assert [settings for settings in (grid, letters, own) if name in settings] == holders
+    for given, cause in [
+        ({"algorithm": "q", "entropy": 0.5}, "entropy is for a2c and ppo"),
+        ({"algorithm": "q", "scal": 1.0}, "Did you mean 'scale'"),
+        ({"algorithm": "q", "scale": "large"}, "scale cannot be 'large'"),
+        ({"scale": 1.0}, "unknown setting 'scale'"),
+    ]:
+        with pytest.raises(sattl.SattlError, match=cause):
+            Recipe.of(**given)
 
 
-@algorithms
-@pytest.mark.parametrize("example", ["gymnasium", "continuous", "grid follower", "zones", "own follower"])
-@pytest.mark.usefixtures("meta_device")
-def test_on_another_device_nothing_mixes_with_the_cpu(algorithm, example, monkeypatch):
-    """Meta tensors have no values, so any other read of one, and any mixing with CPU tensors, raises."""
-    for module in ("training.collector", "algorithms.optimiser"):
-        monkeypatch.setattr(f"sattl_agents.{module}.fetch", lambda t: torch.ones(t.shape, dtype=t.dtype).numpy())
-    trained = update(learner("meta", **EXAMPLES[example], algorithm=algorithm, net="mlp-lg", recurrent=True))
-    assert all(parameter.grad.is_meta for parameter in trained.network.parameters())
+def test_every_setting_has_a_kind_of_run_that_holds_it():
+    kinds = [{}, {"env": "Taxi-v4", "formula": "F a"}, {"env": "Taxi-v4", "atoms": ["a"]}]
+    assert {name for given in kinds for name in Recipe.of(**given).flat()} == HOMES.keys()
 
 
-@cuda
-@sources
-@algorithms
-def test_on_cuda(example, algorithm):
-    assert update(learner("cuda", **EXAMPLES[example], algorithm=algorithm), 2).is_sound()
+class Switches(heads.Head):
+    """A logit for each of two switches, be they a MultiBinary or a Tuple."""
+
+    def __init__(self, inputs, space):
+        super().__init__(inputs, space)
+        self.is_tuple = isinstance(space, spaces.Tuple)
+
+    @staticmethod
+    def count_scores(space):
+        return 2 * isinstance(space, spaces.MultiBinary | spaces.Tuple)
+
+    def distribution(self, scores):
+        return distributions.Independent(distributions.Bernoulli(logits=scores), 1)
+
+    def sample(self, scores, generator):
+        return self.sample_by(scores, torch.rand(scores.shape, generator=generator))
+
+    def sample_by(self, scores, uniform):
+        return (uniform < scores.sigmoid()).float()
+
+    def likeliest(self, scores):
+        return (scores > 0).float()
+
+    def as_input(self, actions):
+        return actions
+
+    def to_env(self, actions):
+        bits = actions.astype(np.int8)
+        return np.fromiter(map(tuple, bits.tolist()), object) if self.is_tuple else bits
+
+
+@pytest.mark.parametrize("space", [spaces.MultiBinary(2), spaces.Tuple([spaces.Discrete(2)] * 2)], ids=str)
+def test_a_head_gives_another_space_of_actions_a_policy(tmp_path, monkeypatch, space):
+    class Switched(Corridor):
+        """It goes left only if the first switch is on and the second off."""
+
+        def __init__(self):
+            super().__init__()
+            self.action_space = space
+
+        def step(self, action):
+            assert space.contains(action)
+            return super().move(-1 if tuple(action) == (1, 0) else 1)
+
+    monkeypatch.setattr(heads, "HEADS", [*heads.HEADS, Switches])
+    task = {"env": Switched, "labeller": labeller, "formula": "F left"}
+    sattl_agents.train(tmp_path, **task, **LEARNING, recurrent=True)
+    agent = sattl_agents.load_agent(tmp_path)
+    (result,) = sattl_agents.evaluate(agent, **task, episodes=30)
+    assert result["clean_success"] > 0.9 > 0.4 > result["random_clean_success"]
+
+    action = agent.act(sattl.TaskWrapper(Switched(), "F left").reset(seed=0)[0], deterministic=True)
+    assert space.contains(action) and tuple(action) == (1, 0)
+    guest = SimpleNamespace(reset=lambda: None, act=lambda observation: action)
+    assert sattl_agents.evaluate(guest, **task, episodes=3)[0]["clean_success"] == 1
+
+
+def test_a_new_world_is_trained_in_and_scored(tmp_path, monkeypatch):
+    monkeypatch.setitem(WORLDS, "ladder", Ladder())
+    sattl_agents.train(tmp_path, world="ladder", formula="F top", **SMALL | LEARNING | {"rollout": 4})
+    (result,) = sattl_agents.evaluate(tmp_path, episodes=30)
+    assert result["clean_success"] > 0.9 > result["random_clean_success"]

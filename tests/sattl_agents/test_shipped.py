@@ -7,14 +7,13 @@ import pytest
 from PIL import Image
 
 import sattl_agents
+from sattl_agents.recipe import Recipe
 from sattl_agents.runs.folder import SHIPPED, RunFolder
-from sattl_agents.settings import Settings
+from sattl_agents.settings.tables import read_toml
 from sattl_agents.studies.design import read_design
-from sattl_agents.tables import read_toml
 from sattl_envs import Control
-from sattl_envs.arenas import ARENAS
 from sattl_envs.worlds import WORLDS
-from tests.support.learners import SMALL
+from tests.support.learners import GRIDS, SMALL
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 PREDINET = BENCHMARKS / "results/predinet-lg"
@@ -24,17 +23,17 @@ def megabytes(folder):
     return sum(file.stat().st_size for file in folder.iterdir()) / 1e6
 
 
-@pytest.mark.parametrize("world", WORLDS)
+@pytest.mark.parametrize("world", GRIDS)
 def test_a_shipped_agent_is_small_and_follows_instructions(world):
     assert megabytes(SHIPPED / world) < 2
-    assert RunFolder(SHIPPED / world).settings() == Settings.of(**read_toml(SHIPPED / f"{world}.toml"))
+    assert RunFolder(SHIPPED / world).recipe() == Recipe.of(**read_toml(SHIPPED / f"{world}.toml"))
     assert all(result["clean_success"] >= 0.93 for result in sattl_agents.evaluate(world, episodes=60))
 
 
-@pytest.mark.parametrize("world", ARENAS)
+@pytest.mark.parametrize("world", [world for world in WORLDS if world not in GRIDS])
 def test_an_arenas_agent_is_small_and_is_the_first_run_of_its_study(world):
-    first = next(iter(read_design(BENCHMARKS / f"studies/{world}.toml").jobs.values())).settings
-    assert megabytes(SHIPPED / world) < 2 and RunFolder(SHIPPED / world).settings() == first
+    first = next(iter(read_design(BENCHMARKS / f"studies/{world}.toml").jobs.values())).recipe
+    assert megabytes(SHIPPED / world) < 2 and RunFolder(SHIPPED / world).recipe() == first
 
 
 @pytest.mark.parametrize(
@@ -64,7 +63,7 @@ def test_a_run_in_the_working_directory_comes_before_a_shipped_one(tmp_path, mon
 def test_the_kept_predinet_lg_follows_instructions_about_unseen_objects():
     agent = sattl_agents.load_agent(PREDINET)
     assert megabytes(PREDINET) < 6
-    assert agent.settings == Settings.of(preset="predinet", seed=agent.settings.seed, threads=1, eval_episodes=0)
+    assert agent.recipe == Recipe.of(preset="predinet", seed=agent.settings.seed, threads=1, eval_episodes=0)
     assert sattl_agents.evaluate(agent, sizes=[7], episodes=200)[0]["clean_success"] > 0.7
     told, deceived = (
         sattl_agents.evaluate(agent, sizes=[7], episodes=50, formula=Control(shown))[0]["mean_violations"]

@@ -12,9 +12,10 @@ import pytest
 from filelock import FileLock
 
 from benchmarks import experiments, pairs
+from sattl.formats.migrations import RUN, migrate
+from sattl_agents.recipe import Recipe
 from sattl_agents.runs.folder import anchored
 from sattl_agents.runs.metrics import read_metrics
-from sattl_agents.settings import Settings
 from sattl_agents.studies import local, slurm
 from sattl_agents.studies.design import read_design
 from sattl_agents.studies.folder import StudyFolder
@@ -71,7 +72,7 @@ def test_a_study_survives_a_stop_and_a_failure_and_repeats_nothing(cli, tmp_path
     outcome = json.loads(result.stdout)
     assert (result.exit_code, list(outcome["runs"].values())) == (1, ["finished"] * 3 + ["failed"] * 2)
     assert all("finite" in cause for cause in outcome["failures"].values())
-    encoders = {study.run(name).settings().encoder for name, job in study.jobs().items() if job.evaluations}
+    encoders = {study.run(name).recipe().world.encoder for name, job in study.jobs().items() if job.evaluations}
     assert encoders == {str(study.run(next(iter(study.jobs()))).path)}
     cli("report", study.path)
     assert "3 of 5 runs are finished" in (study.path / "report.md").read_text()
@@ -116,7 +117,7 @@ def test_a_job_waits_for_an_earlier_one_that_still_has_its_run(tmp_path):
 def test_a_studys_settings_do_not_depend_on_the_node(tmp_path, monkeypatch):
     def envs(text):
         (tmp_path / "study.toml").write_text(f"[settings]\npretrain = 0.1\n{text}")
-        return {job.settings.envs for job in read_design(tmp_path / "study.toml").jobs.values()}
+        return {job.recipe.algorithm.envs for job in read_design(tmp_path / "study.toml").jobs.values()}
 
     monkeypatch.setattr("torch.cuda.is_available", lambda: True)
     assert (envs(""), envs("device = 'cuda'"), envs("[slurm]\ngpus = 1")) == ({512}, {512}, {512})
@@ -135,15 +136,6 @@ def test_local_jobs_share_out_the_gpus(tmp_path, monkeypatch):
     monkeypatch.setattr(local, "Popen", lambda command, **options: popen(tell, **options))
     local.run_locally(study, jobs, tmp_path, 6, lambda name, clue: None)
     assert [(study.logs / f"{name}.log").read_text().strip() for name in jobs] == ["3", "5", "3", *["3,5"] * 3]
-
-
-def test_a_run_begun_with_its_environments_unsettled_goes_on(tmp_path):
-    (tmp_path / "study.toml").write_text("[settings]\nsteps = 9")
-    study, ((name, job),) = StudyFolder(tmp_path / "out"), read_design(tmp_path / "study.toml").jobs.items()
-    with study.claimed():
-        study.adopt({name: job.model_copy(update={"settings": job.settings.changed(envs=None)})})
-    study.run(name).create(job.settings.changed(envs=2048), None)
-    assert study.status(name, study.merged({name: job})[name]) == "begun"
 
 
 @pytest.mark.parametrize(
@@ -222,9 +214,9 @@ def test_every_study_file_passes_a_dry_run(cli, tmp_path, name, runs):
 def test_the_kept_results_are_those_of_the_study_files(name):
     kept = json.loads((ROOT / f"benchmarks/results/{name}.json").read_text())["runs"]
     jobs = read_design(ROOT / f"benchmarks/studies/{name}.toml").jobs
-    planned = {run: job.settings for run, job in jobs.items() if job.evaluations}
+    planned = {run: job.recipe for run, job in jobs.items() if job.evaluations}
     assert {
-        run["name"]: anchored(Settings(**run["settings"]), ROOT).with_envs() for run in kept
+        run["name"]: anchored(Recipe.restore(migrate(RUN, 1, run)["settings"]), ROOT) for run in kept
     }.items() <= planned.items()
     assert kept
 
@@ -236,7 +228,7 @@ def test_the_tables_of_the_papers_networks_are_those_of_the_kept_results():
 
 def test_tables_5_to_7_reuse_the_runs_of_table_1():
     first, *others = (read_design(ROOT / f"benchmarks/studies/table{n}.toml").jobs for n in (1, 5, 6, 7))
-    assert all(job.settings == first[name].settings for jobs in others for name, job in jobs.items())
+    assert all(job.recipe == first[name].recipe for jobs in others for name, job in jobs.items())
 
 
 @pytest.mark.parametrize(
@@ -277,7 +269,7 @@ def test_a_file_can_have_several_evaluations_and_name_a_teacher(tmp_path):
     (tmp_path / "study.toml").write_text(text)
     (job,) = read_design(tmp_path / "study.toml").jobs.values()
     assert [(spec.sizes, spec.control) for spec in job.evaluations] == [([7], False), ([7, 14, 22], True)]
-    assert job.settings.teacher == "minecraft"
+    assert job.recipe.world.teacher == "minecraft"
 
 
 def test_evaluations_take_a_formula_and_a_depth_and_are_told_apart(cli, tmp_path):

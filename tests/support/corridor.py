@@ -37,14 +37,13 @@ class Corridor(gym.Env):
 
     def step(self, action):
         assert self.action_space.contains(action)
-        self.cell, self.steps = min(max(self.cell + (1 if np.sum(action) > 15 else -1), 0), CELLS - 1), self.steps + 1
-        return (
-            self.show(self.cell),
-            0.0,
-            False,
-            self.steps == self.max_steps,
-            {"propositions": labeller(self, None, {})},
-        )
+        return self.move(1 if np.sum(action) > 15 else -1)
+
+    def move(self, by):
+        self.cell = min(max(self.cell + by, 0), CELLS - 1)
+        self.steps += 1
+        info = {"propositions": labeller(self, None, {})}
+        return self.show(self.cell), 0.0, False, self.steps == self.max_steps, info
 
 
 def labeller(env, observation, info):

@@ -2,14 +2,15 @@ import numpy as np
 import pytest
 import torch
 
-from sattl_agents.settings import Settings
+from sattl_agents.recipe import Recipe
 from sattl_agents.sources.catalogue import build_source
-from sattl_agents.sources.given import split_settings
+from sattl_agents.sources.user_code import split_settings
 from sattl_agents.training.learner import Learner
-from sattl_envs.scenario import build_simulator
+from sattl_envs.worlds import WORLDS
 
 cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 
+GRIDS = ("minecraft", "minigrid")
 NARROW = {
     "memory": 24,
     "outputs": 24,
@@ -25,9 +26,15 @@ NETS = [name + suffix for name in ("mlp", "rn", "mha", "predinet", "match") for 
 NETS += ["brim", "resbrim", "brim-lg"]
 
 
+def recipe_and_source(**settings):
+    values, code = split_settings(settings)
+    recipe = Recipe.of(**values)
+    return recipe, build_source(recipe.world, code, recipe.run.threads)
+
+
 def learner(device="cpu", **settings):
-    values, given = split_settings({**NARROW, "envs": 8, "rollout": 4, **settings})
-    return Learner(build_source(Settings.of(**values), given), torch.device(device))
+    recipe, source = recipe_and_source(**{**NARROW, "envs": 8, "rollout": 4, **settings})
+    return Learner(recipe, source, torch.device(device))
 
 
 def update(trained, times=1):
@@ -48,8 +55,10 @@ def ended_episodes(trained):
     return dict(zip(("episodes", "success", "clean_success", "mean_return"), sums.tolist(), strict=True))
 
 
-def observations(world, count=5, seed=0):
-    return build_simulator(world, count).reset(seed)
+def observations(world, count=5, seed=0, **options):
+    batch = WORLDS[world].open(count, **options)
+    batch.reset(seed)
+    return batch.observe()
 
 
 def entities(network, rows):

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
 from torch import Tensor
 
 from sattl_agents.networks.encoder import Rows
@@ -13,7 +15,8 @@ class Rollout(NamedTuple):
     """A few steps of one batch. The arrays and tensors begin [steps, envs]."""
 
     observations: Rows
-    transitions: Transition  # what each step led to: its labels, its final observation and the mask on actions
+    action_masks: NDArray[np.bool_] | None  # the actions that each observation allowed, in a world that forbids some
+    transitions: Transition  # what each step led to: its labels, its final observation and the next mask on actions
     states: list[Tensor]  # the network's, before each step
     scores: Tensor  # of the policy's head; with the values, they keep their graph if the algorithm asks
     values: Tensor

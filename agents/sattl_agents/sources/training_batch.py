@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from sattl.episodes.seeds import Streams
+from sattl.episodes.seeds import Mask, Streams
 from sattl_agents.networks.encoder import Rows
 from sattl_agents.sources.bonuses import Bonus
 from sattl_agents.spaces.interface import UNTOLD, Spaces
@@ -44,6 +44,10 @@ class TrainingBatch:
     def observe(self) -> Rows:
         """The rows to act on."""
         return self._spaces.show(self.batch, self.batch.observe(), self._everyone, self._told(self.batch.last_labels()))
+
+    def action_mask(self) -> Mask | None:
+        """[environment, action]: which actions are allowed now, in a world that forbids some."""
+        return self.batch.action_mask()
 
     def step(self, actions: NDArray) -> tuple[Transition, NDArray[np.float64]]:
         """The step, in which `progressed` marks where the agent's memory restarts; and the bonuses."""

@@ -32,6 +32,7 @@ class Collector:
         network = self.network
         policy = Policy(network, self.precision)
         observations = self.batch.observe()
+        first_mask = self.batch.action_mask()
         state = self.state
         outputs, seen, taken, steps, bonuses, before, cut_off = [], [], [], [], [], [], []
         for _ in range(length):
@@ -57,6 +58,7 @@ class Collector:
         self.tally.add(history)
         return Rollout(
             observations=rows,
+            action_masks=_action_masks(first_mask, history),
             transitions=history,
             states=before,
             scores=scores,
@@ -83,6 +85,13 @@ class Collector:
         last, final, _ = found.tensor_split([len(self.state), len(observations)])
         following = (torch.cat([values[1:], last[None]]) * continuing).flatten()
         return following.index_copy(0, send(np.flatnonzero(timed_out), self.device), final).view_as(values)
+
+
+def _action_masks(first: Mask | None, history: Transition) -> Mask | None:
+    """The mask before each step, given that before the first."""
+    if first is None or history.action_mask is None:
+        return None
+    return np.concatenate([first[None], history.action_mask[:-1]])
 
 
 def _timed_out(steps: Transition) -> Mask:

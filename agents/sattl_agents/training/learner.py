@@ -78,9 +78,8 @@ class Learner:
         """The next rollout of one batch."""
         collector = self.collectors[index]
         collector.batch.schedule(progress)
-        generator = torch.Generator(self.device).manual_seed(int(self._seeds(_ACTIONS, index).generate_state(1)[0]))
         with torch.set_grad_enabled(self.algorithm.reuses_graph):
-            return collector.collect(self.recipe.algorithm.rollout, generator)._replace(batch=index)
+            return collector.collect(self.recipe.algorithm.rollout, self._generator(index))._replace(batch=index)
 
     @torch.no_grad()
     def is_sound(self) -> bool:
@@ -107,6 +106,11 @@ class Learner:
             return Imitation(self.network, self.optimiser, settings, teacher)
         require_known("algorithm", settings.algorithm, ALGORITHMS)
         return ALGORITHMS[settings.algorithm](self.network, self.optimiser, settings)
+
+    def _generator(self, batch: int) -> torch.Generator:
+        """What a batch's next actions are sampled from."""
+        seed = int(self._seeds(_ACTIONS, batch).generate_state(1)[0])
+        return torch.Generator(self.device).manual_seed(seed)
 
     def _seeds(self, tag: int, batch: int) -> np.random.SeedSequence:
         """They depend on the steps so far, so that a checkpoint needs no device's random state."""

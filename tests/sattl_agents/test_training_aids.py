@@ -5,20 +5,16 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from gymnasium.vector import AutoresetMode
 from torch.testing import assert_close
 
 import sattl
 import sattl_agents
+from sattl_agents.encoders import spreading
 from sattl_agents.policy import Policy
-from sattl_agents.settings import Settings
-from sattl_agents.sources.grid import spreading
-from sattl_agents.sources.grid.batch import training_sizes
-from sattl_agents.sources.grid.curiosity import Curiosity
-from sattl_envs.engine.board import AGENT
-from sattl_envs.scenario import build_simulator
+from sattl_agents.sources.bonuses import Curiosity
 from sattl_envs.worlds import WORLDS
-from tests.support.learners import SMALL, collect, learner, same_weights, update
+from sattl_envs.worlds.grid.engine.board import AGENT
+from tests.support.learners import GRIDS, SMALL, collect, learner, observations, recipe_and_source, same_weights, update
 
 
 def test_a_teacher_with_the_pupils_weights_advises_what_the_pupil_does(tmp_path):
@@ -57,26 +53,29 @@ def test_an_unfit_teacher_is_refused_and_a_lost_one_is_named(tmp_path):
     assert sattl_agents.load_agent(tmp_path / "b").settings.teacher
 
 
-@pytest.mark.parametrize("world", WORLDS)
+@pytest.mark.parametrize("world", GRIDS)
 def test_curiosity_counts_the_new_cells_within_the_wall(world):
-    simulator, rng = build_simulator(world, 30, size={7: 1, 12: 1}), np.random.default_rng(0)
-    simulator.reset(0)
+    batch, rng = WORLDS[world].open(30, size={7: 1, 12: 1}), np.random.default_rng(0)
+    batch.cut = 15
+    batch.reset(0)
 
     def visible(env):
-        snapshot = simulator.snapshot(env)
+        snapshot = batch.snapshot(env)
         down, right = [(-2, 0), (0, 2), (2, 0), (0, -2)][snapshot.heading] if world == "minigrid" else (0, 0)
         row, column = snapshot.position
         inner = range(1, snapshot.size - 1)
         return {(r, c) for r in inner for c in inner if max(abs(r - row - down), abs(c - column - right)) <= 2}
 
-    curiosity, seen, total = Curiosity(simulator), [visible(env) for env in range(30)], 0
+    curiosity, seen, total = Curiosity(batch, weight=1), [visible(env) for env in range(30)], 0
+    curiosity.begin()
     for _ in range(40):
-        step = simulator.step(rng.integers(len(simulator.world.actions), size=30), AutoresetMode.SAME_STEP, 15)
+        step = batch.step(rng.integers(len(batch.world.actions), size=30))
+        batch.reset(None, step.ended)
         going_on = ~(step.finished | step.truncated)
         expected = [len(visible(env) - seen[env]) * going_on[env] for env in range(30)]
         seen = [visible(env) | (seen[env] if going_on[env] else set()) for env in range(30)]
-        assert curiosity.discoveries(going_on).tolist() == expected
-        tiles, view = np.take_along_axis(simulator.grids, simulator.cells_in_view()[0], 1), step.observations[:, 15:]
+        assert curiosity.pay(step).tolist() == expected
+        tiles, view = np.take_along_axis(batch.grids, batch.cells_in_view()[0], 1), batch.observe()[:, 15:]
         assert ((tiles == view) | (view == AGENT)).all()
         total += sum(expected)
     assert total > 100
@@ -92,16 +91,16 @@ def test_curiosity_is_paid_in_training_but_not_reported():
 
 
 def test_larger_maps_come_in_gradually():
-    settings = Settings.of(largest=14)
+    _, source = recipe_and_source(largest=14)
     for progress, share in ((0, 0), (0.125, 1 / 3), (0.25, 0.5), (0.9, 0.5)):
-        sizes = training_sizes(WORLDS["minecraft"], settings, progress)
+        sizes = source.sizes_at(progress)
         assert sum(sizes[side] for side in range(11, 15)) / sum(sizes.values()) == pytest.approx(share)
     trained = learner(largest=14, envs=100, cut=1, final_cut=1)
     trained.update(0.5)
-    assert set(trained.collectors[0].batch.simulator.episodes["size"].tolist()) == set(range(7, 15))
+    assert set(trained.collectors[0].batch.batch.episodes["size"].tolist()) == set(range(7, 15))
 
 
-@pytest.mark.parametrize("world", WORLDS)
+@pytest.mark.parametrize("world", GRIDS)
 @pytest.mark.parametrize("standardize", [False, True])
 def test_spread_never_looks_at_held_out_tiles(world, standardize, monkeypatch):
     monkeypatch.setattr(spreading, "_WORD_FITTING_STEPS", 5)
@@ -116,7 +115,7 @@ def test_spread_gives_a_word_and_a_tile_of_its_kind_the_same_point(monkeypatch):
     monkeypatch.setattr(spreading, "_WORD_FITTING_STEPS", 600)
     world, encoder = WORLDS["minigrid"], learner(world="minigrid", preset="predinet").network.encoder
     spreading.spread(encoder, world, "train")
-    rows = torch.from_numpy(build_simulator("minigrid", 1, formula="-red_ball U blue_box").reset(0)).long()
+    rows = torch.from_numpy(observations("minigrid", 1, formula="-red_ball U blue_box")).long()
     (goal, safety), table = encoder.read(rows[:, :15])[0], encoder.tabulate(encoder.atlas)
     named = torch.stack([safety[2:6], goal[8:12].roll(2)])  # the goal's words come last first
     assert named.view(4, 2).norm(dim=1).tolist() == pytest.approx([2] * 4, abs=0.01)
@@ -160,7 +159,7 @@ def test_the_preset_freezes_minigrids_reader_too(tmp_path, monkeypatch):
 
 
 def test_the_preset_spreads_only_where_that_applies():
-    assert not learner(preset="predinet", net="match").settings.spread
+    assert not learner(preset="predinet", net="match").recipe.world.spread
     with pytest.raises(sattl.SattlError, match="has its own"):
         learner(preset="predinet", net="match", spread=True)
 
