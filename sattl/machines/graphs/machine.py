@@ -84,7 +84,8 @@ class GraphMachine(Machine):
     @property
     def fingerprint(self) -> bytes:
         names = [name for name, _ in self.kernel.functions.values()]
-        described = repr((self.atoms, self.kernel.steps, names, [array.tolist() for array in self._arrays]))
+        paid = self.kernel.steps if self.rewards is None else ()  # a formula is the same task whatever it is paid
+        described = repr((self.atoms, paid, names, [array.tolist() for array in self._arrays]))
         return hashlib.blake2b(described.encode()).digest()
 
     def describe(self, state: int) -> str:
