@@ -30,7 +30,7 @@ STUDY = "study"
 # What a run of version 1 did, for each setting that its run.json may lack.
 _SETTINGS_1: Record = {
     **dict.fromkeys(["env", "labeller", "atoms", "labels", "time_limit", "ltlf", "formula_object", "window"]),
-    **dict.fromkeys(["envs", "largest", "teacher", "state_module"]),
+    **dict.fromkeys(["envs", "largest", "teacher", "state_module", "patience"]),
     **dict.fromkeys(["atomic", "generated", "curiosity", "bump_cost", "overshoot"], 0.0),
     **dict.fromkeys(["spread", "gentle"], False),
     "net": "match-lg",
@@ -38,6 +38,10 @@ _SETTINGS_1: Record = {
     "precision": "float32",
     "recurrent": True,
     "features": 64,
+    "hold": 1,
+    "finish": "auto",
+    "max_states": 100_000,
+    "novelty_bonus": 0.005,
 }
 
 

@@ -76,9 +76,8 @@ def test_a_player_that_never_turns_left_is_shrunk_to_one_ball():
 def test_the_exhaustive_mode_finds_a_smallest_counterexample():
     assert sattl_agents.audit(Careless(), "-lava U axe", size=5, exhaustive=1).failures == 0
     found = sattl_agents.audit(Careless(), "-lava U axe", size=5, exhaustive=2)
-    assert (
-        found.smallest[0].complexity == (5, 2, 1) and found.counts["violation"] >= 6 * 7
-    )  # starts below a cell, times axes
+    assert found.smallest[0].complexity == (5, 2, 1)
+    assert found.counts["violation"] >= 6 * 7  # starts below a cell, times axes
 
 
 def test_the_planner_passes_and_the_count_is_that_by_hand(cli):

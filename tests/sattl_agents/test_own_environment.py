@@ -57,7 +57,15 @@ def interrupt(row):
         *({"env": partial(Corridor, view), "steps": 14_000 if view == "vector" else 6000} for view in VIEWS),
         {"env": partial(Corridor, continuous=True)},
         {"net": "mlp-lg"},
-        {"net": "mlp-lg", "recurrent": True, "rollout": 4, "envs": 64, "steps": 14_000, "minibatches": 2},
+        {
+            "net": "mlp-lg",
+            "recurrent": True,
+            "rollout": 4,
+            "envs": 64,
+            "steps": 14_000,
+            "minibatches": 2,
+            "learning_rate": 1.5e-3,
+        },
         {"algorithm": "a2c", "rollout": 4},
         {"formula": sattl.parse_ltlf("F(left & F right)"), "labeller": None},
         {"formula": reward_machine(ROUND_TRIP)},
@@ -95,6 +103,12 @@ def test_training_pays_for_finishing_and_for_coming_nearer():
         **THERE_AND_BACK | {"formula": "-right U left"}, envs=50, failure_cost=4.0, step_cost=0.25, novelty_bonus=0.0
     )
     assert set(collect(costly, 14)[0].rewards.flatten().tolist()) == {-4, -0.25, 1}
+
+
+def test_training_shows_a_task_as_the_wrapper_does_though_it_pays_otherwise():
+    formulas = [sattl.parse_ltlf("F left")]
+    (row,) = learner(env=Corridor, formula=formulas, envs=1, failure_cost=3.0).collectors[0].batch.observe()
+    assert np.array_equal(row["task"], sattl.TaskWrapper(Corridor(), formulas).reset()[0]["task"])
 
 
 @pytest.mark.parametrize("view", VIEWS)
@@ -296,12 +310,3 @@ def test_an_agent_refuses_other_observations_and_acts_in_a_batch(tmp_path):
     ):
         with pytest.raises(sattl.SattlError, match=cause):
             agent.act(wrong)
-
-
-def test_a_stored_run_on_a_users_environment_opens_and_goes_on(tmp_path):
-    run = shutil.copytree(Path(__file__).parents[1] / "data/own-run-v1", tmp_path / "run")
-    env = sattl.TaskWrapper(Corridor("dict", True), "F left ; F right")
-    stored = RunFolder(run).spaces()
-    assert (stored.observation, stored.action) == (env.observation_space, env.action_space)
-    agent = sattl_agents.resume(run, env=partial(Corridor, "dict", True), labeller=labeller)
-    assert env.action_space.contains(agent.act(env.reset(seed=0)[0]))

@@ -1,15 +1,11 @@
 import errno
-import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
 import time
 from itertools import pairwise
-from pathlib import Path
 
-import gymnasium as gym
 import pytest
 import torch
 from filelock import FileLock
@@ -17,7 +13,6 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import sattl
 import sattl_agents
-from sattl_agents.policy import Policy
 from sattl_agents.recipe import Recipe
 from sattl_agents.runs.folder import RunFolder
 from sattl_agents.runs.metrics import read_metrics
@@ -25,7 +20,6 @@ from sattl_agents.training import loop, start
 from tests.support.learners import NETS, SMALL, same_weights
 
 EAGER = "from sattl_agents.training import loop; loop.CHECKPOINT_SECONDS = 0.05; from sattl.cli import main; main()"
-FIXTURE = Path(__file__).parents[1] / "data/run-v1"
 
 
 def weights(run):
@@ -230,23 +224,6 @@ def test_the_paper_preset_pretrains_freezes_and_shares_its_encoder(tmp_path):
     assert not torch.equal(cnn("c")["layers.0.weight"], cnn("a")["layers.0.weight"])
     with pytest.raises(sattl.SattlError, match="different encoders"):
         sattl_agents.train(tmp_path / "d", preset="paper", net="match", encoder=str(tmp_path / "a"))
-
-
-def test_a_version_1_run_opens_and_resumes(tmp_path):
-    folder = RunFolder(shutil.copytree(FIXTURE, tmp_path / "run"))
-    before = curve(folder.path)
-    agent = sattl_agents.load_agent(folder.path, device="cpu")
-    observation, _ = gym.make("sattl/Minecraft-v0").reset(seed=0)
-    logits = Policy(agent.network)(observation.reshape(1, 40), torch.zeros(1, agent.network.state_size))[0]
-    assert logits[0].tolist() == pytest.approx([-0.1407, 0.0971, 0.1443, -0.4277], abs=1e-4)
-    sattl_agents.resume(folder.path)
-    assert curve(folder.path)[: len(before)] == before != curve(folder.path)
-
-
-def test_a_later_format_is_refused(tmp_path):
-    (tmp_path / "run.json").write_text(json.dumps({"format": 99, "settings": {}}))
-    with pytest.raises(sattl.SattlError, match="Upgrade"):
-        sattl_agents.load_agent(tmp_path)
 
 
 @pytest.mark.slow

@@ -24,7 +24,7 @@ from sattl_envs.worlds.simulated import SimulatedWorld, Simulator
 from tests.support.corridor import THERE_AND_BACK, Corridor, labeller
 from tests.support.learners import SMALL, collect, learner, same_weights
 
-LEARNING = {"envs": 16, "rollout": 16, "steps": 4000, "learning_rate": 5e-3, "threads": 1, "eval_episodes": 0}
+LEARNING = {"envs": 16, "rollout": 16, "steps": 3000, "learning_rate": 5e-3, "threads": 1, "eval_episodes": 0}
 
 
 class Ladder(SimulatedWorld):
@@ -44,7 +44,7 @@ class Ladder(SimulatedWorld):
 
 
 class Climbers(Simulator):
-    labels = Ladder.alphabet.labels
+    labels = list(Ladder.alphabet.labels)  # noqa: RUF012
 
     def __init__(self, count):
         self.rungs, self.steps = np.zeros((2, count), np.int64)

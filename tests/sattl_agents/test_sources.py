@@ -24,7 +24,7 @@ PLACES = {  # the settings, and two atoms
     "flatworld": ({"world": "flatworld", "window": 2, "patience": 6}, "red", "yellow"),
     "zones": ({"world": "zones", "hold": 2, "patience": 6}, "red", "green"),
     "own": ({"env": partial(Corridor, "dict", True), "atoms": ["left", "right"]}, "left", "right"),
-    "own follower": ({"env": Corridor, "atoms": ["left", "right"], "window": 2}, "left", "right"),
+    "own follower": ({"env": Corridor, "atoms": ["left", "right"], "window": 2, "patience": 3}, "left", "right"),
 }
 MACHINE = """0\n[2]\n(0,1,'{}',ConstantRewardFunction(0))\n(0,0,'True',ConstantRewardFunction(0))
 (1,2,'{}',ConstantRewardFunction(1))\n(1,1,'True',ConstantRewardFunction(0))"""
@@ -131,5 +131,5 @@ def test_rows_become_observations_and_back(place):
 
 @pytest.mark.parametrize("place", GRIDS)
 def test_a_grid_says_that_it_takes_no_reward_machine(place):
-    with pytest.raises(ValueError, match="reward machine|RewardMachine"):
+    with pytest.raises(ValueError, match=r"reward machine|RewardMachine"):
         source_of(place, "reward machine").open(1)

@@ -68,7 +68,10 @@ class RouteSpaces(RecordSpaces, GuidedSpaces):
         return super().to_rows(observation)
 
     def to_own_rows(self, observation: Any) -> Rows:
-        return self.pack(self._own.stack([observation]))
+        try:
+            return self.pack(self._own.stack([observation]))
+        except SattlError as error:
+            raise SattlError(f"the follower was given no observation of {self.alphabet.owner}: {error}") from None
 
     def with_tasks(self, rows: Rows, tasks: Windows, labels: NDArray) -> Rows:
         rows["tasks"] = tasks
