@@ -110,7 +110,9 @@ def best_routes(
     rewards: Rewards,
     discount: float,
 ) -> NDArray[np.intp]:
-    """Per environment, the number of the route to follow.
+    """Per environment, the number of the route to follow: that which the critic values most.
+
+    DeepLTL (Jackermeier and Abate 2025) also picks a sequence of reach-avoid tasks by its value.
 
     Args:
         values: the critic's, for every route of every environment in turn.

@@ -17,7 +17,7 @@ from sattl_agents.follower import Follower
 from sattl_agents.networks.network import Network
 from sattl_agents.recipe import Recipe
 from sattl_agents.runs.folder import find_run
-from sattl_agents.spaces.interface import UNTOLD, Spaces
+from sattl_agents.spaces.interface import UNTOLD, GuidedSpaces, Spaces
 from sattl_envs.batch import Batch, Transition
 from sattl_envs.players import ActionRng
 
@@ -103,7 +103,7 @@ class AgentPlayer:
         self.agent = agent
         self.world = agent.world
         self._deterministic = deterministic
-        self._spaces: Any = spaces or agent.network.spaces
+        self._spaces = spaces or agent.network.spaces
         self._window = agent.recipe.world.window
 
     def begin(self, batch: Batch, rng: ActionRng) -> None:
@@ -120,6 +120,7 @@ class AgentPlayer:
         if not self._window:
             rows = self._spaces.show(self._batch, step.observations, np.arange(self._batch.count), labels)
             return self._actor.act(rows, playing, self._deterministic)[0]
+        assert isinstance(self._spaces, GuidedSpaces)
         stale = playing[step.progressed[playing]] if self._routes else playing
         self._routes.update(zip(stale.tolist(), self._batch.routes(stale, self._window), strict=True))
         routes = [self._routes[env] for env in playing.tolist()]

@@ -17,7 +17,7 @@ from sattl_agents.training.start import fit_to_machine, using_threads
 
 @contextmanager
 def fresh_learner(recipe: Recipe, code: UserCode | None = None) -> Iterator[Learner]:
-    """One whose updates cost what those of `sattl train` do, with no run folder and no pretraining."""
+    """A learner whose updates cost what those of `sattl train` do, with no run folder and no pretraining."""
     recipe = fit_to_machine(recipe)
     source = build_source(recipe.world, code, recipe.run.threads)
     with using_threads(recipe, source), Learner(recipe, source, pick_device(recipe.run.device)) as learner:
@@ -26,22 +26,19 @@ def fresh_learner(recipe: Recipe, code: UserCode | None = None) -> Iterator[Lear
 
 
 def steps_per_second(recipe: Recipe, budget: float, code: UserCode | None = None) -> float:
-    """Whole updates, as `sattl train` makes them."""
+    """Environment steps a second over whole updates, which are timed for about `budget` seconds."""
     with fresh_learner(recipe, code) as learner:
         learner.update(0)
         return learner.steps / seconds_per_call(lambda: learner.update(0), budget)
 
 
 def measure(budget: float) -> Iterator[Measurement]:
+    """The speed of training the usual networks, on each device. `budget` is as for every part of `sattl bench`."""
     for world, net in (("minigrid", "match-lg"), ("minecraft", "match-lg"), ("minecraft", "predinet-lg")):
         for device in ("cpu", "cuda"):
             stage = f"train {net} on {device}"
             if device == "cuda" and not torch.cuda.is_available():
                 yield Measurement(stage, world, None, "there is no GPU")
             else:
-                yield Measurement(
-                    stage,
-                    world,
-                    steps_per_second(Recipe.of(world=world, net=net, device=device), 5 * budget),
-                    "steps/s",
-                )
+                recipe = Recipe.of(world=world, net=net, device=device)
+                yield Measurement(stage, world, steps_per_second(recipe, 5 * budget), "steps/s")

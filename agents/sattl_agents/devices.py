@@ -10,6 +10,7 @@ from sattl.errors import SattlError, require_known
 
 
 def pick_device(name: str) -> torch.device:
+    """The device that `cpu`, `cuda` or `auto` stands for on this machine."""
     require_known("device", name, ("auto", "cpu", "cuda"))
     if name == "cuda" and not torch.cuda.is_available():
         raise SattlError("PyTorch sees no CUDA device. Use --device cpu, or install a CUDA build of torch.")
@@ -17,15 +18,16 @@ def pick_device(name: str) -> torch.device:
 
 
 def has_bfloat16(device: torch.device) -> bool:
-    """Whether it has instructions for products in that precision."""
+    """Whether a device has instructions for products in bfloat16, and does not only emulate them."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return any(built_in for name, built_in in torch.cpu.get_capabilities().items() if name.endswith("bf16"))
 
 
 def visible_gpus() -> list[str]:
-    """Their names for CUDA_VISIBLE_DEVICES."""
-    named, count = os.environ.get("CUDA_VISIBLE_DEVICES"), torch.cuda.device_count()
+    """The GPUs that this process may use, by their names for CUDA_VISIBLE_DEVICES."""
+    named = os.environ.get("CUDA_VISIBLE_DEVICES")
+    count = torch.cuda.device_count()
     return named.split(",")[:count] if named else list(map(str, range(count)))
 
 

@@ -39,7 +39,9 @@ def learning_curves(groups: Mapping[str, Sequence[list[Row]]], result: Mapping[s
     if not any(map(any, groups.values())):
         raise NothingToPlot("no run has reported yet, so there is nothing to plot")
     with rc_context(STYLE):  # type: ignore[arg-type]
-        figure, lines, levels = Figure(figsize=(11, 3.6), layout="constrained"), {}, {}
+        figure = Figure(figsize=(11, 3.6), layout="constrained")
+        lines = {}
+        levels = {}
         for axes, measure in zip(figure.subplots(1, 3), (SUCCESS, CLEAN_SUCCESS, RETURN), strict=True):
             for index, (name, runs) in enumerate(groups.items()):
                 points = ([(row["steps"], row[measure.key]) for row in rows if measure.key in row] for rows in runs)
@@ -62,14 +64,16 @@ def learning_curves(groups: Mapping[str, Sequence[list[Row]]], result: Mapping[s
 
 def smoothed(values: NDArray) -> NDArray:
     """A centred moving average over a twentieth of the points, which narrows towards the ends."""
-    places, totals = np.arange(len(values)), np.r_[0, np.cumsum(values)]
+    places = np.arange(len(values))
+    totals = np.r_[0, np.cumsum(values)]
     starts, ends = np.clip([places - len(values) // 40, places + len(values) // 40 + 1], 0, len(values))
     return (totals[ends] - totals[starts]) / (ends - starts)
 
 
 def _draw_group(axes: Axes, curves: list[NDArray], index: int) -> Line2D:
-    """As far as its shortest run goes."""
-    steps, colour = min(curves, key=lambda curve: curve[0, -1])[0], f"C{index}"
+    """Draw the median of some runs' curves as far as the shortest goes, and their spread. Returns the median's line."""
+    steps = min(curves, key=lambda curve: curve[0, -1])[0]
+    colour = f"C{index}"
     seeds = np.array([np.interp(steps, at, smoothed(values)) for at, values in curves])
     low, middle, high = np.percentile(seeds, (25, 50, 75), axis=0)
     if len(seeds) >= ENOUGH_SEEDS:
@@ -77,7 +81,8 @@ def _draw_group(axes: Axes, curves: list[NDArray], index: int) -> Line2D:
     else:
         axes.plot(steps, seeds.T, color=colour, alpha=0.4, linewidth=0.7)
     dashes = ("-", "--", ":")[index // 10 % 3]
-    return axes.plot(steps, middle, color=colour, linestyle=dashes, linewidth=2, marker="." * (len(steps) < 3))[0]
+    marker = "." if len(steps) < 3 else ""
+    return axes.plot(steps, middle, color=colour, linestyle=dashes, linewidth=2, marker=marker)[0]
 
 
 def encode(figure: Figure, path: Path) -> bytes:

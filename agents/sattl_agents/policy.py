@@ -9,20 +9,27 @@ from sattl_agents.networks.network import Network, Output
 
 
 class Policy:
-    """Keeps what the steps share, in the fastest form. Make a new one when the weights change."""
+    """A network in its fastest form, with the work that steps share done once. Make a new one when the weights change.
+
+    Args:
+        precision: of the core's large products, "float32" or "bfloat16".
+    """
 
     def __init__(self, network: Network, precision: str = "float32") -> None:
-        self.network, self.reader = network, network.encoder.reader()
+        self.network = network
+        self.reader = network.encoder.reader()
         self.core = fold_core(network.core, torch.bfloat16 if precision == "bfloat16" else None)
 
     def __call__(self, observations: Rows, state: Tensor) -> Output:
+        """The network's output for a batch of rows, given its state in each episode."""
         return self.network(*self.reader(observations), state, self.core)
 
     def replay(
         self, observations: Rows, actions: Tensor, state: Tensor, remembering: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The scores and values along steps [steps, envs] that were already taken, and the state after them."""
-        scores, values = [], []
+        scores = []
+        values = []
         for rows, taken, kept in zip(observations, actions, remembering, strict=True):
             output = self(rows, state)
             state = self.network.next_state(taken, output.memory).mul_(kept[:, None])

@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar
 from sattl.errors import SattlError, require_known
 from sattl_agents.algorithms.algorithm import Algorithm
 from sattl_agents.algorithms.catalogue import ALGORITHMS
-from sattl_agents.networks.catalogue import Spaces, build_network
+from sattl_agents.networks.catalogue import build_network
 from sattl_agents.networks.network import Network
 from sattl_agents.settings.algorithms import AlgorithmSettings
 from sattl_agents.settings.flat import DEFAULTS, HOMES
@@ -16,6 +16,7 @@ from sattl_agents.settings.presets import defaults_for
 from sattl_agents.settings.run import RunSettings
 from sattl_agents.settings.tables import Group, checked, layered
 from sattl_agents.settings.worlds import GridSettings, WorldSettings
+from sattl_agents.spaces.interface import Spaces
 
 DEFAULT_MINUTES = 5.0
 
@@ -84,7 +85,7 @@ class Recipe:
         return build_network(spaces, self.network, self.run.seed, kind)
 
     def _refuse_idle(self, given: Mapping[str, Any]) -> None:
-        """A setting that silently did nothing would be reported as a result. One at its default asks for nothing."""
+        """Refuse a given setting that does not apply, unless it is at its default. It would be reported as a result."""
         own = self.flat()
         for name, value in given.items():
             require_known("setting", name, {**DEFAULTS, **own})

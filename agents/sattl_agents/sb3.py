@@ -36,8 +36,9 @@ class _Adapter:
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)  # type: ignore[call-arg]
 
     def reset(self) -> Any:
-        """Its seeds are s, s + 1 and so on, with which runs s and s + 1 would share nearly every episode."""
-        seed, self._seeds = self._seeds[0], [None] * self.envs.num_envs
+        """Only the first seed is used. With s, s + 1 and so on, runs s and s + 1 would share nearly every episode."""
+        seed = self._seeds[0]
+        self._seeds = [None] * self.envs.num_envs
         return self.envs.reset(seed=None if seed is None else int(seed))[0]
 
     def step_async(self, actions: NDArray) -> None:
@@ -45,7 +46,8 @@ class _Adapter:
 
     def step_wait(self) -> tuple[Any, NDArray, NDArray, list[dict[str, Any]]]:
         observations, rewards, terminated, truncated, batched = self.envs.step(self._actions)
-        ended, infos = terminated | truncated, [dict[str, Any]() for _ in rewards]
+        ended = terminated | truncated
+        infos = [dict[str, Any]() for _ in rewards]
         restarted = self.envs.metadata.get("autoreset_mode") is AutoresetMode.SAME_STEP
         for env in np.flatnonzero(ended).tolist():
             infos[env] = row_of(batched["final_info"] if restarted else batched, env) | {

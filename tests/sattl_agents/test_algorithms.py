@@ -81,4 +81,4 @@ def test_on_another_device_nothing_mixes_with_the_cpu(algorithm, example, monkey
 @sources
 @algorithms
 def test_on_cuda(example, algorithm):
-    assert update(learner("cuda", **EXAMPLES[example], algorithm=algorithm), 2).is_sound()
+    assert update(learner("cuda", **EXAMPLES[example], algorithm=algorithm), 2).is_finite()

@@ -155,8 +155,8 @@ def test_cuda_computes_what_the_cpu_does(world, net):
         state = torch.zeros(5, trained.network.state_size, dtype=torch.float64, device=device)
         outputs.append(Policy(trained.network)(observations(world), state)[0].cpu())
     assert_close(*outputs)
-    assert update(learner("cuda", world=world, net=net), 2).is_sound()
-    assert update(learner("cuda", world=world, net=net, precision="bfloat16"), 2).is_sound()
+    assert update(learner("cuda", world=world, net=net), 2).is_finite()
+    assert update(learner("cuda", world=world, net=net, precision="bfloat16"), 2).is_finite()
 
 
 @cuda

@@ -14,7 +14,10 @@ from sattl_agents.settings.algorithms import AlgorithmSettings
 
 
 class Imitation(Algorithm):
-    """The loss is the cross-entropy from the teacher's probabilities. Rewards play no part."""
+    """Policy distillation (Rusu et al. 2016) on the pupil's own episodes, as in DAgger (Ross et al. 2011).
+
+    The loss is the cross-entropy from the teacher's probabilities. Rewards play no part.
+    """
 
     def __init__(self, network: Network, optimiser: Optimiser, settings: AlgorithmSettings, teacher: Network) -> None:
         super().__init__(network, optimiser, settings)

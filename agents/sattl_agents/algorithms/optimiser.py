@@ -19,6 +19,8 @@ class Diverged(SattlError):
 
 
 class Gradient(NamedTuple):
+    """The gradient of one share's loss, and that loss's terms."""
+
     tensors: tuple[Tensor, ...]  # of the trained parameters
     terms: Terms
 
@@ -32,12 +34,14 @@ class Optimiser:
     """
 
     def __init__(self, network: nn.Module, max_grad_norm: float, shares: int, each: Mapper) -> None:
-        self.parameters, self.max_grad_norm = list(network.parameters()), max_grad_norm
-        self.shares, self.each = shares, each
+        self.parameters = list(network.parameters())
+        self.max_grad_norm = max_grad_norm
+        self.shares = shares
+        self.each = each
         self.adam = torch.optim.Adam(self.parameters, fused=True)
 
     def differentiate(self, terms: Terms) -> Gradient:
-        """Any thread may call it."""
+        """The gradient of `terms["loss"]`. It writes to no parameter, so threads may call it side by side."""
         tensors = torch.autograd.grad(terms["loss"] / self.shares, self._trained(), materialize_grads=True)
         return Gradient(tensors, {name: term.detach() for name, term in terms.items()})
 
@@ -65,4 +69,5 @@ class Optimiser:
 
 
 def with_encoder_losses(terms: Terms, own: Terms) -> Terms:
+    """An algorithm's terms, with the encoder's `own` losses beside them and added to `loss`."""
     return terms | own | {"loss": sum(own.values(), terms["loss"])}

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from sattl_agents.algorithms.a2c import weigh
+from sattl_agents.algorithms.a2c import actor_critic_terms
 from sattl_agents.algorithms.algorithm import Algorithm, Phase
 from sattl_agents.algorithms.optimiser import Gradient, Terms, with_encoder_losses
 from sattl_agents.algorithms.rollout import Rollout, estimate_advantages, explained_variance, normalised
@@ -34,14 +34,18 @@ class Pieces(NamedTuple):
     targets: Any
 
     def take(self, chosen: NDArray[np.intp]) -> "Pieces":
+        """A minibatch: the pieces with these numbers."""
         indices = send(chosen, self.states.device)
         tensors = (self.actions, self.remembering, self.log_probs, self.values, self.advantages)
         actions, remembering, log_probs, values, advantages = (tensor.index_select(1, indices) for tensor in tensors)
-        observations, states = self.observations.take(chosen, 1), self.states[indices]
+        observations = self.observations.take(chosen, 1)
+        states = self.states[indices]
         return Pieces(observations, actions, remembering, log_probs, values, advantages, states, self.targets)
 
 
 class Ppo(Algorithm):
+    """A digest is the rollout cut into `Pieces`, which the update shuffles and replays under the changing weights."""
+
     settings_type = PpoSettings
     settings: PpoSettings
     reuses_graph = False
@@ -50,7 +54,8 @@ class Ppo(Algorithm):
         def differentiate(pieces: Pieces) -> Gradient:
             return self.optimiser.differentiate(self.terms(pieces, phase))
 
-        rng, reports = np.random.default_rng(phase.seed), []
+        rng = np.random.default_rng(phase.seed)
+        reports = []
         count = min(self.settings.minibatches, *(len(pieces.states) for pieces in digests))
         for _ in range(self.settings.epochs):
             orders = [np.array_split(rng.permutation(len(pieces.states)), count) for pieces in digests]
@@ -60,7 +65,9 @@ class Ppo(Algorithm):
         return {name: fmean(report[name] for report in reports) for name in reports[0]}
 
     def terms(self, pieces: Pieces, phase: Phase) -> Terms:
-        settings, policy = self.settings, Policy(self.network, self.settings.precision)
+        """The clipped objective on one minibatch, with its parts and diagnostics."""
+        settings = self.settings
+        policy = Policy(self.network, self.settings.precision)
         scores, values, _ = policy.replay(pieces.observations, pieces.actions, pieces.states, pieces.remembering)
         distribution = self.network.policy.distribution(scores)
         log_ratio = distribution.log_prob(pieces.actions) - pieces.log_probs
@@ -69,7 +76,7 @@ class Ppo(Algorithm):
         weights = normalised(pieces.advantages) if settings.normalize_advantages else pieces.advantages
         policy_loss = -torch.minimum(ratio * weights, clipped * weights).mean()
         value_loss = (values - (pieces.values + pieces.advantages)).square().mean()
-        terms = weigh(policy_loss, value_loss, self.network.policy, scores, settings, phase) | {
+        terms = actor_critic_terms(policy_loss, value_loss, self.network.policy, scores, settings, phase) | {
             "explained_variance": explained_variance(pieces.values, pieces.advantages),
             "approx_kl": (ratio.detach() - 1 - log_ratio.detach()).mean(),
             "clip_fraction": (ratio != clipped).to(ratio.dtype).mean(),

@@ -31,6 +31,7 @@ class Rollout(NamedTuple):
 
 
 def estimate_advantages(rollout: Rollout, discount: float, gae_lambda: float) -> Tensor:
+    """The advantage of each step [steps, envs], by generalised advantage estimation (Schulman et al. 2016)."""
     errors = rollout.rewards + discount * rollout.next_values - rollout.values.detach()
     for step in reversed(range(len(errors) - 1)):
         errors[step] += discount * gae_lambda * rollout.continuing[step] * errors[step + 1]
@@ -38,6 +39,7 @@ def estimate_advantages(rollout: Rollout, discount: float, gae_lambda: float) ->
 
 
 def normalised(advantages: Tensor) -> Tensor:
+    """The advantages, scaled to mean 0 and variance 1."""
     return (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
 
 

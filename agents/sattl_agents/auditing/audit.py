@@ -19,11 +19,12 @@ from sattl_agents.auditing.exhaustive import LevelSpace, search_all
 from sattl_agents.auditing.replay import KINDS, Failure, Replayer
 from sattl_agents.auditing.sampling import search_at_random
 from sattl_agents.auditing.shrinking import shrink
-from sattl_agents.evaluation.evaluate import load_unless_baseline, seat
+from sattl_agents.evaluation.evaluate import load_unless_baseline, player_and_source
 from sattl_agents.evaluation.playing import episode_seeds
 from sattl_agents.evaluation.scores import require_planner
+from sattl_agents.evaluation.user_players import is_sb3_model
 from sattl_agents.sources.source import Request
-from sattl_agents.sources.user_code import UserCode
+from sattl_agents.sources.user_code import AnyTasks, UserCode
 from sattl_envs.players import Planner
 from sattl_envs.worlds.grid.world import GridWorld
 from sattl_envs.worlds.lookup import likeliest_world
@@ -78,8 +79,8 @@ class Audit:
 
 
 def audit(
-    player: Any,
-    formula: Any,
+    player: object,
+    formula: AnyTasks,
     *,
     size: int | None = None,
     episodes: int = 10_000,
@@ -112,7 +113,7 @@ def audit(
     require_whole("seed", seed, 0, 2**63 - 1)
     formula = parse(formula) if isinstance(formula, str) else formula
     player = load_unless_baseline(player, "auto") if isinstance(player, str | Path) else player
-    can_be_told = isinstance(player, Agent) or hasattr(player, "predict")
+    can_be_told = isinstance(player, Agent) or is_sb3_model(player)
     deterministic = deterministic or (exhaustive is not None and can_be_told)
     replayer = _replayer(player, formula, size, split, world, deterministic)
     size = replayer.trial.heading.get("size")
@@ -121,7 +122,7 @@ def audit(
         make_empty_folder(Path(out))
     with torch.random.fork_rng(devices=[]):
         if space:
-            findings = search_all(replayer, space, formula)
+            findings = search_all(replayer, space)
             covered = space.describe()
         else:
             seeds = episode_seeds(replayer.trial, episodes, seed)
@@ -146,7 +147,7 @@ def audit(
     )
 
 
-def _is_determined(player: Any, is_told_to_be: bool) -> bool:
+def _is_determined(player: object, is_told_to_be: bool) -> bool:
     """No number of replays could show that a user's player never acts at random, so it has to say so."""
     if isinstance(player, str):
         return player == "planner"
@@ -154,15 +155,16 @@ def _is_determined(player: Any, is_told_to_be: bool) -> bool:
 
 
 def _replayer(
-    given: Any, formula: Any, size: int | None, split: str | None, world: str | None, deterministic: bool
+    given: object, formula: AnyTasks, size: int | None, split: str | None, world: str | None, deterministic: bool
 ) -> Replayer:
+    """What plays the user's player, in the world that the arguments name or else that the formula's atoms suggest."""
     if isinstance(given, Agent) and (given.world is None or world not in (None, given.world)):
         place = given.recipe.world.place
         raise SattlError(f"an audit is in one of our worlds, the agent's own; and this is for {place}")
     says_where = world or hasattr(given, "world") or hasattr(given, "observation_space")
-    if not says_where and hasattr(formula, "atoms"):
-        world = likeliest_world(formula.atoms)
-    player, source = seat(given, formula, UserCode(), deterministic, world)
+    if not says_where and (atoms := getattr(formula, "atoms", None)) is not None:
+        world = likeliest_world(atoms)
+    player, source = player_and_source(given, formula, UserCode(), deterministic, world)
     if isinstance(player, Planner):
         require_planner(source.world)
         player = Planner(shortest=True)  # the best return may take a violation
@@ -172,8 +174,15 @@ def _replayer(
 
 
 def _space(
-    player: Any, formula: Any, world: World, size: Any, most: int | None, distractors: Sequence[str], split: str | None
+    player: object,
+    formula: AnyTasks,
+    world: World,
+    size: Any,
+    most: int | None,
+    distractors: Sequence[str],
+    split: str | None,
 ) -> LevelSpace | None:
+    """The levels of an exhaustive audit with up to `most` objects, or None if levels are to be drawn."""
     if most is None:
         if distractors:
             raise SattlError("distractors needs exhaustive as well. Drawn levels have those of a split.")

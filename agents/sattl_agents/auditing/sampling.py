@@ -24,29 +24,31 @@ class Findings:
     simplest: list[Failure] = field(default_factory=list)
 
     def keep(self, failures: list[Failure]) -> None:
+        """Keep the simplest few of each kind, among these failures and those kept before."""
         ordered = sorted([*self.simplest, *failures], key=lambda failure: failure.complexity)
         self.simplest = [one for kind in KINDS for one in [f for f in ordered if f.kind == kind][:_CANDIDATES]]
 
 
 def search_at_random(replayer: Replayer, seeds: Iterator[np.uint64], episodes: int, deterministic: bool) -> Findings:
-    """An episode's seed gives its level and its actions."""
-    findings, progress = Findings(), ProgressLog("", episodes)
+    """Play `episodes` drawn levels. An episode's seed gives its level and its actions.
+
+    `deterministic` says whether the player takes its likeliest actions, which each failure's level then records.
+    """
+    findings = Findings()
+    progress = ProgressLog("", episodes)
     with closing(replayer.trial.open(min(replayer.width, episodes))) as batch:
         while len(wave := np.fromiter(islice(seeds, batch.count), np.uint64)):
-            batch.reset(padded := np.resize(wave, batch.count))
+            padded = np.resize(wave, batch.count)
+            batch.reset(padded)
             played = replayer.play(batch, padded)
             kinds = kinds_of(played)[: len(wave)]
-            failed, failures = np.flatnonzero(kinds), []
-            if len(failed):
-                batch.reset(padded)
-                failures = [
-                    Failure(
-                        replace(batch.snapshot(env).level(), seed=int(wave[env]), deterministic=deterministic),
-                        str(kinds[env]),
-                        int(played.lengths[env]),
-                    )
-                    for env in failed.tolist()
-                ]
+            failed = np.flatnonzero(kinds).tolist()
+            if failed:
+                batch.reset(padded)  # back to where those episodes began
+            failures = []
+            for env in failed:
+                level = replace(batch.snapshot(env).level(), seed=int(wave[env]), deterministic=deterministic)
+                failures.append(Failure(level, str(kinds[env]), int(played.lengths[env])))
             solvable = replayer.solvable([failure.level for failure in failures])  # a success is its own proof
             failures = [failure for failure, can in zip(failures, solvable, strict=True) if can]
             findings.unsolvable += len(failed) - len(failures)

@@ -8,11 +8,15 @@ from sattl_agents.auditing.replay import VIOLATION, Failure, Replayer
 from sattl_envs.levels.level import FLOOR, Level, Pose
 
 _AT_ONCE = 48  # levels tried for one failure in a round
-_SMALLEST, _SMALL = 5, 8  # sides: that of the smallest map, and up to which every row, column and start is tried
+_SMALLEST = 5  # the side of the smallest map
+_SMALL = 8  # the side up to which every row, column and start is tried
 
 
 def shrink(replayer: Replayer, failures: list[Failure]) -> list[Failure]:
-    """All are shrunk side by side, so that a player sees few and large batches."""
+    """The failures, each shrunk greedily as in delta debugging (Zeller and Hildebrandt 2002).
+
+    All are shrunk side by side, so that a player sees few and large batches.
+    """
     best = list(failures)
     at_once = min(_AT_ONCE, replayer.width)
     can_resize = len(replayer.world.terrain().sides) > 1
@@ -24,13 +28,15 @@ def shrink(replayer: Replayer, failures: list[Failure]) -> list[Failure]:
         limits = [2 * best[index].steps + 10 if best[index].kind == VIOLATION else 2**31 for index, _ in tries]
         for (index, _), found in zip(tries, replayer.failures([level for _, level in tries], limits), strict=True):
             if found and found.kind == best[index].kind and found.complexity < best[index].complexity:
-                best[index], pending[index] = found, _simpler(found, can_resize)
+                best[index] = found
+                pending[index] = _simpler(found, can_resize)
     return best
 
 
 def _simpler(failure: Failure, can_resize: bool) -> Iterator[Level]:
-    """The boldest changes first."""
-    level, places = failure.level, list(failure.level.objects)
+    """Levels that are simpler than a failure's, with the boldest changes first."""
+    level = failure.level
+    places = list(failure.level.objects)
     if level.start is None:
         return
     names = set(level.objects.values())
@@ -59,7 +65,7 @@ def _without(level: Level, places: list[tuple[int, int]]) -> Level:
 
 
 def _cropped(level: Level, lines: list[int]) -> Iterator[Level]:
-    """Less one of these rows and one of these columns, other than the agent's."""
+    """The level less one of these rows and one of these columns, other than the agent's, in every way."""
     assert level.start
     row, column, heading = level.start
     for gone_row, gone_column in product(lines, lines):
@@ -72,7 +78,7 @@ def _cropped(level: Level, lines: list[int]) -> Iterator[Level]:
 
 
 def _moved(level: Level) -> Iterator[Level]:
-    """With the agent on any other floor cell, since it may then fail sooner, or on a smaller map."""
+    """The level with the agent on each floor cell, since it may then fail sooner, or on a smaller map."""
     assert level.start
     headings = [None] if level.start.heading is None else range(4)
     for row, line in enumerate(level.cells):

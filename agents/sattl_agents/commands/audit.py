@@ -53,17 +53,10 @@ def audit(context: click.Context, player: str, formula: str, ltlf: str | None, a
     if as_json:
         print_json(_record(found) | {"formula": str(tree)})
     else:
-        _narrate(found, player)
+        _print_audit(found, player)
         if found.files:
-            again = [
-                "sattl",
-                "run",
-                player,
-                formula,
-                *["--ltlf", ltlf or ""] * bool(ltlf),
-                "--level",
-                str(found.files[0]),
-            ]
+            dialect = ["--ltlf", ltlf] if ltlf else []
+            again = ["sattl", "run", player, formula, *dialect, "--level", str(found.files[0])]
             note(f"Saved {count(len(found.files), 'level')}, with pictures. Replay the first with: {shlex.join(again)}")
     sys.exit(bool(found.failures))
 
@@ -81,7 +74,7 @@ def _record(found: "Audit") -> dict[str, Any]:
     return {key: getattr(found, key) for key in keys} | {"confidence": confidence, "smallest": smallest}
 
 
-def _narrate(found: "Audit", player: str) -> None:
+def _print_audit(found: "Audit", player: str) -> None:
     left_out = f" That leaves out {found.unsolvable:,} that cannot be solved." if found.unsolvable else ""
     click.echo(f"Played {count(found.episodes, 'episode')} in {found.world}: {found.covered}.{left_out}")
     kinds = ", ".join(f"{number:,} {kind}" for kind, number in found.counts.items() if number)

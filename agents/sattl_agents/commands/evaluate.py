@@ -7,7 +7,7 @@ import click
 
 from sattl.cli.arguments import Command, json_option, load_either, ltlf_option
 from sattl.cli.output import count, note, print_json, print_table
-from sattl_agents.evaluation.tasks import headed, split_label, tasks_to_score
+from sattl_agents.evaluation.tasks import named_by_formula, split_label, tasks_to_score
 
 
 @click.command("eval", cls=Command)
@@ -79,7 +79,7 @@ def evaluate(
     )
 
     from sattl_agents.evaluation.archive import Archive
-    from sattl_agents.evaluation.evaluate import load_unless_baseline, seat
+    from sattl_agents.evaluation.evaluate import load_unless_baseline, player_and_source
     from sattl_agents.evaluation.scores import score
     from sattl_agents.sources.source import Request
     from sattl_agents.sources.user_code import UserCode
@@ -88,9 +88,9 @@ def evaluate(
     archive = Archive.of(save_failures, save_traces, deterministic)
     results = []
     for tasks in variants:
-        player, source = seat(loaded, tasks, UserCode(env, labeller), deterministic, world)
+        player, source = player_and_source(loaded, tasks, UserCode(env, labeller), deterministic, world)
         scores = score(player, source, Request(splits or None, sizes or None, tasks), episodes, seed, archive)
-        results += headed(scores, tasks, each)
+        results += named_by_formula(scores, tasks, each)
     if archive and archive.failures:
         note(f"Saved {archive.saved:,} of {count(archive.failed, 'failure')} in {archive.failures}")
     if as_json:
@@ -100,6 +100,7 @@ def evaluate(
 
 
 def print_results(results: list[dict[str, Any]], by_family: bool = False) -> None:
+    """Print an evaluation's results as a table, without the columns that are empty in its world."""
     rows = []
     for result in results:
         named = result | {"split": split_label(result)} if "split" in result else result

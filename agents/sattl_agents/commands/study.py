@@ -54,7 +54,7 @@ def study(file: Path, out: Path | None, slurm: bool, at_once: int | None, dry_ru
 
         require_slurm()
     with folder.claimed():
-        states = _carry_out(design, folder, None if slurm else at_once)
+        states = _run_study(design, folder, None if slurm else at_once)
         failed = {name: read_text(folder.failure(name)) for name, state in states.items() if state == "failed"}
     if as_json:
         print_json({"runs": states, "failures": failed})
@@ -88,8 +88,8 @@ def report(folder: Path, title: str | None, as_json: bool) -> None:
         click.echo("\n".join(files))
 
 
-def _carry_out(design: "Design", folder: "StudyFolder", at_once: int | None) -> dict[str, str]:
-    """Locally or, without `at_once`, on Slurm. Returns the state in which each of the design's runs is left."""
+def _run_study(design: "Design", folder: "StudyFolder", at_once: int | None) -> dict[str, str]:
+    """Run what is left, locally or, without `at_once`, on Slurm. Returns the state in which each run is left."""
     from sattl_agents.studies.local import run_locally
     from sattl_agents.training.loop import Stopped
 
@@ -121,6 +121,7 @@ def _carry_out(design: "Design", folder: "StudyFolder", at_once: int | None) -> 
 
 
 def _list_runs(jobs: "dict[str, Job]", home: Path, states: dict[str, str], at_once: int, as_json: bool) -> None:
+    """Print each run with an estimate of its training time, for `--dry-run`."""
     from sattl_agents.studies.estimates import training_seconds
 
     note("Timing a few updates of each network on this machine")

@@ -59,7 +59,7 @@ def _setting_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _whole(text: str | int) -> int:
-    """Also reads 3e6, 3M and 500k."""
+    """A whole number from a flag's text, which may be written as 3e6, 3M or 500k."""
     try:
         return int(text)
     except ValueError:
@@ -109,10 +109,10 @@ def train(
     code = UserCode(values.get("env"), values.get("labeller"), home=config and config.parent)
     folder = RunFolder(resume or start.create_run(out, Recipe.of(**values), code))
     recipe = folder.recipe()
-    again = [
-        str(folder.path),
-        *(part for name in ("env", "labeller") if values.get(name) for part in (f"--{name}", values[name])),
-    ]
+    again = [str(folder.path)]  # the arguments by which a later command finds the run and its code
+    for name in ("env", "labeller"):
+        if values.get(name):
+            again += [f"--{name}", values[name]]
     if start.is_finished(folder):
         note(f"{folder.path} is already finished.")
     else:
@@ -120,7 +120,7 @@ def train(
         note(f"Training {recipe.network.net} in {recipe.world.place} for {budget}, into {folder.path}")
         try:
             with _progress() as show:
-                start.go_on(folder, code, given.get("device"), show)
+                start.complete_run(folder, code, given.get("device"), show)
         except Stopped as stop:
             note(f"{stop} Go on with: sattl train --resume {shlex.join(again)}")
             sys.exit(stop.exit_code)
@@ -129,14 +129,17 @@ def train(
         print_json({"run": str(folder.path), "results": results})
     else:
         print_results(results)
-        where, flag = (" on the test objects", " --split test") if "split" in recipe.flat() else ("", "")
-        note(f"Score it{where} with: sattl eval {shlex.join(again)}{flag}")
+        if "split" in recipe.flat():
+            note(f"Score it on the test objects with: sattl eval {shlex.join(again)} --split test")
+        else:
+            note(f"Score it with: sattl eval {shlex.join(again)}")
 
 
 @contextmanager
 def _progress() -> Iterator[Callable[[dict[str, float]], None]]:
-    """A bar in a terminal; otherwise a line now and then."""
-    console, shown_at = Console(stderr=True), -float("inf")
+    """Gives a function that shows each report: as a bar in a terminal, and otherwise as a line now and then."""
+    console = Console(stderr=True)
+    shown_at = -float("inf")
     columns = (BarColumn(16), TaskProgressColumn(), TimeRemainingColumn(), "{task.description}")
     with Progress(*columns, console=console, disable=not console.is_terminal, speed_estimate_period=600) as bar:
         task = bar.add_task("starting", total=1)

@@ -1,7 +1,8 @@
 """An encoder for any flat `Dict` of observations: each key becomes one entity."""
 
 import math
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -16,12 +17,13 @@ from sattl_agents.networks.entities import Entities
 from sattl_agents.settings.network import NetworkSettings
 
 _TASK_KEYS = ("task", "formula", "effects")  # those that the wrappers add
-_LEAST_IMAGE_SIDE, _MOST_CHANNELS = 16, 16
+_LEAST_IMAGE_SIDE = 16
+_MOST_CHANNELS = 16
 _MOST_WEIGHTS = 2**28
 
 
 class GeneralEncoder(Encoder):
-    """It is its own reader, since no work is shared between steps."""
+    """Encodes each key by a part that suits its space. It is its own reader, since steps share no work."""
 
     def __init__(self, observation: spaces.Dict, settings: NetworkSettings) -> None:
         super().__init__()
@@ -42,23 +44,23 @@ class GeneralEncoder(Encoder):
     def losses(self, targets: None) -> dict[str, Tensor]:
         return {}
 
-    def absorb(self, observations: NDArray) -> None:
+    def update_statistics(self, observations: NDArray) -> None:
         for key, part in self._named():
             if isinstance(part, Numbers):
-                part.absorb(self._column(observations.ravel(), key, part))
+                part.update_statistics(self._column(observations.ravel(), key, part))
 
-    def _named(self) -> Any:
-        return zip(self.keys, self.parts, strict=True)
+    def _named(self) -> "Iterator[tuple[str, _Part]]":
+        return zip(self.keys, cast(Iterable[_Part], self.parts), strict=True)
 
-    def _column(self, observations: NDArray, key: str, part: Any) -> Tensor:
+    def _column(self, observations: NDArray, key: str, part: "_Part") -> Tensor:
         return send(np.array(observations[key], part.dtype, order="C"), part.device)
 
 
 class _Part(nn.Module):
     """Maps one key's values [batch, ...], of NumPy type `dtype`, to features [batch, features]."""
 
-    dtype: Any = np.float32
-    layer: Any
+    dtype: type[np.generic] = np.float32
+    layer: nn.Linear | nn.Embedding
 
     @property
     def device(self) -> torch.device:
@@ -98,7 +100,8 @@ class Numbers(_Part):
     def forward(self, values: Tensor) -> Tensor:
         return self.layer(((values.reshape(len(values), -1) - self.mean) * (self.variance + 1e-8).rsqrt()).clamp(-5, 5))
 
-    def absorb(self, values: Tensor) -> None:
+    def update_statistics(self, values: Tensor) -> None:
+        """Merge a batch into the running mean and variance (Chan, Golub and LeVeque 1979)."""
         variance, mean = torch.var_mean(values.reshape(len(values), -1), 0, correction=0)
         self.count += len(values)
         share = len(values) / self.count
@@ -107,6 +110,8 @@ class Numbers(_Part):
 
 
 class Bits(_Part):
+    """A linear layer on bits, which it reads as -1 and 1."""
+
     def __init__(self, size: int, features: int) -> None:
         super().__init__()
         self.layer = nn.Linear(size, features)
@@ -125,16 +130,20 @@ class Image(_Part):
         self.channels_last = len(space.shape) == 3 and space.shape[2] < space.shape[0]
         height, width = self.sides = space.shape[:2] if self.channels_last else space.shape[-2:]
         bounded = space.is_bounded() and space.high.max() > space.low.min()
-        self.low, self.span = (
-            (float(space.low.min()), float(space.high.max()) - float(space.low.min())) if bounded else (-1.0, 2.0)
-        )
-        channels, layers = math.prod(space.shape) // (height * width), list[nn.Module]()
+        self.low = float(space.low.min()) if bounded else -1.0
+        self.span = float(space.high.max()) - self.low if bounded else 2.0
+        channels = math.prod(space.shape) // (height * width)
+        layers = list[nn.Module]()
         while min(height, width) >= 8:
-            convolution = nn.Conv2d(channels, channels := min(16 << len(layers) // 2, 64), 4, stride=2, padding=1)
+            wider = min(16 << len(layers) // 2, 64)
+            convolution = nn.Conv2d(channels, wider, 4, stride=2, padding=1)
+            channels = wider
             nn.init.kaiming_normal_(convolution.weight)
             layers += [convolution, nn.ReLU()]
-            height, width = height // 2, width // 2
-        self.convolutions, self.layer = nn.Sequential(*layers), nn.Linear(channels * height * width, features)
+            height = height // 2
+            width = width // 2
+        self.convolutions = nn.Sequential(*layers)
+        self.layer = nn.Linear(channels * height * width, features)
 
     def forward(self, pictures: Tensor) -> Tensor:
         scaled = (pictures.to(self.layer.weight.dtype) - self.low) * (2 / self.span) - 1
@@ -143,6 +152,7 @@ class Image(_Part):
 
 
 def _part_for(key: str, space: Any, features: int) -> _Part:
+    """The part that encodes one key of the observation."""
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
         counts = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec).astype(np.int64)
         if counts.sum(dtype=float) * features > _MOST_WEIGHTS:

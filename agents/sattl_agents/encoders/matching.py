@@ -5,25 +5,29 @@ hardly depends on which objects a task names.
 """
 
 import math
-from typing import Any
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from sattl_agents.devices import send
-from sattl_agents.encoders.grounding import Grounding
 from sattl_agents.encoders.tiles import CELLS, TileCnn, TileEncoder, look_up
 from sattl_agents.fast.operations import small_products
 from sattl_agents.networks.entities import Entities
 from sattl_agents.settings.worlds import GridSettings
-from sattl_envs.worlds.grid.grid import Grid
+from sattl_envs.batch import Transition
+from sattl_envs.worlds.grid.engine.board import INSTRUCTION_LENGTH, VIEW
+from sattl_envs.worlds.grid.grid import Bytes, Grid
 
 FEATURES = 32  # per tile
 KINDS = 3  # what is kept about a cell itself, such as whether it is wall or floor
 MEANING = 8  # per cell, what it means for the task
 SHARPNESS = 12.0  # of likeness, at the start
+
+_IN_VIEW = slice(INSTRUCTION_LENGTH, INSTRUCTION_LENGTH + CELLS)  # of a row
+_AHEAD = INSTRUCTION_LENGTH + VIEW * (VIEW - 2) + VIEW // 2  # the cell in front of the agent
 
 
 class _MatchEncoder(TileEncoder):
@@ -36,7 +40,8 @@ class _MatchEncoder(TileEncoder):
         super().__init__(world, cnn)
         self.kind = nn.Linear(FEATURES, KINDS)
         nn.init.normal_(self.kind.weight, std=0.01)  # so that objects start out alike
-        self.whole, self.view = Entities(CELLS, MEANING), Entities(CELLS, KINDS)
+        self.whole = Entities(CELLS, MEANING)
+        self.view = Entities(CELLS, KINDS)
         operators = [*world.signs, world.signs[1] - 1, world.signs[3] - 1]
         self.register_buffer("signs", torch.tensor(world.signs), persistent=False)
         self.register_buffer("operators", torch.tensor(operators), persistent=False)
@@ -74,9 +79,8 @@ class PictureMatcher(_MatchEncoder):
         return torch.cat([self.kind(features), self.operator(features), likeness(features, self.log_sharpness)], 1)
 
     def compare(self, table: Tensor, task: Tensor) -> tuple[Tensor, Tensor]:
-        return look_up(table[:, MEANING:], task[:, self.signs + 1]), look_up(
-            table[:, :MEANING], task[:, self.operators]
-        )
+        similarities = look_up(table[:, MEANING:], task[:, self.signs + 1])
+        return similarities, look_up(table[:, :MEANING], task[:, self.operators])
 
 
 class SilhouetteCnn(TileCnn):
@@ -86,6 +90,26 @@ class SilhouetteCnn(TileCnn):
         brightness = pixels.amax(3, keepdim=True)
         brightness = brightness - brightness.amin((1, 2), keepdim=True)
         return (2 * brightness / brightness.amax((1, 2), keepdim=True).clamp_min(1) - 1).expand_as(pixels)
+
+
+class Grounding:
+    """Finds names for tiles in training's episodes: after a step forward, the label names the tile that was ahead.
+
+    The empty label pairs a tile with the padding word.
+    """
+
+    def __init__(self, world: Grid) -> None:
+        self.forward = world.actions.index("forward")
+        self.shape = (len(world.atlas), 2 * len(world.vocabulary))
+        self.words = np.array([(0, 0), *map(world.spell, world.objects)]) + np.array([0, len(world.vocabulary)])
+
+    def counts(self, before: Bytes, actions: NDArray[np.int64], steps: Transition) -> NDArray[np.float32]:
+        """How often each tile was heard with each colour word and each shape word, over a rollout."""
+        changed = (steps.final_observations != before)[..., _IN_VIEW].any(-1)  # a bump changes no view
+        moved = (actions == self.forward) & changed
+        pairs = before[moved][:, _AHEAD, None].astype(np.intp) * self.shape[1] + self.words[steps.labels[moved]]
+        counts = np.bincount(pairs.ravel(), minlength=self.shape[0] * self.shape[1])
+        return counts.reshape(self.shape).astype(np.float32)
 
 
 class TextMatcher(_MatchEncoder):
@@ -100,7 +124,8 @@ class TextMatcher(_MatchEncoder):
         self.colour = colour_namer(world)
         self.shape = nn.Linear(FEATURES, len(world.vocabulary))
         self.operator = nn.Embedding(len(world.vocabulary), MEANING)
-        self.grounding, self.grounding_weight = Grounding(world), settings.grounding_weight
+        self.grounding = Grounding(world)
+        self.grounding_weight = settings.grounding_weight
 
     def tabulate(self, atlas: Tensor) -> Tensor:
         features = super().tabulate(atlas)
@@ -111,7 +136,7 @@ class TextMatcher(_MatchEncoder):
         similarities = look_up(colours, task[:, self.signs + 1]) * look_up(shapes, task[:, self.signs + 2])
         return similarities, look_up(self.operator.weight, task[:, self.operators])
 
-    def auxiliary_targets(self, observations: NDArray, actions: NDArray, history: Any) -> Tensor:
+    def auxiliary_targets(self, observations: NDArray, actions: NDArray, history: Transition) -> Tensor:
         return send(self.grounding.counts(observations, actions, history), self.atlas.device)
 
     def losses(self, table: Tensor, targets: Tensor) -> dict[str, Tensor]:
@@ -125,6 +150,7 @@ def likeness(features: Tensor, log_sharpness: Tensor) -> Tensor:
 
 
 def colour_namer(world: Grid) -> nn.Module:
+    """A network from a tile's brightest red, green and blue to a score for each word."""
     return nn.Sequential(nn.Linear(3, FEATURES), nn.ReLU(), nn.Linear(FEATURES, len(world.vocabulary)))
 
 

@@ -1,4 +1,9 @@
-"""From a world's observation and a window of tasks to what the network reads."""
+"""A follower's encoder outside the grid worlds: from an observation and a window of tasks to what the network reads.
+
+A *sense* is a way to learn what labels look like, and to pool that by role. It is given `roles`, which is
+[batch, 2 * window, labels]: for each task, which labels are goals and which are forbidden. Label 0 is the empty one.
+It returns a list of features that depend on the tasks, and a list of those that do not.
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -8,16 +13,25 @@ import torch
 from gymnasium import spaces
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from sattl.routes.roles import Role
 from sattl_agents.devices import send
 from sattl_agents.encoders.general import GeneralEncoder
-from sattl_agents.encoders.senses import LabelSense, PlaceSense
 from sattl_agents.networks.encoder import Encoder
 from sattl_agents.networks.entities import Entities
 from sattl_agents.settings.network import NetworkSettings
+from sattl_envs.batch import Transition
 
 _MOST_TARGETS = 256  # steps of a rollout, from which what labels look like is learned
+_MAPPED = 2  # tasks whose roles are shown place by place
+_EMBEDDING = 16  # numbers per label
+_HIDDEN = 128
+# Adam moves each weight at about the same rate. These few have far to go, so they are kept divided by a gain.
+_LOOKS_GAIN = 20
+_NEARNESS_GAIN = 10
+
+Features = list[Tensor]
 
 
 class Places(NamedTuple):
@@ -37,7 +51,9 @@ class RoleEncoder(Encoder):
         trusted = places.key if places and not places.guessed else None
         others = {key: space for key, space in observation.items() if key not in ("tasks", trusted)}
         self.general = GeneralEncoder(spaces.Dict(others), settings) if others else None
-        self.places, self.senses, features = places, nn.ModuleDict(), settings.features * len(others)
+        self.places = places
+        self.senses = nn.ModuleDict()
+        features = settings.features * len(others)
         if places:
             shape = list(observation[places.key].shape or ())
             channels = shape.pop(places.axis)
@@ -51,27 +67,33 @@ class RoleEncoder(Encoder):
         return self
 
     def forward(self, observations: NDArray) -> tuple[Tensor, Tensor]:
-        tasks, inputs = self._column(observations, "tasks"), self._inputs(observations)
+        tasks = self._column(observations, "tasks")
+        inputs = self._inputs(observations)
         roles = torch.stack([tasks == Role.GOAL, tasks == Role.FORBIDDEN], 2).flatten(1, 2).float()
-        whole, view = ([inputs["labels"]] if self.general else [] for _ in range(2))
+        whole = view = [inputs["labels"]] if self.general else []
         for name, sense in self._named():
             tasked, untasked = sense(inputs[name], roles)
-            whole, view = whole + tasked, view + untasked
+            whole = whole + tasked
+            view = view + untasked
         return torch.cat(whole, 1)[:, None], torch.cat(view, 1)[:, None]
 
-    def auxiliary_targets(self, observations: NDArray, actions: NDArray, history: Any) -> tuple[NDArray, NDArray]:
+    def auxiliary_targets(
+        self, observations: NDArray, actions: NDArray, history: Transition
+    ) -> tuple[NDArray, NDArray]:
+        """An even sample of a rollout's final observations, and their labels."""
         stride = max(history.labels.size // _MOST_TARGETS, 1)
         return history.final_observations.ravel()[::stride], history.labels.ravel()[::stride].astype(np.int64)
 
     def losses(self, targets: tuple[NDArray, NDArray]) -> dict[str, Tensor]:
-        """The labeller names where each step led."""
-        inputs, labels = self._inputs(targets[0]), send(targets[1], self._device)
+        """The cross-entropy of the labels, as each sense predicts them from the observations that the steps led to."""
+        inputs = self._inputs(targets[0])
+        labels = send(targets[1], self._device)
         losses = [sense.naming_loss(inputs[name], labels) for name, sense in self._named()]
         return {"naming_loss": torch.stack(losses).sum()}
 
-    def absorb(self, observations: NDArray) -> None:
+    def update_statistics(self, observations: NDArray) -> None:
         if self.general:
-            self.general.absorb(observations)
+            self.general.update_statistics(observations)
 
     @property
     def _device(self) -> torch.device:
@@ -91,3 +113,75 @@ class RoleEncoder(Encoder):
 
     def _column(self, rows: NDArray, key: str) -> Tensor:
         return send(np.array(rows[key], order="C"), self._device)
+
+
+class PlaceSense(nn.Module):
+    """For an observation with a few numbers per place, such as a cell or a bearing.
+
+    Each label is a learned mixture of those numbers. What follows sees only roles by place, so it cannot memorise
+    formulas. To look ahead, each goal passes its worth back to those of the task before, by a learned nearness.
+    """
+
+    def __init__(self, places: int, channels: int, labels: int, window: int) -> None:
+        super().__init__()
+        self.looks = nn.Parameter(torch.zeros(labels - 1, channels))
+        self.here = nn.Parameter(torch.zeros(places))  # which place the agent is in
+        self.near = nn.Parameter(torch.zeros(places))  # to the agent, as a logarithm
+        self.between = nn.Parameter(torch.zeros(places, places))  # likewise
+        self.window = window
+        self.mapped = 2 * min(window, _MAPPED)
+        self.outputs = places * (self.mapped + 1) + 2 * window + 1
+        self.untasked = places
+
+    def forward(self, places: Tensor, roles: Tensor) -> tuple[Features, Features]:
+        """The features with the tasks and without, for `places` [batch, places, channels]."""
+        empty = roles[..., :1]
+        present = roles.amax(2)
+        wanted = torch.cat([roles[..., 1:] - empty, torch.ones_like(roles[:, :1, 1:])], 1)
+        maps, anything = ((wanted @ self._looks()) @ places.mT).split([2 * self.window, 1], 1)
+        maps = (maps + empty).clamp(0, 1)
+
+        nearness = (_NEARNESS_GAIN * self.between - 1).exp()
+        goals = maps[:, ::2]
+        has_goal = present[:, ::2, None]
+        worth = torch.ones_like(self.near)
+        for task in range(self.window - 1, 0, -1):
+            worth = (goals[:, task] * worth) @ nearness + (1 - has_goal[:, task])
+        worth = goals[:, 0] * worth * (_NEARNESS_GAIN * self.near).exp()
+        total = worth.sum(1, keepdim=True) + 1e-9
+        return [
+            3 * maps[:, : self.mapped].flatten(1),
+            present,
+            4 * worth / total,
+            total.log() / 2,
+        ], [anything[:, 0]]
+
+    def naming_loss(self, places: Tensor, labels: Tensor) -> Tensor:
+        """The cross-entropy of the labels that held, as predicted from what the agent's own place looks like."""
+        scores = (_LOOKS_GAIN * self.here).softmax(0) @ places @ self._looks().T
+        held = F.one_hot(labels, len(self.looks) + 1)[:, 1:].to(scores.dtype)
+        return F.binary_cross_entropy(scores.clamp(1e-6, 1 - 1e-6), held)
+
+    def _looks(self) -> Tensor:
+        return (_LOOKS_GAIN * self.looks).softmax(1)
+
+
+class LabelSense(nn.Module):
+    """For any other observation: an embedding of each label as seen from here, pooled by a soft maximum."""
+
+    def __init__(self, features: int, labels: int, window: int) -> None:
+        super().__init__()
+        self.embed = nn.Sequential(nn.Linear(features, _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, labels * _EMBEDDING))
+        self.outputs = 2 * window * (labels + _EMBEDDING)
+        self.untasked = 0
+
+    def forward(self, features: Tensor, roles: Tensor) -> tuple[Features, Features]:
+        pooled = (roles @ self._embeddings(features).clamp(max=20).exp()).log1p()
+        return [roles.flatten(1), pooled.flatten(1)], []
+
+    def naming_loss(self, features: Tensor, labels: Tensor) -> Tensor:
+        """The first number of each embedding says whether the label holds."""
+        return F.cross_entropy(self._embeddings(features)[..., 0], labels)
+
+    def _embeddings(self, features: Tensor) -> Tensor:
+        return self.embed(features).unflatten(1, (-1, _EMBEDDING))

@@ -14,16 +14,20 @@ from torch.nn.functional import mse_loss
 from sattl_agents.encoders.tiles import PictureEncoder, TextEncoder, TileCnn
 from sattl_envs.worlds.grid.grid import Grid
 
-_OBJECTS_WITHIN, _OTHERS_FROM, _OTHERS_TO = 1.7, 2.0, 2.6
+_OBJECTS_WITHIN = 1.7  # of 0, on the line of one feature
+_OTHERS_FROM = 2.0
+_OTHERS_TO = 2.6
 _RADIUS = 2.0
 _SYMBOLS = ("+", "|", "true", "-", "&", "end")  # round a circle, with opposites opposite
 _WORD_FITTING_STEPS = 3000
-_FAINT, _SATURATED = 0.01, 20.0
+_FAINT = 0.01  # a gain at which tanh is linear
+_SATURATED = 20.0  # a bias that holds a gate open
 
 
 def spread(encoder: PictureEncoder | TextEncoder, world: Grid, split: str) -> None:
     """Set all of the encoder's weights. No other split's tile is looked at."""
-    tiles, names = world.tiles_in(split), {world.tile(name): name for name in world.objects}
+    tiles = world.tiles_in(split)
+    names = {world.tile(name): name for name in world.objects}
     objects = encoder.atlas[[tile for tile in tiles if tile in names]]
     others = encoder.atlas[[tile for tile in tiles if tile not in names]]
     if isinstance(encoder, PictureEncoder):
@@ -38,11 +42,10 @@ def spread(encoder: PictureEncoder | TextEncoder, world: Grid, split: str) -> No
 def _fit_to_a_line(cnn: TileCnn, objects: Tensor, others: Tensor) -> None:
     """The objects keep the order that the random weights gave them. Other tiles lie beyond, on alternate sides."""
     ranks = cnn(objects).flatten().argsort().argsort().cpu()
+    within = torch.linspace(-_OBJECTS_WITHIN, _OBJECTS_WITHIN, len(ranks))[ranks]
     beyond = torch.linspace(_OTHERS_TO, _OTHERS_FROM, len(others))
     beyond[::2] *= -1
-    targets = torch.cat([torch.linspace(-_OBJECTS_WITHIN, _OBJECTS_WITHIN, len(ranks))[ranks], beyond]).to(
-        others.device
-    )
+    targets = torch.cat([within, beyond]).to(others.device)
     if cnn.standardize:
         targets = (targets - targets.mean()) / targets.std()
     images = torch.cat([objects, others])
@@ -55,16 +58,19 @@ def _fit_to_words(cnn: TileCnn, objects: Tensor, others: Tensor, points: Tensor)
     So that a known shape is recognised in a new colour, the shape is also learned from copies in random colours,
     and the colour from copies with their pixels shuffled.
     """
-    images, targets = torch.cat([objects, others]), torch.block_diag(points, torch.eye(len(others)).to(points))
+    images = torch.cat([objects, others])
+    targets = torch.block_diag(points, torch.eye(len(others)).to(points))
     targets = (targets - targets.mean(0)) / targets.std(0) if cnn.standardize else _RADIUS * targets
     for parameter in cnn.layers[-1].parameters():
         parameter.detach()[targets.shape[1] :] = 0
-    brightness, dice = objects.amax(3, keepdim=True), torch.Generator().manual_seed(0)
-    silhouettes, pixels = 255 * (brightness / brightness.amax((1, 2), keepdim=True)), objects.flatten(1, 2)
+    brightness = objects.amax(3, keepdim=True)
+    rng = torch.Generator().manual_seed(0)
+    silhouettes = 255 * (brightness / brightness.amax((1, 2), keepdim=True))
+    pixels = objects.flatten(1, 2)
 
     def loss() -> Tensor:
-        recoloured = silhouettes * torch.rand(len(objects), 1, 1, 3, generator=dice).to(points)
-        shuffled = pixels[:, torch.randperm(pixels.shape[1], generator=dice)].view_as(objects)
+        recoloured = silhouettes * torch.rand(len(objects), 1, 1, 3, generator=rng).to(points)
+        shuffled = pixels[:, torch.randperm(pixels.shape[1], generator=rng)].view_as(objects)
         features = cnn(torch.cat([images, recoloured, shuffled])).flatten(1)[:, : targets.shape[1]]
         plain, shapes, colours = features.split([len(images), len(objects), len(objects)])
         of_copies = torch.cat([colours[:, :2], shapes[:, 2:4]], 1)
@@ -89,11 +95,13 @@ def _relay_words(encoder: TextEncoder, points: Tensor) -> None:
 
     Half of its units pass them along, so faintly that tanh does not bend them. The other half amplify those.
     """
-    units, size = encoder.lstm.hidden_size, points.shape[1]
+    units = encoder.lstm.hidden_size
+    size = points.shape[1]
     for parameter in (encoder.words.weight, *encoder.lstm.parameters()):
         parameter.zero_()
     encoder.words.weight[:, :size] = (_RADIUS / encoder.gain * points).atanh().atanh()
-    half, gains = units // 2, torch.tensor([[1.0], [_FAINT]])
+    half = units // 2
+    gains = torch.tensor([[1.0], [_FAINT]])
     for suffix in ("_l0", "_l0_reverse"):
         of_word, of_state, bias = (
             getattr(encoder.lstm, name + suffix) for name in ("weight_ih", "weight_hh", "bias_ih")

@@ -10,12 +10,12 @@ from torch import Tensor, nn
 
 from sattl.routes.roles import Role, Windows
 from sattl_agents.devices import send
-from sattl_agents.encoders.grounding import Grounding
 from sattl_agents.encoders.matching import (
     FEATURES,
     KINDS,
     MEANING,
     SHARPNESS,
+    Grounding,
     SilhouetteCnn,
     colour_namer,
     likeness,
@@ -23,8 +23,10 @@ from sattl_agents.encoders.matching import (
     naming_loss,
 )
 from sattl_agents.encoders.tiles import CELLS, TileCnn, TileEncoder, look_up
+from sattl_agents.networks.encoder import Reader
 from sattl_agents.networks.entities import Entities
 from sattl_agents.settings.worlds import GridSettings
+from sattl_envs.batch import Transition
 from sattl_envs.worlds.grid.batch import OBSERVATION_LENGTH
 from sattl_envs.worlds.grid.engine.board import FIRST_OBJECT, INSTRUCTION_LENGTH
 from sattl_envs.worlds.grid.grid import Bytes, Grid
@@ -44,22 +46,26 @@ class RoleMatcher(TileEncoder):
 
     def __init__(self, world: Grid, cnn: TileCnn, window: int) -> None:
         super().__init__(world, cnn)
-        self.world, self.window = world, window
+        self.world = world
+        self.window = window
         self.kind = nn.Linear(FEATURES, KINDS)
         nn.init.normal_(self.kind.weight, std=0.01)  # so that objects start out alike
-        self.whole, self.view = Entities(CELLS, MEANING), Entities(CELLS, KINDS)
+        self.whole = Entities(CELLS, MEANING)
+        self.view = Entities(CELLS, KINDS)
         self.cell_meaning = nn.Linear(2 * window + KINDS, MEANING, bias=False)
         self.task_meaning = nn.Linear(4 * window + 3, MEANING)
         nn.init.normal_(self.cell_meaning.weight[:, :2], std=1.5)
 
-    def reader(self) -> Any:
+    def reader(self) -> Reader:
         return _Reader(self)
 
     def forward(self, table: Tensor, task: Tensor, view: Tensor) -> tuple[Tensor, Tensor]:
         """`task` is the rest of a follower's row. An object that a task does not name has the role of the floor."""
-        here, tasks = task[:, :1].long(), task[:, 1:].unflatten(1, (self.window, -1))
+        here = task[:, :1].long()
+        tasks = task[:, 1:].unflatten(1, (self.window, -1))
         roles = torch.stack([tasks == Role.GOAL, tasks == Role.FORBIDDEN], 2).flatten(1, 2).to(table.dtype)
-        floor, objects = roles[..., :1], table[:, KINDS : KINDS + len(self.world.objects)]
+        floor = roles[..., :1]
+        objects = table[:, KINDS : KINDS + len(self.world.objects)]
         of_cells = ((roles[..., 1:] - floor) @ objects.T).gather(2, view[:, None].expand(-1, 2 * self.window, -1))
         known = here != UNKNOWN
         under = roles[:, :2].gather(2, (here * known)[:, None].expand(-1, 2, -1))[..., 0] * known
@@ -69,10 +75,11 @@ class RoleMatcher(TileEncoder):
 
 
 class _Reader:
-    """It also takes the engine's own rows, and reads the one task in their instruction."""
+    """A `RoleMatcher` as a `Reader`. Given the engine's own rows, it reads the one task in their instruction."""
 
     def __init__(self, encoder: RoleMatcher) -> None:
-        self.encoder, self.table = encoder, encoder.tabulate(encoder.atlas)
+        self.encoder = encoder
+        self.table = encoder.tabulate(encoder.atlas)
 
     def __call__(self, observations: Bytes) -> tuple[Tensor, Tensor]:
         if observations.shape[1] == OBSERVATION_LENGTH:
@@ -105,8 +112,10 @@ class TextRoles(RoleMatcher):
 
     def __init__(self, world: Grid, settings: GridSettings, window: int) -> None:
         super().__init__(world, SilhouetteCnn(world, settings, FEATURES), window)
-        self.colour, self.shape = colour_namer(world), nn.Linear(FEATURES, len(world.vocabulary))
-        self.grounding, self.grounding_weight = Grounding(world), settings.grounding_weight
+        self.colour = colour_namer(world)
+        self.shape = nn.Linear(FEATURES, len(world.vocabulary))
+        self.grounding = Grounding(world)
+        self.grounding_weight = settings.grounding_weight
         self.register_buffer("words", torch.tensor(self.grounding.words[1:]), persistent=False)
 
     def tabulate(self, atlas: Tensor) -> Tensor:
@@ -114,7 +123,7 @@ class TextRoles(RoleMatcher):
         names = name_tiles(atlas, self.colour, self.shape(features))
         return torch.cat([self.kind(features), names[:, self.words[:, 0]] * names[:, self.words[:, 1]], names], 1)
 
-    def auxiliary_targets(self, observations: NDArray, actions: NDArray, history: Any) -> Tensor:
+    def auxiliary_targets(self, observations: NDArray, actions: NDArray, history: Transition) -> Tensor:
         return send(self.grounding.counts(observations, actions, history), self.atlas.device)
 
     def losses(self, table: Tensor, targets: Tensor) -> dict[str, Tensor]:

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from sattl_agents.devices import send
-from sattl_agents.networks.encoder import Encoder
+from sattl_agents.networks.encoder import Encoder, Reader
 from sattl_agents.networks.entities import Entities
 from sattl_agents.settings.worlds import GridSettings
 from sattl_envs.worlds.grid.engine.board import INSTRUCTION_LENGTH, VIEW
@@ -75,10 +75,11 @@ class TileEncoder(Encoder):
         self.cnn = cnn
         self.register_buffer("atlas", torch.tensor(world.atlas), persistent=False)
 
-    def reader(self) -> "TileReader":
+    def reader(self) -> Reader:
         return TileReader(self)
 
     def losses(self, table: Tensor, targets: Any) -> dict[str, Tensor]:
+        """Its own losses, given the result of `tabulate` and of `auxiliary_targets`. By default it has none."""
         return {}
 
     def tabulate(self, atlas: Tensor) -> Tensor:
@@ -95,11 +96,13 @@ class TileEncoder(Encoder):
 
 
 class TileReader:
-    """Keeps the encoded atlas, and the instructions last read."""
+    """A `TileEncoder` as a `Reader`. It keeps the encoded atlas, and the instructions last read."""
 
     def __init__(self, encoder: TileEncoder) -> None:
-        self.encoder, self.table = encoder, encoder.tabulate(encoder.atlas)
-        self._instructions, self._task = np.zeros(0, np.uint8), torch.empty(0)
+        self.encoder = encoder
+        self.table = encoder.tabulate(encoder.atlas)
+        self._instructions = np.zeros(0, np.uint8)
+        self._task = torch.empty(0)
 
     def __call__(self, observations: Bytes) -> tuple[Tensor, Tensor]:
         """As a follower's teacher it is given longer rows, which begin with the engine's."""
@@ -146,7 +149,8 @@ class TextEncoder(TileEncoder):
         self.words = nn.Embedding(len(world.vocabulary), _TEXT_UNITS)
         self.lstm = nn.LSTM(_TEXT_UNITS, _TEXT_UNITS, batch_first=True, bidirectional=True)
         self.gain = _SPREAD_GAIN if settings.spread else 1.0
-        self.whole, self.view = Entities(CELLS + 2, _TEXT_UNITS), Entities(CELLS, _TEXT_UNITS)
+        self.whole = Entities(CELLS + 2, _TEXT_UNITS)
+        self.view = Entities(CELLS, _TEXT_UNITS)
 
     def read(self, instruction: Tensor) -> Tensor:
         _, (last, _) = self.lstm(self.words(instruction))

@@ -20,7 +20,13 @@ MOST_LEVELS = 1000
 
 @dataclass
 class Archive:
-    """`failures` is a new or empty folder, and `traces` a new file. Either may be None."""
+    """Is shown each batch of an evaluation, and writes what was asked for.
+
+    Attributes:
+        failures: a new or empty folder for the levels, or None.
+        traces: a new file for the traces, or None.
+        deterministic: whether the player takes its likeliest actions, which each level records.
+    """
 
     failures: Path | None = None
     traces: Path | None = None
@@ -32,7 +38,7 @@ class Archive:
 
     @classmethod
     def of(cls, failures: Path | str | None, traces: Path | str | None, deterministic: bool) -> "Archive | None":
-        """None if there is nothing to keep."""
+        """An archive at these paths, which are checked before anything is played; or None if neither is given."""
         if traces and Path(traces).exists():
             raise SattlError(f"{traces} exists. Remove it, or choose another file for the traces.")
         if failures:
@@ -46,14 +52,14 @@ class Archive:
         self._labels.clear()
 
     def watch(self, step: Transition) -> None:
-        """Note a step of them."""
+        """Note one step of those episodes."""
         if self.traces:
             self._labels.append(step.labels.copy())
 
     def keep(
         self, batch: Batch, seeds: NDArray[np.uint64], played: Episodes, heading: dict[str, Any], first: int
     ) -> None:
-        """After a batch has been played. `played` may leave out its last episodes, and begins with number `first`."""
+        """Write a batch's episodes. `played` may leave out the last ones, and begins at number `first`."""
         if self.traces:
             labels = np.stack(self._labels, 1)
             names = list(map(sorted, batch.labels))

@@ -8,30 +8,30 @@ from sattl.errors import SattlError
 from sattl.hardware import usable_cores
 from sattl_agents.agent import Agent, AgentPlayer, load_agent
 from sattl_agents.evaluation.archive import Archive
-from sattl_agents.evaluation.players import as_guest
 from sattl_agents.evaluation.scores import score
 from sattl_agents.evaluation.statistics import Result
+from sattl_agents.evaluation.user_players import as_player
 from sattl_agents.recipe import Recipe
 from sattl_agents.runs.folder import RunFolder
 from sattl_agents.sources.catalogue import build_source
 from sattl_agents.sources.source import Request, Source
-from sattl_agents.sources.user_code import UserCode, split_settings
+from sattl_agents.sources.user_code import AnyTasks, GivenEnv, GivenLabeller, UserCode, split_settings
 from sattl_envs.players import BASELINES, Player
 from sattl_envs.worlds import WORLDS
 
 
 def evaluate(
-    agent: Any,
+    agent: object,
     *,
     splits: Sequence[str] | None = None,
     sizes: Sequence[int] | None = None,
     episodes: int = 500,
     seed: int = 0,
-    formula: Any = None,
+    formula: AnyTasks = None,
     deterministic: bool = False,
     world: str | None = None,
-    env: Any = None,
-    labeller: Any = None,
+    env: GivenEnv = None,
+    labeller: GivenLabeller = None,
     save_failures: Path | str | None = None,
     save_traces: Path | str | None = None,
     **settings: Any,
@@ -56,12 +56,12 @@ def evaluate(
         A dictionary per split and size, as `sattl eval --json` prints them.
     """
     archive = Archive.of(save_failures, save_traces, deterministic)
-    player, source = seat(agent, formula, UserCode(env, labeller), deterministic, world, **settings)
+    player, source = player_and_source(agent, formula, UserCode(env, labeller), deterministic, world, **settings)
     return score(player, source, Request(splits, sizes, formula), episodes, seed, archive)
 
 
-def seat(
-    given: Any, formula: Any, code: UserCode, deterministic: bool, world: str | None = None, **settings: Any
+def player_and_source(
+    given: object, formula: AnyTasks, code: UserCode, deterministic: bool, world: str | None = None, **settings: Any
 ) -> tuple[Player, Source]:
     """A user's player as a `Player`, and the source in which it is to play `formula`. The rest is as for `evaluate`."""
     given = load_unless_baseline(given, "auto") if isinstance(given, str | Path) else given
@@ -74,7 +74,7 @@ def seat(
         values, code = split_settings({"env": code.env, "labeller": code.labeller, "formula": formula} | settings)
         recipe = Recipe.of(**{"threads": min(usable_cores(), 4), "world": world} | values)
         source = build_source(recipe.world, code, recipe.run.threads)
-    return BASELINES[given]() if isinstance(given, str) else as_guest(given, source.spaces, deterministic), source
+    return BASELINES[given]() if isinstance(given, str) else as_player(given, source.spaces, deterministic), source
 
 
 def load_unless_baseline(name: Path | str, device: str) -> Agent | str:
@@ -83,7 +83,9 @@ def load_unless_baseline(name: Path | str, device: str) -> Agent | str:
     return str(name) if is_baseline else load_agent(name, device=device)
 
 
-def _source_of_agent(agent: Agent, formula: Any, code: UserCode, world: str | None, settings: dict[str, Any]) -> Source:
+def _source_of_agent(
+    agent: Agent, formula: AnyTasks, code: UserCode, world: str | None, settings: dict[str, Any]
+) -> Source:
     own = agent.recipe.world
     if settings or world not in (None, agent.world):
         name = min(settings, default="world")
@@ -95,7 +97,7 @@ def _source_of_agent(agent: Agent, formula: Any, code: UserCode, world: str | No
     return source
 
 
-def _source_of_world(player: Any, world: str | None, settings: dict[str, Any]) -> Source:
+def _source_of_world(player: object, world: str | None, settings: dict[str, Any]) -> Source:
     """In the world that is named, that the player names, or that its `observation_space` fits."""
     if world := world or getattr(player, "world", None) or ("minecraft" if isinstance(player, str) else None):
         return build_source(Recipe.of(world=world, **settings).world)

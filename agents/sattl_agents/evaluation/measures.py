@@ -6,6 +6,8 @@ PREFIXES = {"random walker": "random", "planner": "optimal"}  # of the baselines
 
 
 class Measure(NamedTuple):
+    """One figure of a result: its key, its name for people, and whether it runs from 0 to 1."""
+
     key: str
     title: str
     is_rate: bool

@@ -40,10 +40,17 @@ def play_episodes(
     Args:
         seeds: per episode, that of its actions.
         watch: is shown each step.
+        stop_at_violation: end an episode at its first.
         limits: per episode, the most steps to play.
     """
     count = batch.count
-    played = Episodes(np.zeros(count, bool), *np.zeros((2, count), np.int64), np.zeros(count), batch.families())  # type: ignore[call-arg]
+    played = Episodes(
+        finished=np.zeros(count, bool),
+        violations=np.zeros(count, np.int64),
+        lengths=np.zeros(count, np.int64),
+        returns=np.zeros(count),
+        families=batch.families(),
+    )
     for _, step, playing in play_out(player, batch, ActionRng(seeds)):
         played.finished[:] = step.finished
         played.violations[:] = step.violations

@@ -60,6 +60,7 @@ def _play_trial(
     player: Player,
     archive: Archive | None = None,
 ) -> Totals:
+    """One player's totals over a trial's episodes, which are played in batches of up to `most_at_once`."""
     width = min(most_at_once, episodes) if player.is_batched else 1
     seeds = episode_seeds(trial, episodes, seed)
     totals = Totals()

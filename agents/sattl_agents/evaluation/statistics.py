@@ -8,14 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import binomtest
 
-_Z = 1.96
-_RATES, _MEANS = ("success", "clean_success"), ("violations", "length", "return")
+_Z = 1.96  # the standard normal's quantile for a 95% interval
+_RATES = ("success", "clean_success")
+_MEANS = ("violations", "length", "return")
 _ALL = ""  # in place of a family
 
 Result = dict[str, Any]
 
 
 class Episodes(NamedTuple):
+    """How some episodes went, with an entry for each in every array."""
+
     finished: NDArray[np.bool_]
     violations: NDArray[np.int64]
     lengths: NDArray[np.int64]
@@ -24,11 +27,12 @@ class Episodes(NamedTuple):
 
     @property
     def clean(self) -> NDArray[np.bool_]:
+        """Which were finished with no violation."""
         return self.finished & (self.violations == 0)
 
 
 class Moments(NamedTuple):
-    """Of some numbers."""
+    """The count, the sum and the sum of squares of some numbers, from which their mean and its interval follow."""
 
     size: int = 0
     total: float = 0.0
@@ -39,7 +43,7 @@ class Moments(NamedTuple):
         return self.total / self.size
 
     def including(self, values: NDArray) -> "Moments":
-        """The sums are taken in order, so they do not depend on how the values come in batches."""
+        """With these values too. The sums are taken in order, so they do not depend on how values come in batches."""
         total, squares = (
             float(np.append(start, terms).cumsum()[-1])
             for start, terms in ((self.total, values), (self.squares, np.square(values, dtype=float)))
@@ -54,6 +58,7 @@ class Totals:
         self.families: dict[str, dict[str, Moments]] = {}
 
     def add(self, played: Episodes) -> None:
+        """Count some more episodes."""
         for family in {_ALL, *played.families.tolist()}:
             own = Episodes._make(column[(played.families == family) | (family == _ALL)] for column in played)
             columns = (own.finished, own.clean, own.violations, own.lengths, own.returns, own.lengths[own.clean])
@@ -63,7 +68,7 @@ class Totals:
 
 
 def summarise(played: Totals, baselines: dict[str, Totals], order: Sequence[str]) -> Result:
-    """Over all episodes, and under `families` over each kind of task."""
+    """A player's result beside the baselines': over all episodes, and under `families` for each kind in `order`."""
     families = {kind: _summarise(played, baselines, kind) for kind in order if kind in played.families}
     return _summarise(played, baselines, _ALL) | {"families": families}
 
@@ -83,13 +88,14 @@ def _summarise(played: Totals, baselines: dict[str, Totals], family: str) -> Res
 
 
 def rate_interval(moments: Moments) -> list[float]:
-    """Wilson's 95% interval."""
+    """The 95% score interval of Wilson (1927), for values that are 0 or 1."""
     return list(map(float, binomtest(round(moments.total), moments.size).proportion_ci(method="wilson")))
 
 
 def mean_interval(moments: Moments) -> list[float] | None:
     """The normal 95% interval, which needs two values."""
-    count, mean = moments.size, moments.mean
+    count = moments.size
+    mean = moments.mean
     if count < 2:
         return None
     half = _Z * math.sqrt(max(moments.squares - count * mean**2, 0) / (count - 1) / count)

@@ -4,13 +4,14 @@ from typing import Any
 
 from sattl.errors import SattlError
 from sattl.routes.generation import Generated
+from sattl_agents.sources.user_code import AnyTasks
 from sattl_envs.worlds.grid.tasks.families import CONTROLS, Composite, Control
 
 
 def tasks_to_score(
-    formula: Any, depth: int | None, branching: int | None, control: bool, generated: int | None, each: bool
-) -> list[Any]:
-    """Each is a `formula` for `evaluate`."""
+    formula: AnyTasks, depth: int | None, branching: int | None, control: bool, generated: int | None, each: bool
+) -> list[AnyTasks]:
+    """The tasks that some options ask for. Each is a `formula` for `evaluate`, and has results of its own."""
     if sum(value is not None for value in (formula, depth, generated)) + control > 1:
         raise SattlError("give only one of formula, depth, generated and control")
     if branching is not None and depth is None:
@@ -21,15 +22,17 @@ def tasks_to_score(
         return [Composite(depth=depth, branching=1 if branching is None else branching)]
     if generated is not None:
         return [Generated(count=generated)]
-    return list(map(Control, CONTROLS)) if control else formula if each and isinstance(formula, list) else [formula]
+    if control:
+        return list(map(Control, CONTROLS))
+    return formula if each and isinstance(formula, list) else [formula]
 
 
-def headed(results: list[dict[str, Any]], formula: Any, each: bool) -> list[dict[str, Any]]:
-    """Where formulas are scored apart, each result names its own."""
+def named_by_formula(results: list[dict[str, Any]], formula: AnyTasks, each: bool) -> list[dict[str, Any]]:
+    """The results, each with its formula's text if formulas are scored apart."""
     return [{"formula": str(formula)} | result for result in results] if each else results
 
 
 def split_label(result: dict[str, Any]) -> str:
-    """For people. A split does not choose the objects of a formula that is given."""
+    """A result's split as a table shows it. It says so if a given formula's objects are another split's."""
     split = result.get("split", "")
     return f"{result['objects']} objects, {split} distractors" if "objects" in result else split

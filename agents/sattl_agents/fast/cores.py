@@ -14,9 +14,16 @@ from sattl_agents.fast.dense import Dense, Precision
 from sattl_agents.fast.modules import FastModule
 from sattl_agents.fast.operations import lstm_gates
 from sattl_agents.networks.brim import Brim
-from sattl_agents.networks.cores import Core, CoreOutput, LatentGoal, Memory, Standard
+from sattl_agents.networks.cores import (
+    Core,
+    CoreOutput,
+    FeedForward,
+    FeedForwardLatentGoal,
+    LatentGoal,
+    Memory,
+    Standard,
+)
 from sattl_agents.networks.entities import CentralModule
-from sattl_agents.networks.feedforward import FeedForward, FeedForwardLatentGoal
 
 CoreStep = Callable[[Tensor, Tensor, Tensor, Memory], CoreOutput]  # as `Core.forward`
 

@@ -22,11 +22,11 @@ from sattl_agents.networks.rn import RelationNet
 class Folded(NamedTuple):
     """A module without its last linear map, which goes into the weights of whatever reads it.
 
-    For any `weight`, `module(entities) @ weight.T` equals `features(entities) @ absorb(weight).T`.
+    For any `weight`, `module(entities) @ weight.T` equals `features(entities) @ update_statistics(weight).T`.
     """
 
     features: Callable[[Tensor], Tensor]
-    absorb: Callable[[Tensor], Tensor] = lambda weight: weight
+    update_statistics: Callable[[Tensor], Tensor] = lambda weight: weight
 
 
 class FastModule:
@@ -103,10 +103,10 @@ def _narrow_predinet(module: PrediNet, precision: Precision) -> Folded:
         located = torch.cat([entities.mT, module.coordinates.T.expand(len(entities), -1, -1)], 1).mT
         return attend(queries_of(entities), located, located).mT.flatten(1)
 
-    def absorb(weight: Tensor) -> Tensor:
+    def update_statistics(weight: Tensor) -> Tensor:
         return (relate @ weight.reshape(-1, relate.shape[1]).T).unflatten(1, (-1, heads)).transpose(0, 1).flatten(1)
 
-    return Folded(features, absorb)
+    return Folded(features, update_statistics)
 
 
 def _wide_predinet(module: PrediNet, precision: Precision) -> Folded:

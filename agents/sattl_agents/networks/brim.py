@@ -9,8 +9,11 @@ from sattl_agents.networks.cores import Core, CoreOutput, Memory
 from sattl_agents.networks.entities import CentralModule
 from sattl_agents.settings.network import NetworkSettings
 
-MODULE_COUNT, ACTIVE = 6, 4
-INPUT_KEYS, EXCHANGE_HEADS, EXCHANGE_KEYS = 64, 4, 32
+MODULE_COUNT = 6  # in a layer
+ACTIVE = 4  # of those, at each step
+INPUT_KEYS = 64  # the size of a key, when modules attend to their inputs
+EXCHANGE_HEADS = 4  # when they attend to each other
+EXCHANGE_KEYS = 32
 LARGEST_STATE = 10  # modules read each other's states in a loop, which can otherwise grow until it overflows
 
 
@@ -26,6 +29,13 @@ class PerModule(nn.Module):
 
 
 class BrimLayer(nn.Module):
+    """One layer of modules, which compete to read its inputs. Those that win update, and then read the others.
+
+    Args:
+        inputs: the size of each input.
+        units: in each module.
+    """
+
     def __init__(self, inputs: Sequence[int], units: int) -> None:
         super().__init__()
         self.queries = PerModule(units, INPUT_KEYS)
@@ -68,7 +78,7 @@ class BrimLayer(nn.Module):
 
 
 class Brim(Core):
-    """The upper layer reads the lower one; with `residual` the module too, and with `state` L_s too."""
+    """Two layers. The upper reads the lower; with `residual` the module too, and with `state` L_s too."""
 
     def __init__(
         self,
@@ -79,7 +89,9 @@ class Brim(Core):
         settings: NetworkSettings,
     ) -> None:
         super().__init__()
-        self.module, self.state, self.residual = module, state, residual
+        self.module = module
+        self.state = state
+        self.residual = residual
         self.state_sees_task = settings.state_sees_task
         self.outputs = MODULE_COUNT * settings.brim_units
         self.memory_sizes = (self.outputs,) * 5  # each layer's two states, and the message from above

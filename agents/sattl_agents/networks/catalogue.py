@@ -1,16 +1,16 @@
 """Builds a network from its name. A central module is a file in this folder and a line in `MODULES`."""
 
 from importlib.metadata import entry_points
-from typing import Any, Protocol
+from typing import Protocol
 
 import torch
+from gymnasium import Space
 
 from sattl.errors import SattlError, require_known
 from sattl_agents.networks.brim import Brim
-from sattl_agents.networks.cores import Core, LatentGoal, Standard
+from sattl_agents.networks.cores import Core, FeedForward, FeedForwardLatentGoal, LatentGoal, Standard
 from sattl_agents.networks.encoder import Encoder
 from sattl_agents.networks.entities import CentralModule
-from sattl_agents.networks.feedforward import FeedForward, FeedForwardLatentGoal
 from sattl_agents.networks.heads import head_type
 from sattl_agents.networks.match import Kinds, Match
 from sattl_agents.networks.mha import MultiHeadAttention
@@ -29,10 +29,10 @@ MODULES: dict[str, type[CentralModule]] = {
 }
 
 
-class Spaces(Protocol):
-    """What a network is built from."""
+class SupportsNetwork(Protocol):
+    """What building a network needs of an agent's `Spaces`, which are defined on top of this package."""
 
-    action: Any
+    action: Space
 
     def build_encoder(self, settings: NetworkSettings, module: str) -> Encoder: ...
 
@@ -46,29 +46,32 @@ def register_module(name: str, module: type[CentralModule]) -> None:
 
 
 def network_names() -> list[str]:
+    """Every value that the setting `net` can have, with those of installed plug-ins."""
     for plugin in entry_points(group="sattl.modules"):
         register_module(plugin.name, plugin.load())
     return [*(name + suffix for name in MODULES for suffix in ("", "-lg")), *BRIMS]
 
 
 def build_network(
-    spaces: Spaces, settings: NetworkSettings, seed: int = 0, kind: type[Network] = ActorCritic
+    spaces: SupportsNetwork, settings: NetworkSettings, seed: int = 0, kind: type[Network] = ActorCritic
 ) -> Network:
-    """Its weights follow from the seed, and the caller's random numbers are left alone."""
+    """A network of the class `kind`. Its weights follow from `seed`, and the caller's random numbers are left alone."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         return _assemble(spaces, settings, kind)
 
 
-def _assemble(spaces: Spaces, settings: NetworkSettings, kind: type[Network]) -> Network:
+def _assemble(spaces: SupportsNetwork, settings: NetworkSettings, kind: type[Network]) -> Network:
     require_known("network", settings.net, network_names())
-    name, actions = settings.name, head_type(spaces.action).count_scores(spaces.action)
+    name = settings.name
+    actions = head_type(spaces.action).count_scores(spaces.action)
     state_name = settings.state_module or name.module
     require_known("central module", state_name, MODULES)
     _refuse_idle_ablations(settings, {name.module, state_name})
 
     encoder = spaces.build_encoder(settings, name.module)
-    module, state = MODULES[name.module](encoder.whole, settings), None
+    module = MODULES[name.module](encoder.whole, settings)
+    state = None
     if name.latent_goal:
         seen = encoder.whole if settings.state_sees_task else encoder.view
         state = (Kinds if state_name == "match" else MODULES[state_name])(seen, settings)
@@ -83,7 +86,7 @@ def _assemble(spaces: Spaces, settings: NetworkSettings, kind: type[Network]) ->
 
 
 def _refuse_idle_ablations(settings: NetworkSettings, modules: set[str]) -> None:
-    """An ablation that silently did nothing would be reported as a result."""
+    """Refuse an ablation that would do nothing to this network, since it would be reported as a result."""
     latent = settings.name.latent_goal
     applies = {
         "recurrent": not settings.name.brim,

@@ -1,4 +1,4 @@
-"""The standard and the latent-goal configuration, over any central modules."""
+"""The standard and the latent-goal configuration, over any central modules, each with a memory or without."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,12 @@ CoreOutput = tuple[Tensor, Memory, Tensor | None]
 
 
 class Core(nn.Module):
-    """All between the encoder and the output layers."""
+    """All of a network between the encoder and the output layers.
+
+    Attributes:
+        outputs: how many features it gives.
+        memory_sizes: the size of each part of its memory.
+    """
 
     outputs: int
     memory_sizes: tuple[int, ...] = ()
@@ -24,11 +29,14 @@ class Core(nn.Module):
 
 
 class Standard(Core):
+    """A central module, and then an LSTM that also reads the previous action."""
+
     def __init__(self, module: CentralModule, actions: int, settings: NetworkSettings) -> None:
         super().__init__()
         self.module = module
         self.lstm = _amplified(nn.LSTMCell(module.outputs + actions, settings.memory))
-        self.outputs, self.memory_sizes = settings.memory, (settings.memory,) * 2
+        self.outputs = settings.memory
+        self.memory_sizes = (settings.memory,) * 2
 
     def forward(self, whole: Tensor, view: Tensor, action: Tensor, memory: Memory) -> CoreOutput:
         hidden, cell = self.lstm(torch.cat([self.module(whole), action], 1), tuple(memory))
@@ -43,9 +51,11 @@ class LatentGoal(Core):
         self.goal = Standard(goal, actions, settings)
         self.bottleneck = nn.Linear(settings.memory, settings.bottleneck)
         nn.init.normal_(self.bottleneck.weight, std=2.3 / settings.memory**0.5)
-        self.state, self.state_sees_task = state, settings.state_sees_task
+        self.state = state
+        self.state_sees_task = settings.state_sees_task
         self.lstm = _amplified(nn.LSTMCell(state.outputs + settings.bottleneck + actions, settings.memory))
-        self.outputs, self.memory_sizes = settings.memory, (settings.memory,) * 4
+        self.outputs = settings.memory
+        self.memory_sizes = (settings.memory,) * 4
 
     def forward(self, whole: Tensor, view: Tensor, action: Tensor, memory: Memory) -> CoreOutput:
         features, goal_memory, _ = self.goal(whole, view, action, memory[:2])
@@ -55,9 +65,44 @@ class LatentGoal(Core):
         return hidden, (*goal_memory, hidden, cell), latent_goal
 
 
+class FeedForward(Core):
+    """`Standard` with no memory: a ReLU layer stands where the LSTM would."""
+
+    def __init__(self, module: CentralModule, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.module = module
+        self.layer = nn.Linear(module.outputs, settings.memory)
+        self.outputs = settings.memory
+
+    def forward(self, whole: Tensor, view: Tensor, action: Tensor, memory: Memory) -> CoreOutput:
+        return self.layer(self.module(whole)).relu(), memory, None
+
+
+class FeedForwardLatentGoal(Core):
+    """`LatentGoal` with no memory: a ReLU layer stands where each LSTM would."""
+
+    def __init__(self, goal: CentralModule, state: CentralModule, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.goal = FeedForward(goal, settings)
+        self.bottleneck = nn.Linear(settings.memory, settings.bottleneck)
+        self.state = state
+        self.state_sees_task = settings.state_sees_task
+        self.layer = nn.Linear(state.outputs + settings.bottleneck, settings.memory)
+        self.outputs = settings.memory
+        for layer in (self.goal.layer, self.bottleneck):  # so that the task does not fade on its longer way
+            nn.init.kaiming_normal_(layer.weight)
+
+    def forward(self, whole: Tensor, view: Tensor, action: Tensor, memory: Memory) -> CoreOutput:
+        latent_goal = self.bottleneck(self.goal(whole, view, action, memory)[0])
+        latent_state = self.state(whole if self.state_sees_task else view)
+        return self.layer(torch.cat([latent_state, latent_goal], 1)).relu(), memory, latent_goal
+
+
 def _amplified(lstm: nn.LSTMCell) -> nn.LSTMCell:
-    """With PyTorch's initial weights an input fades to a few percent through two LSTMs and the
-    bottleneck, and the policy settles on ignoring the instruction before it learns to read it.
+    """The LSTM, with larger input weights.
+
+    With PyTorch's, an input fades to a few percent through two LSTMs and the bottleneck, and the policy settles on
+    ignoring the instruction before it learns to read it.
     """
     nn.init.normal_(lstm.weight_ih, std=1.7 / lstm.input_size**0.5)
     return lstm

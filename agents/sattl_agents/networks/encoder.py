@@ -40,5 +40,5 @@ class Encoder(nn.Module):
         """What its own losses need of a rollout. The arguments are [steps, envs]."""
         return None
 
-    def absorb(self, observations: Rows) -> None:
+    def update_statistics(self, observations: Rows) -> None:
         """Bring any running statistics up to date, between updates."""

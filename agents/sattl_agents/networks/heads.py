@@ -13,7 +13,10 @@ from sattl.errors import SattlError
 
 
 class Head(nn.Linear):
-    """Actions are in its own units until `to_env`. Sampling takes a generator, and never waits for the device."""
+    """A linear layer from a core's features to scores, and the distribution of actions that those stand for.
+
+    Actions are in its own units until `to_env`.
+    """
 
     def __init__(self, inputs: int, space: Any) -> None:
         super().__init__(inputs, self.count_scores(space))
@@ -24,9 +27,11 @@ class Head(nn.Linear):
         raise NotImplementedError
 
     def distribution(self, scores: Tensor) -> distributions.Distribution:
+        """The distribution of actions for scores [..., out_features]."""
         raise NotImplementedError
 
     def sample(self, scores: Tensor, generator: torch.Generator) -> Tensor:
+        """An action for each row of scores. It must not wait for the device."""
         raise NotImplementedError
 
     def sample_by(self, scores: Tensor, uniform: Tensor) -> Tensor:
@@ -34,6 +39,7 @@ class Head(nn.Linear):
         raise NotImplementedError
 
     def likeliest(self, scores: Tensor) -> Tensor:
+        """The likeliest action for each row of scores."""
         raise NotImplementedError
 
     def overshoot(self, scores: Tensor) -> Tensor:
@@ -45,11 +51,12 @@ class Head(nn.Linear):
         raise NotImplementedError
 
     def to_env(self, actions: NDArray) -> NDArray:
+        """A batch of actions as members of the space. Those of a space with no shape are an array of objects."""
         raise NotImplementedError
 
 
 class Categorical(Head):
-    """The scores are logits."""
+    """For `Discrete` actions. The scores are logits."""
 
     def __init__(self, inputs: int, space: spaces.Discrete) -> None:
         super().__init__(inputs, space)
@@ -80,16 +87,19 @@ class Categorical(Head):
 
 
 class Gaussian(Head):
-    """The scores are means. A bounded action runs from -1 to 1, and is clipped to its bounds."""
+    """For a `Box` of floats. The scores are means. A bounded action runs from -1 to 1, and is clipped to its bounds."""
 
     bounded: Tensor
 
     def __init__(self, inputs: int, space: spaces.Box) -> None:
         super().__init__(inputs, space)
-        self.log_std, self.space = nn.Parameter(torch.zeros(self.out_features)), space
+        self.log_std = nn.Parameter(torch.zeros(self.out_features))
+        self.space = space
         bounded = space.bounded_below & space.bounded_above
-        low, high = np.where(bounded, space.low, -1).astype(float), np.where(bounded, space.high, 1).astype(float)
-        self.centre, self.radius = (high + low) / 2, (high - low) / 2
+        low = np.where(bounded, space.low, -1).astype(float)
+        high = np.where(bounded, space.high, 1).astype(float)
+        self.centre = (high + low) / 2
+        self.radius = (high - low) / 2
         self.register_buffer("bounded", torch.tensor(bounded.ravel()), persistent=False)
 
     @staticmethod

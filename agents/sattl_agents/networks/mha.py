@@ -12,7 +12,8 @@ class MultiHeadAttention(CentralModule):
 
     def __init__(self, entities: Entities, settings: NetworkSettings) -> None:
         super().__init__(entities, settings)
-        self.heads, self.outputs = settings.heads, settings.heads * settings.value_size
+        self.heads = settings.heads
+        self.outputs = settings.heads * settings.value_size
         self.queries = nn.Linear(entities.features + 2, self.heads * settings.key_size, bias=False)
         self.keys = nn.Linear(entities.features + 2, self.heads * settings.key_size, bias=False)
         self.values = nn.Linear(entities.features + 2, self.outputs, bias=False)

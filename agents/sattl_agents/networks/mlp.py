@@ -7,6 +7,8 @@ from sattl_agents.settings.network import NetworkSettings
 
 
 class Mlp(CentralModule):
+    """The baseline among central modules, which has no relational structure."""
+
     def __init__(self, entities: Entities, settings: NetworkSettings) -> None:
         super().__init__(entities, settings)
         self.outputs = settings.outputs

@@ -12,7 +12,7 @@ from sattl_agents.networks.heads import head_type
 
 
 class Output(NamedTuple):
-    """For a batch. `network.policy.distribution(scores)` is the distribution of actions."""
+    """What a network gives for a batch. `network.policy.distribution(scores)` is the distribution of actions."""
 
     scores: Tensor
     values: Tensor
@@ -20,6 +20,7 @@ class Output(NamedTuple):
     latent_goal: Tensor | None
 
     def take(self, rows: Tensor) -> "Output":
+        """The output for some rows of the batch."""
         latent_goal = None if self.latent_goal is None else self.latent_goal[rows]
         return Output(self.scores[rows], self.values[rows], [part[rows] for part in self.memory], latent_goal)
 
@@ -45,6 +46,7 @@ class Network(nn.Module):
 
     @property
     def device(self) -> torch.device:
+        """Where its weights are."""
         return self.policy.weight.device
 
     def forward(self, whole: Tensor, view: Tensor, state: Tensor, core: Callable | None = None) -> Output:

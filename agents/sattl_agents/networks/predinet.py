@@ -12,7 +12,9 @@ class PrediNet(CentralModule):
 
     def __init__(self, entities: Entities, settings: NetworkSettings) -> None:
         super().__init__(entities, settings)
-        width, self.heads, self.positions = entities.features + 2, settings.heads, settings.positions
+        width = entities.features + 2
+        self.heads = settings.heads
+        self.positions = settings.positions
         self.outputs = self.heads * (settings.relations + 4 * self.positions)
         self.queries = nn.Linear(entities.number * width, self.heads * 2 * settings.key_size, bias=False)
         self.keys = nn.Linear(width, settings.key_size, bias=False)

@@ -7,7 +7,8 @@ from torch.utils.checkpoint import checkpoint
 from sattl_agents.networks.entities import CentralModule, Entities
 from sattl_agents.settings.network import NetworkSettings
 
-_AT_ONCE_ON_CPU, _AT_ONCE_ON_GPU = 2**20, 2**26  # activations: a CPU is several times as fast within its cache
+_AT_ONCE_ON_CPU = 2**20  # activations. A CPU is several times as fast within its cache.
+_AT_ONCE_ON_GPU = 2**26
 
 
 class RelationNet(CentralModule):

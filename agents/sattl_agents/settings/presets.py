@@ -1,4 +1,4 @@
-"""Named sets of defaults. Each sees the settings that were given, which then override it."""
+"""The defaults of each kind of world, and the presets. Each sees the settings that were given, which override it."""
 
 from collections.abc import Callable, Mapping
 from typing import Any

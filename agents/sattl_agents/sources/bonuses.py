@@ -15,7 +15,7 @@ _BINS_PER_DEVIATION = 2
 
 
 class Bonus(ABC):
-    """One bonus, in one batch.
+    """One bonus, in one batch. `TrainingBatch` calls it round each step.
 
     Attributes:
         progress: the share of the run's budget that is spent.
@@ -42,7 +42,7 @@ class Bonus(ABC):
         return 1 - min(self.progress / gone_by, 1)
 
 
-class Nearer(Bonus):
+class ProgressBonus(Bonus):
     """Pays `weight`, shared out over the way to finishing, whenever an episode comes nearer than it has been.
 
     Args:
@@ -83,7 +83,7 @@ class Nearer(Bonus):
         return np.array([monitor.machine.distance(monitor.state) for monitor in monitors], np.int64)
 
 
-class Forgiveness(Bonus):
+class FailureRefund(Bonus):
     """Gives back a share of what failing costs, since at full cost from the start an agent learns to stand still."""
 
     def __init__(self, cost: float, gone_by: float) -> None:
@@ -156,7 +156,7 @@ class Curiosity(Bonus):
         return new.sum(1) * remembering
 
 
-class Bumping(Bonus):
+class BumpCost(Bonus):
     """In a grid world, charges for walking into a wall."""
 
     def __init__(self, batch: GridBatch, cost: float) -> None:

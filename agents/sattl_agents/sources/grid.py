@@ -9,10 +9,10 @@ from sattl.errors import SattlError
 from sattl.logic.parser import parse
 from sattl.routes.generation import TRAINING_SEED, Generated
 from sattl_agents.settings.worlds import GridSettings
-from sattl_agents.sources.bonuses import Bonus, Bumping, Curiosity, UnpaidTasks
+from sattl_agents.sources.bonuses import Bonus, BumpCost, Curiosity, UnpaidTasks
 from sattl_agents.sources.source import Request, Source, Trial
 from sattl_agents.sources.training_batch import TrainingBatch
-from sattl_agents.sources.user_code import UserCode
+from sattl_agents.sources.user_code import AnyTasks, UserCode
 from sattl_agents.spaces.tiles import InstructionSpaces, TileRouteSpaces, TileSpaces
 from sattl_envs.batch import NO_CUT
 from sattl_envs.worlds import find_world
@@ -49,14 +49,14 @@ class GridSource(Source):
 
     def open(self, count: int) -> TrainingBatch:
         settings = self.settings
-        formula = self.code.tasks(settings)
+        formula: Any = self.code.tasks(settings)
         if settings.depth is not None:
             formula = Composite(depth=settings.depth, branching=settings.branching, atomic=settings.atomic)
         if settings.generated:
             formula = Mixed(formula, _TRAINING_FORMULAS, settings.generated)
         batch = self._open(formula, count, split=settings.split, size=self.sizes_at(0))
         bonuses: list[Bonus] = [Curiosity(batch, settings.curiosity)] if settings.curiosity else []
-        bonuses += [Bumping(batch, settings.bump_cost), UnpaidTasks(batch)]
+        bonuses += [BumpCost(batch, settings.bump_cost), UnpaidTasks(batch)]
         return TrainingBatch(batch, self.spaces, bonuses, partial(self._follow_curriculum, batch))
 
     def sizes_at(self, progress: float) -> dict[int, float]:
@@ -80,7 +80,7 @@ class GridSource(Source):
                 trials.append(Trial(heading, opener, request.formula))
         return trials
 
-    def _open(self, formula: Any, count: int, **options: Any) -> GridBatch:
+    def _open(self, formula: AnyTasks, count: int, **options: Any) -> GridBatch:
         batch = self.world.open(count, formula, **options)
         if not self.settings.window:
             batch.check_instructions(refuse=True)
@@ -92,7 +92,7 @@ class GridSource(Source):
         batch.cut = per_task * (settings.depth or 1) if settings.cut else NO_CUT
         batch.weigh_sizes(self.sizes_at(progress))
 
-    def _whose_objects(self, split: str, formulas: Any) -> dict[str, str]:
+    def _whose_objects(self, split: str, formulas: AnyTasks) -> dict[str, str]:
         """A split chooses only the distractors of a given formula. This says whose its objects are, if another's."""
         if isinstance(formulas, WorldsOwn):
             return {}
@@ -110,7 +110,7 @@ class GridSource(Source):
 
 
 def _listed(name: str, values: Any) -> list[Any]:
-    """Without repeats."""
+    """A user's list of splits or sizes, without repeats. Anything else is refused."""
     with suppress(TypeError):
         if distinct := list(dict.fromkeys(values)):
             return distinct

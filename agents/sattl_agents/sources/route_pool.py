@@ -33,7 +33,7 @@ class RouteRunner(Runner):
     """
 
     def __init__(self, machine: RouteMachine, count: int, patience: int | None) -> None:
-        super().__init__(Tasks(machine, CompiledTask), count)  # type: ignore[arg-type]
+        super().__init__(Tasks(machine, lambda _: CompiledTask(machine)), count)
         self._machine = machine
         self._patience = patience or np.inf
         self.current = [CompiledTask(machine)] * count
@@ -77,16 +77,21 @@ class RouteRunner(Runner):
 
 @lru_cache(maxsize=4)
 def random_routes(alphabet: Alphabet, window: int) -> Windows:
-    """A fixed pool, the same for every seed. Half is routes of random formulas, such as the critic must compare."""
-    rng, count = np.random.default_rng(0), min(_POOL, (_POOL << 6) // len(alphabet.labels))
+    """A fixed pool [route, task, label] of roles, the same for every seed.
+
+    Half is routes of random formulas, such as the critic must compare, and half is random sequences of tasks.
+    """
+    rng = np.random.default_rng(0)
+    count = min(_POOL, (_POOL << 6) // len(alphabet.labels))
     routes = routes_of(map(alphabet.guide, _FORMULAS.over(alphabet)), window)
     return np.concatenate([rng.choice(routes, count), _random_sequences(rng, alphabet, window, count)])
 
 
 def _random_sequences(rng: np.random.Generator, alphabet: Alphabet, window: int, count: int) -> Windows:
-    """Every length is equally likely."""
+    """`count` routes of random tasks, of which every length up to `window` is equally likely."""
     holds = np.array([[atom in label for atom in alphabet.atoms] for label in alphabet.labels])
-    tasks, before = [], np.zeros((count, len(holds)), bool)
+    tasks = []
+    before = np.zeros((count, len(holds)), bool)
     for _ in range(window):
         tasks.append(_random_tasks(rng, holds, before))
         before = tasks[-1] == Role.GOAL
@@ -110,11 +115,13 @@ def routes_of(guides: Iterable[Guide], window: int) -> Windows:
 
 
 def _random_tasks(rng: np.random.Generator, holds: NDArray[np.bool_], before: NDArray[np.bool_]) -> Windows:
-    """As a rule, the empty label and the goal before are harmless.
+    """A random task for each row of `before`, which marks the goals of the task before it.
 
-    Half of the tasks name atoms, and so treat a label like those within it. The others name single labels.
+    As a rule, those and the empty label are harmless. Half of the tasks name atoms, and so treat a label like those
+    within it. The others name single labels. `holds` is [label, atom].
     """
-    count, empty = len(before), holds.sum(1) == 0
+    count = len(before)
+    empty = holds.sum(1) == 0
     within = (holds[:, None] <= holds).all(2) & ~empty[:, None]  # [label, larger label]
     by_atoms = rng.random((count, 1)) < 0.5
 

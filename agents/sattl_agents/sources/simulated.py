@@ -1,5 +1,6 @@
 """Any simulated world as a source: for an agent that follows any formula, or for one that learns some given ones."""
 
+from abc import abstractmethod
 from functools import cached_property, partial
 from typing import Any
 
@@ -7,7 +8,7 @@ from gymnasium import spaces
 
 from sattl.episodes.reward_checks import DeathWatch
 from sattl.episodes.runner import Runner
-from sattl.episodes.tasks import CompiledTask, Tasks, compiled_tasks
+from sattl.episodes.tasks import CompiledTask, Formulas, Tasks, compiled_tasks
 from sattl.errors import SattlError
 from sattl.machines.rewards import Rewards
 from sattl.machines.rules import Rules
@@ -23,7 +24,7 @@ from sattl_agents.settings.worlds import (
     FollowerSettings,
     SimulatedSettings,
 )
-from sattl_agents.sources.bonuses import Bonus, Forgiveness, Nearer, Novelty
+from sattl_agents.sources.bonuses import Bonus, FailureRefund, Novelty, ProgressBonus
 from sattl_agents.sources.route_pool import RouteRunner, random_routes, routes_of
 from sattl_agents.sources.source import Request, Source, Trial
 from sattl_agents.sources.training_batch import TrainingBatch
@@ -31,7 +32,7 @@ from sattl_agents.sources.user_code import SAMPLER, UserCode
 from sattl_agents.spaces.records import TaskSpaces, spaces_in
 from sattl_agents.spaces.routes import RouteSpaces
 from sattl_envs.worlds import find_world
-from sattl_envs.worlds.grid.tasks.families import Composite, Control
+from sattl_envs.worlds.grid.tasks.families import TaskFamily
 from sattl_envs.worlds.gymnasium import GymnasiumWorld
 from sattl_envs.worlds.simulated import SimulatedBatch, SimulatedWorld
 
@@ -41,6 +42,8 @@ _HALF_TIME = 0.5  # by then a follower's bonuses are gone, so that its critic's 
 
 
 class _SimulatedSource(Source):
+    """What both kinds of agent share in a simulated world: how they are scored."""
+
     settings: SimulatedSettings
     world: SimulatedWorld
 
@@ -48,25 +51,27 @@ class _SimulatedSource(Source):
         place = self.settings.place
         if request.splits is not None or request.sizes is not None:
             raise SattlError(f"splits and sizes are for minecraft and minigrid. Leave them out for {place}.")
-        if isinstance(request.formula, Composite | Control):
+        if isinstance(request.formula, TaskFamily):
             raise SattlError(f"depth and control are for minecraft and minigrid. Leave them out for {place}.")
         formula = self._usual_tasks() if request.formula is None else request.formula
         self._scored_tasks(formula).examples(1)
         return [Trial({}, partial(self._open_trial, formula), formula)]
 
-    def _open_trial(self, formula: Any, count: int) -> SimulatedBatch:
+    def _open_trial(self, formula: Formulas | Generated, count: int) -> SimulatedBatch:
         return SimulatedBatch(self.world, Runner(self._scored_tasks(formula), count))
 
-    def _usual_tasks(self) -> Any:
-        return self.code.tasks(self.settings)
+    @abstractmethod
+    def _usual_tasks(self) -> Formulas | Generated:
+        """The tasks that are scored when none is asked for."""
 
-    def _scored_tasks(self, formula: Any) -> Tasks[CompiledTask]:
+    def _scored_tasks(self, formula: Formulas | Generated) -> Tasks[CompiledTask]:
         return self.world.tasks(formula, self._rules())
 
     def _rules(self, **more: Any) -> Rules:
         return Rules(finish=self.settings.finish, max_states=self.settings.max_states, **more)
 
     def _own_world(self, settings: EnvSettings, **options: Any) -> GymnasiumWorld:
+        """The user's environment as a world."""
         make, labeller = self.code.environment(settings)
         options |= {"names": settings.atoms or (), "time_limit": settings.time_limit, "processes": self.threads}
         return GymnasiumWorld(settings.place, make, labeller, **options)
@@ -84,13 +89,13 @@ class FollowerSource(_SimulatedSource):
             self.world = self._own_world(settings, alphabet=_alphabet(settings))
         else:
             code.refuse_environment(settings.place)
-            self.world = find_world(settings.place)  # type: ignore[assignment]
+            self.world = _named_world(settings)
         self.spaces = _route_spaces(self.world, settings)
 
     @classmethod
     def restore_spaces(cls, settings: FollowerSettings, record: dict[str, Any]) -> RouteSpaces:
         if not isinstance(settings, EnvFollowerSettings):
-            return _route_spaces(find_world(settings.place), settings)  # type: ignore[arg-type]
+            return _route_spaces(_named_world(settings), settings)
         observation, action = spaces_in(record)
         own = spaces.Dict({key: space for key, space in observation.items() if key != "tasks"})
         return RouteSpaces(own, action, _alphabet(settings), settings.window or 1, _training_rewards(settings))
@@ -99,23 +104,23 @@ class FollowerSource(_SimulatedSource):
         settings = self.settings
         runner = RouteRunner(self._machine, count, settings.patience and settings.patience * settings.hold)
         bonuses = [
-            Nearer(runner, settings.progress_bonus, _HALF_TIME, whole_way=self.spaces.window),
-            Forgiveness(settings.failure_cost, _HALF_TIME),
+            ProgressBonus(runner, settings.progress_bonus, _HALF_TIME, whole_way=self.spaces.window),
+            FailureRefund(settings.failure_cost, _HALF_TIME),
         ]
         return TrainingBatch(SimulatedBatch(self.world, runner, settings.hold), self.spaces, bonuses)
 
-    def _usual_tasks(self) -> Any:
-        return super()._usual_tasks() or Generated()
+    def _usual_tasks(self) -> Formulas | Generated:
+        return self.code.tasks(self.settings) or Generated()
 
     @cached_property
     def _machine(self) -> RouteMachine:
-        alphabet, window = self.spaces.alphabet, self.spaces.window
+        alphabet = self.spaces.alphabet
+        window = self.spaces.window
         if (formulas := self.code.tasks(self.settings)) is None:
             pool = random_routes(alphabet, window)
         else:
-            pool = routes_of(
-                [task.guide for task in self._scored_tasks(formulas).examples(_SAMPLES) if task.guide], window
-            )
+            examples = self._scored_tasks(formulas).examples(_SAMPLES)
+            pool = routes_of([task.guide for task in examples if task.guide], window)
         return RouteMachine(pool, alphabet, self.spaces.rewards)
 
 
@@ -132,11 +137,7 @@ class TaskSource(_SimulatedSource):
     def __init__(self, settings: EnvTaskSettings, code: UserCode, threads: int) -> None:
         super().__init__(settings, code, threads)
         self.world = self._own_world(settings, add_base_reward=settings.add_base_reward)
-        if (formula := self._usual_tasks()) is None:
-            raise SattlError(
-                "an environment needs a task. Give a formula or, for an agent that follows any, the atoms."
-            )
-        tasks = self.world.tasks(formula, self._rules())
+        tasks = self.world.tasks(self._usual_tasks(), self._rules())
         if settings.formula_object == SAMPLER and not tasks.sampler:  # tasks to score, shown as the sampler's were
             tasks = self.world.tasks(lambda _, first=tasks.listed[0]: first.machine, self._rules())
         self._encoding = encoding_for(tasks, settings.atoms, settings.max_tasks)
@@ -152,15 +153,23 @@ class TaskSource(_SimulatedSource):
         rules = self._rules(stop_at_violation=settings.stop_at_violation)
         tasks = self._shown(compiled_tasks(self._usual_tasks(), rules, _training_rewards(settings)))
         runner = Runner(tasks, count, DeathWatch(self.world.horizon))
-        bonuses: list[Bonus] = [Nearer(runner, settings.progress_bonus, gone_by=1)]
+        bonuses: list[Bonus] = [ProgressBonus(runner, settings.progress_bonus, gone_by=1)]
         if settings.novelty_bonus:
             bonuses.append(Novelty(settings.novelty_bonus))
         return TrainingBatch(SimulatedBatch(self.world, runner), self.spaces, bonuses)
 
-    def _scored_tasks(self, formula: Any) -> Tasks[CompiledTask]:
+    def _usual_tasks(self) -> Formulas:
+        if (formulas := self.code.tasks(self.settings)) is None:
+            raise SattlError(
+                "an environment needs a task. Give a formula or, for an agent that follows any, the atoms."
+            )
+        return formulas
+
+    def _scored_tasks(self, formula: Formulas | Generated) -> Tasks[CompiledTask]:
         return self._shown(super()._scored_tasks(formula))
 
     def _shown(self, tasks: Tasks[CompiledTask]) -> Tasks[CompiledTask]:
+        """The same tasks, which from now on refuse one that the agent's observation cannot hold."""
         tasks.require(lambda task: self._encoding.require_fits(task.machine))
         return tasks
 
@@ -172,17 +181,26 @@ def _training_rewards(settings: SimulatedSettings) -> Rewards:
     return Rewards(step=step, subgoal=step, violation=failure, failure=failure)
 
 
+def _named_world(settings: FollowerSettings) -> SimulatedWorld:
+    world = find_world(settings.place)
+    if not isinstance(world, SimulatedWorld):
+        raise SattlError(f"agents train in a GridWorld or a SimulatedWorld, and {settings.place} is neither")
+    return world
+
+
 def _route_spaces(world: SimulatedWorld, settings: FollowerSettings) -> RouteSpaces:
     if world.alphabet is None:
         raise SattlError(
             f"an agent that follows any formula needs to know the labels of {world.name}. Give an alphabet."
         )
-    observation, action = world.observation_space(), world.action_space()
+    observation = world.observation_space()
+    action = world.action_space()
     rewards = _training_rewards(settings)
     return RouteSpaces(observation, action, world.alphabet, settings.window or 1, rewards, world.places)
 
 
 def _alphabet(settings: EnvFollowerSettings) -> Alphabet:
+    """The labels of a user's environment, from the settings `atoms` and `labels`."""
     alphabet = Alphabet.one_at_a_time(settings.place, settings.atoms or ())
     if settings.labels:
         alphabet = Alphabet(settings.place, tuple(dict.fromkeys(map(frozenset, [(), *settings.labels]))))

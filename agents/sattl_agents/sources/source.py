@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sattl_agents.settings.worlds import WorldSettings
 from sattl_agents.sources.training_batch import TrainingBatch
-from sattl_agents.sources.user_code import UserCode
+from sattl_agents.sources.user_code import AnyTasks, UserCode
 from sattl_agents.spaces.interface import Spaces
 from sattl_envs.batch import Batch
 from sattl_envs.worlds.world import World
@@ -19,7 +19,7 @@ class Request(NamedTuple):
 
     splits: Sequence[str] | None = None
     sizes: Sequence[int] | None = None
-    formula: Any = None
+    formula: AnyTasks = None
 
 
 class Trial(NamedTuple):
@@ -27,7 +27,7 @@ class Trial(NamedTuple):
 
     heading: dict[str, Any]  # what tells the row from others
     open: Callable[[int], Batch]  # given the number of environments
-    formula: Any = None  # their tasks, as `World.open` takes them
+    formula: AnyTasks = None  # their tasks, as `World.open` takes them
 
 
 class Source(ABC):

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import gymnasium
 
 from sattl.episodes.labelling import Labeller
+from sattl.episodes.tasks import Formulas
 from sattl.errors import LimitError, SattlError, suggestion
 from sattl.logic.dialects import dialect_for, write_ltlf
 from sattl.logic.ltlf import Ltlf
@@ -21,20 +22,25 @@ from sattl.logic.ltlf_parser import parse_ltlf
 from sattl.logic.parser import parse
 from sattl.logic.syntax import Formula
 from sattl_agents.settings.worlds import EnvSettings, WorldSettings
+from sattl_envs.worlds.grid.tasks.families import WorldsOwn
 
-SAMPLER = "sampler"
+SAMPLER = "sampler"  # a run's `formula_object`, if that was a function
+
+AnyTasks = Formulas | WorldsOwn  # all that `World.open` takes as `formula`
+GivenEnv = str | Callable[[], gymnasium.Env] | None  # a Gymnasium id, `module:function`, or that function
+GivenLabeller = str | Labeller | None
 
 
 class UserCode(NamedTuple):
-    """`env` and `labeller` are functions or their names; `env` may be a Gymnasium id."""
+    """The objects and the names of code that one call was given."""
 
-    env: Any = None
-    labeller: Any = None
-    formula: Any = None
+    env: GivenEnv = None
+    labeller: GivenLabeller = None
+    formula: Any = None  # as the user gave it
     home: Path | None = None  # a folder in which modules are looked for, beside the working directory
 
-    def tasks(self, settings: WorldSettings) -> Any:
-        """The run's formula, list or sampler."""
+    def tasks(self, settings: WorldSettings) -> Formulas | None:
+        """The run's formula, list or sampler, if it has one."""
         if settings.formula_object:
             if self.formula is None:
                 raise SattlError(
@@ -58,6 +64,7 @@ class UserCode(NamedTuple):
             folders = [str(path.resolve()) for path in (Path(), self.home) if path]
             sys.path += [folder for folder in dict.fromkeys(folders) if folder not in sys.path]
         make = _maker(self.env) if isinstance(self.env, str) else self.env
+        assert make  # a run on a user's environment records one, so it was needed
         return make, imported(self.labeller) if isinstance(self.labeller, str) else self.labeller
 
     def refuse_environment(self, world: str) -> None:
@@ -76,19 +83,27 @@ def split_settings(keywords: dict[str, Any]) -> tuple[dict[str, Any], UserCode]:
     if isinstance(values.get("atoms"), set | frozenset):
         values["atoms"] = sorted(values["atoms"])
     formula = values.get("formula")
-    listed: Any = formula if isinstance(formula, list | tuple) else [formula]
+    if (written := _as_text(formula)) is not None:
+        return values | written, code
+    kind = SAMPLER if callable(formula) else type(formula).__name__
+    return values | {"formula": None, "formula_object": kind}, code._replace(formula=formula)
+
+
+def _as_text(formula: Any) -> dict[str, Any] | None:
+    """The settings that state a formula or a list of them as text; or None, if no text would read back the same."""
+    is_list = isinstance(formula, list | tuple)
+    listed = formula if is_list else [formula]
     if formula is None or all(isinstance(one, str) for one in listed):
-        return values, code
-    with suppress(LimitError):
-        if all(isinstance(one, Ltlf) for one in listed) or all(isinstance(one, Formula | str) for one in listed):
-            dialect = dialect_for(*listed) if isinstance(listed[0], Ltlf) else None
-            texts = [write_ltlf(one, dialect) if dialect else str(one) for one in listed]
-            if not dialect or all(map(lambda text, one: parse_ltlf(text, dialect) is one, texts, listed)):
-                return values | {"formula": texts if listed is formula else texts[0], "ltlf": dialect}, code
-    return values | {
-        "formula": None,
-        "formula_object": SAMPLER if callable(formula) else type(formula).__name__,
-    }, code._replace(formula=formula)
+        return {}
+    with suppress(LimitError):  # a formula can be too long to write
+        if all(isinstance(one, Formula | str) for one in listed):
+            return {"formula": list(map(str, listed)) if is_list else str(formula), "ltlf": None}
+        if all(isinstance(one, Ltlf) for one in listed):
+            dialect = dialect_for(*listed)
+            texts = [write_ltlf(one, dialect) for one in listed]
+            if all(parse_ltlf(text, dialect) is one for text, one in zip(texts, listed, strict=True)):
+                return {"formula": texts if is_list else texts[0], "ltlf": dialect}
+    return None
 
 
 def parsed(formula: Any, dialect: str | None) -> Any:
@@ -98,13 +113,13 @@ def parsed(formula: Any, dialect: str | None) -> Any:
     return [parsed(one, dialect) for one in formula] if isinstance(formula, list | tuple) else formula
 
 
-def imported(name: str) -> Any:
+def imported(name: str) -> Callable[..., Any]:
     """The object that `module:function` names."""
     module, _, attributes = name.partition(":")
     if not names_function(name):
         raise SattlError(f"{name!r} names no function. Write module:function, as in my_world:labeller for my_world.py.")
     try:
-        found = import_module(module)
+        found: object = import_module(module)
     except Exception as error:
         raise SattlError(f"cannot import {module}, for {name}: {type(error).__name__}: {error}") from error
     for attribute in attributes.split("."):
@@ -132,7 +147,8 @@ def _maker(name: str) -> Callable[[], gymnasium.Env]:
     return partial(gymnasium.make, name)
 
 
-def _name(setting: str, value: Any) -> str:
+def _name(setting: str, value: object) -> str:
+    """The text by which a run records an environment or a labeller."""
     if isinstance(value, str):
         return value
     if not callable(value):

@@ -31,7 +31,7 @@ class _Section(BaseModel):
 
 
 class Evaluation(_Section):
-    """Splits and sizes are for minecraft and minigrid."""
+    """A table [evaluation] of a study's file. Splits and sizes are for minecraft and minigrid."""
 
     splits: Annotated[list[str], Field(min_length=1)] = ["validation"]
     sizes: Annotated[list[int], Field(min_length=1)] = [7, 14, 22]
@@ -65,6 +65,8 @@ class Evaluation(_Section):
 
 
 class Slurm(_Section):
+    """The table [slurm] of a study's file."""
+
     partition: str | None = None
     account: str | None = None
     qos: str | None = None
@@ -106,18 +108,21 @@ class Job:
         return UserCode(settings.get("env"), settings.get("labeller"), home=home)
 
     def arguments(self, home: Path) -> list[str]:
-        """Its code's names go to its process with the command, so that nothing is imported because a folder says so."""
+        """The last arguments of its process. They name its code, so none is imported because a folder says so."""
         code = self.code(home)
-        return [code.env or "", code.labeller or "", str(home)]
+        return [str(code.env or ""), str(code.labeller or ""), str(home)]
 
 
 class Design(NamedTuple):
+    """All that a study's file asks for."""
+
     jobs: dict[str, Job]  # pretraining first
     slurm: Slurm
     home: Path  # where the file's modules are looked for
 
 
 def read_design(path: Path) -> Design:
+    """The design in a study's file. Every run in it has been checked, as far as that is possible without training."""
     document = read_toml(path)
     try:
         for name, section in document.items():
@@ -149,6 +154,7 @@ def _section(kind: type[Model], name: str, values: dict[str, Any]) -> Model:
 def _expand(
     shared: dict[str, Any], grid: dict[str, Any], variants: dict[str, Any], evaluations: list[Evaluation], base: Path
 ) -> dict[str, Job]:
+    """A job for each variant at each point of the grid, by name, after the jobs that pretrain their encoders."""
     for key, values in grid.items():
         if not isinstance(values, list) or not values or len(set(map(repr, values))) < len(values):
             raise SattlError(f"in [grid], {key} must be a list of different values, such as {key} = [1, 2]")

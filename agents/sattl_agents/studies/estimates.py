@@ -9,11 +9,12 @@ from sattl_agents.bench import fresh_learner, steps_per_second
 from sattl_agents.recipe import Recipe
 from sattl_agents.sources.user_code import UserCode
 
-_PROBE_ENVS, _SLOW = 8, 0.1
+_PROBE_ENVS = 8  # in the tiny update that is timed first
+_SLOW = 0.1  # seconds
 
 
 def training_seconds(recipe: Recipe, code: UserCode) -> float:
-    """How long a run's training will take here."""
+    """How long a run's training will take on this machine."""
     if recipe.run.minutes:
         return 60 * recipe.run.minutes
     device = recipe.run.device if torch.cuda.is_available() else "cpu"

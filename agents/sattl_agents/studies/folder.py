@@ -15,19 +15,23 @@ from sattl_agents.studies.design import Evaluation, Job
 
 
 class StudyFolder(LockableFolder):
+    """Holds a study's jobs, and the runs, scores and logs of each."""
+
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path).resolve()
         self.description = self.path / "study.json"
         self.logs = self.path / "logs"
 
     def run(self, name: str) -> RunFolder:
+        """The folder of one job's run."""
         return RunFolder(self.path / "runs" / name)
 
     def failure(self, name: str) -> Path:
-        """Holds the cause, from when a job fails until it is tried again."""
+        """The file that holds the cause, from when a job fails until it is tried again."""
         return self.logs / f"{name}.failed"
 
     def jobs(self) -> dict[str, Job]:
+        """Every job that the study has adopted, by name."""
         if not self.description.is_file():
             raise SattlError(f"{self.path} is no study's folder: it has no study.json. `sattl study` makes one.")
         records = read_versioned(self.description, STUDY, "jobs")["jobs"]
@@ -43,7 +47,7 @@ class StudyFolder(LockableFolder):
         """The planned jobs, in which a pretraining that the study already has keeps the name that it has here."""
         stored = self.jobs() if self.description.exists() else {}
         known = {job.recipe: name for name, job in stored.items() if not job.evaluations}
-        names: dict[Any, Any] = {
+        names: dict[str | None, str] = {
             name: known.get(job.recipe, name) for name, job in planned.items() if not job.evaluations
         }
         return {
@@ -67,7 +71,7 @@ class StudyFolder(LockableFolder):
         return jobs
 
     def adopt(self, planned: dict[str, Job]) -> None:
-        """The caller has `claimed` the folder."""
+        """Store the `merged` jobs. The caller has `claimed` the folder."""
         jobs = self.merged(planned)
         write_json(self.description, versioned(STUDY, {"jobs": {name: job.record() for name, job in jobs.items()}}))
         self.logs.mkdir(exist_ok=True)
@@ -92,10 +96,12 @@ class StudyFolder(LockableFolder):
         write_json(self._scores(name), [*self.scores(name), entry])
 
     def unscored(self, name: str, job: Job) -> list[Evaluation]:
+        """Those of a job's evaluations that are still to be done."""
         done = [Evaluation(**entry["evaluation"]) for entry in self.scores(name)]
         return [evaluation for evaluation in job.evaluations if evaluation not in done]
 
     def status(self, name: str, job: Job) -> str:
+        """Whether a job is "finished", "failed", "begun" or "waiting"."""
         if self.run(name).weights.exists() and not self.unscored(name, job):
             return "finished"
         if self.failure(name).exists():

@@ -10,17 +10,20 @@ from pathlib import Path
 
 from sattl.errors import SattlError
 from sattl.files import write_atomically
-from sattl_agents.evaluation.evaluate import seat
+from sattl_agents.evaluation.evaluate import player_and_source
 from sattl_agents.evaluation.scores import score
-from sattl_agents.evaluation.tasks import headed
+from sattl_agents.evaluation.tasks import named_by_formula
 from sattl_agents.sources.catalogue import build_source
 from sattl_agents.sources.user_code import UserCode
 from sattl_agents.studies.folder import StudyFolder
-from sattl_agents.training.start import create_run, go_on, using_threads
+from sattl_agents.training.start import complete_run, create_run, using_threads
 
 
 def work(path: str, name: str, env: str, labeller: str, home: str) -> None:
-    """A failure is recorded for the study to report. If an earlier job still has the run, this waits for it."""
+    """Train and score the run `name` of the study at `path`. The other arguments are those of `Job.arguments`.
+
+    A failure is recorded for the study to report. If an earlier job still has the run, this waits for it.
+    """
     study = StudyFolder(path)
     try:
         with study.run(name).claimed(wait=True):
@@ -32,14 +35,15 @@ def work(path: str, name: str, env: str, labeller: str, home: str) -> None:
 
 
 def _stop_with_the_study() -> None:
-    """The study holds the other end of standard input, which closes however that ends, and on any system."""
+    """Stop the job when standard input closes. The study holds its other end, so that happens however it ends."""
     while os.read(0, 1):
         pass
     signal.raise_signal(signal.SIGTERM)
 
 
 def _train_and_score(study: StudyFolder, name: str, code: UserCode) -> None:
-    job, run = study.jobs()[name], study.run(name)
+    job = study.jobs()[name]
+    run = study.run(name)
     if not run.description.exists():
         recipe = job.recipe
         if job.pretraining:
@@ -47,14 +51,14 @@ def _train_and_score(study: StudyFolder, name: str, code: UserCode) -> None:
                 raise SattlError(f"its encoder's run, {job.pretraining}, did not finish")
             recipe = recipe.changed(encoder=str(study.run(job.pretraining).path))
         create_run(run.path, recipe, code)
-    agent = go_on(run, code, None, None)
+    agent = complete_run(run, code, None, None)
     with using_threads(agent.recipe, build_source(agent.recipe.world, code, agent.recipe.run.threads)):
         for spec in study.unscored(name, job):
             results = []
             for request in spec.requests():
-                player, source = seat(agent, request.formula, code, spec.deterministic)
+                player, source = player_and_source(agent, request.formula, code, spec.deterministic)
                 scores = score(player, source, request, spec.episodes, spec.seed)
-                results += headed(scores, request.formula, spec.each)
+                results += named_by_formula(scores, request.formula, spec.each)
             study.add_scores(name, spec, results)
 
 

@@ -12,7 +12,7 @@ from sattl.hardware import usable_cores
 from sattl_agents.devices import visible_gpus
 from sattl_agents.studies.design import Job
 from sattl_agents.studies.folder import StudyFolder
-from sattl_agents.training.loop import Stopped, noting_signals
+from sattl_agents.training.loop import Stopped, deferred_signals
 
 
 def room_for(jobs: Collection[Job]) -> int:
@@ -40,7 +40,7 @@ def run_locally(
     running: dict[str, Popen] = {}
     gpus = visible_gpus()
     gpu_of: dict[str, str] = {}
-    with noting_signals() as signals:
+    with deferred_signals() as signals:
         while (waiting or running) and not signals:
             for name in [name for name, process in running.items() if process.poll() is not None]:
                 with running.pop(name) as process:
@@ -55,7 +55,8 @@ def run_locally(
                 running[name] = _launch(study, name, jobs[name].arguments(home), gpu_of.get(name))
             time.sleep(0.1)
         for process in running.values():
-            process.stdin.close()  # type: ignore[union-attr]
+            assert process.stdin
+            process.stdin.close()
         for process in running.values():
             process.wait()
     if signals:

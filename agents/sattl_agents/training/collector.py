@@ -34,7 +34,13 @@ class Collector:
         observations = self.batch.observe()
         first_mask = self.batch.action_mask()
         state = self.state
-        outputs, seen, taken, steps, bonuses, before, cut_off = [], [], [], [], [], [], []
+        outputs = []
+        seen = []
+        taken = []
+        steps = []
+        bonuses = []
+        before = []  # the network's state before each step
+        cut_off = []  # and after it, in the episodes that timed out
         for _ in range(length):
             output = policy(observations, state)
             actions = network.policy.sample(output.scores, generator)

@@ -45,7 +45,7 @@ def pretraining_for(recipe: Recipe) -> Recipe | None:
     run = recipe.run
     kept = {name: recipe.flat()[name] for name in ("world", "seed", "device", "threads", "standardize", "precision")}
     return Recipe.of(
-        net=_encoder_kin(recipe),
+        net=_cheapest_net_with_encoder(recipe),
         split="pretrain",
         steps=run.steps and max(round(run.steps * tiles.pretrain), 1),
         minutes=run.minutes and run.minutes * tiles.pretrain,
@@ -93,7 +93,7 @@ def load_teacher(recipe: Recipe) -> Network | None:
 
 
 def _tile_settings(recipe: Recipe) -> GridSettings:
-    """A world with no tiles has the defaults, which ask for nothing."""
+    """A run's settings for tiles. A world with no tiles has the defaults, which ask for nothing."""
     return recipe.world if isinstance(recipe.world, GridSettings) else GridSettings()
 
 
@@ -104,9 +104,9 @@ def _require_same_encoder(ours: Recipe, source: RunFolder) -> None:
     for name in ("world", "standardize"):
         if (value := theirs.flat().get(name)) != ours.flat()[name]:
             raise SattlError(f"the encoder in {source.path} has {name} = {value}, and this run does not")
-    if _encoder_kin(theirs) != _encoder_kin(ours):
+    if _cheapest_net_with_encoder(theirs) != _cheapest_net_with_encoder(ours):
         raise SattlError(f"{theirs.network.net} and {ours.network.net} have different encoders: match has its own")
 
 
-def _encoder_kin(recipe: Recipe) -> str:
+def _cheapest_net_with_encoder(recipe: Recipe) -> str:
     return "match" if recipe.network.name.module == "match" else "mlp"

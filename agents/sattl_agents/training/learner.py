@@ -20,7 +20,9 @@ from sattl_agents.sources.source import Source
 from sattl_agents.training.collector import Collector
 from sattl_agents.training.initialisation import load_teacher
 
-_EPISODES, _ACTIONS = 1, 2  # tags that keep training's random streams apart from each other and from evaluation's
+# Tags that keep training's random streams apart from each other and from evaluation's.
+_EPISODES = 1
+_ACTIONS = 2
 
 
 class Learner:
@@ -69,7 +71,7 @@ class Learner:
         digests, seen = zip(*self._each(play, range(len(self.collectors))), strict=True)
         report = self.algorithm.update(digests, phase)
         for observations in seen:
-            self.network.encoder.absorb(observations)
+            self.network.encoder.update_statistics(observations)
         self.steps += settings.rollout * sum(collector.batch.count for collector in self.collectors)
         for name, amount in (report | {"updates": 1}).items():
             self.totals[name] += amount
@@ -82,7 +84,7 @@ class Learner:
             return collector.collect(self.recipe.algorithm.rollout, self._generator(index))._replace(batch=index)
 
     @torch.no_grad()
-    def is_sound(self) -> bool:
+    def is_finite(self) -> bool:
         """Whether the weights, as the last update left them, are finite and give finite outputs."""
         output = Policy(self.network)(self.collectors[0].batch.observe(), self.collectors[0].state)
         tensors = (output.scores, output.values.square(), *self.network.parameters())
@@ -113,10 +115,10 @@ class Learner:
         return torch.Generator(self.device).manual_seed(seed)
 
     def _seeds(self, tag: int, batch: int) -> np.random.SeedSequence:
-        """They depend on the steps so far, so that a checkpoint needs no device's random state."""
+        """The seeds of one random stream. They depend on the steps so far, so a checkpoint needs no random state."""
         return np.random.SeedSequence(self.recipe.run.seed, spawn_key=(tag, batch, self.steps))
 
 
 def _keep_freed_memory() -> None:
-    """glibc would hand each update's memory back to the system, until it has seen a block this large freed."""
+    """Stop glibc from handing each update's memory back to the system, as it does until a block this large is freed."""
     np.empty(31 << 20, np.uint8)

@@ -15,7 +15,8 @@ from sattl_agents.training.learner import Learner
 from sattl_agents.training.tally import close_period
 
 CHECKPOINT_SECONDS = 20.0
-_REPORTS, _REPORT_SECONDS = 100, 60.0  # a report per hundredth of the budget, and one a minute at least
+_REPORTS = 100  # in a whole run
+_REPORT_SECONDS = 60.0  # the longest wait for one
 
 OnProgress = Callable[[Row], None]
 
@@ -29,7 +30,7 @@ class Stopped(KeyboardInterrupt):
 
 
 class Loop:
-    """Goes on from the folder's checkpoint, if it has one."""
+    """Updates a learner, and keeps its run's folder up to date. It goes on from the checkpoint there, if any."""
 
     def __init__(self, learner: Learner, folder: RunFolder, on_progress: OnProgress | None) -> None:
         self.learner = learner
@@ -57,9 +58,10 @@ class Loop:
         learner = self.learner
         saved_at = reported_at = self.seconds
         origin = time.monotonic() - self.seconds
-        with noting_signals() as signals:
+        with deferred_signals() as signals:
             while self.progress < 1 and not signals:
-                before, began = self.progress, self.seconds
+                before = self.progress
+                began = self.seconds
                 try:
                     learner.update(before)
                 except SattlError as error:
@@ -69,13 +71,11 @@ class Loop:
                         f"{self.folder.path} keeps the last good checkpoint.{advice}"
                     ) from error.__cause__
                 self.seconds = time.monotonic() - origin
-                if (
-                    int(self.progress * _REPORTS) > int(before * _REPORTS)
-                    or self.seconds - reported_at > _REPORT_SECONDS
-                ):
+                is_new_share = int(self.progress * _REPORTS) > int(before * _REPORTS)
+                if is_new_share or self.seconds - reported_at > _REPORT_SECONDS:
                     self._report()
                     reported_at = self.seconds
-                if self.seconds - saved_at + (self.seconds - began) > CHECKPOINT_SECONDS:
+                if self.seconds - saved_at + (self.seconds - began) > CHECKPOINT_SECONDS:  # after one more update
                     self._checkpoint()
                     saved_at = self.seconds
             self._checkpoint()
@@ -87,7 +87,7 @@ class Loop:
 
     def _checkpoint(self) -> None:
         tensors, record = checkpoints.capture(self.learner)
-        if self.learner.steps and not self.learner.is_sound():
+        if self.learner.steps and not self.learner.is_finite():
             raise SattlError(
                 f"the network's outputs stopped being finite. {self.folder.path} keeps the last good checkpoint."
             )
@@ -106,8 +106,11 @@ class Loop:
 
 
 @contextmanager
-def noting_signals() -> Iterator[list[int]]:
-    """Lets the update under way end, so that the state saved is a whole one. A second Ctrl-C stops at once."""
+def deferred_signals() -> Iterator[list[int]]:
+    """Gives a list that collects SIGINT and SIGTERM, so that the caller can end its work and save a whole state.
+
+    A second Ctrl-C stops at once.
+    """
     noted: list[int] = []
 
     def note(number: int, _: object) -> None:

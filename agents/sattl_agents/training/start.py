@@ -23,7 +23,7 @@ from sattl_agents.runs.folder import RunFolder, anchored
 from sattl_agents.runs.records import versioned, write_json
 from sattl_agents.sources.catalogue import build_source
 from sattl_agents.sources.source import Request, Source
-from sattl_agents.sources.user_code import UserCode, split_settings
+from sattl_agents.sources.user_code import AnyTasks, GivenEnv, GivenLabeller, UserCode, split_settings
 from sattl_agents.training import initialisation
 from sattl_agents.training.learner import Learner
 from sattl_agents.training.loop import Loop, OnProgress
@@ -41,7 +41,7 @@ def train(out: Path | str | None = None, *, on_progress: OnProgress | None = Non
             that `TaskWrapper` takes.
     """
     values, code = split_settings(settings)
-    return go_on(RunFolder(create_run(out, Recipe.of(**values), code)), code, None, on_progress)
+    return complete_run(RunFolder(create_run(out, Recipe.of(**values), code)), code, None, on_progress)
 
 
 def resume(
@@ -49,9 +49,9 @@ def resume(
     *,
     device: str | None = None,
     on_progress: OnProgress | None = None,
-    env: Any = None,
-    labeller: Any = None,
-    formula: Any = None,
+    env: GivenEnv = None,
+    labeller: GivenLabeller = None,
+    formula: AnyTasks = None,
 ) -> Agent:
     """Go on with a run until its budget is spent. A finished one is only loaded.
 
@@ -62,10 +62,10 @@ def resume(
         env, labeller: for a run on your own environment, the same as before. It goes on with fresh episodes.
         formula: the same as before, if that was a function or another object that has no text.
     """
-    return go_on(RunFolder(run), UserCode(env, labeller, formula), device, on_progress)
+    return complete_run(RunFolder(run), UserCode(env, labeller, formula), device, on_progress)
 
 
-def go_on(folder: RunFolder, code: UserCode, device: str | None, on_progress: OnProgress | None) -> Agent:
+def complete_run(folder: RunFolder, code: UserCode, device: str | None, on_progress: OnProgress | None) -> Agent:
     """Do what is left of a run: its training, and then its scoring."""
     recipe = folder.recipe()
     device = device or recipe.run.device
@@ -133,7 +133,7 @@ def is_finished(folder: RunFolder) -> bool:
 def _initialise(
     network: Network, recipe: Recipe, folder: RunFolder, device: str, on_progress: OnProgress | None
 ) -> None:
-    """Only at the start. A checkpoint has the encoder, so the run that it came from may then be gone."""
+    """Set the weights with which a run begins. A checkpoint has the encoder, so its own run may later be gone."""
     pretrained = initialisation.named_encoder(recipe)
     if recipe.network.gentle:
         initialisation.start_gently(network)

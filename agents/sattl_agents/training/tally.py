@@ -27,7 +27,7 @@ class Tally:
         self.sums: dict[int, np.ndarray] = {}
 
     def add(self, history: Transition) -> None:
-        """Its arrays are [time, environment]."""
+        """Count the episodes that ended in a rollout, whose arrays are [step, environment]."""
         clean = history.clean
         for time, ended in enumerate(history.ended):
             self.returns += history.rewards[time]
@@ -37,21 +37,25 @@ class Tally:
             )
             for period in set(self.began[envs].tolist()):
                 self.sums[period] = self.sums.get(period, 0) + results[:, self.began[envs] == period].sum(1)
-            self.returns[envs], self.began[envs] = 0, self.period
+            self.returns[envs] = 0
+            self.began[envs] = self.period
 
     def record(self) -> dict[str, Any]:
-        """All but `returns`, for JSON."""
+        """All of it but `returns`, for JSON."""
         sums = [[period, values.tolist()] for period, values in self.sums.items()]
         return {"period": self.period, "began": self.began.tolist(), "sums": sums}
 
     def restore(self, record: dict[str, Any]) -> None:
-        self.period, self.began[:] = record["period"], record["began"]
+        """Go on from what `record` gave."""
+        self.period = record["period"]
+        self.began[:] = record["began"]
         self.sums = {period: np.array(values) for period, values in record["sums"]}
 
 
 def close_period(tallies: Sequence[Tally]) -> dict[str, float]:
-    """The mean results of the periods that are newly complete, if any are."""
-    oldest, total = min(tally.began.min() for tally in tallies), np.zeros(1 + len(_RESULTS))
+    """Begin a new period in every tally. Returns the mean results of the periods that are newly complete, if any."""
+    oldest = min(tally.began.min() for tally in tallies)
+    total = np.zeros(1 + len(_RESULTS))
     for tally in tallies:
         total += sum(tally.sums.pop(period) for period in sorted(tally.sums) if period < oldest)
         tally.period += 1

@@ -13,7 +13,7 @@ from sattl_envs.batch import Batch, Transition, rows_of
 from sattl_envs.players import ActionRng, blank_actions
 
 
-class Guest:
+class UserPlayer:
     """An object with `reset()` and `act(observation)`. It plays one episode at a time, unless it is `batched`.
 
     Args:
@@ -55,18 +55,18 @@ class Guest:
                     return given.clip(space.low, space.high).astype(space.dtype)
                 if isinstance(space, spaces.Discrete) and np.isin(given, space.start + np.arange(space.n)).all():
                     return given.astype(np.int64)
-        elif len(listed := list(actions) if self.is_batched else [actions]) == count and all(
-            map(space.contains, listed)
-        ):
-            checked = blank_actions(space, count)
-            for env, action in enumerate(listed):
-                checked[env] = action
-            return checked
+        else:
+            listed = list(actions) if self.is_batched else [actions]
+            if len(listed) == count and all(map(space.contains, listed)):
+                checked = blank_actions(space, count)
+                for env, action in enumerate(listed):
+                    checked[env] = action
+                return checked
         wanted = f"an action for each of {count} observations" if self.is_batched else "one action"
         raise SattlError(f"the player must give {wanted} from {space}, not {actions!r}")
 
 
-class Sb3Guest(Guest):
+class Sb3Player(UserPlayer):
     """A model of Stable-Baselines3, recurrent or not."""
 
     def __init__(self, player: Any, seen: Spaces, deterministic: bool) -> None:
@@ -84,17 +84,26 @@ class Sb3Guest(Guest):
         return actions
 
 
-def as_guest(player: Any, ours: Spaces, deterministic: bool) -> Guest:
+def as_player(player: object, ours: Spaces, deterministic: bool) -> UserPlayer:
     """A user's player as a `Player`. One that has an `observation_space` is shown its observations in that form."""
     space = getattr(player, "observation_space", None)
     seen = ours if space is None else ours.as_seen_in(space)
     if seen is None:
         raise SattlError(f"the player observes {space}, but these episodes show {ours.observation}")
-    if all(callable(getattr(player, name, None)) for name in ("act", "reset")):
-        return Guest(player, seen, deterministic)
-    if callable(getattr(player, "predict", None)):
-        return Sb3Guest(player, seen, deterministic)
+    if _has_act_and_reset(player):
+        return UserPlayer(player, seen, deterministic)
+    if is_sb3_model(player):
+        return Sb3Player(player, seen, deterministic)
     raise SattlError(
         "a player is an Agent, a run's folder, 'planner', 'random', an object with act(observation) and reset(), "
         f"or a Stable-Baselines3 model; not {type(player).__name__}"
     )
+
+
+def is_sb3_model(player: object) -> bool:
+    """Whether a user's player is to be driven through Stable-Baselines3's `predict`."""
+    return callable(getattr(player, "predict", None)) and not _has_act_and_reset(player)
+
+
+def _has_act_and_reset(player: object) -> bool:
+    return all(callable(getattr(player, name, None)) for name in ("act", "reset"))
