@@ -121,8 +121,8 @@ class Batch(ABC):
         """The number of the label that each episode under way last read, or 0 before its first step."""
 
     @abstractmethod
-    def texts(self) -> NDArray[np.object_]:
-        """A new array of what is to be done now in each episode, as text."""
+    def texts(self, envs: Selection = EVERY) -> NDArray[np.object_]:
+        """A new array of what is to be done now in each episode, or in each of some, as text."""
 
     @abstractmethod
     def routes(self, envs: NDArray[np.intp], window: int) -> list[Routes]:

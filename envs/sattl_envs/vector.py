@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space, iterate
 from numpy.typing import NDArray
 
-from sattl.episodes.scores import standard_info
+from sattl.episodes.scores import Scores, standard_info
 from sattl.episodes.seeds import Mask, Seed
 from sattl.errors import SattlError, require_whole
 from sattl.machines.rewards import Rewards
@@ -92,8 +92,8 @@ class WorldVectorEnv(VectorEnv):
         self._batch.reset(seed, chosen.get("reset_mask"))
         if levels:
             self._batch.load(envs, levels)
-        start = self._batch.start()
-        return self._batch.for_gymnasium(start.observations), _only(self._info(start), which)
+        info = self._first_info(np.arange(self.num_envs))
+        return self._batch.for_gymnasium(self._batch.observe()), _only(info, which)
 
     def step(self, actions: Any) -> tuple[Any, NDArray, NDArray, NDArray, dict[str, Any]]:
         batch = self._batch
@@ -103,16 +103,15 @@ class WorldVectorEnv(VectorEnv):
             actions = np.fromiter(iterate(self.action_space, actions), object)
         step = batch.step(actions, self._mode is AutoresetMode.NEXT_STEP)
         observations = step.observations
-        info = self._info(step)
+        info = self._info(step, step.labels, batch.texts(), step.action_mask)
         final = {}
         if self._mode is AutoresetMode.SAME_STEP and (ended := step.ended).any():
             final = with_masks({"final_obs": self._final(step, ended), "final_info": _only(info, ended)}, ended)
             batch.reset(None, ended)
-            start = batch.start()
-            observations = start.observations
+            observations = batch.observe()
             envs = ended.nonzero()[0]
-            for key, fresh in self._info(start).items():
-                info[key][envs] = fresh[envs]
+            for key, fresh in self._first_info(envs).items():
+                info[key][envs] = fresh
         info = with_masks(info, self._everyone) | final
         return batch.for_gymnasium(observations), step.rewards, step.terminated, step.truncated, info
 
@@ -125,16 +124,22 @@ class WorldVectorEnv(VectorEnv):
     def close_extras(self, **kwargs: Any) -> None:
         self._batch.close()
 
-    def _info(self, step: Transition) -> dict[str, NDArray]:
+    def _info(self, scores: Scores, labels: NDArray, texts: NDArray, mask: NDArray | None) -> dict[str, NDArray]:
         if len(self._labels) < len(self._batch.labels):  # a world with no alphabet numbers labels as they occur
             self._labels = np.fromiter(self._batch.labels, object)
-        texts = self._batch.texts()
-        labels = self._labels.take(step.labels)
-        info = standard_info(labels, step.finished, step.failed, step.violations, step.violation, texts)
-        info["completed"] = step.completed
-        if step.action_mask is not None:
-            info["action_mask"] = step.action_mask.astype(np.int8)
-        return info | self._batch.own_info(step.labels, texts)
+        held = self._labels.take(labels)
+        info = standard_info(held, scores.finished, scores.failed, scores.violations, scores.violation, texts)
+        info["completed"] = scores.completed
+        if mask is not None:
+            info["action_mask"] = mask.astype(np.int8)
+        return info | self._batch.own_info(labels, texts)
+
+    def _first_info(self, envs: NDArray[np.intp]) -> dict[str, NDArray]:
+        """The `info` of some environments in which an episode has just begun."""
+        mask = self._batch.action_mask()
+        empty_labels = np.zeros(len(envs), np.int64)
+        texts = self._batch.texts(envs)
+        return self._info(Scores.blank(len(envs)), empty_labels, texts, None if mask is None else mask[envs])
 
     def _final(self, step: Transition, ended: Mask) -> NDArray[np.object_]:
         """The last observation of each episode that has ended, and None for the others."""

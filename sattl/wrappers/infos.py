@@ -1,5 +1,6 @@
 """The batched `info` of a vector environment: an array per key, with a mask under `_key`."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,13 @@ from sattl.episodes.seeds import Mask
 
 
 def with_masks(infos: dict[str, Any], which: Mask) -> dict[str, Any]:
-    """`infos`, with each key's mask beside it. `which` marks the environments that have the entries."""
-    return infos | {f"_{key}": which.copy() for key in infos}
+    """`infos`, with a mask beside each key. They share one new copy of `which`, the environments that have entries."""
+    return infos | dict.fromkeys(_mask_keys(*infos), which.copy())
+
+
+@lru_cache
+def _mask_keys(*keys: str) -> list[str]:
+    return [f"_{key}" for key in keys]
 
 
 def row_of(infos: dict[str, Any], run: int) -> dict[str, Any]:

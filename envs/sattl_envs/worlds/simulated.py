@@ -228,8 +228,8 @@ class SimulatedBatch(Batch):
     def last_labels(self) -> NDArray[np.int64]:
         return self._last_labels
 
-    def texts(self) -> NDArray[np.object_]:
-        return self.runner.texts()
+    def texts(self, envs: Selection = EVERY) -> NDArray[np.object_]:
+        return self.runner.texts()[envs]
 
     def routes(self, envs: NDArray[np.intp], window: int) -> list[Routes]:
         return [self.runner.routes(env, window) for env in envs.tolist()]

@@ -172,9 +172,10 @@ class GridBatch(Batch):
     @in_turn
     def observe(self, envs: Selection = EVERY) -> Bytes:
         require_started(self.is_started)
-        observations = np.empty((self.count, OBSERVATION_LENGTH), np.uint8)
-        self._engine.observe(observations)
-        return observations[envs]
+        chosen = np.arange(self.count)[envs]
+        observations = np.empty((len(chosen), OBSERVATION_LENGTH), np.uint8)
+        self._engine.observe(chosen, observations)
+        return observations
 
     def for_gymnasium(self, observations: Bytes) -> Any:
         return self.observations.from_rows(observations)
@@ -187,10 +188,10 @@ class GridBatch(Batch):
         return np.where(self.episodes["steps"] > 0, (tiles - FIRST_OBJECT + 1).clip(0), 0)
 
     @in_turn
-    def texts(self) -> NDArray[np.object_]:
+    def texts(self, envs: Selection = EVERY) -> NDArray[np.object_]:
         require_started(self.is_started)
         self._engine.describe(self._texts, self.shapes, self.world.tile_names)
-        return self._texts.copy()
+        return self._texts[envs].copy()
 
     def families(self) -> NDArray[np.str_]:
         return np.array(FAMILY_NAMES)[self.tables.shapes["family"][self.episodes["shape"]]]
@@ -212,8 +213,7 @@ class GridBatch(Batch):
     def snapshot(self, env: int) -> GridSnapshot:
         require_started(self.is_started)
         episode = self.episodes[env].copy()
-        row = np.empty((1, OBSERVATION_LENGTH), np.uint8)
-        self._engine.observe(row, env)
+        row = self.observe(np.array([env]))
         shape = self.shapes[episode["shape"]]
         return GridSnapshot(self.world, shape, self.rewards, episode, self.grids[env].copy(), row[0])
 

@@ -71,12 +71,12 @@ cdef class Engine:
                     built &= self.begin(env, &scratch[0])
         return built
 
-    def observe(self, uint8_t[:, ::1] observations, Py_ssize_t first=0):
-        """Fill a row for each environment from the `first` on."""
+    def observe(self, const Py_ssize_t[::1] envs, uint8_t[:, ::1] observations):
+        """Fill a row for each of some environments."""
         cdef Py_ssize_t row
         with nogil:
-            for row in range(observations.shape[0]):
-                self.look(first + row, &observations[row, 0])
+            for row in range(envs.shape[0]):
+                self.look(envs[row], &observations[row, 0])
 
     def instruct_afresh(self, const Py_ssize_t[::1] envs):
         """For episodes that were written from outside."""
