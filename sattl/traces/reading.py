@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import chain, islice
+from typing import cast
 
 from sattl.errors import TraceError, suggestion
 from sattl.files import open_text
 from sattl.traces.atoms import Atoms
 from sattl.traces.columns import Options
 from sattl.traces.episodes import Episodes, gathered
-from sattl.traces.items import Header, Item, Source, Start
+from sattl.traces.items import Doubt, Header, Item, Source, Start
 from sattl.traces.labels import Labeller
 from sattl.traces.sources import source_of
 
@@ -60,7 +61,7 @@ class Reader:
                     header, labeller = entry, None
                     continue
                 else:
-                    yield self._episodes.begin_list(entry) if isinstance(entry, Start) else entry
+                    yield self._episodes.begin_list(entry) if isinstance(entry, Start) else cast(Doubt, entry)
                     continue
             except TraceError as error:
                 source.throw(error)  # which adds the line

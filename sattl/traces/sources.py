@@ -8,7 +8,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
@@ -18,7 +18,7 @@ from sattl.errors import TraceError
 from sattl.traces.atoms import Atoms, parse_steps
 from sattl.traces.cells import brief, truth
 from sattl.traces.columns import STRUCTURAL, Options, Role, role_of
-from sattl.traces.items import BLANK, Header, Source, Start
+from sattl.traces.items import BLANK, Header, Item, Source, Start
 from sattl.traces.labels import bindings_of
 
 FORMATS = ("text", "json", "jsonl", "csv")
@@ -58,7 +58,7 @@ def source_of(file: TextIO, path: str, kind: str | None, atoms: Atoms, options: 
 
 def text_source(lines: Iterable[str], atoms: Atoms) -> Source:
     """The steps of each line. One with no step is a comment, or else blank."""
-    steps_of = lru_cache(maxsize=4096)(partial(parse_steps, atoms=atoms))
+    steps_of: Callable[[str], Sequence[Item]] = lru_cache(maxsize=4096)(partial(parse_steps, atoms=atoms))
     try:
         for number, line in enumerate(lines, 1):  # noqa: B007
             for step in steps_of(line) or ([] if "#" in line else [BLANK]):  # noqa: UP028 - `yield from` is slower
