@@ -257,7 +257,7 @@ def formulas_for(world, atoms, rng, count):
     """Random SATTL and LTLf that the world's labels can satisfy, after some whose verdict hangs on the ending."""
     one, other, _ = atoms
     yield f"G -{one}"
-    yield from map(ltlf, [f"G !{one}", f"F({one} & X F {other})", f"G({one} -> X {other})"])
+    yield from map(ltlf, [f"G !{one}", f"F({one} & X F {other})", f"G({one} -> X {other})", f"F G !{one}"])
     while count:
         formula = random_formula(rng, 2, atoms) if count % 2 else random_ltlf(rng, rng.randint(2, 6), atoms)
         try:
