@@ -35,7 +35,8 @@ class RecordLayout:
         records = np.empty(batch or 1, self.dtype)
         for key, space in self.parts.items():
             if values[key].shape != (*batch, *space.shape):
-                raise SattlError(f"the observation {key!r} has shape {values[key].shape}, but its space is {space}")
+                given = values[key].shape[len(batch) :] if values[key].shape[:1] == batch else values[key].shape
+                raise SattlError(f"the observation {key!r} has shape {given}, but its space is {space}")
             if values[key].dtype.kind not in "biuf" or not _is_within(values[key], space):
                 raise SattlError(f"the observation {key!r} has NaN, infinity, or a value outside its space, {space}")
             records[key] = values[key]

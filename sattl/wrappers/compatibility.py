@@ -4,7 +4,7 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, NoReturn
 
 import gymnasium
 import numpy as np
@@ -60,30 +60,68 @@ def records_for(env: gymnasium.Env | VectorEnv) -> EpisodeRecords | None:
 
     Gymnasium's recorders and Stable-Baselines3's `Monitor` are all known by their `episode_returns`.
     """
-    layers = list(_layers(env))
-    if any(vars(layer).get("results_writer") for layer in layers):
+    if any(vars(layer).get("results_writer") for layer in layers(env)):
         warnings.warn(
             "a Monitor below the task writes the base environment's returns to its file, and not the task's. "
             "Put it above: make_vec_env(lambda: sattl.TaskWrapper(gym.make(...), ...), monitor_dir=...).",
             SattlWarning,
             stacklevel=4,
         )
-    recorded = any("episode_returns" in vars(layer) for layer in layers[:-1])
-    if isinstance(layers[-1], SyncVectorEnv | AsyncVectorEnv):
-        recorded |= any(layers[-1].call("has_wrapper_attr", "episode_returns"))
-    return EpisodeRecords(env.num_envs if isinstance(env, VectorEnv) else 1) if recorded else None
+    count = env.num_envs if isinstance(env, VectorEnv) else 1
+    return EpisodeRecords(count) if _has_below(env, "episode_returns") else None
 
 
 def require_partial_resets(env: VectorEnv) -> None:
     """Refuse a vector environment that is known to mishandle `reset_mask`."""
-    if any(isinstance(layer, NormalizeObservation) for layer in _layers(env)):
+    if any(isinstance(layer, NormalizeObservation) for layer in layers(env)):
         raise SattlError(
             "a vector NormalizeObservation cannot reset one environment when its task ends. Normalise each one below "
             "the vector instead: gym.make_vec(..., wrappers=[gym.wrappers.NormalizeObservation])."
         )
 
 
-def _layers(env: Any) -> Iterator[Any]:
+def require_whole_resets(env: gymnasium.Env | VectorEnv) -> None:
+    """Refuse an environment whose reset goes on with the game, as that of Stable-Baselines3's `EpisodicLifeEnv` does.
+
+    A task can end an episode in mid-life, and the next would then begin where that one stopped.
+    """
+    if _has_below(env, "was_real_done"):
+        raise SattlError(
+            "EpisodicLifeEnv does not restart the game when a task has ended its episode. Put it above the task, as in "
+            "EpisodicLifeEnv(TaskWrapper(...)), or leave it out: AtariWrapper takes terminal_on_life_loss=False."
+        )
+
+
+def five_values(step: tuple[Any, ...]) -> tuple[Any, ...]:
+    """What an environment's `step` gave, as Gymnasium has it. Safety-Gymnasium's sixth value goes to `info["cost"]`."""
+    if len(step) == 5:
+        return step
+    if len(step) != 6:
+        raise SattlError(
+            f"the environment's step gave {len(step)} values, and not observation, reward, terminated, truncated and "
+            "info. An environment of the old Gym needs shimmy.GymV21CompatibilityV0 round it."
+        )
+    observation, reward, cost, terminated, truncated, info = step
+    return observation, reward, terminated, truncated, info | {"cost": cost}
+
+
+def refuse_hindsight(*_: Any, **__: Any) -> NoReturn:
+    """Stands for a goal environment's `compute_reward`, which knows nothing of the task."""
+    raise SattlError(
+        "compute_reward pays for the base environment's goals, and not for the task. So hindsight replay of those "
+        "goals would learn from rewards that were never paid. Use an ordinary replay buffer."
+    )
+
+
+def _has_below(env: gymnasium.Env | VectorEnv, attribute: str) -> bool:
+    """Whether a wrapper has this attribute, be it round `env` or round one of the environments in a vector."""
+    *wrappers, base = layers(env)
+    if isinstance(base, SyncVectorEnv | AsyncVectorEnv) and any(base.call("has_wrapper_attr", attribute)):
+        return True
+    return any(attribute in vars(wrapper) for wrapper in wrappers)
+
+
+def layers(env: Any) -> Iterator[Any]:
     """Each wrapper from the outside in, and last the environment itself."""
     while isinstance(env, gymnasium.Wrapper | VectorWrapper):
         yield env

@@ -28,14 +28,20 @@ def row_of(infos: dict[str, Any], run: int) -> dict[str, Any]:
 
 
 def overlay(infos: dict[str, Any], fresh: dict[str, Any], which: Mask) -> dict[str, Any]:
-    """`infos` with the rows in `which` taken from `fresh`, and blank where it has none."""
+    """`infos` with the rows in `which` taken from `fresh`, and blank where it has none.
+
+    `fresh` has a row for every environment, or for those alone.
+    """
     merged: dict[str, Any] = {}
     for key in infos | fresh:
         old = infos.get(key)
         new = fresh.get(key)
         if isinstance(old, dict) or isinstance(new, dict):
             merged[key] = overlay(old or {}, new or {}, which)
+        elif new is None:
+            merged[key] = np.array(old)
+            merged[key][which] = 0
         else:
-            merged[key] = np.zeros_like(new) if old is None else np.array(old)
-            merged[key][which] = 0 if new is None else new[which]
+            merged[key] = np.zeros((len(which), *new.shape[1:]), new.dtype) if old is None else np.array(old)
+            merged[key][which] = new[which] if len(new) == len(which) else new
     return merged

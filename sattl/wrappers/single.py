@@ -15,6 +15,7 @@ from sattl.machines.machine import Machine
 from sattl.machines.monitor import Monitor
 from sattl.machines.rewards import Rewards
 from sattl.machines.rules import RuleKeywords, Rules
+from sattl.wrappers.compatibility import five_values, refuse_hindsight
 from sattl.wrappers.encodings import encoded
 from sattl.wrappers.wrapping import Wrapping, merged_info, split_options
 
@@ -75,6 +76,8 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         self._add_base_reward = add_base_reward
         self.observation_space = self._parts.flatten.space
         self.label: Label = frozenset()
+        if env.has_wrapper_attr("compute_reward"):
+            self.compute_reward = refuse_hindsight
 
     @property
     def monitor(self) -> Monitor | None:
@@ -101,7 +104,7 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         parts = self._parts
         if parts.runner.monitors[0] is None:
             raise SattlError("there is no episode yet. Call reset() first.")
-        observation, base_reward, terminated, truncated, info = self.env.step(action)
+        observation, base_reward, terminated, truncated, info = five_values(self.env.step(action))
         self.label = parts.labelling.label(self.env, observation, info)
         added = float(base_reward) if self._add_base_reward else 0.0
         step, terminated = parts.runner.step_one(self.label, terminated, truncated, info, added)

@@ -19,7 +19,7 @@ from sattl.logic.labels import Label
 from sattl.machines.catalogue import is_specification
 from sattl.machines.rewards import Rewards
 from sattl.machines.rules import RuleKeywords, Rules
-from sattl.wrappers.compatibility import require_partial_resets
+from sattl.wrappers.compatibility import five_values, require_partial_resets
 from sattl.wrappers.encodings import encoded
 from sattl.wrappers.infos import overlay, row_of, with_masks
 from sattl.wrappers.wrapping import Wrapping, merged_info, split_options
@@ -69,17 +69,18 @@ class VectorTaskWrapper(VectorWrapper):
         self._scores = Scores.blank(count)
         self._labels = np.full(count, frozenset(), object)
         self._base_ended = np.zeros(count, bool)
+        self._observations: dict[str, Any] = {}  # the base's latest, flattened
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         formulas, options = split_options(options)
         chosen = self._chosen(formulas)
         which = (options or {}).get("reset_mask", np.ones(self.num_envs, bool))
-        observations, infos = self.env.reset(seed=seed, options=options)
+        infos = self._reset_base(which, seed, options)
         self._begin(which, seed, chosen)
         self._scores = Scores.blank(self.num_envs).where(which, self._scores)
         self._labels[which] = frozenset()
         self._base_ended &= ~which
-        return self._report(observations, infos, changed=which)
+        return self._report(infos, changed=which)
 
     def step(self, actions: Any) -> tuple[Any, NDArray, NDArray, NDArray, dict[str, Any]]:
         runner = self._parts.runner
@@ -88,8 +89,9 @@ class VectorTaskWrapper(VectorWrapper):
         restarting = runner.ended.copy()
         if self._mode is AutoresetMode.DISABLED and restarting.any():
             raise SattlError("an episode has ended. Call reset(options={'reset_mask': ...}) first.")
-        observations, base_rewards, terminated, truncated, infos = self.env.step(actions)
+        observations, base_rewards, terminated, truncated, infos = five_values(self.env.step(actions))
         labels, numbers = self._read_labels(observations, infos, restarting)
+        self._observations = self._parts.flatten(observations)
         step = WorldStep(
             numbers,
             np.ascontiguousarray(terminated, bool),
@@ -109,8 +111,8 @@ class VectorTaskWrapper(VectorWrapper):
 
         # The base environment restarts its own episodes, but not those that only the task has ended.
         if ended_by_task.any():
-            observations, infos = self._reset_base(ended_by_task, observations, infos)
-        observations, infos = self._report(observations, infos, changed=restarting | scores.progressed | scores.ended)
+            infos = self._restart(ended_by_task, infos)
+        observations, infos = self._report(infos, changed=restarting | scores.progressed | scores.ended)
         if records:
             infos = {key: value for key, value in infos.items() if key not in ("episode", "_episode")}
             if scores.ended.any():
@@ -173,17 +175,26 @@ class VectorTaskWrapper(VectorWrapper):
             f"an atom's number, from 0 to {len(atoms) - 1}, or -1 for none; not {given!r}"
         )
 
-    def _reset_base(self, which: Mask, observations: Any, infos: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-        """Reset the marked base environments, and merge what they report into this step's."""
-        flatten = self._parts.flatten
-        others = {key: np.asarray(value)[~which] for key, value in flatten(observations).items()}
-        observations, fresh = self.env.reset(options={"reset_mask": which.copy()})
-        for key, value in flatten(observations).items():
-            if np.asarray(value)[~which].tobytes() != others[key].tobytes():
-                raise SattlError("this vector environment ignores reset_mask. Make it with vectorization_mode='sync'.")
-        return observations, overlay(infos, fresh, which)
+    def _reset_base(self, which: Mask, seed: Any, options: dict[str, Any] | None) -> dict[str, Any]:
+        """Reset the marked base environments, take note of the observations, and return the `info`."""
+        observations, infos = self.env.reset(seed=seed, options=options)
+        flat = self._parts.flatten(observations)
+        if any(len(rows) < self.num_envs for rows in flat.values()):  # EnvPool reports only those that it has reset
+            flat = overlay(self._observations, flat, which)
+            infos = overlay({}, infos, which)
+        self._observations = flat
+        return infos
 
-    def _report(self, observations: Any, infos: dict[str, Any], changed: Mask) -> tuple[Any, dict[str, Any]]:
+    def _restart(self, which: Mask, infos: dict[str, Any]) -> dict[str, Any]:
+        """Reset the marked base environments within a step, and merge what they report into its `infos`."""
+        others = {key: np.asarray(rows)[~which] for key, rows in self._observations.items()}
+        fresh = self._reset_base(which, None, {"reset_mask": which.copy()})
+        for key, rows in self._observations.items():
+            if np.asarray(rows)[~which].tobytes() != others[key].tobytes():
+                raise SattlError("this vector environment ignores reset_mask. Make it with vectorization_mode='sync'.")
+        return overlay(infos, fresh, which)
+
+    def _report(self, infos: dict[str, Any], changed: Mask) -> tuple[Any, dict[str, Any]]:
         """Add the tasks to what the base reports. `changed` marks those whose state may have changed."""
         parts = self._parts
         for run in np.flatnonzero(changed).tolist():
@@ -200,4 +211,4 @@ class VectorTaskWrapper(VectorWrapper):
             parts.runner.texts(),
         )
         shown = {key: value.copy() for key, value in self._shown.items()}
-        return parts.flatten(observations) | shown, merged_info(infos, with_masks(ours, np.ones(self.num_envs, bool)))
+        return self._observations | shown, merged_info(infos, with_masks(ours, np.ones(self.num_envs, bool)))

@@ -13,7 +13,7 @@ from sattl.episodes.tasks import CompiledTask, Formulas, compiled_tasks
 from sattl.logic.labels import as_label
 from sattl.machines.rewards import Rewards
 from sattl.machines.rules import Rules
-from sattl.wrappers.compatibility import records_for
+from sattl.wrappers.compatibility import records_for, require_whole_resets
 from sattl.wrappers.encodings import encoding_for
 from sattl.wrappers.flattening import Flattening
 
@@ -41,6 +41,7 @@ class Wrapping:
         atoms: Sequence[str] | None,
         max_tasks: int,
     ) -> None:
+        require_whole_resets(env)
         names = sorted(as_label(atoms)) if isinstance(atoms, set | str) else atoms
         self.tasks = compiled_tasks(formula, rules, Rewards.sparse())
         self.encoding = encoding_for(self.tasks, names, max_tasks)
@@ -66,8 +67,13 @@ def split_options(options: dict[str, Any] | None) -> tuple[Any, dict[str, Any] |
 
 
 def merged_info(base: Mapping[str, Any], ours: dict[str, Any]) -> dict[str, Any]:
-    """The base environment's `info` under ours. Its own `cost` stays, unless that too is the cost of a task."""
+    """The base environment's `info` under ours. Its own `cost` stays, unless that too is the cost of a task.
+
+    A goal environment's `is_success`, which Stable-Baselines3 logs, becomes the task's.
+    """
     merged = {**base, **ours}
+    if "is_success" in base:
+        merged["is_success"] = ours["finished"] & (ours["violations"] == 0)
     if "cost" in base and not base.keys() >= ours.keys():
         merged |= {key: base[key] for key in ("cost", "_cost") if key in base}
     return merged

@@ -145,7 +145,7 @@ class EnvSettings(SimulatedSettings):
     atoms: Annotated[tuple[str, ...] | None, BeforeValidator(as_tuple)] = None
     """The names that formulas may use. With no formula, the agent learns to follow any. Repeatable."""
     time_limit: Count | None = None
-    """Truncate episodes after this many steps. By default the environment's own limit, or else 1,000."""
+    """Truncate episodes after this many steps, in place of the environment's own limit. With neither, 1,000."""
 
     @property
     def place(self) -> str:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property
 from itertools import pairwise
+from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,6 +25,7 @@ from sattl.episodes.tasks import CompiledTask
 from sattl.errors import SattlError
 from sattl.logic.labels import Label
 from sattl.routes.alphabet import Alphabet
+from sattl.wrappers.compatibility import five_values, layers, require_whole_resets
 from sattl.wrappers.flattening import Flattening
 from sattl_envs.batch import Selection
 from sattl_envs.records import RecordLayout
@@ -44,7 +46,7 @@ class GymnasiumWorld(SimulatedWorld):
         labeller: as for `TaskWrapper`.
         alphabet: every label that can occur, if that is known.
         names: names that the labeller is known to give, as for `Labelling`.
-        time_limit: truncates episodes. By default the environment's own limit does, or else one of 1,000 steps.
+        time_limit: truncates episodes, in place of the environment's own limit. With neither, 1,000 steps do.
         add_base_reward: add the environment's own reward to the task's.
         processes: the most among which the copies are shared out. Results do not depend on it.
     """
@@ -71,6 +73,8 @@ class GymnasiumWorld(SimulatedWorld):
         self._make = make
         self._processes = processes
         with _running("the environment"), closing(self.make()) as env:
+            require_whole_resets(env)
+            _refuse_own_statistics(env)
             self._space = Flattening(env.observation_space, {}).space
             self._action_space = env.action_space
             stated = env.spec.max_episode_steps if env.spec else None
@@ -78,6 +82,7 @@ class GymnasiumWorld(SimulatedWorld):
         if not self._space.keys():
             raise SattlError("the environment's observation is all text, which no network here reads. Add numbers.")
         self.layout = RecordLayout(self._space)
+        self.replaces_limit = bool(time_limit and has_limit)
         self.time_limit = time_limit or (None if has_limit else _TIME_LIMIT)
         self.horizon = self.time_limit or stated or _TIME_LIMIT
 
@@ -118,7 +123,7 @@ class GymnasiumWorld(SimulatedWorld):
                     env.reset(seed=0)
                 action = env.action_space.sample()
                 began = time.perf_counter()
-                ended = any(env.step(action)[2:4])
+                ended = any(five_values(env.step(action))[2:4])
                 times.append(time.perf_counter() - began)
         return sorted(times)[len(times) // 2]
 
@@ -205,6 +210,8 @@ class _Copies:
                 if index not in self._envs:
                     self._envs[index] = self._world.make()
                 observations.append(self._envs[index].reset(seed=seeds[index])[0])
+                if self._world.replaces_limit:  # after the reset, at which some environments set theirs
+                    _lift_limits(self._envs[index], self._world.horizon)
                 self._steps[index] = 0
             return self._world.layout.stack(observations)
 
@@ -215,7 +222,7 @@ class _Copies:
         with _running("the environment"):
             for index in self._marked(which):
                 env = self._envs[index]
-                observation, reward, terminated, truncated, info = env.step(actions[index])
+                observation, reward, terminated, truncated, info = five_values(env.step(actions[index]))
                 if not math.isfinite(reward):
                     raise SattlError(f"the environment gave a reward of {reward}")
                 self._steps[index] += 1
@@ -243,6 +250,26 @@ class _Copies:
             raise
         except Exception as error:
             raise _blame("the labeller", error) from error
+
+
+def _lift_limits(env: gymnasium.Env, steps: int) -> None:
+    """Have an environment's own time limits allow at least this many steps."""
+    for layer in layers(env):
+        for name in _LIMITS:
+            if isinstance(limit := vars(layer).get(name), Real) and limit < steps:
+                setattr(layer, name, steps)
+
+
+def _refuse_own_statistics(env: gymnasium.Env) -> None:
+    """Each copy would learn a scale of its own, and evaluation, which makes new copies, would begin with none."""
+    if any(
+        isinstance(layer, gymnasium.wrappers.NormalizeObservation) and layer.update_running_mean
+        for layer in layers(env)
+    ):
+        raise SattlError(
+            "NormalizeObservation keeps statistics that the run cannot store, so the agent would be scored on "
+            "observations of another scale. Drop that wrapper: sattl normalises observations itself."
+        )
 
 
 @contextmanager

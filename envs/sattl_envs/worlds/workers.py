@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import pickle
 import signal
+import sys
 import threading
 import time
 from collections.abc import Sequence
@@ -12,6 +13,8 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from multiprocessing.util import Finalize
 from typing import Any, Protocol
+
+import numpy as np
 
 from sattl.errors import SattlError
 
@@ -102,6 +105,9 @@ def _serve(server: Server, pipe: Connection, parents_pipes: list[Connection]) ->
         signal.signal(number, signal.SIG_IGN)
     for inherited in parents_pipes:
         inherited.close()
+    if torch := sys.modules.get("torch"):  # its pool of threads did not survive the fork, and would be waited for
+        torch.set_num_threads(1)
+    np.random.seed([np.random.randint(2**31), len(parents_pipes)])  # else all would share NumPy's global stream
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with suppress(EOFError, OSError):
         while call := pipe.recv():

@@ -89,3 +89,76 @@ def test_numpy_to_torch_above(formula):
     ):
         assert np.all(env.reset(seed=0)[1]["task"] == text)
         assert isinstance(env.step(action)[0]["task"], torch.Tensor)
+
+
+class WithCost(gym.Wrapper):
+    """Steps as Safety-Gymnasium does."""
+
+    def step(self, action):
+        observation, reward, *rest = self.env.step(action)
+        return observation, reward, 0.25, *rest
+
+
+def test_a_sixth_value_of_a_step_is_its_cost():
+    env = sattl.TaskWrapper(WithCost(gym.make("CartPole-v1")), "F tick", always)
+    env.reset(seed=0)
+    _, reward, terminated, truncated, info = env.step(0)
+    assert (reward, terminated, truncated, info["cost"]) == (1, True, False, 0.25)
+
+
+def test_a_step_of_the_old_gym_is_refused():
+    class Old(gym.Wrapper):
+        def step(self, action):
+            return self.env.step(action)[:4]
+
+    env = sattl.TaskWrapper(Old(gym.make("CartPole-v1")), "F tick", always)
+    env.reset(seed=0)
+    with pytest.raises(sattl.SattlError, match=r"gave 4 values.*shimmy"):
+        env.step(0)
+
+
+@pytest.mark.parametrize(("task", "is_success"), [("F tick", True), ("F (tick & -tick)", False)])
+def test_a_goal_environment_reports_the_tasks_success_and_pays_nothing_in_hindsight(task, is_success):
+    from stable_baselines3.common.envs import BitFlippingEnv
+
+    env = sattl.TaskWrapper(BitFlippingEnv(2, max_steps=9), task, always)
+    env.reset(seed=0)
+    env.unwrapped.state[:] = 0, int(not is_success)  # so that one flip solves the base just when the task fails
+    observation, *_, info = env.step(0)
+    assert (observation["achieved_goal"].all(), info["is_success"]) == (not is_success, is_success)
+    with pytest.raises(sattl.SattlError, match="hindsight"):
+        env.get_wrapper_attr("compute_reward")(observation["achieved_goal"], observation["desired_goal"], info)
+
+
+def test_a_reset_that_goes_on_with_the_game_is_refused():
+    from stable_baselines3.common.atari_wrappers import EpisodicLifeEnv
+
+    with pytest.raises(sattl.SattlError, match="Put it above"):
+        sattl.TaskWrapper(EpisodicLifeEnv(gym.make("CartPole-v1")), TASK, always)
+    envs = gym.make_vec("CartPole-v1", 2, vectorization_mode="sync", wrappers=[EpisodicLifeEnv])
+    with pytest.raises(sattl.SattlError, match="Put it above"):
+        sattl.VectorTaskWrapper(envs, TASK, each)
+
+
+def test_a_vector_may_report_only_the_environments_that_it_has_reset():
+    class Pool(gym.vector.VectorWrapper):
+        """Resets as EnvPool does."""
+
+        def reset(self, *, seed=None, options=None):
+            which = (options or {}).get("reset_mask", slice(None))
+            observations, _ = self.env.reset(seed=seed, options=options)
+            return observations[which], {"env_id": np.arange(self.num_envs)[which]}
+
+    def labeller(envs, rows, infos):
+        return [{"right": row[0] > 0.03} for row in rows]
+
+    bases = [gym.make_vec("CartPole-v1", 4, vectorization_mode="sync") for _ in range(2)]
+    plain, pool = (sattl.VectorTaskWrapper(base, "F right", labeller) for base in (bases[0], Pool(bases[1])))
+    reported = []
+    for envs in (plain, pool):
+        envs.reset(seed=0)
+        steps = [envs.step(np.ones(4, int)) for _ in range(30)]
+        last, _ = envs.reset(options={"reset_mask": np.array([False, True, False, False])})
+        assert sum(step[4]["finished"].sum() for step in steps) > 4
+        reported.append([*(step[0]["observation"] for step in steps), last["observation"]])
+    np.testing.assert_array_equal(*reported)
