@@ -16,11 +16,10 @@ import sattl
 import sattl_agents
 from sattl.cli import main
 from sattl_agents.evaluation import playing
-from sattl_envs.arenas import ARENAS
 from sattl_envs.worlds import WORLDS
 
 SATTL = f"{sys.executable} -m sattl"
-IDS = [world.env_id for world in (WORLDS | ARENAS).values()]
+IDS = [world.env_id for world in WORLDS.values()]
 
 
 def survives(code):

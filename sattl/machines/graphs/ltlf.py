@@ -1,5 +1,6 @@
 """An LTLf formula as a machine, through minimal DFAs."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -74,6 +75,13 @@ class LtlfMachine(GraphMachine):
         if self.finish == "end" and distances[0] == 1 and not transitions.is_entered(0):
             distances[0] = 0  # the start rejects only because the trace is empty, so to leave it is no progress
         super().__init__(formula, rules, transitions, 0, payments, paid, distances)
+
+    @property
+    def fingerprint(self) -> bytes:
+        """A formula is the same task whatever it pays, so this is always that of the default rewards."""
+        if self.rules.rewards is None:
+            return super().fingerprint
+        return LtlfMachine(self.source, replace(self.rules, rewards=None)).fingerprint
 
 
 def _verdicts(dfa: Dfa, rules: Rules) -> _Verdicts:

@@ -13,6 +13,8 @@ from sattl.machines.machine import Machine
 from sattl.machines.rules import Rules
 from sattl.machines.steps import Step
 
+_HASHED_STEP = "Step(reward={}, finished={}, completed={}, violation={}, failed={})"
+
 
 class Payment(NamedTuple):
     """What taking an edge pays, and whether it ends the run."""
@@ -83,9 +85,11 @@ class GraphMachine(Machine):
 
     @property
     def fingerprint(self) -> bytes:
+        """Trained agents know a task by bits that are made from this, so the text that is hashed must not change."""
         names = [name for name, _ in self.kernel.functions.values()]
-        paid = self.kernel.steps if self.rewards is None else ()  # a formula is the same task whatever it is paid
-        described = repr((self.atoms, paid, names, [array.tolist() for array in self._arrays]))
+        steps = ", ".join(_HASHED_STEP.format(float(step.reward), *step[1:]) for step in self.kernel.steps)
+        arrays = [array.tolist() for array in self._arrays[: 5 if self.guesses else 4]]
+        described = f"({self.atoms}, ({steps}), {names}, {arrays})"
         return hashlib.blake2b(described.encode()).digest()
 
     def describe(self, state: int) -> str:

@@ -259,3 +259,31 @@ def test_a_sampler_with_an_order_of_its_own_keeps_it():
     order = iter(["F a", "F b"])
     env = sattl.TaskWrapper(Corridor(), lambda rng: next(order), label, atoms=["a", "b"])
     assert [env.reset()[1]["task"] for _ in range(2)] == ["true U +a", "true U +b"]
+
+
+@pytest.mark.parametrize(
+    ("task", "bits"),
+    [
+        (parse_ltlf("F key & F door"), "39964c620d6cc042"),
+        (parse_ltlf("F key & G !lava"), "bdaba0ac3a4ebbf4"),
+        ("F key ; -lava U door", "d3e1e24a13c639ef"),
+        (
+            reward_machine("0\n[2]\n(0,0,'!key',0)\n(0,1,'key',0.5)\n(1,1,'!door',0)\n(1,2,'door',1)"),
+            "cda9979238878b8c",
+        ),
+    ],
+    ids=["ltlf", "ltlf with an invariant", "sattl", "reward machine"],
+)
+def test_a_listed_task_has_the_bits_that_stored_agents_know_it_by(task, bits):
+    env = sattl.TaskWrapper(gym.make("CartPole-v1"), [parse_ltlf("F key & F door & F lava"), task], lambda *_: set())
+    observation, _ = env.reset(options={"formula": task})
+    assert np.packbits(observation["task"]).tobytes().hex() == bits
+
+
+def test_ltlf_has_the_same_bits_whatever_it_pays():
+    tasks = [parse_ltlf("F key"), parse_ltlf("F door")]
+    shown = [
+        sattl.TaskWrapper(gym.make("CartPole-v1"), tasks, lambda *_: set(), rewards=rewards).reset(seed=0)[0]["task"]
+        for rewards in (None, sattl.Rewards(step=0, violation=0))
+    ]
+    np.testing.assert_array_equal(*shown)
