@@ -25,7 +25,7 @@ def batch_of_one(action: Any, space: Space) -> ArrayLike:
     shape = space.shape
     if shape is None:
         return np.fromiter([action], object)
-    return [action] if shape else np.ravel(action)
+    return [action] if shape else np.asarray(action).ravel()
 
 
 def checked_options(options: object, *known: str) -> Mapping[str, Any]:

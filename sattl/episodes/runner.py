@@ -63,7 +63,7 @@ class Runner:
         if self.tasks is None:
             return
         seed_streams(self._streams, seed, which)
-        runs = np.flatnonzero(which)
+        runs = which.nonzero()[0]
         if self.tasks.is_single and not chosen:
             drawn = list(self.tasks.listed) * len(runs)
         else:

@@ -94,7 +94,7 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         formula, options = split_options(options)
         chosen = {} if formula is None else {0: parts.tasks.admit(formula)}
         observation, info = self.env.reset(seed=seed, options=options)
-        parts.runner.begin(_ONLY, [seed], chosen)
+        parts.runner.begin(_ONLY, None if seed is None else [seed], chosen)
         self.label = frozenset()
         if parts.records:
             parts.records.begin(0)

@@ -57,7 +57,9 @@ class _ArenaSimulator(Simulator):
         self.states = np.zeros(count, arena.state)
         self.streams = unseeded_streams(count)
         self.steps = np.zeros(count, np.int64)
-        self._space: Any = arena.observation_space()
+        space: Any = arena.observation_space()
+        self._keys = list(space) if isinstance(space, spaces.Dict) else []
+        self._parts = [(part.shape, part.dtype) for part in (space.values() if self._keys else [space])]
         bits = {atom: 1 << place for place, atom in enumerate(arena.atoms)}
         self._numbers = np.zeros(1 << len(bits), np.int64)  # of the labels, by the atoms that hold
         for number, label in enumerate(self.labels):
@@ -79,11 +81,9 @@ class _ArenaSimulator(Simulator):
 
     def observe(self, envs: Selection) -> Observations:
         states = self.states[envs]
-        is_dict = isinstance(self._space, spaces.Dict)
-        parts = self._space.values() if is_dict else [self._space]
-        arrays = [np.empty((len(states), *part.shape), part.dtype) for part in parts]
+        arrays = [np.empty((len(states), *shape), dtype) for shape, dtype in self._parts]
         self.arena.kernel.look(states, *arrays)
-        return dict(zip(self._space, arrays, strict=True)) if is_dict else arrays[0]
+        return dict(zip(self._keys, arrays, strict=True)) if self._keys else arrays[0]
 
     def state(self, env: int) -> NDArray:
         return self.states[env].copy()

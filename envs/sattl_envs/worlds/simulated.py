@@ -189,7 +189,7 @@ class SimulatedBatch(Batch):
         require_started(self._is_started)
         waiting = self.runner.ended
         playing = ~waiting
-        if restart and waiting.any():
+        if restart and np.count_nonzero(waiting):
             self.reset(None, waiting.copy())
         step = self.simulator.step(actions, playing)
         scores = self.runner.step(self.labels, step, playing)

@@ -84,7 +84,7 @@ def test_rewards_and_commands(cli):
 
 @pytest.mark.trained
 def test_a_run_stores_a_past_formula_as_text():
-    from sattl_agents.sources.given import split_settings
+    from sattl_agents.sources.user_code import split_settings
 
     values, _ = split_settings({"formula": parse("F(door & O key)")})
     assert (values["formula"], values["ltlf"]) == ("F(door & O key)", "ltlf2dfa")

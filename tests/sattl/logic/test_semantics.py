@@ -123,7 +123,7 @@ def test_recorded_cases():
     assert len(CASES) == 400
     for case in CASES:
         trace = case["trace"]
-        excusing = migrate({"format": TASK_AUTOMATON, "version": 1, "formula": case["formula"]})["formula"]
+        excusing = migrate(TASK_AUTOMATON, 1, {"formula": case["formula"]})["formula"]
         for semantics, verdict in case["satisfied"].items():
             formula = excusing if semantics == "next-step" else case["formula"]
             assert sattl.satisfies(formula, trace, semantics) == verdict
