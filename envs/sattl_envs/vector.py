@@ -54,6 +54,7 @@ class WorldVectorEnv(VectorEnv):
         if max_episode_steps is not None:
             batch.cut = require_whole("max_episode_steps", max_episode_steps, 1, NO_CUT)
         self._labels = np.fromiter(batch.labels, object)
+        _keep_memory_between_steps(batch.count)
         self._everyone = np.ones(batch.count, bool)
         self.num_envs = batch.count
         self.atoms = self.objects = self._world.atoms
@@ -147,6 +148,15 @@ class WorldVectorEnv(VectorEnv):
         for env in ended.nonzero()[0].tolist():
             final[env] = self._batch.for_gymnasium(rows_of(step.final_observations, env))
         return final
+
+
+def _keep_memory_between_steps(count: int) -> None:
+    """Make and drop an array as large as all that a step of `count` environments returns.
+
+    glibc keeps free memory up to twice the largest block that it has seen freed. Without this, it would hand a large
+    batch's arrays back to the system after each step, and fault them in again at the next.
+    """
+    np.empty(min(128 * count, 1 << 24), np.uint8)
 
 
 def _only(info: dict[str, NDArray], which: Mask) -> dict[str, NDArray]:

@@ -18,6 +18,17 @@ from sattl_envs.worlds.randomness cimport next_uniform
 import numpy as np
 
 
+cdef extern from *:
+    """
+    #ifdef __GNUC__
+    #define prefetch __builtin_prefetch
+    #else
+    #define prefetch(address)
+    #endif
+    """
+    void prefetch(const void* address) noexcept nogil
+
+
 cdef enum:  # the rows of a step's flags, in the order of the fields of `Scores`
     TERMINATED, TRUNCATED, FINISHED, FAILED, VIOLATED, ACCEPTING, PROGRESSED
 
@@ -30,7 +41,7 @@ cdef enum:  # sets of outcomes, with a bit for each
     ENDING = 1 << FINISH | 1 << FAIL | 1 << LAPSE
 
 cdef enum:
-    BLOCK = 64  # environments. A step makes short passes over each block, so that their memory reads overlap.
+    BLOCK = 16  # environments. A step makes short passes over each block, so that their memory reads overlap.
 
 
 cdef class Engine:
@@ -118,6 +129,8 @@ cdef class Engine:
             for block in range((stop - start + BLOCK - 1) // BLOCK):
                 first = start + block * BLOCK
                 count = min(BLOCK, stop - first)
+                for env in range(first + count, min(first + count + BLOCK, stop)):
+                    self.fetch_view(env)
                 self.move(first, count, &actions[first], tiles)
                 self.read(first, count, tiles, outcomes, successors)
                 for env in range(first, first + count):
@@ -149,6 +162,15 @@ cdef class Engine:
                 for env in range(first, first + count):
                     self.look(env, &observations[env, 0])
         return built
+
+    cdef inline void fetch_view(self, Py_ssize_t env) noexcept nogil:
+        """Ask for the rows round an agent ahead of time, since a large batch's maps do not fit in the cache."""
+        cdef const Episode* episode = &self.episodes[env]
+        cdef const uint8_t* cell = &self.grids[env, episode.cell]
+        cdef int32_t stride = episode.size + 2 * PADDING
+        prefetch(cell - PADDING * stride)
+        prefetch(cell)
+        prefetch(cell + PADDING * stride)
 
     cdef inline void move(
         self, Py_ssize_t first, Py_ssize_t count, const int64_t* actions, uint8_t* tiles
