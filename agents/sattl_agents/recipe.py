@@ -10,12 +10,13 @@ from sattl_agents.algorithms.catalogue import ALGORITHMS
 from sattl_agents.networks.catalogue import build_network
 from sattl_agents.networks.network import Network
 from sattl_agents.settings.algorithms import AlgorithmSettings
+from sattl_agents.settings.defaults import defaults_for
 from sattl_agents.settings.flat import DEFAULTS, HOMES
+from sattl_agents.settings.grid import GridSettings
 from sattl_agents.settings.network import NetworkSettings
-from sattl_agents.settings.presets import defaults_for
 from sattl_agents.settings.run import RunSettings
 from sattl_agents.settings.tables import Group, checked, layered
-from sattl_agents.settings.worlds import GridSettings, WorldSettings
+from sattl_agents.settings.worlds import WorldSettings
 from sattl_agents.spaces.interface import Spaces
 
 DEFAULT_MINUTES = 5.0

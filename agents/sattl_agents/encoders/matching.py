@@ -16,7 +16,7 @@ from sattl_agents.devices import send
 from sattl_agents.encoders.tiles import CELLS, TileCnn, TileEncoder, look_up
 from sattl_agents.fast.operations import small_products
 from sattl_agents.networks.entities import Entities
-from sattl_agents.settings.worlds import GridSettings
+from sattl_agents.settings.grid import GridSettings
 from sattl_envs.batch import Transition
 from sattl_envs.worlds.grid.engine.board import INSTRUCTION_LENGTH, VIEW
 from sattl_envs.worlds.grid.grid import Bytes, Grid

@@ -25,7 +25,7 @@ from sattl_agents.encoders.matching import (
 from sattl_agents.encoders.tiles import CELLS, TileCnn, TileEncoder, look_up
 from sattl_agents.networks.encoder import Reader
 from sattl_agents.networks.entities import Entities
-from sattl_agents.settings.worlds import GridSettings
+from sattl_agents.settings.grid import GridSettings
 from sattl_envs.batch import Transition
 from sattl_envs.worlds.grid.batch import OBSERVATION_LENGTH
 from sattl_envs.worlds.grid.engine.board import FIRST_OBJECT, INSTRUCTION_LENGTH

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from sattl_agents.devices import send
 from sattl_agents.networks.encoder import Encoder, Reader
 from sattl_agents.networks.entities import Entities
-from sattl_agents.settings.worlds import GridSettings
+from sattl_agents.settings.grid import GridSettings
 from sattl_envs.worlds.grid.engine.board import INSTRUCTION_LENGTH, VIEW
 from sattl_envs.worlds.grid.grid import Bytes, Grid
 

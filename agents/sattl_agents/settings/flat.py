@@ -1,6 +1,7 @@
 """All the settings as the one flat list that users see: flags, keys of a TOML file and keywords of `train`."""
 
 from sattl_agents.settings.algorithms import ActorCriticSettings, AlgorithmSettings, PpoSettings
+from sattl_agents.settings.grid import GridSettings
 from sattl_agents.settings.network import NetworkSettings
 from sattl_agents.settings.run import RunSettings
 from sattl_agents.settings.tables import Group
@@ -9,7 +10,6 @@ from sattl_agents.settings.worlds import (
     EnvSettings,
     EnvTaskSettings,
     FollowerSettings,
-    GridSettings,
     SimulatedSettings,
     WorldSettings,
 )

@@ -1,12 +1,7 @@
 """Finds the source for each kind of world's settings."""
 
-from sattl_agents.settings.worlds import (
-    EnvFollowerSettings,
-    EnvTaskSettings,
-    FollowerSettings,
-    GridSettings,
-    WorldSettings,
-)
+from sattl_agents.settings.grid import GridSettings
+from sattl_agents.settings.worlds import EnvFollowerSettings, EnvTaskSettings, FollowerSettings, WorldSettings
 from sattl_agents.sources.grid import GridSource
 from sattl_agents.sources.simulated import FollowerSource, TaskSource
 from sattl_agents.sources.source import Source

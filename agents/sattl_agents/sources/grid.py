@@ -8,7 +8,7 @@ from sattl.episodes.tasks import Tasks
 from sattl.errors import SattlError
 from sattl.logic.parser import parse
 from sattl.routes.generation import TRAINING_SEED, Generated
-from sattl_agents.settings.worlds import GridSettings
+from sattl_agents.settings.grid import GridSettings
 from sattl_agents.sources.bonuses import Bonus, BumpCost, Curiosity, UnpaidTasks
 from sattl_agents.sources.source import Request, Source, Trial
 from sattl_agents.sources.training_batch import TrainingBatch

@@ -15,8 +15,8 @@ from sattl_agents.encoders.matching import PictureMatcher, TextMatcher
 from sattl_agents.encoders.tile_roles import UNKNOWN, PictureRoles, TextRoles, follower_rows
 from sattl_agents.encoders.tiles import PictureEncoder, TextEncoder
 from sattl_agents.networks.encoder import Encoder, Rows
+from sattl_agents.settings.grid import GridSettings
 from sattl_agents.settings.network import NetworkSettings
-from sattl_agents.settings.worlds import GridSettings
 from sattl_agents.spaces.interface import UNTOLD, GuidedSpaces, Spaces
 from sattl_envs.batch import Batch
 from sattl_envs.worlds.grid.batch import OBSERVATION_LENGTH

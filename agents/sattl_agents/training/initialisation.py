@@ -17,7 +17,7 @@ from sattl_agents.networks.network import Network
 from sattl_agents.networks.predinet import PrediNet
 from sattl_agents.recipe import Recipe
 from sattl_agents.runs.folder import RunFolder, anchored_run
-from sattl_agents.settings.worlds import GridSettings
+from sattl_agents.settings.grid import GridSettings
 
 
 @torch.no_grad()
