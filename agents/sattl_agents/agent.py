@@ -17,6 +17,9 @@ from sattl_agents.follower import Follower
 from sattl_agents.networks.network import Network
 from sattl_agents.recipe import Recipe
 from sattl_agents.runs.folder import find_run
+from sattl_agents.sources.catalogue import build_source
+from sattl_agents.sources.source import Request, Source
+from sattl_agents.sources.user_code import AnyTasks, UserCode
 from sattl_agents.spaces.interface import UNTOLD, GuidedSpaces, Spaces
 from sattl_envs.batch import Batch, Transition
 from sattl_envs.players import ActionRng
@@ -141,9 +144,20 @@ def load_agent(run: Path | str, *, device: str = "auto") -> Agent:
     return Agent(recipe, network.to(pick_device(device)))
 
 
-def load_player(run: str, deterministic: bool = False) -> AgentPlayer:
-    """The player that `sattl run` takes a run's name for."""
+def source_of(agent: Agent, formula: AnyTasks, code: UserCode) -> Source:
+    """The source in which an agent plays `formula`, with its run's settings. An environment must fit its spaces."""
+    if agent.recipe.world.formula_object and code.formula is None:  # then these tasks must stand in for training's
+        code = code._replace(formula=formula)
+    source = build_source(agent.recipe.world, code, agent.recipe.run.threads)
+    source.spaces.require_same(agent.network.spaces, "the agent")
+    return source
+
+
+def load_player(
+    run: str, deterministic: bool, formula: Formulas, env: str | None, labeller: str | None
+) -> tuple[AgentPlayer, Batch | None]:
+    """The player that `sattl run` takes a run's name for. On a user's environment, also a batch of one to play in."""
     agent = load_agent(run)
-    if agent.world is None:
-        raise SattlError(f"{run} was trained on your own environment, and this plays in ours. Use sattl eval.")
-    return AgentPlayer(agent, deterministic)
+    source = source_of(agent, formula, UserCode(env, labeller))
+    batch = None if agent.world else source.trials(Request(formula=formula))[0].open(1)
+    return AgentPlayer(agent, deterministic, source.spaces), batch

@@ -22,6 +22,7 @@ Record = dict[str, Any]  # a file's JSON
 DFA = "sattl-dfa"
 TASK_AUTOMATON = "sattl-task-automaton"
 LEVEL = "level"
+FAILURE = "sattl-failure"
 RUN = "run"
 CHECKPOINT = "checkpoint"
 SCORES = "scores"
@@ -125,6 +126,7 @@ MIGRATIONS: dict[str, list[Callable[[Record], Record]]] = {
     DFA: [],
     TASK_AUTOMATON: [_excuse_the_last_step],
     LEVEL: [],
+    FAILURE: [],
     RUN: [_run_2],
     CHECKPOINT: [_checkpoint_2],
     SCORES: [_scores_2],

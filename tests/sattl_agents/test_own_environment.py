@@ -169,7 +169,7 @@ def test_resuming_takes_the_environment_again_and_imports_nothing(cli, workplace
             sattl_agents.resume("run", **{"env": Corridor, "labeller": labeller} | changes)
     assert "fresh episodes" in cli("train", "--resume", "run", *NAMED).stderr
     assert read_metrics(RunFolder("run"))[-1]["steps"] == 2048
-    assert "Use sattl eval" in cli("run", "run", "F axe").stderr
+    assert "Give its env" in cli("run", "run", "F axe").stderr
 
 
 def test_a_run_cannot_go_on_with_another_id(tmp_path):

@@ -6,7 +6,7 @@ from typing import Any
 
 from sattl.errors import SattlError
 from sattl.hardware import usable_cores
-from sattl_agents.agent import Agent, AgentPlayer, load_agent
+from sattl_agents.agent import Agent, AgentPlayer, load_agent, source_of
 from sattl_agents.evaluation.archive import Archive
 from sattl_agents.evaluation.scores import score
 from sattl_agents.evaluation.statistics import Result
@@ -90,11 +90,7 @@ def _source_of_agent(
     if settings or world not in (None, agent.world):
         name = min(settings, default="world")
         raise SattlError(f"the agent was trained in {own.place}, and keeps its settings. Leave out {name}.")
-    if own.formula_object and code.formula is None:  # then the tasks to score must stand in for training's
-        code = code._replace(formula=formula)
-    source = build_source(own, code, agent.recipe.run.threads)
-    source.spaces.require_same(agent.network.spaces, "the agent")
-    return source
+    return source_of(agent, formula, code)
 
 
 def _source_of_world(player: object, world: str | None, settings: dict[str, Any]) -> Source:

@@ -3,19 +3,13 @@
 A run keeps their names only to show them. Code is imported only for a name that was given in this call.
 """
 
-import sys
-from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import gymnasium
-
 from sattl.episodes.labelling import Labeller
 from sattl.episodes.tasks import Formulas
-from sattl.errors import LimitError, SattlError, suggestion
+from sattl.errors import LimitError, SattlError
 from sattl.logic.dialects import dialect_for, write_ltlf
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.ltlf_parser import parse_ltlf
@@ -23,11 +17,12 @@ from sattl.logic.parser import parse
 from sattl.logic.syntax import Formula
 from sattl_agents.settings.worlds import EnvSettings, WorldSettings
 from sattl_envs.worlds.grid.tasks.families import WorldsOwn
+from sattl_envs.worlds.named_code import Maker, find_code
 
 SAMPLER = "sampler"  # a run's `formula_object`, if that was a function
 
 AnyTasks = Formulas | WorldsOwn  # all that `World.open` takes as `formula`
-GivenEnv = str | Callable[[], gymnasium.Env] | None  # a Gymnasium id, `module:function`, or that function
+GivenEnv = str | Maker | None  # a Gymnasium id, `module:function`, or that function
 GivenLabeller = str | Labeller | None
 
 
@@ -52,7 +47,7 @@ class UserCode(NamedTuple):
             raise SattlError(f"this run's formula is {settings.formula!r}, and cannot change. Leave out formula.")
         return stored
 
-    def environment(self, settings: EnvSettings) -> tuple[Callable[[], gymnasium.Env], Labeller | None]:
+    def environment(self, settings: EnvSettings) -> tuple[Maker, Labeller | None]:
         """A function that makes the run's environment, and its labeller."""
         if needed := [name for name in ("env", "labeller") if getattr(settings, name) and getattr(self, name) is None]:
             flags = " ".join(f"--{name} {getattr(settings, name)!r}" for name in needed)
@@ -60,12 +55,8 @@ class UserCode(NamedTuple):
                 f"this run was made on your own environment, and nothing is imported because a folder names it. "
                 f"Give its {' and '.join(needed)} again. It recorded: {flags}"
             )
-        if isinstance(self.env, str) or isinstance(self.labeller, str):  # find modules as `python` itself would
-            folders = [str(path.resolve()) for path in (Path(), self.home) if path]
-            sys.path += [folder for folder in dict.fromkeys(folders) if folder not in sys.path]
-        make = _maker(self.env) if isinstance(self.env, str) else self.env
-        assert make  # a run on a user's environment records one, so it was needed
-        return make, imported(self.labeller) if isinstance(self.labeller, str) else self.labeller
+        assert self.env  # a run on a user's environment records one, so it was needed
+        return find_code(self.env, self.labeller, self.home)
 
     def refuse_environment(self, world: str) -> None:
         """Refuse an environment or a labeller, for a run in one of our worlds."""
@@ -111,40 +102,6 @@ def parsed(formula: Any, dialect: str | None) -> Any:
     if isinstance(formula, str):
         return parse_ltlf(formula, dialect) if dialect else parse(formula)
     return [parsed(one, dialect) for one in formula] if isinstance(formula, list | tuple) else formula
-
-
-def imported(name: str) -> Callable[..., Any]:
-    """The object that `module:function` names."""
-    module, _, attributes = name.partition(":")
-    if not names_function(name):
-        raise SattlError(f"{name!r} names no function. Write module:function, as in my_world:labeller for my_world.py.")
-    try:
-        found: object = import_module(module)
-    except Exception as error:
-        raise SattlError(f"cannot import {module}, for {name}: {type(error).__name__}: {error}") from error
-    for attribute in attributes.split("."):
-        if not hasattr(found, attribute):
-            known = [known for known in [*dir(found), *getattr(found, "__all__", ())] if not known.startswith("_")]
-            raise SattlError(f"{module} has no {attributes!r}. {suggestion(attribute, known)}")
-        found = getattr(found, attribute)
-    if not callable(found):
-        raise SattlError(f"{name} must be a function, not {type(found).__name__}")
-    return found
-
-
-def names_function(name: str) -> bool:
-    """Whether it is `module:function`, and not an id such as `Taxi-v4` or `module:Maze-v0`."""
-    module, _, attributes = name.partition(":")
-    return all(part.isidentifier() for part in (*module.split("."), *attributes.split(".")))
-
-
-def _maker(name: str) -> Callable[[], gymnasium.Env]:
-    """From `module:function`, or from an id that Gymnasium knows."""
-    if names_function(name):
-        return imported(name)
-    if name.startswith(("MiniGrid-", "BabyAI-")):
-        import_module("minigrid")
-    return partial(gymnasium.make, name)
 
 
 def _name(setting: str, value: object) -> str:

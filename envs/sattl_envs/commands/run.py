@@ -81,7 +81,7 @@ def run(
         player = BASELINES[agent]()
     else:
         deterministic = bool(level and level.deterministic) if deterministic is None else deterministic
-        player = entry_points(group="sattl.players")["trained"].load()(agent, deterministic)
+        player, _ = entry_points(group="sattl.players")["trained"].load()(agent, deterministic, parsed, None, None)
     claims = {"--world": world, "the agent": getattr(player, "world", None), "the level": level and level.world}
     if len(names := set(filter(None, claims.values()))) > 1:
         raise click.UsageError(", but ".join(f"{who} is for {one}" for who, one in claims.items() if one) + ".")
