@@ -128,16 +128,19 @@ class Effects(StateEncoding):
         }
 
 
-def encoding_for(tasks: Tasks[CompiledTask], atoms: Sequence[str] | None, max_tasks: int) -> StateEncoding:
+def encoding_for(
+    tasks: Tasks[CompiledTask], atoms: Sequence[str] | None, max_tasks: int, examples: Sequence[Machine] = ()
+) -> StateEncoding:
     """The smallest encoding that fits the tasks.
 
     Args:
         atoms, max_tasks: what bounds a sampler's tasks, as for `TaskWrapper`.
+        examples: the machines of `tasks.examples`, if the caller has drawn those already.
     """
     if tasks.sampler and atoms is None:
         raise SattlError("with a sampler, pass atoms=[...]: the names that its formulas may use")
     names = tuple(dict.fromkeys(atoms or ()))
-    machines = [task.machine for task in tasks.examples(1)]
+    machines = examples or [task.machine for task in tasks.examples(1)]
     sattl = [machine for machine in machines if isinstance(machine, TaskMachine)]
     used = tuple(dict.fromkeys(atom for machine in machines for atom in machine.atoms))
     if tasks.sampler:

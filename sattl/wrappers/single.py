@@ -6,6 +6,7 @@ from typing import Any, Unpack
 import gymnasium
 import numpy as np
 
+from sattl.episodes.actions import usable_guesses
 from sattl.episodes.labelling import Labeller
 from sattl.episodes.scores import standard_info
 from sattl.episodes.tasks import Formulas
@@ -26,6 +27,7 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
     """Rewards an environment's episodes by a task, and ends them when it is finished or has failed.
 
     Observations: a flat `Dict` of the base observation and the task's state, so that reward is Markov.
+    Actions: the environment's own and, if the task's machine has guesses, one of those with each.
     Info: `propositions` (the label), `finished`, `failed`, `violations` (so far in the episode), `cost` (1 at a
     violation) and `task` (text).
     `reset(options={"formula": ...})` sets the task of one episode.
@@ -37,6 +39,7 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
             By default they are `info["propositions"]`.
         add_base_reward: add the environment's own reward, instead of replacing it.
         atoms, max_tasks: with a function, the names that its formulas use, and the most atomic tasks in SATTL ones.
+        max_guesses: leave room in the actions for this many, for a function's formulas or a reset's.
         rewards: what a formula pays. By default `Rewards.sparse()`.
         rules: as for `Monitor`.
 
@@ -54,6 +57,7 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         add_base_reward: bool = False,
         atoms: Sequence[str] | None = None,
         max_tasks: int = 8,
+        max_guesses: int = 0,
         **rules: Unpack[RuleKeywords],
     ) -> None:
         gymnasium.utils.RecordConstructorArgs.__init__(
@@ -64,17 +68,17 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
             add_base_reward=add_base_reward,
             atoms=atoms,
             max_tasks=max_tasks,
+            max_guesses=max_guesses,
             _disable_deepcopy=True,
             **rules,
         )
         if not isinstance(env, gymnasium.Env):
             raise SattlError("TaskWrapper takes one Gymnasium environment. For a batch, use VectorTaskWrapper.")
         gymnasium.Wrapper.__init__(self, env)
-        self._parts = Wrapping(
-            env, 1, env.observation_space, formula, labeller, Rules.of(rewards, rules), atoms, max_tasks
-        )
+        self._parts = Wrapping(env, formula, labeller, Rules.of(rewards, rules), atoms, max_tasks, max_guesses)
         self._add_base_reward = add_base_reward
         self.observation_space = self._parts.flatten.space
+        self.action_space = self._parts.actions.space
         self.label: Label = frozenset()
         if env.has_wrapper_attr("compute_reward"):
             self.compute_reward = refuse_hindsight
@@ -87,7 +91,7 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
     @property
     def machine(self) -> Machine:
         """The `Machine` of this episode or, before any, of the first task."""
-        return (self.monitor or self._parts.tasks.examples(1)[0]).machine
+        return self.monitor.machine if self.monitor else self._parts.examples[0]
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         parts = self._parts
@@ -104,10 +108,14 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         parts = self._parts
         if parts.runner.monitors[0] is None:
             raise SattlError("there is no episode yet. Call reset() first.")
+        guess = 0
+        if parts.actions.guesses:
+            action, guess = parts.actions.split(action)
+            guess = usable_guesses(guess, self.machine.guesses)
         observation, base_reward, terminated, truncated, info = five_values(self.env.step(action))
         self.label = parts.labelling.label(self.env, observation, info)
         added = float(base_reward) if self._add_base_reward else 0.0
-        step, terminated = parts.runner.step_one(self.label, terminated, truncated, info, added)
+        step, terminated = parts.runner.step_one(self.label, terminated, truncated, info, added, guess)
         observation, info = self._report(observation, info, step.violation)
         if parts.records:
             parts.records.add(step.reward)

@@ -9,6 +9,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space, create_empty_array
 from numpy.typing import NDArray
 
+from sattl.episodes.actions import usable_guesses
 from sattl.episodes.labelling import Labeller, propositions_in
 from sattl.episodes.runner import WorldStep
 from sattl.episodes.scores import Scores, standard_info
@@ -34,7 +35,7 @@ class VectorTaskWrapper(VectorWrapper):
         env: it must support `reset_mask`, by which the wrapper restarts the environments whose task has ended.
         labeller: `labeller(envs, observations, infos)` returns a collection of atoms per environment or, for one
             fixed formula, an array as `BatchMonitor` takes.
-        formula, rewards, add_base_reward, atoms, max_tasks, rules: as for `TaskWrapper`.
+        formula, rewards, add_base_reward, atoms, max_tasks, max_guesses, rules: as for `TaskWrapper`.
     """
 
     def __init__(
@@ -47,6 +48,7 @@ class VectorTaskWrapper(VectorWrapper):
         add_base_reward: bool = False,
         atoms: Sequence[str] | None = None,
         max_tasks: int = 8,
+        max_guesses: int = 0,
         **rules: Unpack[RuleKeywords],
     ) -> None:
         if not isinstance(env, VectorEnv):
@@ -57,12 +59,13 @@ class VectorTaskWrapper(VectorWrapper):
         if self._mode is AutoresetMode.SAME_STEP:
             raise SattlError("same-step autoreset hides an episode's last state from the labeller. Use next-step mode.")
         count = self.num_envs
-        self._parts = parts = Wrapping(
-            env, count, env.single_observation_space, formula, labeller, Rules.of(rewards, rules), atoms, max_tasks
-        )
+        self._parts = parts = Wrapping(env, formula, labeller, Rules.of(rewards, rules), atoms, max_tasks, max_guesses)
         self._add_base_reward = add_base_reward
         self.single_observation_space = parts.flatten.space
         self.observation_space = batch_space(parts.flatten.space, count)
+        if parts.actions.guesses:
+            self.single_action_space = parts.actions.space
+            self.action_space = batch_space(parts.actions.space, count)
         self._shown: dict[str, Any] = {
             key: create_empty_array(space, count) for key, space in parts.encoding.spaces().items()
         }
@@ -89,6 +92,10 @@ class VectorTaskWrapper(VectorWrapper):
         restarting = runner.ended.copy()
         if self._mode is AutoresetMode.DISABLED and restarting.any():
             raise SattlError("an episode has ended. Call reset(options={'reset_mask': ...}) first.")
+        guesses = None
+        if self._parts.actions.guesses:
+            actions, wished = self._parts.actions.split(actions)
+            guesses = usable_guesses(np.asarray(wished), [task.machine.guesses for task in runner.current]).tolist()
         observations, base_rewards, terminated, truncated, infos = five_values(self.env.step(actions))
         labels, numbers = self._read_labels(observations, infos, restarting)
         self._observations = self._parts.flatten(observations)
@@ -102,7 +109,7 @@ class VectorTaskWrapper(VectorWrapper):
         ended_by_task = restarting & ~self._base_ended
         if restarting.any():
             self._begin(restarting)
-        self._scores = scores = runner.step(labels, step, ~restarting)
+        self._scores = scores = runner.step(labels, step, ~restarting, guesses)
         self._base_ended = step.terminated | step.truncated
         self._labels = np.fromiter(labels, object)[numbers]
         self._labels[restarting] = frozenset()

@@ -3,13 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from gymnasium import Env, Space
+from gymnasium import Env
 from gymnasium.vector import VectorEnv
 
+from sattl.episodes.actions import GuessingActions
 from sattl.episodes.labelling import Labeller, Labelling
 from sattl.episodes.reward_checks import DeathWatch
 from sattl.episodes.runner import Runner
 from sattl.episodes.tasks import CompiledTask, Formulas, compiled_tasks
+from sattl.errors import SattlError, require_whole
 from sattl.logic.labels import as_label
 from sattl.machines.rewards import Rewards
 from sattl.machines.rules import Rules
@@ -19,11 +21,13 @@ from sattl.wrappers.flattening import Flattening
 
 
 class Wrapping:
-    """The parts of a wrapper round `env`, which has `count` environments that each observe `space`.
+    """The parts of a wrapper round one environment or a vector of them. The arguments are as for `TaskWrapper`.
 
     Attributes:
         tasks: compiled. A formula pays `Rewards.sparse()` unless the rules say otherwise, since an agent that can die
             would do so to escape a cost per step.
+        examples: the machines of the listed tasks, or of one from the sampler.
+        actions: adds the machines' guesses to the environment's own actions.
         encoding: how a task's state is shown.
         flatten: merges that with the environment's own observation.
         reads_infos: whether any task so far is a reward machine with functions of the step's `info`.
@@ -33,27 +37,38 @@ class Wrapping:
     def __init__(
         self,
         env: Env | VectorEnv,
-        count: int,
-        space: Space,
         formula: Formulas,
         labeller: Labeller | None,
         rules: Rules,
         atoms: Sequence[str] | None,
         max_tasks: int,
+        max_guesses: int,
     ) -> None:
         require_whole_resets(env)
+        if isinstance(env, VectorEnv):
+            count, observation_space, action_space = env.num_envs, env.single_observation_space, env.single_action_space
+        else:
+            count, observation_space, action_space = 1, env.observation_space, env.action_space
         names = sorted(as_label(atoms)) if isinstance(atoms, set | str) else atoms
         self.tasks = compiled_tasks(formula, rules, Rewards.sparse())
-        self.encoding = encoding_for(self.tasks, names, max_tasks)
+        self.examples = [task.machine for task in self.tasks.examples(1)]
+        guesses = max(require_whole("max_guesses", max_guesses, 0), *(machine.guesses for machine in self.examples))
+        self.actions = GuessingActions(action_space, guesses)
+        self.encoding = encoding_for(self.tasks, names, max_tasks, self.examples)
         self.labelling = Labelling(labeller, rules.labels, names or ())
         self.reads_infos = False
         self.tasks.require(self._take_on)
-        self.flatten = Flattening(space, self.encoding.spaces())
+        self.flatten = Flattening(observation_space, self.encoding.spaces())
         self.runner = Runner(self.tasks, count, DeathWatch(getattr(env.spec, "max_episode_steps", None)))
         self.records = records_for(env)
 
     def _take_on(self, task: CompiledTask) -> None:
         self.encoding.require_fits(task.machine)
+        if task.machine.guesses > self.actions.guesses:
+            raise SattlError(
+                f"the task '{task.machine.source}' takes more guesses than this wrapper's actions hold. "
+                f"Make the wrapper with max_guesses={task.machine.guesses} or more."
+            )
         self.labelling.expect(task.machine.atoms)
         self.reads_infos |= bool(task.machine.kernel.functions)
 
