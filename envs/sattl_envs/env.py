@@ -29,8 +29,8 @@ class WorldEnv(gymnasium.Env):
 
     End: terminated when the task is finished or has failed, or as the world says; truncated at the horizon.
     Info: `propositions` (the label), `finished`, `failed`, `violations` and `completed` (so far in the episode),
-    `cost` (1 at a violation) and `task` (text). The grid worlds add `object` and `instruction`, and a world that
-    forbids some actions adds `action_mask`.
+    `cost` (1 at a violation), `accepting` and `task` (text). The grid worlds add `object` and `instruction`, and a
+    world that forbids some actions adds `action_mask`.
 
     Args:
         world: its name, which the id gives; or a `World`.
@@ -140,6 +140,7 @@ class WorldEnv(gymnasium.Env):
             step.failed.item(),
             step.violations.item(),
             step.violation.item(),
+            step.accepting.item(),
             text,
         )
         info["completed"] = step.completed.item()

@@ -129,7 +129,9 @@ class WorldVectorEnv(VectorEnv):
         if len(self._labels) < len(self._batch.labels):  # a world with no alphabet numbers labels as they occur
             self._labels = np.fromiter(self._batch.labels, object)
         held = self._labels.take(labels)
-        info = standard_info(held, scores.finished, scores.failed, scores.violations, scores.violation, texts)
+        info = standard_info(
+            held, scores.finished, scores.failed, scores.violations, scores.violation, scores.accepting, texts
+        )
         info["completed"] = scores.completed
         if mask is not None:
             info["action_mask"] = mask.astype(np.int8)

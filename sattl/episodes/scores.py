@@ -49,7 +49,9 @@ class Scores:
         return Scores(*(np.where(mask, getattr(self, name), getattr(others, name)) for name in Scores.__match_args__))
 
 
-def standard_info(label: Any, finished: Any, failed: Any, violations: Any, violation: Any, task: Any) -> dict[str, Any]:
+def standard_info(
+    label: Any, finished: Any, failed: Any, violations: Any, violation: Any, accepting: Any, task: Any
+) -> dict[str, Any]:
     """The entries that every world and both wrappers put in `info`. It takes one episode's values, or arrays."""
     return {
         "propositions": label,
@@ -57,5 +59,6 @@ def standard_info(label: Any, finished: Any, failed: Any, violations: Any, viola
         "failed": failed,
         "violations": violations,
         "cost": 1.0 * violation,
+        "accepting": accepting,
         "task": task,
     }

@@ -16,11 +16,13 @@ from sattl.machines.machine import Machine
 from sattl.machines.monitor import Monitor
 from sattl.machines.rewards import Rewards
 from sattl.machines.rules import RuleKeywords, Rules
+from sattl.machines.steps import Step
 from sattl.wrappers.compatibility import five_values, refuse_hindsight
 from sattl.wrappers.encodings import encoded
 from sattl.wrappers.wrapping import Wrapping, merged_info, split_options
 
 _ONLY = np.ones(1, bool)
+_NO_STEP = Step(0.0)  # what a reset reports
 
 
 class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
@@ -29,7 +31,7 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
     Observations: a flat `Dict` of the base observation and the task's state, so that reward is Markov.
     Actions: the environment's own and, if the task's machine has guesses, one of those with each.
     Info: `propositions` (the label), `finished`, `failed`, `violations` (so far in the episode), `cost` (1 at a
-    violation) and `task` (text).
+    violation), `accepting` and `task` (text).
     `reset(options={"formula": ...})` sets the task of one episode.
 
     Args:
@@ -102,7 +104,7 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         self.label = frozenset()
         if parts.records:
             parts.records.begin(0)
-        return self._report(observation, info, violation=False)
+        return self._report(observation, info, _NO_STEP)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         parts = self._parts
@@ -116,7 +118,7 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         self.label = parts.labelling.label(self.env, observation, info)
         added = float(base_reward) if self._add_base_reward else 0.0
         step, terminated = parts.runner.step_one(self.label, terminated, truncated, info, added, guess)
-        observation, info = self._report(observation, info, step.violation)
+        observation, info = self._report(observation, info, step)
         if parts.records:
             parts.records.add(step.reward)
             if terminated or truncated:
@@ -124,11 +126,13 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
                 info["episode"] = info.get("episode", {}) | record
         return observation, step.reward, terminated, bool(truncated), info
 
-    def _report(self, observation: Any, info: dict[str, Any], violation: bool) -> tuple[Any, dict[str, Any]]:
+    def _report(self, observation: Any, info: dict[str, Any], step: Step) -> tuple[Any, dict[str, Any]]:
         parts = self._parts
         run = parts.runner.monitors[0]
         flat = parts.flatten(observation)
         for key, value in encoded(parts.encoding, run.machine, run.state).items():
             flat[key] = value.copy() if value.ndim else value
-        ours = standard_info(self.label, run.finished, run.failed, run.violations, violation, parts.runner.text(0))
+        ours = standard_info(
+            self.label, run.finished, run.failed, run.violations, step.violation, step.accepting, parts.runner.text(0)
+        )
         return flat, merged_info(info, ours)

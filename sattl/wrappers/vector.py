@@ -215,6 +215,7 @@ class VectorTaskWrapper(VectorWrapper):
             scores.failed.copy(),
             scores.violations.copy(),
             scores.violation,
+            scores.accepting.copy(),
             parts.runner.texts(),
         )
         shown = {key: value.copy() for key, value in self._shown.items()}

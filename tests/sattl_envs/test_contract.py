@@ -33,7 +33,15 @@ KINDS = {
     "list": lambda a, b: [f"F {a}", sattl.parse_ltlf(f"!{a} U {b}")],
     "sampler": lambda a, b: lambda rng: "-{} U {}".format(*rng.permutation([a, b])),
 }
-KEYS = {"propositions": frozenset, "finished": bool, "failed": bool, "violations": int, "cost": float, "task": str}
+KEYS = {
+    "propositions": frozenset,
+    "finished": bool,
+    "failed": bool,
+    "violations": int,
+    "cost": float,
+    "accepting": bool,
+    "task": str,
+}
 COUNT = 6
 CUT = 40
 SEEDS = list(range(10, 10 + COUNT))
@@ -147,7 +155,9 @@ def test_both_forms_and_both_wrappers_put_the_same_keys_in_info(case):
             assert all(info[f"_{key}"].tolist() == [True, True] for info in infos for key in KEYS)
             infos = [{key: info[key].tolist()[1] for key in KEYS} for info in infos]
         assert all({key: type(info[key]) for key in KEYS} == KEYS for info in infos)
-        assert [infos[0][key] for key in KEYS if key != "task"] == [set(), False, False, 0, 0] and infos[0]["task"]
+        assert [infos[0][key] for key in KEYS if key != "task"] == [set(), False, False, 0, 0, False] and infos[0][
+            "task"
+        ]
 
 
 def test_a_users_environment_gives_the_same_in_workers():

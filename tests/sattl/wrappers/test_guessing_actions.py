@@ -56,13 +56,14 @@ def test_both_wrappers_hand_the_environment_its_action_and_the_machine_its_guess
     env.reset()
     for action, reward in ((waiting, 0), (guessing, 1), (waiting, 1)):
         assert env.action_space.contains(action)
-        assert env.step(action)[1] == reward
+        _, paid, _, _, info = env.step(action)
+        assert (paid, info["accepting"]) == (reward, bool(reward))
         assert np.array_equal(env.unwrapped.taken, own)
 
     envs = sattl.VectorTaskWrapper(gym.vector.SyncVectorEnv([lambda: Still(space)] * 2), staying)
     envs.reset()
     actions = gym.vector.utils.concatenate(env.action_space, [waiting, guessing], envs.action_space.sample())
-    assert envs.step(actions)[1].tolist() == [0, 1]
+    assert envs.step(actions)[4]["accepting"].tolist() == [False, True]
     assert data_equivalence(*envs.unwrapped.get_attr("taken"))
 
 

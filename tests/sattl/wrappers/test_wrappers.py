@@ -77,6 +77,7 @@ def test_rewards_state_and_info():
         "failed": False,
         "violations": 1,
         "cost": 0,
+        "accepting": False,
         "task": "",
     }
     assert [step[4]["cost"] for step in steps] == [1, 0, 0, 0]
