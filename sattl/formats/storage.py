@@ -1,6 +1,7 @@
 """Automata as JSON that loads back. docs/commands.md describes the format."""
 
 import json
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -34,19 +35,25 @@ def task_record(formula: Formula, states: list[dict[str, Any]]) -> Record:
     return {"format": TASK_AUTOMATON, "version": VERSIONS[TASK_AUTOMATON], "formula": str(formula), "states": states}
 
 
-def load_automaton(path: Path | str) -> Dfa | Monitor:
-    """Open the JSON that `sattl compile` wrote to `path`: a `Dfa` or, for a task automaton, a `Monitor`."""
+def read_record(path: Path | str, kinds: Collection[str], otherwise: str) -> Record:
+    """A JSON file whose `format` is one of `kinds`, brought up to date. Of any other file, `otherwise` is said."""
     try:
         record = json.loads(read_text(path))
     except (json.JSONDecodeError, RecursionError) as error:
         raise SattlError(f"{path} is not JSON: {error}") from None
-    if not isinstance(record, dict) or record.get("format") not in (DFA, TASK_AUTOMATON):
-        raise SattlError(f"{path} is no automaton. Write one with: sattl compile FORMULA --format json")
+    if not isinstance(record, dict) or record.get("format") not in kinds:
+        raise SattlError(f"{path} {otherwise}")
     version = record.get("version")
     latest = VERSIONS[record["format"]]
     if not isinstance(version, int) or not 1 <= version <= latest:
         raise SattlError(f"{path} has version {version!r}, but this sattl reads up to {latest}. Upgrade sattl.")
-    record = migrate(record["format"], record["version"], record)
+    return migrate(record["format"], version, record)
+
+
+def load_automaton(path: Path | str) -> Dfa | Monitor:
+    """Open the JSON that `sattl compile` wrote to `path`: a `Dfa` or, for a task automaton, a `Monitor`."""
+    otherwise = "is no automaton. Write one with: sattl compile FORMULA --format json"
+    record = read_record(path, (DFA, TASK_AUTOMATON), otherwise)
     if record["format"] == TASK_AUTOMATON:
         return Monitor(record.get("formula", ""))
     parts: list[Any] = [record.get(key) for key in ("atoms", "accepting", "roots", "nodes")]
