@@ -4,6 +4,7 @@ MAX_LENGTH = 10_000_000  # characters of a printed translation or automaton
 MAX_SEQUENCES = 1000  # sequences of tasks listed
 MAX_STATES = 100_000  # states of an automaton, before it is minimised
 NODES_PER_STATE = 50  # decision-diagram nodes allowed for each of those states
+EDGES_PER_STATE = 10  # edges allowed likewise, in an automaton over infinite traces
 
 MAX_BATCH = 1 << 24  # environments or runs stepped together
 MAX_THREADS = 1024  # for stepping environments or for training

@@ -32,7 +32,14 @@ cdef class GraphView:
 
 
 def minimise(graph, budget):
-    """The minimal DFA with the language of `graph`, all of whose states must be reachable.
+    """The minimal DFA with the language of `graph`, all of whose states must be reachable."""
+    return quotient(graph, graph.accepting.astype(np.int32), budget)[0]
+
+
+def quotient(graph, colours, budget):
+    """Merge the states from which each trace passes through the same `colours`. Also gives each state's new number.
+
+    States of one colour must all accept or all reject.
 
     Partition refinement (Moore 1956) runs on 64-bit hashes of what each state does, which costs a few instructions
     per node and round. A collision could only merge too much; the exact merge then notices, and the
@@ -43,17 +50,16 @@ def minimise(graph, budget):
     cdef Triples classes = Triples(budget, view.state_count, view.state_count)
     memory = np.empty(view.state_count, np.int32)
     cdef int32_t* class_of = <int32_t*> address(memory)
+    cdef const int32_t* colour_of = <int32_t*> address(colours)
     while True:
-        refine(view, salt, classes, class_of)
-        if classes.count == view.state_count:
-            return graph
-        merged = merge(view, class_of, classes.count, budget)
+        refine(view, colour_of, salt, classes, class_of)
+        merged = graph if classes.count == view.state_count else merge(view, colour_of, class_of, classes.count, budget)
         if merged is not None:
-            return merged
+            return merged, memory
         salt += 1
 
 
-cdef int refine(GraphView view, uint64_t salt, Triples classes, int32_t* class_of) except -1:
+cdef int refine(GraphView view, const int32_t* colours, uint64_t salt, Triples classes, int32_t* class_of) except -1:
     """Fill in each state's class. A round hashes each state with its successors, until no more classes split."""
     memory = np.empty(2 * view.state_count + view.node_count, np.uint64)
     cdef uint64_t* hashes = <uint64_t*> address(memory) + view.state_count  # by reference
@@ -61,7 +67,7 @@ cdef int refine(GraphView view, uint64_t salt, Triples classes, int32_t* class_o
     cdef uint64_t low, high
     cdef int32_t index, rounds = 0, known = 0
     for index in range(view.state_count):
-        hashes[~index] = scramble(2 * salt + view.accepting[index])
+        hashes[~index] = scramble((salt << 32) + colours[index])
     while True:
         classes.clear()
         for index in range(view.state_count):
@@ -81,11 +87,12 @@ cdef int refine(GraphView view, uint64_t salt, Triples classes, int32_t* class_o
                 hashes[~index] = later[index]
 
 
-cdef object merge(GraphView view, const int32_t* class_of, int32_t count, object budget):
+cdef object merge(GraphView view, const int32_t* colours, const int32_t* class_of, int32_t count, object budget):
     """The quotient DFA, with one state per class, or None if two states of a class turn out to differ."""
     cdef Triples nodes = Triples(budget, view.node_count, view.node_count // 2)
-    memory = np.empty(view.state_count + view.node_count + 1, np.int32)
-    cdef int32_t* images = <int32_t*> address(memory) + view.state_count  # by reference
+    memory = np.empty(count + view.state_count + view.node_count + 1, np.int32)
+    cdef int32_t* shared = <int32_t*> address(memory)  # by class: its colour
+    cdef int32_t* images = shared + count + view.state_count  # by reference
     cdef int32_t index, low, high, made = 0
     for index in range(view.state_count):
         images[~index] = ~class_of[index]
@@ -100,8 +107,9 @@ cdef object merge(GraphView view, const int32_t* class_of, int32_t count, object
         if class_of[index] == made:
             roots[made] = images[view.roots[index]]
             accepting[made] = view.accepting[index]
+            shared[made] = colours[index]
             made += 1
-        elif roots[class_of[index]] != images[view.roots[index]] or accepting[class_of[index]] != view.accepting[index]:
+        elif roots[class_of[index]] != images[view.roots[index]] or shared[class_of[index]] != colours[index]:
             return None
     return Graph(nodes.array(), root_memory, accepting_memory)
 
@@ -109,6 +117,12 @@ cdef object merge(GraphView view, const int32_t* class_of, int32_t count, object
 def product(left, right, int table, budget):
     """The product of two DFAs over the same atoms, not yet minimal. `table` is one of graph.py's truth tables."""
     return Product(GraphView(left), GraphView(right), table, budget).build()
+
+
+def traced_product(left, right, int table, budget):
+    """`product`, and for each of its states the two that it joins, or -1 twice where a sink has settled the verdict."""
+    cdef Product run = Product(GraphView(left), GraphView(right), table, budget)
+    return run.build(), run.states.array()[:, :2]
 
 
 @cython.final

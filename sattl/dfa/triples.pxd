@@ -47,6 +47,7 @@ cdef inline Node cofactors(Node node, int32_t variable, int32_t itself) noexcept
     return node if node.variable == variable else Node(variable, itself, itself)
 
 
+cdef IntVector zeros(Py_ssize_t count)
 cdef void* address(object array) except? NULL
 cdef void* resized(void* memory, size_t size) except NULL
 

@@ -74,6 +74,13 @@ cdef class IntVector:
         return copy
 
 
+cdef IntVector zeros(Py_ssize_t count):
+    """A vector of that many zeros."""
+    cdef IntVector made = IntVector()
+    made.pad(count)
+    return made
+
+
 @cython.final
 cdef class Triples:
     """A hash table, with linear probing, that numbers distinct triples in order of arrival: nodes, states or pairs.

@@ -10,9 +10,9 @@ from libc.stdint cimport int32_t
 
 from sattl.dfa.diagrams cimport Diagrams
 from sattl.dfa.subformulas cimport Horizon, Kind, Subformulas, is_past, is_temporal
-from sattl.dfa.triples cimport IntVector, Node, node_in
+from sattl.dfa.triples cimport IntVector, Node, node_in, zeros
 
-from sattl.dfa.subset_construction import GUESS, explore
+from sattl.dfa.subset_construction import GUESS, explore, explore_breakpoints
 
 
 cdef enum:  # what is needed of a part
@@ -28,7 +28,15 @@ cdef enum:  # a past operator's variables, after its own
 
 def unfold(formula, dict levels not None, budget):
     """A DFA of the formula, not yet minimal. `levels` numbers the atoms in the order in which to test them."""
-    return Unfolding(Subformulas(formula), levels, budget).build()
+    return Unfolding(Subformulas(formula), levels, budget, may_end=True).build()
+
+
+def unfold_for_ever(formula, dict levels not None, budget):
+    """A deterministic Büchi automaton, not yet minimal, of a formula that is read over infinite traces.
+
+    The formula must be in negation normal form, with no `G` or `R` under an `F` or a `U`.
+    """
+    return Unfolding(Subformulas(formula), levels, budget, may_end=False).build_for_ever()
 
 
 @cython.final
@@ -47,17 +55,38 @@ cdef class Unfolding:
     cdef IntVector pending, literals, conditions, temporal  # for `join`
     cdef dict levels
 
-    def __init__(self, Subformulas parts, dict levels, budget):
+    def __init__(self, Subformulas parts, dict levels, budget, bint may_end):
         self.parts = parts
         self.diagrams = Diagrams(budget)
         self.levels = levels
         self.atoms = len(levels)
-        self.more = self.diagrams.variable(self.atoms)
+        self.more = self.diagrams.variable(self.atoms) if may_end else 1
         self.needs, self.variables, self.now, self.owed = [zeros(parts.count) for _ in range(4)]
         self.rules, self.pending, self.literals, self.conditions, self.temporal = [IntVector() for _ in range(5)]
 
     cdef object build(self):
-        cdef int32_t part, start
+        cdef int32_t part, start = self.find_rules()
+        for part in range(self.parts.count):
+            if is_past(self.parts.kind(part)):
+                start = self.both(start, self.remember(part))
+        return explore(self.diagrams, self.atoms, self.rules.array().tolist(), self.both(self.more, start))
+
+    cdef object build_for_ever(self):
+        cdef int32_t part, index, start = self.find_rules()
+        cdef IntVector lasts = zeros(self.parts.count)  # by part: whether it has a G or an R
+        for part in range(self.parts.count):
+            lasts.items[part] = is_weak(self.parts.kind(part))
+            for index in range(self.parts.arity(part)):
+                lasts.items[part] |= lasts.items[self.parts.operand(part, index)]
+        weakened = [self.diagrams.variable(self.atoms + 1 + index) for index in range(self.rules.count)]
+        for part in range(self.parts.count):
+            if lasts.items[part] and self.variables.items[part]:
+                weakened[self.variables.items[part] - self.atoms - 1] = 1
+        return explore_breakpoints(self.diagrams, self.atoms, self.rules.array().tolist(), weakened, start)
+
+    cdef int32_t find_rules(self) except -1:
+        """Sets the rule of each obligation, and returns the diagram "the formula holds at the next step"."""
+        cdef int32_t part
         self.plan()
         for part in range(self.parts.count):
             if self.needs.items[part] & MERGED:
@@ -68,11 +97,7 @@ cdef class Unfolding:
                 self.now.items[part] = self.find_now(part)
             if self.variables.items[part]:
                 self.set_rule(self.variables.items[part], self.now.items[part])
-        start = self.owed.items[self.parts.count - 1]
-        for part in range(self.parts.count):
-            if is_past(self.parts.kind(part)):
-                start = self.both(start, self.remember(part))
-        return explore(self.diagrams, self.atoms, self.rules.array().tolist(), self.both(self.more, start))
+        return self.owed.items[self.parts.count - 1]
 
     cdef int plan(self) except -1:
         """From the root down, finds what is needed of each part, and numbers the obligations."""
@@ -140,7 +165,7 @@ cdef class Unfolding:
 
     cdef bint is_settled_by_the_end(self, int32_t now, bint always) except -1:
         """F holds if its operand does at any last step, and G fails if its operand does, as with `G X[!] a`."""
-        return self.diagrams.choose(self.more, not always, now, 0) == (not always)
+        return self.more != 1 and self.diagrams.choose(self.more, not always, now, 0) == (not always)
 
     cdef int32_t tie(self, int32_t own, int32_t part, bint conjunction) except -1:
         """Joins `own` to the temporal operands of a conjunction or disjunction, or to a temporal part itself."""
@@ -253,9 +278,3 @@ cdef class Unfolding:
 cdef inline bint is_weak(Kind kind) noexcept:
     """Whether it holds for want of a next step or, looking back, of a previous one."""
     return kind in (Kind.ALWAYS, Kind.RELEASE, Kind.WEAK_PREVIOUS, Kind.HISTORICALLY, Kind.PAST_RELEASE)
-
-
-cdef IntVector zeros(Py_ssize_t count):
-    cdef IntVector made = IntVector()
-    made.pad(count)
-    return made

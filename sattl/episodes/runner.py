@@ -16,6 +16,8 @@ from sattl.machines.monitor import Monitor
 from sattl.machines.steps import Step
 from sattl.routes.roles import Routes, Windows
 
+_FIRST = np.zeros(1, np.intp)
+
 
 class WorldStep(NamedTuple):
     """What a world reports of one step in each of its environments."""
@@ -32,7 +34,7 @@ class Runner:
 
     It steps no world itself. Whoever does, be that a wrapper, a `Batch` or a follower's user, hands it each step.
     An episode ends when the world says so, or when its task is finished or has failed. It then stands still until it
-    begins again.
+    begins again. An accepting step ends it too, with the `stop_chance` of the machine's rules.
 
     Args:
         tasks: what each episode draws from. With None, nothing is paid, and only the world ends an episode.
@@ -43,6 +45,8 @@ class Runner:
         current: per episode, its task. It is None before the first episode, and where there are no tasks.
         monitors: per episode, the run of that task's machine; or None likewise.
         ended: per episode, whether it has ended.
+        stops_by_chance: whether accepting steps can end episodes. That is for the sake of the reward, so whoever
+            scores or uses an agent that has been trained turns it off.
     """
 
     def __init__(self, tasks: Tasks[CompiledTask] | None, count: int, watch: DeathWatch | None = None) -> None:
@@ -52,6 +56,7 @@ class Runner:
         self.current: list[CompiledTask] = unbegun.copy()
         self.monitors: list[Monitor] = unbegun.copy()
         self.ended = np.zeros(count, bool)
+        self.stops_by_chance = True
         self._watch = watch
         self._streams = unseeded_streams(count)
         self._texts = np.full(count, "", object)
@@ -83,6 +88,8 @@ class Runner:
         """
         playing = ~self.ended if playing is None else playing
         scores = step_runs(self.monitors, self.current, labels, step, playing, guesses, self.ended, self._is_text_stale)
+        if self.stops_by_chance and np.count_nonzero(scores.accepting):
+            self._stop_by_chance(scores)
         if step.rewards is not None:
             scores.rewards += step.rewards * playing
         if self._watch:
@@ -103,6 +110,9 @@ class Runner:
         if added:
             step = step._replace(reward=step.reward + added)
         terminated = bool(terminated or step.finished or step.failed)
+        if step.accepting and self.stops_by_chance and not terminated and self._draw_stops(_FIRST):
+            step = step._replace(reward=step.reward + _potential_left(self.monitors[0]))
+            terminated = True
         if self._watch and step.failed:
             self._watch.failed(self.monitors[0], step.reward)
         elif self._watch and not terminated:
@@ -140,3 +150,20 @@ class Runner:
     def restore(self, arrays: Mapping[str, NDArray]) -> None:
         """Go on from what `save` gave."""
         raise NotImplementedError
+
+    def _stop_by_chance(self, scores: Scores) -> None:
+        for run in self._draw_stops(np.flatnonzero(scores.accepting & ~scores.terminated)):
+            scores.rewards[run] += _potential_left(self.monitors[run])
+            scores.terminated[run] = self.ended[run] = True
+            scores.progressed[run] = False
+
+    def _draw_stops(self, runs: NDArray[np.intp]) -> list[int]:
+        """Which of some episodes, that have each just taken an accepting step, end there."""
+        words = zip(runs.tolist(), next_words(self._streams, runs).tolist(), strict=True)
+        return [run for run, word in words if word < self.current[run].machine.rules.stop_chance * 2**64]
+
+
+def _potential_left(monitor: Monitor) -> float:
+    """What shaping still owes a run that ends here, since the potential is 0 once a run is over."""
+    shaping = monitor.machine.rules.shaping
+    return shaping.scale * shaping.discount * monitor.machine.distance(monitor.state) if shaping else 0.0

@@ -9,12 +9,14 @@ import numpy as np
 
 from sattl.errors import SattlError
 from sattl.logic.endings import require_playable
+from sattl.logic.ltl import Ltl
 from sattl.logic.syntax import Formula
 from sattl.machines.catalogue import Specification, build_machine
 from sattl.machines.graphs.reward_machine import RewardMachine
 from sattl.machines.machine import Machine
 from sattl.machines.rewards import Rewards
 from sattl.machines.rules import Rules
+from sattl.omega.ldba import Ldba
 from sattl.routes.alphabet import Alphabet
 from sattl.routes.guide import Guide
 
@@ -101,7 +103,7 @@ def compiled_tasks(
     Args:
         given: as for `Tasks`.
         rules: those of every machine.
-        default_rewards: what a formula pays if the rules name no rewards. A reward machine always pays its own.
+        default_rewards: what a formula pays if the rules name no rewards. LTL and reward machines have their own.
         alphabet: the world's labels, if they are known.
     """
     return Tasks(given, partial(_compile, rules, replace(rules, rewards=rules.rewards or default_rewards), alphabet))
@@ -115,7 +117,7 @@ def describe(task: CompiledTask, state: int) -> str:
 
 def _compile(rules: Rules, formula_rules: Rules, alphabet: Alphabet | None, task: Specification) -> CompiledTask:
     source = task.source if isinstance(task, Machine) else task
-    own_rules = rules if isinstance(source, RewardMachine) else formula_rules
+    own_rules = rules if isinstance(source, RewardMachine | Ltl | Ldba) else formula_rules
     if alphabet:
         guide = alphabet.guide(source, own_rules)
         return CompiledTask(guide.machine, guide)

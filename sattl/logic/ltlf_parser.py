@@ -1,9 +1,10 @@
-"""Reads LTLf text, in Spot's or LTLf2DFA's dialect, into a tree.
+"""Reads LTLf text, in Spot's or LTLf2DFA's dialect, and LTL text, in Spot's, into a tree.
 
 Operators that the trees lack, such as `W`, `xor` and the bounded ones, are rewritten here in those that they have.
 """
 
 import re
+from collections.abc import Callable
 from functools import cache
 
 from lark import Lark, Token, Transformer, v_args
@@ -12,10 +13,19 @@ from sattl.errors import LimitError, require_known
 from sattl.limits import MAX_BOUND, MAX_UNROLLED
 from sattl.logic import ltlf
 from sattl.logic.dialects import DIALECTS
+from sattl.logic.ltl import Ltl
 from sattl.logic.ltlf import END, FALSE, TRUE, And, Atom, Ltlf, Next, Not, Or, WeakNext
 from sattl.logic.past import START, anchored
 from sattl.logic.slips import check_past_operators, check_spot_words
-from sattl.logic.syntax_errors import Misplaced, hint_for_ltlf2dfa, hint_for_spot, load_grammar, read
+from sattl.logic.syntax_errors import (
+    Misplaced,
+    Mistake,
+    hint_for_ltl,
+    hint_for_ltlf2dfa,
+    hint_for_spot,
+    load_grammar,
+    read,
+)
 
 _BOUNDS = re.compile(r'"(?:[^"\\]|\\.)*"|\[\s*(\d[^\[\]]*)\]')  # the group is empty for a quoted atom
 _PREFIXES: dict[str, type[Ltlf]] = {
@@ -44,13 +54,24 @@ def parse_ltlf(text: str, dialect: str = "spot") -> Ltlf:
     return anchored(formula)
 
 
+def parse_ltl(text: str) -> Ltl:
+    """Read the LTL in `text`, such as `GF a & GF b & G !c`. It has Spot's syntax, and is read over infinite traces."""
+    tree = _read(text, "spot", hint_for_ltl)
+    check_spot_words(text, is_finite=False)
+    return Ltl.of(tree)
+
+
 def parse_unchecked(text: str, dialect: str) -> Ltlf:
     """The tree as the grammar alone gives it: not checked for slips, and not yet `anchored`."""
     require_known("dialect", dialect, DIALECTS)
+    return _read(text, dialect, _HINTS[dialect])
+
+
+def _read(text: str, dialect: str, hint: Callable[[Mistake], str]) -> Ltlf:
     bounds = _BOUNDS.findall(text) if isinstance(text, str) else []
     if sum(min(_numbers(bound)[-1], MAX_BOUND) for bound in bounds if bound) > MAX_UNROLLED:
         raise LimitError(f"the bounds of X, F and G add up to more than {MAX_UNROLLED:,}. Use smaller ones.")
-    return read(_parser(dialect), text, _HINTS[dialect])
+    return read(_parser(dialect), text, hint)
 
 
 @v_args(inline=True)

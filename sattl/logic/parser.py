@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from lark import Lark, Token, Transformer, v_args
 
 from sattl.errors import ParseError, SattlError
+from sattl.logic.ltl import Ltl
 from sattl.logic.ltlf import END, FALSE, TRUE, And, Atom, Ltlf, Not, Or
 from sattl.logic.syntax import Choice, Formula, Sequence, Task, quote, to_text
 from sattl.logic.syntax_errors import (
@@ -40,6 +41,8 @@ def as_formula(formula: Formula | str) -> Formula:
     """The tree of a SATTL formula that is given as a tree or as text."""
     if isinstance(formula, Ltlf):
         raise SattlError("this needs a SATTL formula: LTLf has no boundaries between tasks")
+    if isinstance(formula, Ltl):
+        raise SattlError("this is for finite traces, and LTL is read over infinite ones. Use parse or parse_ltlf.")
     return formula if isinstance(formula, Formula) else parse(formula)
 
 

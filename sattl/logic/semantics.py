@@ -5,12 +5,13 @@ Sets of steps are integers: bit i stands for step i.
 
 from typing import Literal, get_args
 
-from sattl.errors import require_known
+from sattl.errors import SattlError, require_known
 from sattl.logic.endings import strict_goal
 from sattl.logic.labels import Trace, as_labels
+from sattl.logic.ltl import Lasso, Ltl
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.parser import as_formula
-from sattl.logic.steps import GrowingTrace, spread
+from sattl.logic.steps import GrowingTrace, holds_on_lasso, spread
 from sattl.logic.syntax import Choice, Formula, Task
 from sattl.logic.tree import Recursion, unwind
 
@@ -24,15 +25,26 @@ def goal_under(task: Task, semantics: Semantics) -> Ltlf:
     return strict_goal(task) if semantics == "next-step" else task.goal
 
 
-def satisfies(formula: Formula | Ltlf | str, trace: Trace, semantics: Semantics = DEFAULT_SEMANTICS) -> bool:
+def satisfies(
+    formula: Formula | Ltlf | Ltl | str,
+    trace: Trace,
+    semantics: Semantics = DEFAULT_SEMANTICS,
+    *,
+    cycle: Trace | None = None,
+) -> bool:
     """Whether a trace satisfies a formula. It builds no automaton.
 
     Args:
-        formula: SATTL, or an LTLf tree.
-        trace: a list of sets of atoms. The empty one satisfies nothing.
+        formula: SATTL, or what `parse_ltlf` or `parse_ltl` returns.
+        trace: a list of sets of atoms. The empty one satisfies nothing, unless a cycle follows it.
         semantics: the reading of SATTL's `;` and `end`.
+        cycle: for LTL, the steps that follow `trace` again and again, for ever.
     """
     require_known("semantics", semantics, READINGS)
+    if isinstance(formula, Ltl):
+        return holds_on_lasso(formula.body, *Lasso.of(trace, cycle))
+    if cycle is not None:
+        raise SattlError("a cycle makes the trace infinite, which only LTL is read over. Use parse_ltl.")
     steps = GrowingTrace(as_labels(trace)).steps()
     if isinstance(formula, Ltlf):
         return steps.holds(formula, 0)

@@ -23,10 +23,11 @@ _NO_WORD = re.compile(r"(?i:[a-np-z]|[a-z]_?\d+|true|false)")  # as in Fa, Gp1 a
 _PAST_OPERATOR_AND_VARIABLE = re.compile(r"(?:W[XY]|[YOH])[a-z]\d*")
 
 
-def check_spot_words(text: str) -> None:
+def check_spot_words(text: str, is_finite: bool = True) -> None:
     """Refuse a name that Spot splits, as it does `Fire` into `F ire`, and warn of other tools' operators.
 
     The split is taken to be meant if it leaves a variable, as in `GFa`, or a name that also stands alone in the text.
+    Those other operators are LTLf's, so there is no warning unless the trace `is_finite`.
     """
     words = dict.fromkeys(_WORD.findall(text))
     doubts: dict[str, None] = {}
@@ -44,7 +45,7 @@ def check_spot_words(text: str) -> None:
             doubts[f'{name} is an atom here. Write "{name}" if it is one; for the operator, pass --ltlf ltlf2dfa.'] = (
                 None
             )
-    for doubt in list(doubts)[:_MAX_WARNINGS]:
+    for doubt in list(doubts)[: _MAX_WARNINGS if is_finite else 0]:
         warnings.warn(doubt, SattlWarning, stacklevel=3)
 
 

@@ -4,14 +4,14 @@ Sets of steps are integers: bit i stands for step i. So an operator takes a few 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache, reduce
 from operator import and_, or_
 
 from sattl.logic import ltlf
 from sattl.logic.labels import Label
 from sattl.logic.ltlf import Ltlf
-from sattl.logic.tree import postorder
+from sattl.logic.tree import fold, postorder
 
 _KEPT_BITS = 1 << 29  # past this, the sets of a formula's parts are dropped as soon as they have been used
 
@@ -91,6 +91,23 @@ class TraceBits:
         if type(node) is ltlf.Atom:
             return self.atoms.get(node.name, 0) & self.all
         return self.all if node is ltlf.TRUE else self.last if node is ltlf.END else 0
+
+
+def holds_on_lasso(formula: Ltlf, prefix: Sequence[Label], cycle: Sequence[Label]) -> bool:
+    """Whether a formula with no past operator holds of the infinite trace that repeats `cycle` after `prefix`.
+
+    Whatever an operator waits for comes within one more lap or never. So it is evaluated on a finite trace of two laps,
+    and its steps in the first lap are then copied to the second.
+    """
+    trace = GrowingTrace([*prefix, *cycle, *cycle]).steps()
+    first_lap_ends = len(prefix) + len(cycle)
+
+    def combine(node: Ltlf, operands: list[int]) -> int:
+        steps = _OPERATORS[type(node)](trace, *operands) if operands else trace.where(node)
+        steps &= (1 << first_lap_ends) - 1
+        return steps | steps >> len(prefix) << first_lap_ends
+
+    return bool(fold(formula, combine) & 1)
 
 
 def spread(starts: int, through: int) -> int:

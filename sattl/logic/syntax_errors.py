@@ -15,7 +15,7 @@ from sattl.logic.syntax import RESERVED
 
 USE_CHOICE = "To choose between tasks, write '||' or '∪'."
 USE_SEQUENCE = "To do one task after another, join them with ';'."
-USE_LTLF = "If this is LTLf, pass --ltlf spot or --ltlf ltlf2dfa."
+USE_LTLF = "If this is LTLf, pass --ltlf spot or --ltlf ltlf2dfa. If it is LTL, pass --ltl."
 NO_CONJUNCTION = "SATTL has no 'and' of tasks. For both, in any order, use LTLf: pass --ltlf spot."
 
 _USE_PAST = "Past operators are in LTLf2DFA's dialect: pass --ltlf ltlf2dfa."
@@ -139,6 +139,12 @@ def hint_for_spot(mistake: Mistake) -> str:
     if mistake.found == "{":
         return "Spot's PSL operators are not read."
     return _hint_for_either_dialect(mistake)
+
+
+def hint_for_ltl(mistake: Mistake) -> str:
+    """The likeliest fix for a mistake in LTL."""
+    hint = hint_for_spot(mistake)
+    return "Over infinite traces there are no past operators." if hint == _USE_PAST else hint.replace("--ltlf", "--ltl")
 
 
 def hint_for_ltlf2dfa(mistake: Mistake) -> str:

@@ -6,21 +6,26 @@ from typing import Any
 
 from sattl.dfa.dfa import Dfa
 from sattl.errors import SattlError
+from sattl.logic.ltl import Ltl
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.parser import parse
 from sattl.logic.syntax import Formula
+from sattl.machines.graphs.ltl import LtlMachine
 from sattl.machines.graphs.ltlf import LtlfMachine
 from sattl.machines.graphs.reward_machine import CompiledRewardMachine, RewardMachine
 from sattl.machines.machine import Machine
 from sattl.machines.rules import Rules
 from sattl.machines.tasks.machine import TaskMachine
+from sattl.omega.ldba import Ldba
 
-Specification = str | Formula | Ltlf | Dfa | RewardMachine | Machine
+Specification = str | Formula | Ltlf | Dfa | Ltl | Ldba | RewardMachine | Machine
 
 MACHINES: dict[type, Callable[[Any, Rules], Machine]] = {
     Formula: TaskMachine,
     Ltlf: LtlfMachine,
     Dfa: LtlfMachine,
+    Ltl: LtlMachine,
+    Ldba: LtlMachine,
     RewardMachine: CompiledRewardMachine,
 }
 
@@ -36,8 +41,8 @@ def build_machine(source: Specification, rules: Rules) -> Machine:
         return source if source.rules == rules else _build(source.source, rules)
     if not is_specification(source):
         raise SattlError(
-            "a formula must be SATTL text, or what parse, parse_ltlf, compile_dfa or load_reward_machine returns, "
-            f"not {type(source).__name__}"
+            "a formula must be SATTL text, or what parse, parse_ltlf, parse_ltl, compile_dfa, compile_ldba or "
+            f"load_reward_machine returns, not {type(source).__name__}"
         )
     return _build(source, rules)
 

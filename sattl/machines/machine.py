@@ -25,9 +25,12 @@ class Machine:
         start: the first state.
         guesses: how many a step can take. Only a machine that is not deterministic has any.
         rewards: what it pays, or None for a reward machine.
+        is_infinite: whether its task is over infinite traces. A run then satisfies it if it is finished, or if
+            `accepting` steps never stop coming.
     """
 
     rewards: Rewards | None = None
+    is_infinite = False
 
     def __init__(self, source: Any, rules: Rules, kernel: Kernel) -> None:
         self.source = source
@@ -79,7 +82,7 @@ class Machine:
         """
         if self.kernel.functions:
             raise SattlError("this machine's reward functions read the environment, so no table can hold them")
-        return tabulate(self.kernel, list(as_labels(labels)), max_states or self.rules.max_states)
+        return tabulate(self.kernel, list(as_labels(labels)), max_states or self.rules.max_states, self.is_infinite)
 
     def task(self, state: int) -> Task | None:
         """The atomic task to show an agent in `state`, if the machine has such and the run is not over."""

@@ -15,9 +15,9 @@ class Monitor(Run):
     """Follows a task step by step, and pays its rewards. Once the run is over, further steps pay 0.
 
     Args:
-        formula: SATTL, an `Ltlf` or its `Dfa`, or a `RewardMachine`.
-        rewards: by default the paper's for SATTL, and `Rewards.sparse()` for LTLf.
-        rules: `stop_at_violation`, `finish`, `labels`, `shaping` and `max_states`, as in docs/rewards.md.
+        formula: SATTL, an `Ltlf` or its `Dfa`, an `Ltl` or its `Ldba`, or a `RewardMachine`.
+        rewards: by default the paper's for SATTL, and `Rewards.sparse()` for LTLf. LTL pays 1 per accepting step.
+        rules: `stop_at_violation`, `finish`, `labels`, `shaping`, `stop_chance` and `max_states`, as in docs/rewards.md.
 
     Attributes:
         machine: the compiled `Machine`, whose `step` is a pure function of `state`.

@@ -13,7 +13,7 @@ class Rewards:
     """The rewards of a formula. The defaults are the paper's.
 
     Args:
-        goal: for finishing the formula.
+        goal: for finishing the formula, and for each accepting step of LTL.
         step: for a step at which nothing else is paid.
         violation: for breaking a safety condition.
         subgoal: for completing a SATTL task that others follow. By default, `goal`.

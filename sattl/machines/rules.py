@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, Literal, Self, TypedDict, get_args
 
 from sattl.errors import SattlError, require_known, require_whole
@@ -19,6 +20,7 @@ class RuleKeywords(TypedDict, total=False):
     finish: Finish
     labels: Iterable[Iterable[str]] | None
     shaping: Shaping | None
+    stop_chance: float
     max_states: int
 
 
@@ -27,12 +29,15 @@ class Rules:
     """All that a machine is compiled with, beside its formula.
 
     Args:
-        rewards: by default the paper's for SATTL, and `Rewards.sparse()` for LTLf. A reward machine has its own.
+        rewards: by default the paper's for SATTL, and `Rewards.sparse()` for LTLf. LTL pays 1 at each accepting
+            step, and nothing else. A reward machine has its own.
         stop_at_violation: a SATTL run fails at its first violation, as the other machines' runs always do.
         finish: when LTLf is finished: at the `first` step that satisfies it, or by its verdict at the `end`.
             With `auto`, it is finished once a goal is met and nothing is owed, and otherwise judged at the end.
         labels: every label that can occur. By default, any set of atoms can.
         shaping: adds potential-based shaping.
+        stop_chance: that with which each accepting step of LTL ends the episode, in a wrapper or a world. So the best
+            policy is that which satisfies the formula most often, and not that which accepts soonest.
         max_states: refuses a larger automaton.
     """
 
@@ -41,6 +46,7 @@ class Rules:
     finish: Finish = "auto"
     labels: Iterable[Label] | None = None
     shaping: Shaping | None = None
+    stop_chance: float = 0.01
     max_states: int = MAX_STATES
 
     def __post_init__(self) -> None:
@@ -52,6 +58,8 @@ class Rules:
             raise SattlError(f"shaping must be a sattl.Shaping(discount=...), not {self.shaping!r}")
         require_known("finishing rule", self.finish, get_args(Finish))
         require_whole("max_states", self.max_states, 1)
+        if not isinstance(self.stop_chance, Real) or not 0 <= self.stop_chance < 1:
+            raise SattlError(f"stop_chance must be at least 0 and less than 1, not {self.stop_chance!r}")
         if self.labels is not None:
             object.__setattr__(self, "labels", frozenset(as_labels(self.labels)))
             if not self.labels:

@@ -25,13 +25,14 @@ class Table(NamedTuple):
     failed: NDArray[np.bool_]
     accepting: NDArray[np.bool_]
     jumps: NDArray[np.int32]  # [row, guess - 1]: the row in which the label is then read
+    is_infinite: bool  # as for `Machine`
 
     def is_finished(self, row: int) -> bool:
         """Whether a run in this row has finished already."""
         return bool(self.finished[row, 0, 0] and not self.completed[row, 0, 0])
 
 
-def tabulate(kernel: Kernel, labels: list[Label], max_states: int) -> Table:
+def tabulate(kernel: Kernel, labels: list[Label], max_states: int, is_infinite: bool) -> Table:
     """Record what the kernel does, so that a table restates none of its rules. Rows are in breadth-first order."""
     states = [kernel.start_state]
     rows = {states[0]: 0}
@@ -70,4 +71,5 @@ def tabulate(kernel: Kernel, labels: list[Label], max_states: int) -> Table:
         failed=failed,
         accepting=accepting,
         jumps=np.array(jumps, np.int32),
+        is_infinite=is_infinite,
     )

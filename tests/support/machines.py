@@ -2,6 +2,7 @@
 
 from sattl.formats.reward_machine import parse_reward_machine
 from sattl.logic.generation import random_formula, random_ltlf
+from sattl.logic.ltl import Ltl
 
 
 def reward_machine(text, **functions):
@@ -23,5 +24,6 @@ def random_reward_machine(rng):
 KINDS = {
     "sattl": lambda rng: random_formula(rng, rng.randint(1, 4), "abc"),
     "ltlf": lambda rng: random_ltlf(rng, rng.randint(2, 10), "abc"),
+    "ltl": lambda rng: Ltl.of(random_ltlf(rng, rng.randint(2, 10), "abc")),
     "reward machine": random_reward_machine,
 }

@@ -1,1 +1,1 @@
-"""Machines whose states are listed beforehand: an LTLf formula's DFA, and a reward machine."""
+"""Machines whose states are listed beforehand: the automaton of an LTLf or LTL formula, and a reward machine."""

@@ -17,6 +17,7 @@ class GraphKernel(Kernel):
         atoms: Sequence[str],
         start: int,
         arrays: Sequence[_Ints],
+        for_ever: int,
         steps: Sequence[Step],
         shaping: Shaping | None,
         functions: dict[int, tuple[str, Callable[[Any], float]]],

@@ -3,7 +3,7 @@
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
-from sattl.machines.kernel cimport GOES_ON, Kernel, Rows, any_ends
+from sattl.machines.kernel cimport ACCEPTING, FINISHED, GOES_ON, TERMINATED, Kernel, Rows, any_ends
 
 import numpy as np
 
@@ -28,17 +28,19 @@ cdef struct Move:  # what an edge does, given the ending
 
 
 cdef class GraphKernel(Kernel):
-    """The kernel of a `GraphMachine`, which makes its `arrays`. The other arguments are as for `Kernel`."""
+    """The kernel of a `GraphMachine`, which makes its `arrays` and `for_ever`. The rest is as for `Kernel`."""
 
     cdef const int32_t[:, ::1] tests
     cdef const int32_t[::1] roots  # per state, a reference
     cdef const int32_t[:, :, ::1] moves  # [edge, ending]
     cdef const int32_t[::1] distances  # per state
     cdef const int32_t[:, ::1] jumps  # [state, guess - 1]: a state
+    cdef int32_t for_ever  # an edge, or -1
     cdef const int32_t[:, :, ::1] table  # [state, 1 + atom]: what `take` gives for this atom alone, within an episode
 
-    def __init__(self, atoms, start, arrays, steps, shaping, functions):
+    def __init__(self, atoms, start, arrays, for_ever, steps, shaping, functions):
         self.tests, self.roots, self.moves, self.distances, self.jumps = arrays
+        self.for_ever = for_ever
         self.guesses = self.jumps.shape[1]
         self.table = None
         super().__init__(atoms, np.array([start], np.uint64), steps, shaping, functions)
@@ -59,6 +61,8 @@ cdef class GraphKernel(Kernel):
             reference = roots[state[0]]
             while reference >= 0:
                 reference = tests[reference].if_true if label[tests[reference].atom] else tests[reference].if_false
+            if rows.endings[run] == TERMINATED and self.ends_well(state[0], label, -1):
+                reference = ~self.for_ever
             move = take(moves + ENDINGS * ~reference + rows.endings[run], state[0], distances)
             state[0] = move.target
             rows.outcomes[run] = move.outcome
@@ -91,11 +95,45 @@ cdef class GraphKernel(Kernel):
             rows.outcomes[run] = move.outcome
 
     cdef Move move_on_event(self, Py_ssize_t state, int64_t event, uint8_t ending) noexcept nogil:
+        cdef int32_t edge = self.edge_on(state, NULL, event)
+        if ending == TERMINATED and self.ends_well(state, NULL, event):
+            edge = self.for_ever
+        return take(<const Move*> &self.moves[edge, ending, 0], state, &self.distances[0])
+
+    cdef inline int32_t edge_on(self, Py_ssize_t state, const uint8_t* label, int64_t event) noexcept nogil:
+        """The edge that a `label` takes or, if that is NULL, the one atom `event`."""
         cdef const Test* tests = self.first_test()
-        cdef int32_t reference = self.roots[state]
+        cdef int32_t atom, reference = self.roots[state]
+        cdef bint holds
         while reference >= 0:
-            reference = tests[reference].if_true if tests[reference].atom == event else tests[reference].if_false
-        return take(<const Move*> &self.moves[~reference, ending, 0], state, &self.distances[0])
+            atom = tests[reference].atom
+            holds = atom == event if label == NULL else label[atom] != 0
+            reference = tests[reference].if_true if holds else tests[reference].if_false
+        return ~reference
+
+    cdef bint ends_well(self, Py_ssize_t state, const uint8_t* label, int64_t event) noexcept nogil:
+        """Whether a run over infinite traces, not yet over, can be accepted if this label repeats for ever.
+
+        It follows the label to a cycle, which it finds as Brent (1980) does, and then tries each jump from there.
+        """
+        if self.for_ever < 0 or state >= self.roots.shape[0] - 2:
+            return False
+        cdef Py_ssize_t guess, anchor = -1, length = 0, left = 0
+        cdef Move move
+        cdef uint8_t flags = 0
+        while state != anchor:
+            if not left:
+                anchor = state
+                left = length = 2 * length + 1
+                flags = 0
+            move = (<const Move*> &self.moves[self.edge_on(state, label, event), 0, 0])[0]  # in mid-episode
+            state = move.target
+            flags |= self.results[move.outcome].flags
+            left -= 1
+        for guess in range(self.guesses if state < self.jumps.shape[0] else 0):
+            if self.jumps[state, guess] != state and self.ends_well(self.jumps[state, guess], label, event):
+                return True
+        return flags & (ACCEPTING | FINISHED)
 
     cdef int32_t distance_from(self, const uint64_t* state) noexcept nogil:
         return self.distances[state[0]]

@@ -40,6 +40,8 @@ class GraphMachine(Machine):
         paid: per edge and ending, an index into `payments`.
         distances: per state, how far it is from finishing.
         jumps: per state, the state that each guess leads to. By default it takes no guesses.
+        for_ever: for a task over infinite traces, the edge to take at a step that terminates the episode, if the run
+            would be accepted were that step's label to repeat for ever. No jump may follow another.
     """
 
     def __init__(
@@ -52,11 +54,13 @@ class GraphMachine(Machine):
         paid: Ints,
         distances: Ints,
         jumps: Ints | None = None,
+        for_ever: int | None = None,
     ) -> None:
         atoms, tests, roots, targets = transitions
         self.can_finish = bool(distances[start] < UNREACHABLE)
         if rules.shaping and not self.can_finish:
             raise SattlError("shaping pays for coming nearer to finishing, and this task can never be finished")
+        self.is_infinite = for_ever is not None
         self.num_states = len(roots) + 2
         finished = len(roots)
         failed = finished + 1
@@ -80,7 +84,9 @@ class GraphMachine(Machine):
         steps += [Step(0, finished=True)] * 2 + [Step(0, failed=True)] * 2
         functions = {2 * i + nearer: p.function for i, p in enumerate(payments) if p.function for nearer in (0, 1)}
         self._arrays = [np.ascontiguousarray(array, np.int32) for array in (tests, roots, moves, distances, jumps)]
-        kernel = GraphKernel(atoms, start, self._arrays, steps, rules.shaping, functions)
+        kernel = GraphKernel(
+            atoms, start, self._arrays, -1 if for_ever is None else for_ever, steps, rules.shaping, functions
+        )
         super().__init__(source, rules, kernel)
 
     @property

@@ -31,18 +31,23 @@ class Transitions(NamedTuple):
         """A DFA's transitions, in which edge i leads to state i."""
         return cls(atoms, graph.nodes, graph.roots, np.arange(len(graph.roots), dtype=np.int32))
 
-    def distances(self, goals: NDArray[np.bool_], labels: Iterable[Label] | None) -> Ints:
+    def distances(self, goals: NDArray[np.bool_], labels: Iterable[Label] | None, jumps: Ints | None = None) -> Ints:
         """Per state, the steps to a goal by `labels`, or by any labels; `UNREACHABLE` where none lead there.
 
-        `goals` marks states. It may be a stack of such masks, and then so is the result.
+        `goals` marks states. It may be a stack of such masks, and then so is the result. `jumps` are as for
+        `GraphMachine`, and each counts as a step.
         """
         distances = np.where(goals, 0, UNREACHABLE).astype(np.int32)
+        jumps = np.zeros((len(self.roots), 0), np.int32) if jumps is None else jumps
         if labels is not None:
             distinct = {label & set(self.atoms) for label in labels}
-            successors = np.column_stack([self.successors(label) for label in distinct])
+            successors = np.column_stack([*map(self.successors, distinct), jumps])
         for row in np.atleast_2d(distances):
             if labels is None:
                 shorten(self.tests, self.roots, self.targets, row)
+                if jumps.size:  # no jump follows another
+                    np.minimum(row, row[jumps].min(1) + 1, out=row)
+                    shorten(self.tests, self.roots, self.targets, row)
             else:
                 row[:] = steps_to(row == 0, successors)
         return distances

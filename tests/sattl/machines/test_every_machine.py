@@ -1,4 +1,4 @@
-"""What holds for all three machines."""
+"""What holds for every kind of machine."""
 
 import copy
 import pickle
@@ -77,7 +77,7 @@ def test_the_pure_step_and_the_table_equal_a_run(kind):
             arguments, entry = (LABELS[letter], ending == 2, ending == 1), (table.states.index(state), ending, letter)
             after, pure = monitor.machine.step(state, *arguments)
             step = monitor.step(*arguments)
-            assert fields(step) == fields(pure) == [column[entry] for column in table[2:-1]]
+            assert fields(step) == fields(pure) == [column[entry] for column in table[2:8]]
             assert monitor.state == after == table.states[table.successor[entry]]
             assert (monitor.previous_state, monitor.finished, monitor.failed) == (state, step.finished, step.failed)
 
