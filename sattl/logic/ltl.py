@@ -18,7 +18,7 @@ class Ltl(Written):
 
     @classmethod
     def of(cls, tree: Ltlf) -> Self:
-        """A tree with no past operator, read over infinite traces. No step is then the last, so there is one next."""
+        """A `tree` with no past operator, read over infinite traces. No step is then the last, so there is one next."""
 
         def endless(node: Ltlf, operands: list[Ltlf]) -> Ltlf:
             if type(node) is Next:

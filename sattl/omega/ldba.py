@@ -112,7 +112,11 @@ class Ldba:
         return Lasso(prefix, cycle)
 
     def with_one_set(self, budget: Budget) -> "Ldba":
-        """The same with one acceptance set. Its states remember which of the sets were met, in whatever order."""
+        """The same with one acceptance set. Its states remember which of the sets were met, in whatever order.
+
+        Args:
+            budget: how large it may grow.
+        """
         if self.num_sets == 1:
             return self
         nodes, roots, targets, marks = self.edges
