@@ -33,6 +33,7 @@ class Minecraft(GridWorld):
     actions = ("up", "right", "down", "left")
     objects = _TRAIN + _VALIDATION + _TEST
     splits = tuple(_POOLS)
+    maps = ("default", "authors")
     turns = False
     beyond = FLOOR
     signs = (0, 3, 6, 9)
@@ -44,7 +45,7 @@ class Minecraft(GridWorld):
     def horizon(self, size: int) -> int:
         return 300 if size <= 7 else 1000
 
-    def layout(self, size: int) -> Layout:
+    def layout(self, size: int, maps: str) -> Layout:
         return Layout(
             goals=(1, 1),
             hazards=(5, 14),
@@ -54,6 +55,7 @@ class Minecraft(GridWorld):
             walk=(2, 2 * (size - 2) + 1),
             palette=(3, 7),
             tries=True,
+            crowded=maps == "authors",
         )
 
     def symbol(self, name: str) -> int:

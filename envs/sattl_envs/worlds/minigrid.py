@@ -61,7 +61,7 @@ class MiniGrid(GridWorld):
     def horizon(self, size: int) -> int:
         return (7 if size < 16 else 4) * size**2
 
-    def layout(self, size: int) -> Layout:
+    def layout(self, size: int, maps: str) -> Layout:
         inside = size - 2  # cells a side, within the wall
         hazards = inside**2 // 3
         distractors = 2 * inside

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from sattl.concurrency import Turns, in_turn
 from sattl.episodes.seeds import Mask, Seed, seed_streams, unseeded_streams
-from sattl.errors import SattlError, SattlWarning, require_whole
+from sattl.errors import SattlError, SattlWarning, require_known, require_whole
 from sattl.limits import MAX_BATCH, MAX_THREADS
 from sattl.machines.rewards import PAPER_REWARDS, Rewards
 from sattl.routes.roles import Routes, Windows
@@ -49,6 +49,7 @@ class GridBatch(Batch):
     Args:
         shapes: what each episode draws its task from.
         sizes: the weight of each size of map.
+        maps: the kind of map for atomic tasks, one of `world.maps`.
         draw: chooses each episode's task in place of the engine, for a user's sampler.
         only_formula: the batch's one formula, if it has one. It then holds on every level.
         attempts: at a fair map, before a reset fails.
@@ -61,6 +62,7 @@ class GridBatch(Batch):
         sizes: Mapping[int, float],
         count: int,
         *,
+        maps: str = "default",
         draw: Draw | None = None,
         only_formula: GridFormula | None = None,
         rewards: Rewards = PAPER_REWARDS,
@@ -68,9 +70,11 @@ class GridBatch(Batch):
         threads: int = 1,
         attempts: int = 5000,
     ) -> None:
+        require_known(f"kind of {world.name} map", maps, world.maps)
         self.world = world
         self.shapes = shapes
         self.sizes = sizes
+        self.maps = maps
         self.count = require_whole("the number of environments", count, 1, MAX_BATCH)
         self.draw = draw
         self.only_formula = only_formula
@@ -82,7 +86,7 @@ class GridBatch(Batch):
         self.action_space = spaces.Discrete(len(world.actions))
         self.labels = [frozenset(), *(frozenset([name]) for name in world.objects)]
 
-        self.tables = pack(world, shapes, sizes)
+        self.tables = pack(world, shapes, sizes, maps)
         self.episodes = np.zeros(count, EPISODE)
         self.episodes["random"] = unseeded_streams(count)
         self.grids = np.zeros((count, (max(sizes) + 2 * PADDING) ** 2), np.uint8)
@@ -247,11 +251,11 @@ class GridBatch(Batch):
         """Each agent's 4 * cell + heading."""
         return 4 * self.episodes["cell"] + self.episodes["heading"]
 
-    def cells_in_view(self) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
-        """Where each view's cells [count, 25] are in `grids`, and which of them lie within the wall."""
-        size = self.episodes["size"][:, None]
-        row, column = np.divmod(self.episodes["cell"][:, None], size + 2 * PADDING)
-        down, right = self._view_offsets[:, self.episodes["heading"]]
+    def cells_in_view(self, envs: Selection = EVERY) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+        """Where each view's cells [envs, 25] are in `grids`, and which of them lie within the wall."""
+        size = self.episodes["size"][envs, None]
+        row, column = np.divmod(self.episodes["cell"][envs, None], size + 2 * PADDING)
+        down, right = self._view_offsets[:, self.episodes["heading"][envs]]
         rows = row + down
         columns = column + right
         inside = (np.minimum(rows, columns) > PADDING) & (np.maximum(rows, columns) < PADDING + size - 1)
@@ -285,7 +289,7 @@ class GridBatch(Batch):
         if slotted not in self.numbers:
             shapes = [*self.shapes, wanted.unsampled]
             self._notice_misfits(shapes[-1:])
-            self.tables = pack(self.world, shapes, self.sizes)._replace(layouts=self.tables.layouts)
+            self.tables = pack(self.world, shapes, self.sizes, self.maps)._replace(layouts=self.tables.layouts)
             self.numbers[slotted] = len(self.shapes)
             self.shapes = shapes
             self._attach()

@@ -35,6 +35,7 @@ class Layout(NamedTuple):
     walk: tuple[int, int] = (0, 0)  # if set, a follow map is one self-avoiding walk of this many cells
     palette: tuple[int, int] = (0, 0)  # if set, a follow map's distractors are of this many kinds
     tries: bool = False  # whether a thing drawn onto a taken cell is lost
+    crowded: bool = False  # whether the agent and the objects share a corner, with no route reserved
 
 
 class Grid(ABC):
@@ -45,6 +46,7 @@ class Grid(ABC):
     actions: tuple[str, ...]
     objects: tuple[str, ...]
     splits: tuple[str, ...]
+    maps: tuple[str, ...] = ("default",)  # the kinds of map that it has for atomic tasks
     turns: bool  # whether the agent has a heading, or moves by the compass
     beyond: int  # the tile seen past the wall
     vocabulary: tuple[str, ...] = ()  # if there is one, instructions are token ids and not tiles
@@ -64,8 +66,8 @@ class Grid(ABC):
         """The steps after which an episode on a map of this size is truncated."""
 
     @abstractmethod
-    def layout(self, size: int) -> Layout:
-        """How full the maps of this size are."""
+    def layout(self, size: int, maps: str) -> Layout:
+        """How full the maps of this size are, for one of the kinds in `maps`."""
 
     @abstractmethod
     def symbol(self, name: str) -> int:
@@ -134,6 +136,12 @@ def size_weights(size: Sizes) -> dict[int, float]:
     """The weight of each size of map, from the option `size`."""
     if not isinstance(size, Mapping):
         return dict(TRAINING_SIZES) if size is None else {require_whole("size", size, 5, MAX_SIZE): 1.0}
-    if not all(isinstance(w, Real) and 0 <= float(w) < math.inf for w in size.values()) or not any(size.values()):
-        raise SattlError(f"the weights of sizes must be finite, at least 0 and not all 0, unlike {size!r}")
+    require_weights("sizes", size)
     return {require_whole("size", one, 5, MAX_SIZE): float(weight) for one, weight in size.items()}
+
+
+def require_weights(of: str, weights: Mapping) -> None:
+    """Refuse a user's weights if nothing can be drawn by them."""
+    values = weights.values()
+    if not all(isinstance(value, Real) and 0 <= float(value) < math.inf for value in values) or not any(values):
+        raise SattlError(f"the weights of {of} must be finite, at least 0 and not all 0, unlike {weights!r}")

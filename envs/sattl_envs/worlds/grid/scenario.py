@@ -1,6 +1,6 @@
 """From a grid world's options to a batch. Everything is checked here, at construction."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
@@ -15,11 +15,13 @@ from sattl.machines.rewards import Rewards
 from sattl.routes.generation import Generated
 from sattl_envs.worlds.grid.batch import GridBatch, Unplaceable
 from sattl_envs.worlds.grid.engine.board import Family
-from sattl_envs.worlds.grid.grid import Grid, Sizes, size_weights
+from sattl_envs.worlds.grid.grid import Grid, Sizes, require_weights, size_weights
 from sattl_envs.worlds.grid.tasks import families as drawn
-from sattl_envs.worlds.grid.tasks.families import FAMILIES, Composite, Control, Mixed, WorldsOwn
+from sattl_envs.worlds.grid.tasks.families import FAMILIES, Composite, Control, Mixed, Shares, WorldsOwn
 from sattl_envs.worlds.grid.tasks.shape import GridFormula, Shape
 from sattl_envs.worlds.world import WorldTasks
+
+Families = Sequence[str] | Mapping[str, float] | None
 
 
 def open_batch(
@@ -30,7 +32,7 @@ def open_batch(
     *,
     split: str = "train",
     size: Sizes = None,
-    families: Sequence[str] | None = None,
+    families: Families = None,
     **options: Any,
 ) -> GridBatch:
     """A batch of `count` environments. docs/worlds.md describes the arguments, and `options` go to `GridBatch`."""
@@ -48,21 +50,26 @@ def open_batch(
     return make([first], draw=partial(_draw, world, split, tuple(sizes), tasks))
 
 
-def _checked_families(families: Sequence[str] | None, split: str, formula: object) -> tuple[str, ...]:
-    """The families of atomic task to sample, from the option `families`."""
+def _checked_families(families: Families, split: str, formula: object) -> Shares:
+    """The families of atomic task to sample, from the option `families`. Those in a list keep their usual shares."""
     if families is None:
-        return ("reach",) if split == "pretrain" else tuple(FAMILIES)
-    if not isinstance(formula, Composite | Mixed | None):
+        families = ("reach",) if split == "pretrain" else tuple(FAMILIES)
+    elif not isinstance(formula, Composite | Mixed | None):
         raise SattlError("families chooses among sampled tasks, so it cannot go with a given formula")
-    if isinstance(families, str) or not isinstance(families, Sequence) or not families:
-        raise SattlError(f"families must be a list of some of {', '.join(FAMILIES)}, not {families!r}")
+    if isinstance(families, str) or not isinstance(families, Sequence | Mapping) or not families:
+        raise SattlError(
+            f"families must be a list of some of {', '.join(FAMILIES)}, or a mapping from those to weights; "
+            f"not {families!r}"
+        )
     for name in families:
         require_known("family", name, FAMILIES)
-    return tuple(dict.fromkeys(families))
+    shares = families if isinstance(families, Mapping) else {name: FAMILIES[name][0] for name in families}
+    require_weights("families", shares)
+    return tuple((name, float(share)) for name, share in shares.items() if share)
 
 
 @lru_cache(maxsize=32)
-def _shapes(world: Grid, split: str, tasks: Any, families: tuple[str, ...], sizes: tuple[int, ...]) -> list[Shape]:
+def _shapes(world: Grid, split: str, tasks: Any, families: Shares, sizes: tuple[int, ...]) -> list[Shape]:
     """What the engine draws from, for a `TaskFamily`, a `Generated`, a tuple of formulas, or None for atomic tasks."""
     if tasks is None:
         return drawn.atomic_shapes(world, split, families)

@@ -27,10 +27,10 @@ def thresholds(weights: Iterable[float]) -> NDArray[np.float64]:
     return totals / totals[-1]
 
 
-def pack(world: Grid, shapes: Sequence[Shape], sizes: Mapping[int, float]) -> Tables:
-    """The tables for a batch that draws from these shapes, and from these sizes by their weights."""
+def pack(world: Grid, shapes: Sequence[Shape], sizes: Mapping[int, float], maps: str) -> Tables:
+    """The tables for a batch that draws from these shapes, and from these sizes of `maps` by their weights."""
     layouts = [
-        (threshold, size, world.horizon(size), *world.layout(size))
+        (threshold, size, world.horizon(size), *world.layout(size, maps))
         for size, threshold in zip(sizes, thresholds(sizes.values()), strict=True)
     ]
     pools: dict[tuple[str, ...], int] = {}

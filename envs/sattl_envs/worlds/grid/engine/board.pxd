@@ -51,6 +51,7 @@ cdef struct Layout:  # for maps of one size. `world.Layout` says what the counts
     Span walk
     Span palette
     int32_t tries
+    int32_t crowded
 
 cdef struct Pool:  # objects to draw from
     uint8_t count
@@ -117,10 +118,15 @@ cdef inline int32_t within(Episode* episode, Span span) noexcept nogil:
     return span.least + below(episode, span.most - span.least + 1)
 
 
-cdef inline int32_t random_cell(Board* board) noexcept nogil:
-    cdef int32_t row = below(board.episode, board.layout.size - 2)
-    cdef int32_t column = below(board.episode, board.layout.size - 2)
+cdef inline int32_t corner_cell(Board* board, int32_t side) noexcept nogil:
+    """A random cell of the square with this side in the map's top left corner."""
+    cdef int32_t row = below(board.episode, side)
+    cdef int32_t column = below(board.episode, side)
     return (PADDING + 1 + row) * board.stride + PADDING + 1 + column
+
+
+cdef inline int32_t random_cell(Board* board) noexcept nogil:
+    return corner_cell(board, board.layout.size - 2)
 
 
 cdef inline int32_t offset(int32_t heading, int32_t stride) noexcept nogil:

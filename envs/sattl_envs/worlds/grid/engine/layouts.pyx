@@ -1,16 +1,27 @@
-"""Maps for the four families of atomic task. A clean route is reserved first, and the rest scattered."""
+"""Maps for the four families of atomic task."""
 
 from libc.stdint cimport int16_t, int32_t, uint8_t, uint64_t
 from libc.stdlib cimport abs
 from libc.string cimport memset
 
 from sattl_envs.worlds.grid.engine.board cimport (
-    AVOID, ESCAPE, FLOOR, FOLLOW, MAX_AREA, PADDING, WALL, Board, Episode, Layout, below, offset, random_cell,
-    within,
+    AVOID, ESCAPE, FLOOR, FOLLOW, MAX_AREA, PADDING, WALL, Board, Episode, Layout, below, corner_cell, offset,
+    random_cell, within,
 )
 
 
 cdef void lay_atomic(Board* board) noexcept nogil:
+    clear(board)
+    if board.layout.crowded:
+        lay_crowded(board)
+    elif board.shape.family == ESCAPE:
+        lay_escape(board)
+    else:
+        lay_around_route(board)
+
+
+cdef void lay_around_route(Board* board) noexcept nogil:
+    """A clean route is reserved first, and the rest scattered."""
     cdef Episode* episode = board.episode
     cdef const Layout* layout = board.layout
     cdef bint follow = board.shape.family == FOLLOW
@@ -18,11 +29,6 @@ cdef void lay_atomic(Board* board) noexcept nogil:
     cdef int16_t path[MAX_AREA]
     cdef int32_t length, index, area = board.stride * board.stride
     cdef Tiles goals, tiles
-    clear(board)
-    if board.shape.family == ESCAPE:
-        lay_escape(board)
-        return
-
     memset(reserved, 0, area)
     if follow and layout.walk.most:
         length = wander(board, within(episode, layout.walk), reserved, path)
@@ -49,16 +55,75 @@ cdef void lay_atomic(Board* board) noexcept nogil:
 
 
 cdef void lay_escape(Board* board) noexcept nogil:
-    cdef int32_t row, column, cell, exits = within(board.episode, board.layout.exits)
-    cdef Tiles cover
-    tiles_of(board, board.shape.hazards, &cover)
-    for row in range(PADDING + 1, PADDING + board.layout.size - 1):
-        for column in range(PADDING + 1, PADDING + board.layout.size - 1):
-            board.grid[row * board.stride + column] = pick(board.episode, &cover)
+    """The objects to escape from cover all but the exits, which are floor."""
+    cdef int32_t cell, exits = within(board.episode, board.layout.exits)
+    cover(board)
     while exits:
         cell = other_cell(board)
         exits -= board.grid[cell] != FLOOR
         board.grid[cell] = FLOOR
+
+
+cdef void lay_crowded(Board* board) noexcept nogil:
+    """The agent, the hazards and the distractors share a corner, and no route is reserved among them.
+
+    A distractor may be one more goal, and an escape's exits are objects.
+    """
+    cdef Episode* episode = board.episode
+    cdef const Layout* layout = board.layout
+    cdef bint follow = board.shape.family == FOLLOW
+    cdef uint8_t closed[MAX_AREA]
+    cdef int16_t path[MAX_AREA]
+    cdef int32_t length, index, corner = layout.size - 4
+    cdef Tiles goals, tiles
+    episode.cell = corner_cell(board, corner)
+    if board.shape.family == ESCAPE:
+        cover(board)
+        distractor_tiles(board, 0, &tiles)
+        for _ in range(within(episode, layout.exits)):
+            board.grid[other_cell(board)] = pick(episode, &tiles)
+        return
+
+    tiles_of(board, board.shape.goals, &goals)
+    if follow:
+        memset(closed, 0, board.stride * board.stride)
+        length = wander(board, within(episode, layout.walk), closed, path)
+        tiles_of(board, board.shape.paving, &tiles)
+        for index in range(length):
+            board.grid[path[index]] = pick(episode, &tiles if index < length - 1 else &goals)
+    else:
+        while not drop(board, corner_cell(board, corner + 1), &goals):
+            pass
+    if board.shape.family == AVOID:
+        tiles_of(board, board.shape.hazards, &tiles)
+        for _ in range(within(episode, layout.hazards)):
+            drop(board, corner_cell(board, corner), &tiles)
+
+    distractor_tiles(board, 0, &tiles)
+    for index in range(goals.count):
+        tiles.items[tiles.count + index] = goals.items[index]
+    tiles.count += goals.count
+    keep_some(episode, &tiles, within(episode, layout.palette) if follow else 0)
+    for _ in range(within(episode, layout.follow_distractors if follow else layout.distractors)):
+        drop(board, corner_cell(board, corner), &tiles)
+
+
+cdef void cover(Board* board) noexcept nogil:
+    """Put one of the task's hazards on every cell."""
+    cdef int32_t row, column
+    cdef Tiles hazards
+    tiles_of(board, board.shape.hazards, &hazards)
+    for row in range(PADDING + 1, PADDING + board.layout.size - 1):
+        for column in range(PADDING + 1, PADDING + board.layout.size - 1):
+            board.grid[row * board.stride + column] = pick(board.episode, &hazards)
+
+
+cdef inline bint drop(Board* board, int32_t cell, const Tiles* tiles) noexcept nogil:
+    """Put an object on a cell if that is free. Returns whether it was."""
+    if not is_free(board, cell, NULL):
+        return False
+    board.grid[cell] = pick(board.episode, tiles)
+    return True
 
 
 cdef void clear(Board* board) noexcept nogil:
@@ -96,14 +161,20 @@ cdef void tiles_of(Board* board, uint64_t letters, Tiles* tiles) noexcept nogil:
 
 cdef void distractor_tiles(Board* board, int32_t kinds, Tiles* tiles) noexcept nogil:
     """The objects of the pool that the task does not name; only `kinds` of them, if that is not 0."""
-    cdef int32_t index, other
+    cdef int32_t index
     tiles.count = 0
     for index in range(board.distractors.count):
         tiles.items[tiles.count] = board.distractors.tiles[index]
         tiles.count += board.episode.letter_of[board.distractors.tiles[index]] == 0
+    keep_some(board.episode, tiles, kinds)
+
+
+cdef inline void keep_some(Episode* episode, Tiles* tiles, int32_t kinds) noexcept nogil:
+    """Keep `kinds` of the tiles at random, or all of them if that is 0."""
+    cdef int32_t index, other
     if 0 < kinds < tiles.count:
         for index in range(kinds):
-            other = index + below(board.episode, tiles.count - index)
+            other = index + below(episode, tiles.count - index)
             tiles.items[index], tiles.items[other] = tiles.items[other], tiles.items[index]
         tiles.count = kinds
 

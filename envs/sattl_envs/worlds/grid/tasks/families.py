@@ -1,7 +1,7 @@
 """The paper's families of tasks, and the other sets of shapes that a grid world draws its episodes from."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from numbers import Real
@@ -23,8 +23,11 @@ FAMILIES = {  # each family's share, and its equally likely forms
     "follow": (0.35, ["+a U +c", "+a U (+c | +d)", "(+a | +b) U +c", "(+a | +b) U (+c | +d)"]),
     "avoid": (0.35, ["-a U +b", "-a U (+b | +c)"]),
 }
+AUTHORS_SHARES = {"escape": 0.15, "follow": 0.45, "avoid": 0.40}  # in the code that the paper's authors released
 CONTROLS = {"true": "-c U +p", "occluded": "true U +p", "deceptive": "+c U +p"}
 _COMPOSITE_SHAPES = 128
+
+Shares = tuple[tuple[str, float], ...]  # the families to sample, each with its weight
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,11 +74,11 @@ class Mixed(TaskFamily):
 WorldsOwn = TaskFamily | Generated | None  # tasks for which the engine binds the objects
 
 
-def atomic_shapes(world: Grid, split: str, families: Sequence[str]) -> list[Shape]:
+def atomic_shapes(world: Grid, split: str, families: Shares) -> list[Shape]:
     """Every form of these families, weighted by their shares."""
     shapes = []
-    for name in families:
-        share, forms = FAMILIES[name]
+    for name, share in families:
+        forms = FAMILIES[name][1]
         pool = world.pool(split, Family[name.upper()])
         for formula in map(parse, forms):
             shapes.append(Shape(formula, (pool,) * len(formula.atoms), pool, weight=share / len(forms)))
@@ -131,10 +134,10 @@ def _require_objects(world: Grid, formula: GridFormula) -> None:
 
 
 def composite_shapes(
-    world: Grid, split: str, families: Sequence[str], composite: Composite, fits: Callable[[Shape], bool]
+    world: Grid, split: str, families: Shares, composite: Composite, fits: Callable[[Shape], bool]
 ) -> list[Shape]:
     """A fixed pool of shapes, the same for every seed, of those that `fits` can lay out."""
-    kinds = [name for name in families if name != "escape"]  # off its own kind of map, any step escapes
+    kinds = {name: share for name, share in families if name != "escape"}  # off its own maps, any step escapes
     if not kinds:
         raise SattlError("composite formulas are made of reach, follow and avoid tasks. Allow one of those.")
     drawn = _draw_composites(world, split, kinds, composite)
@@ -145,14 +148,14 @@ def composite_shapes(
     return shapes + weighed(singles, len(shapes) * composite.atomic / (1 - composite.atomic))
 
 
-def _draw_composites(world: Grid, split: str, kinds: list[str], composite: Composite) -> Iterator[Shape]:
+def _draw_composites(world: Grid, split: str, kinds: dict[str, float], composite: Composite) -> Iterator[Shape]:
     """Endless random shapes with the stages and choices of `composite`, made of tasks of these `kinds`."""
     rng = random.Random(0)
     while True:
         slots: dict[tuple[str, ...], list[str]] = {}  # per pool, from the least recently used
         pools: dict[str, tuple[str, ...]] = {}
         tasks = []
-        for kind in rng.choices(kinds, [FAMILIES[k][0] for k in kinds], k=composite.depth * composite.branching):
+        for kind in rng.choices(list(kinds), list(kinds.values()), k=composite.depth * composite.branching):
             form = parse(rng.choices(FAMILIES[kind][1])[0])
             pool = world.pool(split, Family[kind.upper()])
             used = slots.setdefault(pool, [])
