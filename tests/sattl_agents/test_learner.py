@@ -123,8 +123,9 @@ def test_on_another_device_only_small_arrays_cross_and_a_step_waits_once(world, 
 
 def test_a_gpu_gets_the_recipe_of_a_cpu_as_one_batch(monkeypatch):
     monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setattr("sattl_agents.devices._compute_on_gpu", lambda: None)
     on_cpu, on_gpu = (fit_to_machine(Recipe.of(device=device, threads=4)) for device in ("cpu", "cuda"))
-    assert on_gpu == on_cpu.changed(device="cuda", threads=1)
+    assert on_gpu == on_cpu.changed(device="cuda", threads=1, precision="float32")
     assert [build_source(one.world, threads=one.run.threads).count_batches(512) for one in (on_cpu, on_gpu)] == [4, 1]
 
 

@@ -107,7 +107,8 @@ def test_every_chart_has_the_yardsticks_and_the_scores_a_dot_per_seed():
 
 
 def test_families_are_pooled_by_their_episodes():
-    same = {"run": "a", "network": "mlp", "split": "test", "family": "avoid", "optimal_clean_success": np.nan}
+    same = {"run": "a", "network": "mlp", "split": "test", "family": "avoid"}
+    same |= dict.fromkeys(["blind_clean_success", "optimal_clean_success"], np.nan)
     families = pd.DataFrame(same | {"episodes": [1, 3], "clean_success": [1, 0], "random_clean_success": [0, 1]})
     (pooled,) = pool_sizes(families).itertuples()
     assert (pooled.episodes, pooled.clean_success, pooled.random_clean_success) == (4, 0.25, 0.75)

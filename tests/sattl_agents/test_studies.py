@@ -6,6 +6,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor, wait
 from importlib.metadata import version
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -129,8 +130,9 @@ def test_local_jobs_share_out_the_gpus(tmp_path, monkeypatch):
     study.logs.mkdir(parents=True)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
     monkeypatch.setattr("torch.cuda.device_count", lambda: 2)
+    monkeypatch.setattr("torch.cuda.get_device_properties", lambda index: SimpleNamespace(total_memory=10 << 30))
     monkeypatch.setattr(local, "usable_cores", lambda: 8)
-    assert (local.room_for(jobs.values()), local.room_for(list(jobs.values())[3:])) == (2, 8)
+    assert (local.room_for(jobs.values()), local.room_for(list(jobs.values())[3:])) == (6, 8)
     popen = subprocess.Popen
     tell = [sys.executable, "-c", "import os; print(os.environ['CUDA_VISIBLE_DEVICES'])"]
     monkeypatch.setattr(local, "Popen", lambda command, **options: popen(tell, **options))

@@ -31,9 +31,10 @@ CoreStep = Callable[[Tensor, Tensor, Tensor, Memory], CoreOutput]  # as `Core.fo
 def fold_core(core: Core, precision: Precision) -> CoreStep:
     """The function that `core` computes with its weights as they are now. Gradients still reach them.
 
-    Fold the core again after its weights change.
+    Fold the core again after its weights change. One that has no line in `_FORMS` runs as it is defined.
     """
-    return _FORMS[type(core)](core, precision)
+    form = _FORMS.get(type(core))
+    return form(core, precision) if form else core
 
 
 def _standard(core: Standard, precision: Precision) -> CoreStep:

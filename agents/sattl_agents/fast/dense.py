@@ -10,8 +10,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from sattl_agents.devices import favours_onednn
+
 Precision = torch.dtype | None  # of the large products, if it is not the weights' own
 Records = list[tuple[Tensor, Tensor]]  # each step's input, and the gradient of its output
+
+_LEAST_FOR_ONEDNN = 2**21  # multiply-adds. Below this, its overhead costs more than it saves.
 
 
 class Dense:
@@ -56,7 +60,7 @@ class _WeightGradient(torch.autograd.Function):
     def backward(ctx: Any, _: None) -> tuple[Tensor | None, ...]:
         inputs, d_outputs = (torch.cat(column, -2) for column in zip(*ctx.records, strict=True))
         ctx.records.clear()
-        return None, *(d_outputs.mT @ inputs).split(ctx.widths, -1)
+        return None, *multiply(d_outputs.mT, inputs).split(ctx.widths, -1)
 
 
 class _Product(torch.autograd.Function):
@@ -67,7 +71,7 @@ class _Product(torch.autograd.Function):
         ctx.layer = layer
         ctx.widths = [part.shape[-1] for part in inputs]
         ctx.joined = _join(inputs, layer.weight.shape[-1], layer.weight.dtype)
-        return ctx.joined @ layer.weight.mT
+        return multiply(ctx.joined, layer.weight.mT)
 
     @staticmethod
     def backward(ctx: Any, d_output: Tensor) -> tuple[Tensor | None, ...]:
@@ -75,8 +79,19 @@ class _Product(torch.autograd.Function):
         needed = ctx.needs_input_grad[2:]
         if not any(needed):
             return (None,) * len(ctx.needs_input_grad)
-        parts = (d_output @ ctx.layer.weight)[..., : sum(ctx.widths)].split(ctx.widths, -1)
+        parts = multiply(d_output, ctx.layer.weight)[..., : sum(ctx.widths)].split(ctx.widths, -1)
         return None, None, *(part if is_needed else None for part, is_needed in zip(parts, needed, strict=True))
+
+
+def multiply(left: Tensor, right: Tensor) -> Tensor:
+    """`left @ right` outside autograd, by the library that is the faster on this processor.
+
+    PyTorch gives float32 to MKL. The operator for oneDNN is the one that `torch.compile` calls.
+    """
+    is_large = left.ndim == 2 and left.numel() * right.shape[1] >= _LEAST_FOR_ONEDNN
+    if is_large and left.is_cpu and left.dtype == torch.float32 and favours_onednn():
+        return torch.ops.mkldnn._linear_pointwise(left, right.mT, None, "none", [], "")
+    return left @ right
 
 
 def _join(parts: Sequence[Tensor], width: int, dtype: torch.dtype) -> Tensor:

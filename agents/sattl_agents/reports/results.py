@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from sattl_agents.evaluation.measures import CLEAN_SUCCESS, PREFIXES, RETURN
 from sattl_agents.evaluation.tasks import split_label
 from sattl_agents.reports.statistics import half_interval, two_way_anova
 from sattl_agents.settings.network import NetworkName, parse_name
@@ -17,8 +18,8 @@ from sattl_agents.studies.folder import StudyFolder
 _Row = dict[str, Any]  # by column
 
 METRICS = ["success", "clean_success", "mean_violations", "mean_length", "mean_return", "mean_steps"]
-_BASELINES = ["random_clean_success", "random_return", "optimal_clean_success", "optimal_return", "fewest_steps"]
-_RATES = ["clean_success", "random_clean_success", "optimal_clean_success"]
+_BASELINES = [measure.of(prefix) for prefix in PREFIXES.values() for measure in (CLEAN_SUCCESS, RETURN)]
+_RATES = [CLEAN_SUCCESS.key, *map(CLEAN_SUCCESS.of, PREFIXES.values())]
 _RUN = ["run", "world", "network", "net", "variant", "seed"]
 _CELL = ["split", "size", "control", "tasks", "formula"]
 
@@ -98,13 +99,13 @@ def _families(rows: list[_Row]) -> pd.DataFrame:
         for row in rows
         for family, scores in row.get("families", {}).items()
     ]
-    frame = pd.DataFrame(parts, columns=[*_RUN, *_CELL, "family", "episodes", *METRICS, *_BASELINES[:-1]])
+    frame = pd.DataFrame(parts, columns=[*_RUN, *_CELL, "family", "episodes", *METRICS, *_BASELINES])
     return frame.drop_duplicates(["run", *_CELL, "family"])
 
 
 def _results(rows: list[_Row]) -> pd.DataFrame:
     """A row per run and cell. `score` is the return, with the random walker at 0 and the planner at 100."""
-    columns = [*_RUN, *_CELL, "episodes", *METRICS, *_BASELINES]
+    columns = [*_RUN, *_CELL, "episodes", *METRICS, *_BASELINES, "fewest_steps"]
     frame = pd.DataFrame(rows, columns=columns).drop_duplicates(["run", *_CELL])
     frame = frame.astype({"mean_steps": float, "fewest_steps": float})
     span = frame["optimal_return"] - frame["random_return"]
@@ -116,7 +117,7 @@ def _summary(results: pd.DataFrame) -> pd.DataFrame:
     columns = {"seeds": ("run", "size")}
     for metric in (*METRICS, "score"):
         columns |= {metric: (metric, "mean"), f"{metric}_ci": (metric, half_interval)}  # type: ignore[dict-item]
-    columns |= {name: (name, "mean") for name in _BASELINES}
+    columns |= {name: (name, "mean") for name in (*_BASELINES, "fewest_steps")}
     return results.groupby(["world", "network", *_CELL], sort=False).agg(**columns).reset_index()
 
 

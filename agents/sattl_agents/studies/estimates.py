@@ -3,8 +3,6 @@
 import time
 from functools import cache
 
-import torch
-
 from sattl_agents.bench import fresh_learner, steps_per_second
 from sattl_agents.recipe import Recipe
 from sattl_agents.sources.user_code import UserCode
@@ -17,7 +15,7 @@ def training_seconds(recipe: Recipe, code: UserCode) -> float:
     """How long a run's training will take on this machine."""
     if recipe.run.minutes:
         return 60 * recipe.run.minutes
-    device = recipe.run.device if torch.cuda.is_available() else "cpu"
+    device = "cpu" if recipe.run.device == "cpu" else "auto"  # the GPU that it asks for may be a cluster's
     return (recipe.run.steps or 0) / _rate(recipe.changed(seed=0, steps=1, device=device), code)
 
 

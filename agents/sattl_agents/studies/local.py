@@ -9,17 +9,17 @@ from pathlib import Path
 from subprocess import PIPE, Popen
 
 from sattl.hardware import usable_cores
-from sattl_agents.devices import visible_gpus
+from sattl_agents.devices import runs_per_gpu, visible_gpus
 from sattl_agents.studies.design import Job
 from sattl_agents.studies.folder import StudyFolder
 from sattl_agents.training.loop import Stopped, deferred_signals
 
 
 def room_for(jobs: Collection[Job]) -> int:
-    """How many of these jobs can run at once, each with its threads and, if it is to use one, a GPU to itself."""
+    """How many of these jobs can run at once, each with its threads and, if it is to use one, room on a GPU."""
     by_cores = max(1, usable_cores() // max(job.recipe.run.threads or 1 for job in jobs))
     gpus = visible_gpus() if any(job.recipe.run.device != "cpu" for job in jobs) else []
-    return min(by_cores, len(gpus) or by_cores)
+    return min(by_cores, len(gpus) * runs_per_gpu()) if gpus else by_cores
 
 
 def run_locally(
