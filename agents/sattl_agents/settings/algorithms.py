@@ -10,27 +10,28 @@ from sattl_agents.settings.tables import Count, Group, Share, Weight
 MAX_ENVS = 1 << 17
 MAX_ROLLOUT = 1 << 16
 MAX_UPDATE = 1 << 22  # their product
+MAX_EPISODIC_ENVS = 128  # a checkpoint holds about a megabyte for each
 
 
 class AlgorithmSettings(Group):
     """Learning"""
 
     algorithm: str = "a2c"
-    """a2c or ppo."""
+    """a2c, ppo, or episodic, which is A2C as the paper's authors ran it."""
     envs: Annotated[int, Field(ge=1, le=MAX_ENVS)] | None = None
     """Environments stepped together. By default 512, or 32 for rn."""
     rollout: Annotated[int, Field(ge=1, le=MAX_ROLLOUT)] = 6
     """Steps per environment between updates."""
     learning_rate: Annotated[float, Field(gt=0)] = 2e-3
     """Adam's learning rate at the start."""
-    schedule: Literal["linear", "constant", "paper"] = "linear"
-    """linear falls to 0. paper keeps 3/4 from 30M steps, and 1/2 from 55M."""
+    schedule: Literal["linear", "constant", "paper", "authors"] = "linear"
+    """linear falls to 0. paper keeps 3/4 from 30M steps, and 1/2 from 55M; authors from 30M and 50M."""
     discount: Share = 0.9
     """The discount factor."""
     max_grad_norm: Weight = 1.0
     """Clip gradients to this norm. 0 does not clip."""
-    precision: Literal["float32", "bfloat16"] = "float32"
-    """Of the large products in training. bfloat16 is the faster on a processor that has it built in."""
+    precision: Literal["auto", "float32", "bfloat16"] = "float32"
+    """Of the large products in training. auto means bfloat16 on a CPU that has it built in."""
 
     def learning_rate_at(self, steps: int, progress: float) -> float:
         """The rate after so many steps, which have spent the share `progress` of the budget."""
@@ -38,6 +39,7 @@ class AlgorithmSettings(Group):
             "linear": 1 - progress,
             "constant": 1.0,
             "paper": 1.0 if steps < 30_000_000 else 0.75 if steps < 55_000_000 else 0.5,
+            "authors": 1.0 if steps < 30_000_000 else 0.75 if steps < 50_000_000 else 0.5,
         }
         return self.learning_rate * factors[self.schedule]
 
@@ -82,3 +84,22 @@ class PpoSettings(ActorCriticSettings):
     """The parts of each pass."""
     clip: Annotated[float, Field(gt=0)] = 0.2
     """How far from 1 the ratio of probabilities may go."""
+
+
+class EpisodicSettings(ActorCriticSettings):
+    """Learning, by episodic"""
+
+    scope = "is for the algorithm episodic"
+
+    equal_episodes: bool = True
+    """Every episode weighs the same, so a step of a short one weighs more. Otherwise every step weighs the same."""
+    summed_entropy: bool = True
+    """The entropy term is the cross-entropy from the uniform policy, summed over steps. Otherwise the mean entropy."""
+    biased_targets: bool = True
+    """Time-outs are terminal, returns mix in the present value, and the policy's loss also trains the values."""
+
+    @model_validator(mode="after")
+    def _check_envs(self) -> Self:
+        if not self.envs or self.envs > MAX_EPISODIC_ENVS:
+            raise SattlError(f"episodic keeps whole episodes, so give it envs of at most {MAX_EPISODIC_ENVS}")
+        return self

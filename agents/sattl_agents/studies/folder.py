@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from sattl.errors import SattlError
 from sattl.formats.migrations import SCORES, STUDY
+from sattl_agents.devices import fastest_precision
 from sattl_agents.runs.folder import RunFolder
 from sattl_agents.runs.locks import LockableFolder
 from sattl_agents.runs.records import Scores, read_json, read_versioned, up_to_date, versioned, write_json
@@ -43,9 +44,14 @@ class StudyFolder(LockableFolder):
             raise SattlError(f"{self.description} names a run outside its folder. Restore it from a copy.")
         return jobs
 
-    def recognised(self, planned: dict[str, Job]) -> dict[str, Job]:
-        """The planned jobs, in which a pretraining that the study already has keeps the name that it has here."""
+    def recognised(self, planned: dict[str, Job], is_local: bool = True) -> dict[str, Job]:
+        """The planned jobs with their precision settled. A pretraining that the study has keeps its name here.
+
+        Args:
+            is_local: whether they are to run on this machine.
+        """
         stored = self.jobs() if self.description.exists() else {}
+        planned = {name: _with_precision(name, job, stored, is_local) for name, job in planned.items()}
         known = {job.recipe: name for name, job in stored.items() if not job.evaluations}
         names: dict[str | None, str] = {
             name: known.get(job.recipe, name) for name, job in planned.items() if not job.evaluations
@@ -110,3 +116,19 @@ class StudyFolder(LockableFolder):
 
     def _scores(self, name: str) -> Path:
         return self.run(name).path / "scores.json"
+
+
+def _with_precision(name: str, job: Job, stored: dict[str, Job], is_local: bool) -> Job:
+    """The job with `auto` settled as the study has it already, so that its runs can be compared wherever they began.
+
+    A new study takes this machine's precision. A cluster's nodes are unknown, so there it takes float32.
+    """
+    if job.recipe.algorithm.precision != "auto":
+        return job
+    precision: str
+    earlier = {one.recipe.algorithm.precision for one in ([stored[name]] if name in stored else stored.values())}
+    if len(earlier) == 1:
+        (precision,) = earlier
+    else:
+        precision = fastest_precision(job.recipe.run.device) if is_local else "float32"
+    return replace(job, recipe=job.recipe.changed(precision=precision))
