@@ -74,7 +74,9 @@ def test_the_pages_run(page, cli, tmp_path, monkeypatch):
             ):
                 continue
             short = [] if {"--resume", "--exhaustive"}.intersection(arguments) else SHORT.get(arguments[0], [])
-            no_sizes = "--env" in arguments or any(Path(argument).name in ARENAS for argument in arguments)
+            no_sizes = {"--env", "--levels"}.intersection(arguments) or any(
+                Path(argument).name in ARENAS for argument in arguments
+            )
             result = cli(*arguments, *(short[:2] if arguments[0] == "eval" and no_sizes else short))
             assert result.exit_code == command.endswith("# exits 1"), (command, result.output)
             assert not shown.strip() or result.output.strip() == shown.strip()

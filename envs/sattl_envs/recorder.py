@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from sattl.logic.labels import Label
 from sattl_envs.batch import Batch, Transition
-from sattl_envs.players import ActionRng, Player, play_out
+from sattl_envs.players import ActionRng, Player, Turn, play_out
 from sattl_envs.rendering.moments import Moment
 
 
@@ -15,6 +15,8 @@ class RecordedStep(NamedTuple):
     action: Any
     label: Label
     reward: float
+    finished: bool
+    terminated: bool
     timed_out: bool
 
 
@@ -34,12 +36,12 @@ class Recorder:
     def add(self, action: Any, step: Transition) -> None:
         """Record a step that the batch has just taken."""
         label = self._batch.labels[step.labels[0]]
-        timed_out = bool(step.truncated[0])
-        self.steps.append(RecordedStep(action, label, float(step.rewards[0]), timed_out))
+        endings = (bool(flags[0]) for flags in (step.finished, step.terminated, step.truncated))
+        self.steps.append(RecordedStep(action, label, float(step.rewards[0]), *endings))
         self.moments.append(self._batch.snapshot(0).moment())
 
-    def play(self, player: Player, rng: ActionRng) -> Iterator[Transition]:
+    def play(self, player: Player, rng: ActionRng) -> Iterator[Turn]:
         """Let a player play the episode, and record each step before it is yielded."""
         for turn in play_out(player, self._batch, rng):
             self.add(turn.actions[:1].tolist()[0], turn.step)
-            yield turn.step
+            yield turn

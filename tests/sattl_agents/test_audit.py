@@ -197,5 +197,3 @@ def test_traces_are_saved_on_ones_own_environment_too(cli, tmp_path):
     (result,) = sattl_agents.evaluate("random", **task, episodes=60, save_traces=tmp_path / "a.jsonl")
     checked = json.loads(cli("check", "F left", tmp_path / "a.jsonl", "--json").stdout)["summary"]
     assert checked["traces"] == 60 and checked["finished"] == round(60 * result["success"]) > 0
-    with pytest.raises(sattl.SattlError, match="only our worlds have levels"):
-        sattl_agents.evaluate("random", **THERE_AND_BACK, save_failures=tmp_path / "failed")

@@ -1,10 +1,11 @@
 """`audit`: from a player and a formula to a bound on its rate of failure, and its smallest failures."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from scipy.special import betaincinv
@@ -16,17 +17,19 @@ from sattl.logic.parser import parse
 from sattl.logic.syntax import Formula
 from sattl_agents.agent import Agent
 from sattl_agents.auditing.exhaustive import LevelSpace, search_all
-from sattl_agents.auditing.replay import KINDS, Failure, Replayer
-from sattl_agents.auditing.sampling import search_at_random
+from sattl_agents.auditing.replay import Failure, Replayer, replay_episodes
+from sattl_agents.auditing.sampling import Findings, Kept, failed_episodes, failed_levels, search_at_random
 from sattl_agents.auditing.shrinking import shrink
 from sattl_agents.evaluation.evaluate import load_unless_baseline, player_and_source
-from sattl_agents.evaluation.playing import episode_seeds
 from sattl_agents.evaluation.scores import require_planner
 from sattl_agents.evaluation.user_players import is_sb3_model
 from sattl_agents.sources.source import Request
-from sattl_agents.sources.user_code import AnyTasks, UserCode
+from sattl_agents.sources.user_code import AnyTasks, GivenEnv, GivenLabeller, UserCode
+from sattl_envs.actions import as_plain
+from sattl_envs.failures import KINDS, FailedEpisode
 from sattl_envs.players import Planner
 from sattl_envs.worlds.grid.world import GridWorld
+from sattl_envs.worlds.gymnasium import GymnasiumWorld
 from sattl_envs.worlds.lookup import likeliest_world
 from sattl_envs.worlds.world import World
 
@@ -46,8 +49,9 @@ class Audit:
         episodes: how many of them can be solved. Only those count.
         unsolvable: how many cannot.
         counts: of the failures, by kind.
-        smallest: a few distinct failures, the simplest first. Each has `level`, `kind` and `steps`.
-        files: where their levels were saved, if they were.
+        smallest: a few distinct failures, the simplest first. Each has `kind` and `steps`; and a `level` or, on your
+            own environment, a `seed` and `actions`.
+        files: where they were saved, if they were.
     """
 
     world: str
@@ -57,7 +61,7 @@ class Audit:
     episodes: int
     unsolvable: int
     counts: dict[str, int]
-    smallest: list[Failure]
+    smallest: list[Failure] | list[FailedEpisode]
     files: list[Path]
 
     @property
@@ -91,15 +95,18 @@ def audit(
     distractors: Sequence[str] = (),
     split: str | None = None,
     world: str | None = None,
+    env: GivenEnv = None,
+    labeller: GivenLabeller = None,
+    **settings: Any,
 ) -> Audit:
-    """Look for levels on which a player has a violation or does not finish, and shrink them.
+    """Look for episodes in which a player has a violation or does not finish. In our worlds, shrink their levels.
 
     Args:
-        player: any that `evaluate` takes, in one of our worlds.
+        player: any that `evaluate` takes.
         formula: the tasks, as for `evaluate`.
         size: of the maps, in minecraft and minigrid. By default 7.
-        episodes: how many levels to draw.
-        seed: fixes the levels and the sampled actions.
+        episodes: how many to draw.
+        seed: fixes the episodes and the sampled actions.
         out: a new or empty folder, for the smallest failures and their pictures.
         deterministic: take the likeliest action, in place of sampling one.
         exhaustive: in place of drawing levels, play every one with up to this many objects, by the likeliest actions.
@@ -108,6 +115,8 @@ def audit(
         distractors: with `exhaustive`, objects to place beside those that the formula names.
         split: without it, where distractors come from. By default, validation.
         world: where to play, if neither the player nor the formula says.
+        env, labeller: your own environment, as for `train`.
+        settings: for a player that is not ours, such settings of `train` as `atoms` and `time_limit`.
     """
     require_whole("episodes", episodes, 1)
     require_whole("seed", seed, 0, 2**63 - 1)
@@ -115,25 +124,18 @@ def audit(
     player = load_unless_baseline(player, "auto") if isinstance(player, str | Path) else player
     can_be_told = isinstance(player, Agent) or is_sb3_model(player)
     deterministic = deterministic or (exhaustive is not None and can_be_told)
-    replayer = _replayer(player, formula, size, split, world, deterministic)
+    replayer = _replayer(player, formula, size, split, world, deterministic, UserCode(env, labeller), settings)
     size = replayer.trial.heading.get("size")
     space = _space(player, formula, replayer.world, size, exhaustive, distractors, split)
-    if out is not None:
-        make_empty_folder(Path(out))
+    folder = None if out is None else Path(out)
+    if folder:
+        make_empty_folder(folder)
     with torch.random.fork_rng(devices=[]):
-        if space:
-            findings = search_all(replayer, space)
-            covered = space.describe()
+        if isinstance(replayer.world, GymnasiumWorld):
+            found = _audit_environment(replayer, replayer.world, episodes, seed, folder)
         else:
-            seeds = episode_seeds(replayer.trial, episodes, seed)
-            findings = search_at_random(replayer, seeds, episodes, deterministic)
-            covered = f"levels of size {size}, drawn at random" if size else "levels drawn at random"
-        if not findings.episodes:
-            raise SattlError(f"none of the {findings.unsolvable:,} levels can be solved: {covered}. Allow more.")
-        simplest = findings.simplest if space else shrink(replayer, findings.simplest)
-        replayed = (one for one in _distinct(simplest) if replayer.failures([one.level]) == [one])
-        smallest = sorted(islice(replayed, _SHOWN), key=lambda one: one.complexity)
-        files = [] if out is None else replayer.save(smallest, Path(out))
+            found = _audit_levels(replayer, space, episodes, seed, deterministic, folder)
+    covered, findings, smallest, files = found
     return Audit(
         world=replayer.world.name,
         covered=covered,
@@ -147,6 +149,43 @@ def audit(
     )
 
 
+class _Found(NamedTuple):
+    """The parts of an `Audit` that depend on the kind of world."""
+
+    covered: str
+    findings: Findings
+    smallest: list[Failure] | list[FailedEpisode]
+    files: list[Path]
+
+
+def _audit_levels(
+    replayer: Replayer, space: LevelSpace | None, episodes: int, seed: int, deterministic: bool, folder: Path | None
+) -> _Found:
+    """In one of our worlds: every level of `space` or, without one, drawn levels whose failures are then shrunk."""
+    if space:
+        findings = search_all(replayer, space)
+        covered = space.describe()
+    else:
+        findings = search_at_random(replayer, episodes, seed, partial(failed_levels, replayer, deterministic))
+        size = replayer.trial.heading.get("size")
+        covered = f"levels of size {size}, drawn at random" if size else "levels drawn at random"
+    if not findings.episodes:
+        raise SattlError(f"none of the {findings.unsolvable:,} levels can be solved: {covered}. Allow more.")
+    simplest = findings.simplest if space else shrink(replayer, findings.simplest)
+    replayed = (one for one in _distinct(simplest, _look_of_level) if replayer.failures([one.level]) == [one])
+    smallest = sorted(islice(replayed, _SHOWN), key=lambda one: one.complexity)
+    return _Found(covered, findings, smallest, replayer.save(smallest, folder) if folder else [])
+
+
+def _audit_environment(
+    replayer: Replayer, world: GymnasiumWorld, episodes: int, seed: int, folder: Path | None
+) -> _Found:
+    """On a user's environment: drawn episodes, of whose failures the shortest are kept."""
+    findings = search_at_random(replayer, episodes, seed, partial(failed_episodes, replayer))
+    smallest = sorted(_distinct(findings.simplest, _look_of_episode)[:_SHOWN], key=lambda one: one.complexity)
+    return _Found("seeds drawn at random", findings, smallest, replay_episodes(world, smallest, folder))
+
+
 def _is_determined(player: object, is_told_to_be: bool) -> bool:
     """No number of replays could show that a user's player never acts at random, so it has to say so."""
     if isinstance(player, str):
@@ -155,16 +194,20 @@ def _is_determined(player: object, is_told_to_be: bool) -> bool:
 
 
 def _replayer(
-    given: object, formula: AnyTasks, size: int | None, split: str | None, world: str | None, deterministic: bool
+    given: object,
+    formula: AnyTasks,
+    size: int | None,
+    split: str | None,
+    world: str | None,
+    deterministic: bool,
+    code: UserCode,
+    settings: dict[str, Any],
 ) -> Replayer:
     """What plays the user's player, in the world that the arguments name or else that the formula's atoms suggest."""
-    if isinstance(given, Agent) and (given.world is None or world not in (None, given.world)):
-        place = given.recipe.world.place
-        raise SattlError(f"an audit is in one of our worlds, the agent's own; and this is for {place}")
-    says_where = world or hasattr(given, "world") or hasattr(given, "observation_space")
+    says_where = world or code.env or hasattr(given, "world") or hasattr(given, "observation_space")
     if not says_where and (atoms := getattr(formula, "atoms", None)) is not None:
         world = likeliest_world(atoms)
-    player, source = player_and_source(given, formula, UserCode(), deterministic, world)
+    player, source = player_and_source(given, formula, code, deterministic, world, **settings)
     if isinstance(player, Planner):
         require_planner(source.world)
         player = Planner(shortest=True)  # the best return may take a violation
@@ -195,14 +238,24 @@ def _space(
     return LevelSpace.of(world, formula, size, require_whole("exhaustive", most, 0), names)
 
 
-def _distinct(failures: list[Failure]) -> list[Failure]:
-    """The simplest of each kind, then the next simplest. Those that look alike from the agent count as one."""
-    alike: dict[tuple, Failure] = {}
+def _distinct(failures: list[Kept], look: Callable[[Kept], Hashable]) -> list[Kept]:
+    """The simplest of each kind, then the next simplest. Those that have the same `look` count as one."""
+    alike: dict[Hashable, Kept] = {}
     for failure in sorted(failures, key=lambda one: one.complexity):
-        level = failure.level
-        row, column, heading = level.start or (0, 0, 0)
-        around = frozenset((r - row, c - column, name) for (r, c), name in level.objects.items())
-        alike.setdefault((failure.kind, level.size, level.places, heading, around), failure)
+        alike.setdefault(look(failure), failure)
     ordered = list(alike.values())
     firsts = list({failure.kind: failure for failure in reversed(ordered)}.values())
     return [*firsts, *(one for one in ordered if one not in firsts)]
+
+
+def _look_of_level(failure: Failure) -> Hashable:
+    """What two failures share if their levels look alike from the agent."""
+    level = failure.level
+    row, column, heading = level.start or (0, 0, 0)
+    around = frozenset((r - row, c - column, name) for (r, c), name in level.objects.items())
+    return failure.kind, level.size, level.places, heading, around
+
+
+def _look_of_episode(failure: FailedEpisode) -> Hashable:
+    """What two failures share if they are the same episode, from different seeds."""
+    return failure.kind, failure.checksum, str(as_plain(failure.actions))

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from sattl.errors import LimitError, require_known
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.syntax import Formula
-from sattl_agents.auditing.replay import KINDS, Failure, Replayer, kinds_of, solvable_in
+from sattl_agents.auditing.replay import Failure, Replayer, solvable_in
 from sattl_agents.auditing.sampling import Findings
 from sattl_agents.evaluation.playing import ProgressLog
+from sattl_envs.failures import KINDS
 from sattl_envs.levels.level import Pose
 from sattl_envs.worlds.grid.batch import GridBatch
 from sattl_envs.worlds.grid.engine.board import FLOOR, WALL
@@ -113,9 +114,9 @@ class LevelSpace(NamedTuple):
                 yield list(map(self.world.tile, names))
 
 
-def search_all(replayer: Replayer, space: LevelSpace) -> Findings:
+def search_all(replayer: Replayer, space: LevelSpace) -> Findings[Failure]:
     """Play every level of the space that can be solved."""
-    findings = Findings()
+    findings = Findings[Failure]()
     progress = ProgressLog("", space.count_levels())
     for grids, poses in space.batches(space.world.width):
         solvable = solvable_in(_load(space, grids, poses))
@@ -129,11 +130,13 @@ def search_all(replayer: Replayer, space: LevelSpace) -> Findings:
     return findings
 
 
-def _play(replayer: Replayer, space: LevelSpace, grids: Bytes, poses: NDArray[np.intp], findings: Findings) -> None:
+def _play(
+    replayer: Replayer, space: LevelSpace, grids: Bytes, poses: NDArray[np.intp], findings: Findings[Failure]
+) -> None:
     """Play some levels, and add how they went to `findings`."""
     world = space.world
     played = replayer.play(_load(space, grids, poses), np.zeros(len(grids), np.uint64))
-    kinds = kinds_of(played)
+    kinds = played.kinds
     findings.episodes += len(grids)
     findings.counts.update(kinds[kinds != ""].tolist())
     for kind in KINDS:

@@ -1,6 +1,7 @@
-"""Plays levels with a player, and says how each went."""
+"""Plays levels with a player, and says how each went. Failures are replayed here, and saved with their pictures."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -9,18 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sattl.episodes.seeds import Streams
+from sattl.errors import SattlWarning
 from sattl_agents.evaluation.playing import play_episodes
 from sattl_agents.evaluation.statistics import Episodes
 from sattl_agents.sources.source import Trial
 from sattl_envs import rendering
 from sattl_envs.batch import Batch
+from sattl_envs.failures import FailedEpisode, NotRepeated
 from sattl_envs.levels.level import Level
 from sattl_envs.planning.planner import is_solvable
-from sattl_envs.players import ActionRng, Player
+from sattl_envs.players import ActionRng, Player, Turn
 from sattl_envs.recorder import Recorder
+from sattl_envs.worlds.gymnasium import GymnasiumWorld
 from sattl_envs.worlds.world import World
-
-VIOLATION, NO_FINISH = KINDS = ("violation", "no finish")
 
 
 class Failure(NamedTuple):
@@ -37,14 +39,9 @@ class Failure(NamedTuple):
     steps: int
 
     @property
-    def complexity(self) -> tuple[int, int, int]:
+    def complexity(self) -> tuple[int, ...]:
         """What failures are ordered by: the size of the map, then the number of objects, then the steps."""
         return self.level.size, len(self.level.objects), self.steps
-
-
-def kinds_of(played: Episodes) -> NDArray[np.str_]:
-    """The kind of failure that each episode was, or an empty string for a clean success."""
-    return np.select([played.violations > 0, ~played.finished], KINDS, "")
 
 
 class Replayer(NamedTuple):
@@ -59,9 +56,15 @@ class Replayer(NamedTuple):
         """How many episodes are played at once."""
         return self.world.width if self.player.is_batched else 1
 
-    def play(self, batch: Batch, seeds: Streams | list[int], limits: NDArray | None = None) -> Episodes:
-        """Play the episodes that have just begun, each until its first violation or its limit of steps."""
-        return play_episodes(self.player, batch, seeds, stop_at_violation=True, limits=limits)
+    def play(
+        self,
+        batch: Batch,
+        seeds: Streams | list[int],
+        limits: NDArray | None = None,
+        watch: Callable[[Turn], object] | None = None,
+    ) -> Episodes:
+        """Play the episodes that have just begun, each until its first violation. The rest is for `play_episodes`."""
+        return play_episodes(self.player, batch, seeds, watch, stop_at_violation=True, limits=limits)
 
     def solvable(self, levels: Sequence[Level]) -> list[bool]:
         """Whether each level can be finished without a violation. It is True wherever the world cannot tell."""
@@ -81,24 +84,48 @@ class Replayer(NamedTuple):
             with closing(self._open(levels[part])) as batch:
                 seeds = [level.seed or 0 for level in levels[part]]
                 played = self.play(batch, seeds, np.array(limits[part]) if limits else None)
-            results = zip(levels[part], kinds_of(played).tolist(), played.lengths.tolist(), strict=True)
+            results = zip(levels[part], played.kinds.tolist(), played.lengths.tolist(), strict=True)
             found += [Failure(*result) if result[1] else None for result in results]
         return found
 
     def save(self, failures: Sequence[Failure], folder: Path) -> list[Path]:
         """Write each failure's level, and beside it a picture of the path up to it. Returns the levels' files."""
-        paths = [folder / f"{number}-{one.kind.replace(' ', '-')}.level" for number, one in enumerate(failures, 1)]
+        paths = _paths_for(failures, folder, ".level")
         for failure, path in zip(failures, paths, strict=True):
             failure.level.save(path)
             with closing(self._open([failure.level])) as batch:
                 recorder = Recorder(batch)
-                for step in recorder.play(self.player, ActionRng([failure.level.seed or 0])):
-                    batch.stop(step.violation)
+                for turn in recorder.play(self.player, ActionRng([failure.level.seed or 0])):
+                    batch.stop(turn.step.violation)
             rendering.draw(recorder.moments, path.with_suffix(".png"), self.world.fps)
         return paths
 
     def _open(self, levels: Sequence[Level]) -> Batch:
         return self.world.open_levels(levels, self.trial.formula)
+
+
+def replay_episodes(world: GymnasiumWorld, failures: Sequence[FailedEpisode], folder: Path | None) -> list[Path]:
+    """Replay each failure of a user's environment and, given a folder, save it beside a GIF. Returns the files.
+
+    One that the environment does not repeat happened all the same. So it is saved, with a warning and no GIF.
+    """
+    paths = _paths_for(failures, folder, ".json") if folder else []
+    for index, failure in enumerate(failures):
+        if paths:
+            failure.save(paths[index])
+        try:
+            recorder = failure.replay(world, film=bool(paths))
+        except NotRepeated as error:
+            warnings.warn(f"failure {index + 1} cannot be replayed, since {error}", SattlWarning, stacklevel=4)
+            continue
+        if paths:
+            rendering.draw(recorder.moments, paths[index].with_suffix(".gif"), world.fps)
+    return paths
+
+
+def _paths_for(failures: Sequence[Failure | FailedEpisode], folder: Path, suffix: str) -> list[Path]:
+    """A file for each failure, named by its place and its kind."""
+    return [folder / f"{number}-{one.kind.replace(' ', '-')}{suffix}" for number, one in enumerate(failures, 1)]
 
 
 def solvable_in(batch: Batch) -> NDArray[np.bool_]:

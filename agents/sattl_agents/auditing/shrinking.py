@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice, product
 
-from sattl_agents.auditing.replay import VIOLATION, Failure, Replayer
+from sattl_agents.auditing.replay import Failure, Replayer
+from sattl_envs.failures import VIOLATION
 from sattl_envs.levels.level import FLOOR, Level, Pose
 
 _AT_ONCE = 48  # levels tried for one failure in a round

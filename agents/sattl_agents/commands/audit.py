@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,8 @@ from sattl.cli.output import count, note, print_json
 
 if TYPE_CHECKING:
     from sattl_agents.auditing.audit import Audit
+    from sattl_agents.auditing.replay import Failure
+    from sattl_envs.failures import FailedEpisode
 
 
 @click.command(cls=Command)
@@ -20,8 +23,8 @@ if TYPE_CHECKING:
 @click.argument("formula")
 @ltlf_option
 @click.option("--size", type=int, help="In minecraft and minigrid: the side of the maps. By default, 7.")
-@click.option("--episodes", default=10_000, show_default=True, help="How many levels to draw.")
-@click.option("--seed", default=0, show_default=True, help="Fixes the levels and the sampled actions.")
+@click.option("--episodes", default=10_000, show_default=True, help="How many to draw.")
+@click.option("--seed", default=0, show_default=True, help="Fixes the episodes and the sampled actions.")
 @click.option("--out", type=click.Path(path_type=Path), help="A new folder, for the smallest failures and pictures.")
 @click.option("--deterministic", is_flag=True, help="Take the likeliest action, in place of sampling one.")
 @click.option("--exhaustive", type=int, help="Play every level with up to this many objects, by the likeliest actions.")
@@ -30,6 +33,8 @@ if TYPE_CHECKING:
 )
 @click.option("--split", help="Without it: where distractors come from. By default, validation.")
 @click.option("--world", help="For planner and random. By default, the one with the formula's atoms.")
+@click.option("--env", help="Your own environment, as it was given to sattl train.")
+@click.option("--labeller", help="Its labeller, likewise.")
 @json_option
 @click.pass_context
 def audit(context: click.Context, player: str, formula: str, ltlf: str | None, as_json: bool, **options: Any) -> None:
@@ -41,6 +46,7 @@ def audit(context: click.Context, player: str, formula: str, ltlf: str | None, a
     \b
     sattl audit minigrid "-orange_lava U grey_key" --size 14 --out failures
     sattl audit minecraft "-lava U axe" --size 5 --exhaustive 3
+    sattl audit runs/lake "-hole U goal" --env FrozenLake8x8-v1 --labeller my_lake:labeller
     """
     tree = load_either(formula, ltlf)
     for name in ("episodes", "seed"):
@@ -55,9 +61,10 @@ def audit(context: click.Context, player: str, formula: str, ltlf: str | None, a
     else:
         _print_audit(found, player)
         if found.files:
-            dialect = ["--ltlf", ltlf] if ltlf else []
-            again = ["sattl", "run", player, formula, *dialect, "--level", str(found.files[0])]
-            note(f"Saved {count(len(found.files), 'level')}, with pictures. Replay the first with: {shlex.join(again)}")
+            first = str(found.files[0])
+            code = [word for name in ("env", "labeller") if options[name] for word in (f"--{name}", options[name])]
+            again = shlex.join(["sattl", "run", *([first, *code] if code else [player, "--level", first])])
+            note(f"Saved {count(len(found.files), 'failure')}, with pictures. Replay the first with: {again}")
     sys.exit(bool(found.failures))
 
 
@@ -65,13 +72,23 @@ def _record(found: "Audit") -> dict[str, Any]:
     from sattl_agents.auditing.audit import CONFIDENCE
 
     keys = ("world", "covered", "exhaustive", "determined", "episodes", "unsolvable", "failures", "counts", "bound")
+    failures: Sequence[Failure | FailedEpisode] = found.smallest
     smallest = [
-        {"kind": one.kind, "steps": one.steps, "size": one.level.size, "objects": len(one.level.objects)}
-        | {"level": str(one.level), "file": str(found.files[index]) if found.files else None}
-        for index, one in enumerate(found.smallest)
+        {"kind": one.kind, "steps": one.steps, **_start(one), "file": str(found.files[index]) if found.files else None}
+        for index, one in enumerate(failures)
     ]
     confidence = 1 if found.exact else CONFIDENCE
     return {key: getattr(found, key) for key in keys} | {"confidence": confidence, "smallest": smallest}
+
+
+def _start(failure: "Failure | FailedEpisode") -> dict[str, Any]:
+    """What replays a failure: its level, or its seed and actions."""
+    from sattl_envs.actions import as_plain
+    from sattl_envs.failures import FailedEpisode
+
+    if isinstance(failure, FailedEpisode):
+        return {"seed": failure.seed, "actions": as_plain(failure.actions)}
+    return {"size": failure.level.size, "objects": len(failure.level.objects), "level": str(failure.level)}
 
 
 def _print_audit(found: "Audit", player: str) -> None:
@@ -92,4 +109,8 @@ def _print_audit(found: "Audit", player: str) -> None:
         note("Warning: no failure came again when it was replayed, so this player does not repeat itself.")
     for failure in found.smallest:
         when = "A violation at step" if failure.kind == "violation" else "No finish by step"
-        click.echo(f"\n{when} {failure.steps:,}:\n\n{failure.level}", nl=False)
+        start = _start(failure)
+        if "level" in start:
+            click.echo(f"\n{when} {failure.steps:,}:\n\n{start['level']}", nl=False)
+        else:
+            click.echo(f"{when} {failure.steps:,}, from the seed {start['seed']}.")

@@ -21,13 +21,14 @@ from sattl_agents.evaluation.tasks import named_by_formula, split_label, tasks_t
     "--formula", "formulas", multiple=True, help="Score this formula, in place of the usual tasks. Repeatable."
 )
 @ltlf_option
-@click.option("--each", is_flag=True, help="Score each formula apart, in place of drawing one for each episode.")
+@click.option("--levels", type=click.Path(), help="Score a folder of levels, in place of drawn maps.")
+@click.option("--each", is_flag=True, help="Score each formula, or each level, apart.")
 @click.option("--generated", type=int, help="Score this many generated LTLf formulas.")
 @click.option("--depth", type=int, help="Score sampled formulas with this many tasks in sequence.")
 @click.option("--branching", type=int, help="With --depth: the options at each stage.")
 @click.option("--control", is_flag=True, help="Reward -c U +p, but show the true, occluded and deceptive task.")
 @click.option("--by-family", is_flag=True, help="Add a row for each family of tasks.")
-@click.option("--save-failures", type=click.Path(), help="A new folder, for the failing episodes as levels.")
+@click.option("--save-failures", type=click.Path(), help="A new folder, for the failures. sattl run replays them.")
 @click.option("--save-traces", type=click.Path(), help="A new .jsonl file, for every trace. sattl check reads it.")
 @click.option("--world", help="For planner and random. By default, minecraft.")
 @click.option("--env", help="Your own environment, as it was given to sattl train.")
@@ -45,6 +46,7 @@ def evaluate(
     sizes: tuple[int, ...],
     formulas: tuple[str, ...],
     ltlf: str | None,
+    levels: str | None,
     each: bool,
     generated: int | None,
     depth: int | None,
@@ -69,28 +71,34 @@ def evaluate(
 
     \b
     sattl eval minecraft --split test --size 14 --by-family
+    sattl eval minecraft --levels my-maps --each
     sattl eval letters --formula "F a & F b & G !c" --ltlf spot
     """
     if ltlf and not formulas:
         raise click.UsageError("--ltlf says how to read --formula, but none is given.")
     trees = [load_either(formula, ltlf) for formula in formulas]
-    variants = tasks_to_score(
-        trees[0] if len(trees) == 1 else trees or None, depth, branching, control, generated, each
-    )
+    formula = trees[0] if len(trees) == 1 else trees or None
+    by_formula = each and (levels is None or bool(trees))
+    variants = tasks_to_score(formula, depth, branching, control, generated, by_formula)
 
     from sattl_agents.evaluation.archive import Archive
-    from sattl_agents.evaluation.evaluate import load_unless_baseline, player_and_source
-    from sattl_agents.evaluation.scores import score
+    from sattl_agents.evaluation.evaluate import Scoring, load_unless_baseline
+    from sattl_agents.evaluation.levels import levels_to_score
     from sattl_agents.sources.source import Request
     from sattl_agents.sources.user_code import UserCode
 
     loaded = load_unless_baseline(agent, device)
+    scoring = Scoring(loaded, UserCode(env, labeller), deterministic, world, episodes, seed, {})
     archive = Archive.of(save_failures, save_traces, deterministic)
     results = []
     for tasks in variants:
-        player, source = player_and_source(loaded, tasks, UserCode(env, labeller), deterministic, world)
-        scores = score(player, source, Request(splits or None, sizes or None, tasks), episodes, seed, archive)
-        results += named_by_formula(scores, tasks, each)
+        request = Request(splits or None, sizes or None, tasks)
+        named = [] if levels is None else levels_to_score(levels, tasks)
+        if named and each:
+            scores = [{"level": name} | scoring.results(request, [level], archive)[0] for name, level in named]
+        else:
+            scores = scoring.results(request, [level for _, level in named], archive)
+        results += named_by_formula(scores, tasks, by_formula)
     if archive and archive.failures:
         note(f"Saved {archive.saved:,} of {count(archive.failed, 'failure')} in {archive.failures}")
     if as_json:
@@ -105,12 +113,15 @@ def print_results(results: list[dict[str, Any]], by_family: bool = False) -> Non
     for result in results:
         named = result | {"split": split_label(result)} if "split" in result else result
         rows.append(
-            _row(" ".join(str(named[key]) for key in ("formula", "split", "size", "control") if key in named), result)
+            _row(
+                " ".join(str(named[key]) for key in ("formula", "level", "split", "size", "control") if key in named),
+                result,
+            )
         )
         rows += [_row(f"  {name}", part) for name, part in result.get("families", {}).items() if by_family]
     if rows:
         agent = ["success\n%", "clean success\n% (95% CI)", "viola-\ntions", "\nlength", "\nreturn"]
-        header = ["formula" if "formula" in results[0] else "split,\nsize", *agent]
+        header = [", ".join(key for key in ("formula", "level") if key in results[0]) or "split,\nsize", *agent]
         header += ["random\nclean%", "random\nreturn", "planner\nreturn", "fewest\nsteps"]
         filled = [any(column) for column in zip(*rows, strict=True)]  # a user's environment has no split or planner
         print_table(list(compress(header, filled)), [list(compress(row, filled)) for row in rows], left=filled[0])

@@ -1,41 +1,42 @@
 """Plays a source's fixed episodes with a player, and with the baselines."""
 
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import islice
+from typing import Any
 
-import numpy as np
 import torch
 
 from sattl.errors import SattlError, require_whole
 from sattl_agents.evaluation.archive import Archive
-from sattl_agents.evaluation.playing import ProgressLog, episode_seeds, play_episodes
+from sattl_agents.evaluation.playing import ProgressLog, Wave, drawn_waves, level_waves, play_episodes
 from sattl_agents.evaluation.statistics import Episodes, Result, Totals, summarise
-from sattl_agents.sources.source import Request, Source, Trial
+from sattl_agents.sources.source import Request, Source
+from sattl_envs.levels.level import Level
 from sattl_envs.players import Planner, Player, RandomWalker
 from sattl_envs.worlds.world import World
+
+Waves = Callable[[int], Iterator[Wave]]  # some episodes, given the most to play at once
 
 
 def score(
     player: Player, source: Source, request: Request, episodes: int, seed: int, archive: Archive | None = None
 ) -> list[Result]:
     """A result for each of the source's trials. `archive` is shown the player's episodes."""
-    require_whole("episodes", episodes, 1)
-    require_whole("seed", seed, 0, 2**63 - 1)
-    world = source.world
-    if isinstance(player, Planner):
-        require_planner(world)
-    if archive and archive.failures:
-        world.terrain()  # refuses a world that has no levels
-    results = []
-    for trial in source.trials(request):
-        title = "".join(f"{key} {value}, " for key, value in trial.heading.items())
-        play = partial(_play_trial, trial, world.width, episodes, seed, ProgressLog(title, episodes))
-        with torch.random.fork_rng(devices=[]):
-            totals = play("the player", player, archive)
-        others = {prefix: play(f"the {prefix} baseline", one) for prefix, one in _baselines(world).items()}
-        results.append(trial.heading | summarise(totals, others, source.families))
-    return results
+    _require_playable(player, source.world, episodes, seed)
+    return [
+        _score(player, source, trial.heading, partial(drawn_waves, trial, episodes, seed), episodes, archive)
+        for trial in source.trials(request)
+    ]
+
+
+def score_levels(
+    player: Player, source: Source, levels: Sequence[Level], episodes: int, seed: int, archive: Archive | None = None
+) -> Result:
+    """The result on some levels. `episodes` is rounded up, so that each level is played as often as the others."""
+    _require_playable(player, source.world, episodes, seed)
+    episodes += -episodes % len(levels)
+    waves = partial(level_waves, source.world, levels, episodes, seed)
+    return _score(player, source, {"levels": len(levels)}, waves, episodes, archive)
 
 
 def require_planner(world: World) -> None:
@@ -50,31 +51,35 @@ def _baselines(world: World) -> dict[str, Player]:
     return {"random": RandomWalker(), **planners}
 
 
-def _play_trial(
-    trial: Trial,
-    most_at_once: int,
-    episodes: int,
-    seed: int,
-    progress: ProgressLog,
-    who: str,
-    player: Player,
-    archive: Archive | None = None,
-) -> Totals:
-    """One player's totals over a trial's episodes, which are played in batches of up to `most_at_once`."""
-    width = min(most_at_once, episodes) if player.is_batched else 1
-    seeds = episode_seeds(trial, episodes, seed)
-    totals = Totals()
-    with closing(trial.open(width)) as batch:
-        for start in range(0, episodes, width):
-            wave = np.fromiter(islice(seeds, width), np.uint64)
-            padded = np.resize(wave, width)
-            batch.reset(padded)
+def _require_playable(player: Player, world: World, episodes: int, seed: int) -> None:
+    require_whole("episodes", episodes, 1)
+    require_whole("seed", seed, 0, 2**63 - 1)
+    if isinstance(player, Planner):
+        require_planner(world)
+
+
+def _score(
+    player: Player, source: Source, heading: dict[str, Any], waves: Waves, episodes: int, archive: Archive | None
+) -> Result:
+    """One row of scores: the player's beside the baselines', on the same episodes."""
+    progress = ProgressLog("".join(f"{key} {value}, " for key, value in heading.items()), episodes)
+
+    def play(who: str, one: Player, archive: Archive | None = None) -> Totals:
+        totals = Totals()
+        done = 0
+        for wave in waves(source.world.width if one.is_batched else 1):
             if archive:
-                archive.begin(batch)
-            whole = play_episodes(player, batch, padded, archive.watch if archive else None)
-            played = Episodes._make(column[: len(wave)] for column in whole)
+                archive.begin(wave)
+            whole = play_episodes(one, wave.batch, wave.seeds, archive.watch if archive else None)
+            played = Episodes._make(column[: wave.size] for column in whole)
             totals.add(played)
             if archive:
-                archive.keep(batch, padded, played, trial.heading, start)
-            progress(who, start + len(wave))
-    return totals
+                archive.keep(wave, played, heading, done)
+            done += wave.size
+            progress(who, done)
+        return totals
+
+    with torch.random.fork_rng(devices=[]):
+        totals = play("the player", player, archive)
+    others = {prefix: play(f"the {prefix} baseline", one) for prefix, one in _baselines(source.world).items()}
+    return heading | summarise(totals, others, source.families)

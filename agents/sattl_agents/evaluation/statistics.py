@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import binomtest
 
+from sattl_envs.failures import KINDS
+
 _Z = 1.96  # the standard normal's quantile for a 95% interval
 _RATES = ("success", "clean_success")
 _MEANS = ("violations", "length", "return")
@@ -29,6 +31,11 @@ class Episodes(NamedTuple):
     def clean(self) -> NDArray[np.bool_]:
         """Which were finished with no violation."""
         return self.finished & (self.violations == 0)
+
+    @property
+    def kinds(self) -> NDArray[np.str_]:
+        """The kind of failure that each was, or an empty string for a clean success."""
+        return np.select([self.violations > 0, ~self.finished], KINDS, "")
 
 
 class Moments(NamedTuple):

@@ -17,7 +17,7 @@ def tasks_to_score(
     if branching is not None and depth is None:
         raise SattlError("branching needs depth as well")
     if each and not formula:
-        raise SattlError("each needs formulas as well")
+        raise SattlError("each needs formulas or levels as well")
     if depth is not None:
         return [Composite(depth=depth, branching=1 if branching is None else branching)]
     if generated is not None:

@@ -1,20 +1,24 @@
 """`sattl run`."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 from importlib.metadata import entry_points
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
 from sattl.cli.arguments import Command, json_option, load_either, ltlf_option
 from sattl.cli.output import count, note, print_json
-from sattl.errors import require_known, require_whole
+from sattl.errors import require_known, require_whole, shown
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.semantics import satisfies
 from sattl.logic.syntax import Formula
+from sattl_envs.actions import as_plain
+from sattl_envs.batch import Batch
+from sattl_envs.failures import load_failure
 from sattl_envs.levels.level import Level
 from sattl_envs.players import BASELINES, ActionRng, Player
 from sattl_envs.recorder import Recorder
@@ -22,7 +26,10 @@ from sattl_envs.rendering import STILLS
 from sattl_envs.rendering.moments import Moment
 from sattl_envs.rendering.text import draw_text
 from sattl_envs.worlds import WORLDS
+from sattl_envs.worlds.gymnasium import GymnasiumWorld
 from sattl_envs.worlds.lookup import likeliest_world, load_level
+from sattl_envs.worlds.named_code import find_code
+from sattl_envs.worlds.simulated import SimulatedBatch
 from sattl_envs.worlds.world import World
 
 _MOST_VIOLATIONS = 10  # that are told one by one
@@ -30,14 +37,14 @@ _MOST_VIOLATIONS = 10  # that are told one by one
 
 @click.command(cls=Command)
 @click.argument("agent")
-@click.argument("formula")
+@click.argument("formula", required=False)
 @ltlf_option
 @click.option("--world", type=click.Choice(list(WORLDS)), help="By default the agent's, or the one with those atoms.")
 @click.option("--size", type=int, help="In minecraft and minigrid: the side of the map. By default, 10.")
 @click.option("--split", help="In those two: where distractors come from. By default, train.")
-@click.option(
-    "--level", "level_file", type=click.Path(path_type=Path), help="Play this level, in place of a drawn map."
-)
+@click.option("--level", type=click.Path(path_type=Path), help="Play this level, in place of a drawn map.")
+@click.option("--env", help="Your own environment: a Gymnasium id, or module:function that makes it.")
+@click.option("--labeller", help="Its labeller, as module:function.")
 @click.option("--seed", type=click.IntRange(0), help="Chooses the map and the actions. By default 0, or the level's.")
 @click.option(
     "--deterministic/--sampled", default=None, help="Take the likeliest action. By default, as the level says."
@@ -47,79 +54,150 @@ _MOST_VIOLATIONS = 10  # that are told one by one
 @json_option
 def run(
     agent: str,
-    formula: str,
+    formula: str | None,
     ltlf: str | None,
-    world: str | None,
-    level_file: Path | None,
-    seed: int | None,
-    deterministic: bool | None,
+    env: str | None,
+    labeller: str | None,
     gif: Path | None,
     picture: Path | None,
     as_json: bool,
-    **maps: Any,
+    **options: Any,
 ) -> None:
     """Play one episode of a formula.
 
-    AGENT is a world's name, for the trained agent that comes with sattl; or a run's folder, `planner` or `random`.
+    AGENT is a world's name, for the trained agent that comes with sattl; or a run's folder, `planner` or `random`; or
+    the file of a failure on your own environment, which is replayed. Such a file, or a level, may give the FORMULA.
     `sattl objects` lists the worlds, and the names that a formula can use in each.
 
     \b
     sattl run minecraft "-lava U +axe ; F sword" --gif out.gif
     sattl run letters "F a & F b & G !c" --ltlf spot --picture path.pdf
+    sattl run failures/1-violation.json --env FrozenLake-v1 --labeller my_lake:labeller --gif out.gif
     """
     if picture:
         require_known("picture format", picture.suffix.lower(), STILLS)
-    parsed = load_either(formula, ltlf)
-    level = None if level_file is None else load_level(level_file)
-    maps = {name: value for name, value in maps.items() if value is not None}
-    if level and maps:
-        raise click.UsageError(f"The level is the map. Leave out --{min(maps)}.")
-    if seed is None:
-        seed = (level.seed if level else None) or 0
-    require_whole("seed", seed, 0, 2**64 - 1)
-    if agent in BASELINES:
-        player = BASELINES[agent]()
+    parsed = None if formula is None else load_either(formula, ltlf)
+    options = {name: value for name, value in options.items() if value is not None}
+    film = bool(gif or picture)
+    if agent not in (*BASELINES, *WORLDS) and Path(agent).is_file():
+        _refuse(options, "A saved failure has its own seed and actions")
+        episode = _replay(Path(agent), parsed, env, labeller, film)
     else:
-        deterministic = bool(level and level.deterministic) if deterministic is None else deterministic
-        player, _ = entry_points(group="sattl.players")["trained"].load()(agent, deterministic, parsed, None, None)
-    claims = {"--world": world, "the agent": getattr(player, "world", None), "the level": level and level.world}
-    if len(names := set(filter(None, claims.values()))) > 1:
-        raise click.UsageError(", but ".join(f"{who} is for {one}" for who, one in claims.items() if one) + ".")
-    chosen = WORLDS[str(names.pop()) if names else likeliest_world(parsed.atoms)]
+        episode = _play(agent, parsed, env, labeller, film, **options)
 
-    recorder = _play(player, chosen, parsed, level, seed, maps)
-    result = _summarise(chosen, parsed, recorder)
-    if gif or picture:
-        _draw(recorder.moments, gif, picture, chosen.fps)
+    result = _summarise(episode)
+    moments = episode.recorder.moments
+    if film:
+        _draw(moments, gif, picture, episode.world.fps)
     if as_json:
         print_json(result)
     else:
-        click.echo(draw_text(recorder.moments[0]))
-        unfinished = "Timed out after" if recorder.steps[-1].timed_out else "Failed after"
-        _narrate(result, "Finished in" if result["finished"] else unfinished)
+        click.echo(draw_text(moments[0]))
+        _narrate(result, episode)
+
+
+class _Episode(NamedTuple):
+    """One that has been played."""
+
+    world: World
+    formula: Formula | Ltlf
+    recorder: Recorder
+
+
+def _replay(path: Path, formula: Formula | Ltlf | None, env: str | None, labeller: str | None, film: bool) -> _Episode:
+    """Take a saved failure's actions again, on the environment that the user names."""
+    if path.suffix == ".level":
+        raise click.UsageError(f"A level needs a player. Write: sattl run AGENT --level {path}")
+    failure = load_failure(path)
+    if env is None:
+        raise click.UsageError("A saved failure names no code. Give its --env again, and any --labeller.")
+    formula = _required(formula or failure.formula)
+    world = failure.world_of(env, *find_code(env, labeller))
+    return _Episode(world, formula, failure.replay(world, film, formula))
 
 
 def _play(
-    player: Player, world: World, formula: Formula | Ltlf, level: Level | None, seed: int, options: dict[str, Any]
-) -> Recorder:
-    """Play one episode to its end. Without a level, the seed chooses the map as well as the actions."""
-    if level:
-        batch = world.open_levels([replace(level, formula=formula)])
+    agent: str,
+    formula: Formula | Ltlf | None,
+    env: str | None,
+    labeller: str | None,
+    film: bool,
+    seed: int | None = None,
+    deterministic: bool | None = None,
+    **place: Any,
+) -> _Episode:
+    """Play one episode to its end. Without a level, the seed chooses where it begins as well as the actions.
+
+    `place` has those of the options --world, --level, --size and --split that were given.
+    """
+    if env:
+        _refuse(place, "Your own environment has no maps of ours")
+    elif labeller and agent in BASELINES:
+        raise click.UsageError("--labeller is for your own environment. Give its --env as well.")
+    level = load_level(place.pop("level")) if "level" in place else None
+    formula = _required(formula or (level and level.formula))
+    seed = require_whole("seed", ((level and level.seed) or 0) if seed is None else seed, 0, 2**64 - 1)
+    deterministic = bool(level and level.deterministic) if deterministic is None else deterministic
+    if agent in BASELINES:
+        player = BASELINES[agent]()
+        own = GymnasiumWorld(env, *find_code(env, labeller)).open(1, formula) if env else None
     else:
-        batch = world.open(1, formula, **{**world.demonstration, **options})
-        batch.reset([seed])
-    recorder = Recorder(batch)
-    for _ in recorder.play(player, ActionRng([seed])):
-        pass
-    return recorder
+        load = entry_points(group="sattl.players")["trained"].load()
+        player, own = load(agent, deterministic, formula, env, labeller)
+    world = own.world if own else _one_of_ours(player, formula, level, place.pop("world", None))
+    batch = _begin_own(own, seed, film) if own else _begin(world, formula, level, seed, place)
+    with closing(batch):
+        recorder = Recorder(batch)
+        for _ in recorder.play(player, ActionRng([seed])):
+            pass
+    return _Episode(world, formula, recorder)
 
 
-def _summarise(world: World, formula: Formula | Ltlf, recorder: Recorder) -> dict[str, Any]:
+def _one_of_ours(player: Player, formula: Formula | Ltlf, level: Level | None, named: str | None) -> World:
+    """The world that --world, the agent and the level agree on, or else the one with the formula's atoms."""
+    claims = {"--world": named, "the agent": getattr(player, "world", None), "the level": level and level.world}
+    if len(names := set(filter(None, claims.values()))) > 1:
+        raise click.UsageError(", but ".join(f"{who} is for {one}" for who, one in claims.items() if one) + ".")
+    return WORLDS[str(names.pop()) if names else likeliest_world(formula.atoms)]
+
+
+def _begin(world: World, formula: Formula | Ltlf, level: Level | None, seed: int, options: dict[str, Any]) -> Batch:
+    """A batch of one of our worlds, in which one episode has just begun."""
+    if level:
+        _refuse(options, "The level is the map")
+        return world.open_levels([replace(level, formula=formula)])
+    batch = world.open(1, formula, **{**world.demonstration, **options})
+    batch.reset([seed])
+    return batch
+
+
+def _begin_own(batch: SimulatedBatch, seed: int, film: bool) -> Batch:
+    """A batch of a user's environment, once its one episode has begun."""
+    if film:
+        batch.simulator.film()
+    batch.reset([seed])
+    return batch
+
+
+def _required(formula: object) -> Formula | Ltlf:
+    if not isinstance(formula, Formula | Ltlf):
+        raise click.UsageError("Give a FORMULA. It may be left out only for a level or a saved failure that has one.")
+    return formula
+
+
+def _refuse(options: dict[str, Any], reason: str) -> None:
+    """Refuse these options, if there are any."""
+    if options:
+        raise click.UsageError(f"{reason}. Leave out --{min(options)}.")
+
+
+def _summarise(episode: _Episode) -> dict[str, Any]:
     """The episode as `--json` prints it."""
+    world, formula, recorder = episode
     steps = [
         {
-            "task": str(before.progress and before.progress.task),
-            "action": world.actions[step.action] if isinstance(step.action, int) else step.action,
+            "task": before.progress and str(before.progress.task),
+            "action": _named(step.action, world.actions),
             "label": sorted(step.label),
             "reward": step.reward,
             "completed": after.completed > before.completed,
@@ -127,16 +205,20 @@ def _summarise(world: World, formula: Formula | Ltlf, recorder: Recorder) -> dic
         }
         for step, (before, after) in zip(recorder.steps, pairwise(recorder.moments), strict=True)
     ]
-    end = recorder.moments[-1]
     return {
         "world": world.name,
         "formula": str(formula),
-        "finished": bool(end.progress and end.progress.finished),
-        "violations": end.violations,
+        "finished": recorder.steps[-1].finished,
+        "violations": recorder.moments[-1].violations,
         "satisfied": satisfies(formula, [step.label for step in recorder.steps]),
         "return": round(sum(step.reward for step in recorder.steps), 10),
         "steps": steps,
     }
+
+
+def _named(action: Any, names: Sequence[str]) -> Any:
+    """A discrete action by its name, if it has one. Any other as JSON holds it."""
+    return names[action] if names and isinstance(action, int) else as_plain(action)
 
 
 def _draw(history: Sequence[Moment], gif: Path | None, picture: Path | None, fps: int) -> None:
@@ -151,15 +233,20 @@ def _draw(history: Sequence[Moment], gif: Path | None, picture: Path | None, fps
         note(f"Drew {gif}{thinned}.")
 
 
-def _narrate(result: dict[str, Any], ending: str) -> None:
+def _narrate(result: dict[str, Any], episode: _Episode) -> None:
     """Print a line for each completed task and each violation, and then the verdict."""
+    nowhere = "the empty label" if isinstance(episode.world, GymnasiumWorld) else "the floor"
     violations = 0
     for number, step in enumerate(result["steps"], 1):
         violations += step["violation"]
         if step["completed"] or (step["violation"] and violations <= _MOST_VIOLATIONS):
             what = "a task is done" if step["completed"] else "a violation"
-            where = " and ".join(step["label"]) or "the floor"
-            click.echo(f"step {number}: on {where}, {what} (shown: {step['task']})")
+            where = " and ".join(map(shown, step["label"])) or nowhere
+            task = f" (shown: {step['task']})" if step["task"] else ""
+            click.echo(f"step {number}: on {where}, {what}{task}")
+    last = episode.recorder.steps[-1]
+    endings = {"Finished in": last.finished, "Timed out after": last.timed_out, "Failed after": last.terminated}
+    ending = next(filter(endings.get, endings), "Stopped after")
     click.echo(
         f"{ending} {count(len(result['steps']), 'step')} with {count(violations, 'violation')}; return "
         f"{result['return']:+.2f}. The trace {'satisfies' if result['satisfied'] else 'does not satisfy'} the formula."

@@ -36,15 +36,16 @@ def diagram_at(episode: Sequence[Moment], step: int) -> Diagram | None:
 
     The nodes depend on the whole episode, so that they stay put from frame to frame.
     """
-    if not (first := episode[0].progress):
+    progresses = [moment.progress for moment in episode if moment.progress]
+    if len(progresses) < len(episode):
         return None
-    guide = first.guide
-    way = [int(guide.moves.node_of[moment.progress.row]) for moment in episode if moment.progress]
+    guide = progresses[-1].guide  # on a user's environment, the last has every label that occurred
+    way = [guide.nodes[one.guide.table.states[one.row]] for one in progresses]
     every = [*map(guide.nodes.__getitem__, guide.live_states), DONE]
     nodes = tuple(dict.fromkeys(node for node in (every if len(every) <= _MOST_NODES else []) + way if node != DEAD))
     alive = [node for node in way[: step + 1] if node != DEAD]
     taken = frozenset(pairwise(alive))
-    return Diagram(guide, first.names, nodes, taken, alive[-1], way[step] == DEAD) if alive else None
+    return Diagram(guide, progresses[0].names, nodes, taken, alive[-1], way[step] == DEAD) if alive else None
 
 
 def draw_automaton(canvas: Canvas, diagram: Diagram, x: float, y: float, width: float, height: float) -> None:

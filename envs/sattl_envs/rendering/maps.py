@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from sattl_envs.rendering.canvas import FLOOR, INK, PAPER, POINTS, ROLE_COLOURS, STONE, Canvas
 from sattl_envs.rendering.marks import SQUARE, draw_marks, stamp
-from sattl_envs.rendering.moments import Ground, Moment, Roles
+from sattl_envs.rendering.moments import Ground, Moment, Roles, Scene
 
 SIGNS = {  # each one's marker, colour and rim. The agent is black, as no role and no coloured atom is.
     "agent": ("o", INK, PAPER),
@@ -55,11 +55,12 @@ class Map:
         if now.view:
             corner, opposite = self._at(np.clip(now.view.corners, -self._ground.edge, self._ground.edge))
             self._canvas.add(Rectangle(corner, *opposite - corner, fill=False, ec=INK, ls=(0, (3, 3)), lw=1))
-        points = self._at([moment.scene.position for moment in history])
+        scenes = [moment.scene for moment in history if isinstance(moment.scene, Scene)]
+        points = self._at([scene.position for scene in scenes])
         halo = [withStroke(linewidth=size / 5.5 * POINTS, foreground=PAPER)]
         self._canvas.line(self._unwrapped(points), INK, size / 10, path_effects=halo)
         draw_sign(self._canvas, "start", points[0], 0.55 * size)
-        self._draw_agent(points[-1], now.scene.heading, size)
+        self._draw_agent(points[-1], scenes[-1].heading, size)
         aside = 0.6 * size if self._ground.cells else 0  # in a grid, a sign stands beside the icon and not on it
         corners = points[1:] + np.array([aside, -aside])
         violated = [after.violations > before.violations for before, after in pairwise(history)]

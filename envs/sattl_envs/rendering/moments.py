@@ -1,17 +1,26 @@
 """What people are shown of an episode, in any world."""
 
+import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sattl.errors import SattlError
+from sattl.logic.labels import Label
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.syntax import Formula, Task
+from sattl.machines.machine import Machine
 from sattl.routes.guide import Guide
 from sattl.routes.roles import signed_names
 
 ROLES = ("reach", "avoid", "stay on", "other task", "")  # the last is that of an atom outside the formula
+_MOST_LABELS = 300  # this and the next bound an automaton that is tabulated only to be shown
+_MOST_STATES = 1000
 
 Pixels = NDArray[np.uint8]
 Point = tuple[float, float]
@@ -46,6 +55,12 @@ class Scene(NamedTuple):
     heading: float | None = None  # anticlockwise from the x axis
 
 
+class Frame(NamedTuple):
+    """What a user's environment draws of itself, which stands in for a `Scene`."""
+
+    png: bytes | None = None  # None if it was not asked to draw, or cannot
+
+
 class AgentView(NamedTuple):
     """An observation that is a picture."""
 
@@ -69,13 +84,14 @@ class Moment(NamedTuple):
     """An episode at its start, or just after a step. The counts are those so far."""
 
     world: str
-    scene: Scene
+    scene: Scene | Frame
     steps: int
     progress: Progress | None = None  # if there is a formula
     completed: int = 0
     violations: int = 0
     total_reward: float = 0.0
     view: AgentView | None = None
+    label: Label = frozenset()  # what holds. Only a `Frame` needs to be told it.
 
     @property
     def headline(self) -> str:
@@ -93,13 +109,31 @@ class Moment(NamedTuple):
         return f"step {self.steps}{counts if self.progress else ''}"
 
 
+@lru_cache(maxsize=16)
+def guide_to_show(machine: Machine, seen: tuple[Label, ...]) -> Guide | None:
+    """A machine over labels that stand in for those of a world that does not list its own; or None, if too large.
+
+    They are those that have been `seen`, and every set of up to k of its atoms, for the least k that lets it finish.
+    """
+    labels = dict.fromkeys(label.intersection(machine.atoms) for label in seen)
+    with suppress(SattlError):  # too many states, or rewards that no table can hold
+        for size in range(min(len(machine.atoms), 1), len(machine.atoms) + 1):
+            if len(labels) + math.comb(len(machine.atoms), size) > _MOST_LABELS:
+                break
+            labels |= dict.fromkeys(map(frozenset, combinations(machine.atoms, size)))
+            if (guide := Guide(machine, list(labels), _MOST_STATES)).can_finish:
+                return guide
+    return None
+
+
 def roles_at(history: Sequence[Moment]) -> Roles:
     """The role of every atom that is on the ground or in the formula, in the order of `ROLES`.
 
     They are those of the current task or, once the run is over, of all that it had.
     """
     now = history[-1]
-    roles = dict.fromkeys(sorted({mark.atom for mark in now.scene.ground.marks}), "")
+    marks = now.scene.ground.marks if isinstance(now.scene, Scene) else ()
+    roles = dict.fromkeys(sorted({mark.atom for mark in marks}), "")
     if now.progress:
         names = dict(now.progress.names)
         roles |= {names.get(atom, atom): "other task" for atom in now.progress.guide.machine.atoms}

@@ -8,21 +8,22 @@ from string import ascii_lowercase
 
 import numpy as np
 
-from sattl_envs.rendering.moments import Ground, Mark, Moment, Point, roles_at
+from sattl_envs.rendering.moments import Ground, Mark, Moment, Point, Roles, Scene, roles_at
 
 _CELLS = 25  # per side, for ground that is no grid
 
 
 def draw_text(moment: Moment) -> str:
-    """A moment as lines of text: the task, the counts, the map and its legend."""
-    lines = _with_codes(moment) if moment.scene.ground.atoms else _with_initials(moment)
+    """A moment as lines of text: the task, the counts, and any map with its legend."""
+    lines = []
+    if isinstance(scene := moment.scene, Scene):
+        lines = _with_codes(scene, roles_at([moment])) if scene.ground.atoms else _with_initials(scene)
     return "\n".join([moment.headline, moment.status, *lines, ""])
 
 
-def _with_codes(moment: Moment) -> list[str]:
+def _with_codes(scene: Scene, roles: Roles) -> list[str]:
     """Two letters for each object, in capitals if it is in the formula."""
-    ground, position, heading = moment.scene
-    roles = roles_at([moment])
+    ground, position, heading = scene
     codes = {name: _codes(ground.atoms)[name].upper() if role else _codes(ground.atoms)[name] for name, role in roles}
     objects = {(x, y): name for name, x, y, _ in ground.marks}
     agent = "@" + ("@" if heading is None else ">^<v"[round(heading / (math.pi / 2)) % 4])
@@ -35,9 +36,9 @@ def _with_codes(moment: Moment) -> list[str]:
     ]
 
 
-def _with_initials(moment: Moment) -> list[str]:
+def _with_initials(scene: Scene) -> list[str]:
     """Each cell has the initial of the smallest disc over its centre."""
-    ground, position, _ = moment.scene
+    ground, position, _ = scene
     marks = sorted(ground.marks, key=lambda mark: mark.radius)
     centres = _centres(ground)
     nearest = min((centre for row in centres for centre in row), key=lambda centre: math.dist(centre, position))

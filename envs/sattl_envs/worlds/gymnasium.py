@@ -1,5 +1,6 @@
 """Any Gymnasium environment, with a labeller, as a world."""
 
+import copy
 import math
 import multiprocessing
 import sys
@@ -22,18 +23,22 @@ from sattl.episodes.labelling import Labeller, Labelling, propositions_in
 from sattl.episodes.runner import WorldStep
 from sattl.episodes.seeds import Mask, Seed, seed_streams, unseeded_streams
 from sattl.episodes.tasks import CompiledTask
-from sattl.errors import SattlError
+from sattl.errors import SattlError, SattlWarning
 from sattl.logic.labels import Label
 from sattl.routes.alphabet import Alphabet
 from sattl.wrappers.compatibility import five_values, layers, require_whole_resets
 from sattl.wrappers.flattening import Flattening
 from sattl_envs.batch import Selection
 from sattl_envs.records import RecordLayout
+from sattl_envs.rendering.moments import Frame
 from sattl_envs.worlds.simulated import SimulatedWorld, Simulator
 from sattl_envs.worlds.workers import Workers
 
+SEED_BITS = 32  # an environment is seeded with the upper bits of its stream. Some simulators take no more.
 _TIME_LIMIT = 1000  # for an environment that states none
 _LIMITS = ("max_steps", "_max_episode_steps")  # as MiniGrid and TimeLimit call theirs
+_FPS = 4  # for an environment that states none
+_MOST_FPS = 50  # that viewers of a GIF show
 _LEAST_PER_PROCESS = 3e-3  # seconds of the environments' own steps; below this, messages cost more than they save
 
 
@@ -78,6 +83,7 @@ class GymnasiumWorld(SimulatedWorld):
             self._space = Flattening(env.observation_space, {}).space
             self._action_space = env.action_space
             stated = env.spec.max_episode_steps if env.spec else None
+            self.fps = int(np.clip(env.metadata.get("render_fps") or _FPS, 1, _MOST_FPS))
             has_limit = stated or any(map(env.has_wrapper_attr, _LIMITS))
         if not self._space.keys():
             raise SattlError("the environment's observation is all text, which no network here reads. Add numbers.")
@@ -104,6 +110,9 @@ class GymnasiumWorld(SimulatedWorld):
 
     def for_gymnasium(self, observations: NDArray) -> dict[str, NDArray]:
         return self.layout.unpack(observations)
+
+    def scene(self, state: Frame) -> Frame:
+        return state
 
     def count_processes(self, count: int) -> int:
         """Several only on Linux, and only if the copies are slow enough to gain by it."""
@@ -148,6 +157,7 @@ class _GymnasiumSimulator(Simulator):
         self._labelling = Labelling(world.labeller, names=world.names)
         self._labelling.expect(world.atoms)
         self._wants_infos = False
+        self._is_filming = False
         self._streams = unseeded_streams(count)
         self._observations = np.zeros(count, world.layout.dtype)
         processes = world.count_processes(count)
@@ -161,7 +171,7 @@ class _GymnasiumSimulator(Simulator):
     def reset(self, seed: Seed, which: Mask) -> None:
         seed_streams(self._streams, seed, which)
         given = seed if isinstance(seed, Sequence) else [seed] * len(which)
-        words = (self._streams >> 32).tolist()  # some simulators take only 32 bits
+        words = (self._streams >> 64 - SEED_BITS).tolist()
         seeds = [None if one is None else word for one, word in zip(given, words, strict=True)]
         self._observations[which] = np.concatenate(self._workers.ask("reset", seeds, which))
 
@@ -180,6 +190,24 @@ class _GymnasiumSimulator(Simulator):
 
     def observe(self, envs: Selection) -> NDArray:
         return self._observations[envs].copy()
+
+    def film(self) -> None:
+        self._is_filming = True
+
+    def state(self, env: int) -> Frame:
+        """What the copy draws of itself. After its first failure to draw, which is told, it is not asked again."""
+        if self._is_filming:
+            try:
+                return next(filter(None, self._workers.ask("render", env)))
+            except SattlError as error:
+                self._is_filming = False
+                warnings.warn(
+                    f"{self.world.name} cannot draw itself, so the automaton is shown alone: {error}. "
+                    'For its frames, it needs a render_mode "rgb_array" that works on this machine.',
+                    SattlWarning,
+                    stacklevel=2,
+                )
+        return Frame()
 
     def close(self) -> None:
         self._workers.close()
@@ -219,6 +247,7 @@ class _Copies:
         observations = []
         results = []
         limit = self._world.time_limit or math.inf
+        actions = copy.deepcopy(actions)  # some environments change theirs in place
         with _running("the environment"):
             for index in self._marked(which):
                 env = self._envs[index]
@@ -231,6 +260,13 @@ class _Copies:
                 observations.append(observation)
                 results.append(_Result(held, terminated, truncated, float(reward), info if with_infos else None))
             return self._world.layout.stack(observations), results
+
+    def render(self, index: int) -> Frame | None:
+        """The frame of one copy, if it is in this share."""
+        from sattl_envs.rendering.frames import frame_of  # Pillow is slow to load
+
+        with _running("it"):
+            return frame_of(self._envs[index]) if index in self._envs else None
 
     def close(self) -> None:
         for env in self._envs.values():

@@ -27,7 +27,7 @@ from sattl_envs.arguments import checked_mask, require_started
 from sattl_envs.batch import EVERY, NO_CUT, Batch, Observations, Selection, Snapshot, Transition
 from sattl_envs.levels.level import Level
 from sattl_envs.planning.planner import PoseGraph, Product
-from sattl_envs.rendering.moments import Moment, Progress, Scene
+from sattl_envs.rendering.moments import Frame, Moment, Progress, Scene, guide_to_show
 from sattl_envs.worlds.world import TaskFamily, World, WorldTasks
 
 
@@ -62,6 +62,9 @@ class Simulator(ABC):
     def state(self, env: int) -> Any:
         """A copy of one environment's state, as its world's `scene`, `level_of` and `pose_graph` take it."""
         return None
+
+    def film(self) -> None:  # noqa: B027
+        """From now on, have `state` hold all that a picture shows, even where that is slow."""
 
     def load(self, env: int, level: Level) -> None:
         """Just after a reset, begin on this level instead."""
@@ -125,7 +128,7 @@ class SimulatedWorld(World):
         """The simulator's observations, as members of `observation_space`."""
         return observations
 
-    def scene(self, state: Any) -> Scene:
+    def scene(self, state: Any) -> Scene | Frame:
         """What a picture shows of a state."""
         raise SattlError(f"there are no pictures of {self.name}")
 
@@ -244,6 +247,8 @@ class SimulatedBatch(Batch):
         return _SimulatedSnapshot(
             self.world,
             self.simulator.state(env),
+            self.labels,
+            self.labels[self._last_labels[env]],
             self._steps.item(env),
             bool(self.ended[env]),
             task and _RunState.of(task, self.runner.monitors[env]),
@@ -288,6 +293,8 @@ class _SimulatedSnapshot(Snapshot):
 
     world: SimulatedWorld
     state: Any
+    labels: list[Label]  # the batch's
+    label: Label  # the last one
     steps: int
     ended: bool
     run: _RunState | None
@@ -300,11 +307,15 @@ class _SimulatedSnapshot(Snapshot):
         return replace(self.world.level_of(self.state), formula=self._written)
 
     def moment(self) -> Moment:
-        scene = self.world.scene(self.state)
-        if not (run := self.run) or not (guide := run.task.guide):
-            return Moment(self.world.name, scene, self.steps)
-        progress = Progress(self._written, guide.task(run.state), run.finished, guide, guide.rows[run.state])
-        return Moment(self.world.name, scene, self.steps, progress, run.completed, run.violations, run.total_reward)
+        moment = Moment(self.world.name, self.world.scene(self.state), self.steps, label=self.label)
+        if not (run := self.run):
+            return moment
+        progress = None
+        if guide := run.task.guide or guide_to_show(run.task.machine, tuple(self.labels)):
+            progress = Progress(self._written, guide.task(run.state), run.finished, guide, guide.rows[run.state])
+        return moment._replace(
+            progress=progress, completed=run.completed, violations=run.violations, total_reward=run.total_reward
+        )
 
     def product(self) -> Product:
         poses = self.world.pose_graph(self.state)

@@ -76,7 +76,7 @@ class World(ABC):
 
     def terrain(self) -> Terrain:
         """What its levels may hold."""
-        raise SattlError("only our worlds have levels. On your own environment, save the traces.")
+        raise SattlError("only our worlds have levels")
 
     @property
     def atoms(self) -> tuple[str, ...]:
