@@ -10,7 +10,9 @@ from .errors import TraceError as TraceError
 from .formats.reward_machine import load_reward_machine as load_reward_machine
 from .formats.storage import load_automaton as load_automaton
 from .logic.dialects import format_ltlf as format_ltlf
+from .logic.ltl import Ltl as Ltl
 from .logic.ltlf import Ltlf as Ltlf
+from .logic.ltlf_parser import parse_ltl as parse_ltl
 from .logic.ltlf_parser import parse_ltlf as parse_ltlf
 from .logic.parser import parse as parse
 from .logic.positions import count_sequences as count_sequences
@@ -24,6 +26,8 @@ from .machines.machine import Machine as Machine
 from .machines.monitor import Monitor as Monitor
 from .machines.rewards import Rewards as Rewards
 from .machines.rewards import Shaping as Shaping
+from .omega.compiler import compile_ldba as compile_ldba
+from .omega.ldba import Ldba as Ldba
 from .proofs.languages import compare as compare
 from .proofs.verification import verify as verify
 from .wrappers.minigrid import minigrid_labeller as minigrid_labeller

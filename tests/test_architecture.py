@@ -16,7 +16,8 @@ import sattl_envs
 
 ROOT = Path(__file__).parents[1]
 PACKAGES = [sattl, sattl_envs, sattl_agents]  # from the bottom up
-MADE_BY_US = {"Agent", "Dfa", "Follower", "Formula", "Ltlf", "Machine", "ParseError"}  # users call no constructor
+# Users call no constructor of these.
+MADE_BY_US = {"Agent", "Dfa", "Follower", "Formula", "Ldba", "Ltl", "Ltlf", "Machine", "ParseError"}
 
 
 def imports():
