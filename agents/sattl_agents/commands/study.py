@@ -20,9 +20,7 @@ if TYPE_CHECKING:
 @click.argument("file", type=click.Path(path_type=Path))
 @click.option("--out", type=click.Path(path_type=Path), help="The study's folder. Give it again to resume.")
 @click.option("--slurm", is_flag=True, help="Submit job arrays to Slurm, and wait for them.")
-@click.option(
-    "--jobs", "at_once", type=click.IntRange(1), help="Local runs at once. By default, one per GPU, or else per core."
-)
+@click.option("--jobs", "at_once", type=click.IntRange(1), help="Local runs at once. By default, one per core.")
 @click.option("--dry-run", is_flag=True, help="List the runs and estimate their time. Starts nothing.")
 @json_option
 def study(file: Path, out: Path | None, slurm: bool, at_once: int | None, dry_run: bool, as_json: bool) -> None:
@@ -42,7 +40,7 @@ def study(file: Path, out: Path | None, slurm: bool, at_once: int | None, dry_ru
     design = read_design(file)
     folder = StudyFolder(out or "")
     if out:
-        design = design._replace(jobs=folder.recognised(design.jobs))
+        design = design._replace(jobs=folder.recognised(design.jobs, is_local=not slurm))
     at_once = at_once or room_for(design.jobs.values())
     if dry_run:
         known = folder.merged(design.jobs) if out else {}

@@ -14,7 +14,7 @@ from sattl.errors import SattlError
 from sattl.formats.migrations import SCORES
 from sattl.hardware import usable_cores
 from sattl_agents.agent import Agent, AgentPlayer, load_agent
-from sattl_agents.devices import has_bfloat16, pick_device
+from sattl_agents.devices import fastest_precision, has_bfloat16, pick_device
 from sattl_agents.evaluation.scores import score
 from sattl_agents.networks.network import Network
 from sattl_agents.networks.rn import RelationNet
@@ -108,6 +108,8 @@ def fit_to_machine(recipe: Recipe) -> Recipe:
     threads = recipe.run.threads or min(usable_cores(), 4)
     if pick_device(recipe.run.device).type == "cuda" and recipe.world.world:
         threads = 1  # in our worlds, their shares of the environments would only take turns on the GPU
+    if recipe.algorithm.precision == "auto":
+        recipe = recipe.changed(precision=fastest_precision(recipe.run.device))
     return anchored(recipe, Path()).with_envs().changed(threads=threads)
 
 
