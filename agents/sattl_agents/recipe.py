@@ -57,6 +57,8 @@ class Recipe:
         )
 
     def __post_init__(self) -> None:
+        if self.algorithm.algorithm == "episodic" and (self.world.window or not isinstance(self.world, GridSettings)):
+            raise SattlError("episodic is for networks that read instructions, in minecraft and minigrid")
         if not isinstance(self.world, GridSettings):
             return
         if self.world.teacher and (self.world.curiosity or self.algorithm.algorithm != "a2c"):

@@ -37,6 +37,8 @@ _SETTINGS_1: Record = {
     "net": "match-lg",
     "algorithm": "a2c",
     "precision": "float32",
+    **dict.fromkeys(["maps", "mix", "rewards", "cnn", "starting_weights"], "default"),
+    "bottleneck_relu": False,
     "recurrent": True,
     "features": 64,
     "hold": 1,

@@ -24,7 +24,7 @@ EXAMPLES = {
     "own follower": {"env": Corridor, "atoms": ["left", "right"], "formula": "F left ; F right", "window": 2},
 }
 sources = pytest.mark.parametrize("example", EXAMPLES)
-algorithms = pytest.mark.parametrize("algorithm", ALGORITHMS)
+algorithms = pytest.mark.parametrize("algorithm", sorted(ALGORITHMS.keys() - {"episodic"}))  # that is for grids
 
 
 @sources

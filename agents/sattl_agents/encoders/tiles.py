@@ -20,6 +20,7 @@ from sattl_envs.worlds.grid.grid import Bytes, Grid
 
 CELLS = VIEW * VIEW
 _CONVOLUTIONS = {9: ((3, 3, 1), (8, 16, 1)), 8: ((2, 2, 2), (16, 32, 32))}  # kernels and channels, by tile side
+_AUTHORS_CHANNELS = (16, 32, 1)
 _TEXT_UNITS = 32
 _SPREAD_GAIN = 3.0  # an LSTM's outputs lie within 1, and spread's points further out
 
@@ -32,11 +33,15 @@ class TileCnn(nn.Module):
     def __init__(self, world: Grid, settings: GridSettings, features: int | None = None) -> None:
         super().__init__()
         kernels, channels = _CONVOLUTIONS[world.atlas.shape[1]]
+        self.is_authors = settings.cnn == "authors"
+        if self.is_authors:
+            channels = _AUTHORS_CHANNELS
         self.features = features or channels[-1]
         layers: list[nn.Module] = []
         for kernel, sizes in zip(kernels, pairwise((world.atlas.shape[3], *channels[:-1], self.features)), strict=True):
             layers += [nn.Conv2d(*sizes, kernel_size=kernel, stride=kernel), nn.ReLU()]
-        self.layers = nn.Sequential(*layers[:-1])  # a last ReLU would map many objects to the same zero
+        # A last ReLU can map many objects to the same zero.
+        self.layers = nn.Sequential(*(layers if self.is_authors else layers[:-1]))
         self.standardize = settings.standardize
         # Standardising cancels the weights' scale. Large ones then change slowly, so tiles stay distinct.
         for layer in layers[::2]:
@@ -62,7 +67,7 @@ class TileCnn(nn.Module):
         return self.layers(pixels.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
 
     def _scale(self, pixels: Tensor) -> Tensor:
-        return pixels / 127.5 - 1
+        return pixels / 255 if self.is_authors else pixels / 127.5 - 1
 
 
 class TileEncoder(Encoder):

@@ -5,6 +5,7 @@ from typing import Protocol
 
 import torch
 from gymnasium import Space
+from torch import nn
 
 from sattl.errors import SattlError, require_known
 from sattl_agents.networks.brim import Brim
@@ -58,7 +59,10 @@ def build_network(
     """A network of the class `kind`. Its weights follow from `seed`, and the caller's random numbers are left alone."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        return _assemble(spaces, settings, kind)
+        network = _assemble(spaces, settings, kind)
+        if settings.starting_weights == "authors":
+            _start_as_the_authors(network)
+        return network
 
 
 def _assemble(spaces: SupportsNetwork, settings: NetworkSettings, kind: type[Network]) -> Network:
@@ -85,6 +89,22 @@ def _assemble(spaces: SupportsNetwork, settings: NetworkSettings, kind: type[Net
     return kind(spaces, encoder, core)
 
 
+@torch.no_grad()
+def _start_as_the_authors(network: Network) -> None:
+    """Draw each dense layer from a normal of 0.1 that is cut at two deviations, and each LSTM as Keras does."""
+    for module in network.modules():
+        if isinstance(module, nn.Linear):
+            nn.init.trunc_normal_(module.weight, std=0.1, a=-0.2, b=0.2)
+            if module.bias is not None:
+                module.bias.zero_()
+        elif isinstance(module, nn.LSTMCell):
+            nn.init.xavier_uniform_(module.weight_ih)
+            nn.init.orthogonal_(module.weight_hh)
+            module.bias_hh.zero_()
+            module.bias_ih.zero_()
+            module.bias_ih.chunk(4)[1].fill_(1)  # the forget gate's
+
+
 def _refuse_idle_ablations(settings: NetworkSettings, modules: set[str]) -> None:
     """Refuse an ablation that would do nothing to this network, since it would be reported as a result."""
     latent = settings.name.latent_goal
@@ -93,6 +113,7 @@ def _refuse_idle_ablations(settings: NetworkSettings, modules: set[str]) -> None
         "state_module": latent,
         "state_sees_task": latent,
         "bottleneck": latent and not settings.name.brim,
+        "bottleneck_relu": latent and not settings.name.brim,
         "subtract": "predinet" in modules,
         "positions": "predinet" in modules,
     }

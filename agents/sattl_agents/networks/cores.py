@@ -43,13 +43,25 @@ class Standard(Core):
         return hidden, (hidden, cell), None
 
 
+class Bottleneck(nn.Linear):
+    """The layer that makes the latent goal."""
+
+    def __init__(self, settings: NetworkSettings) -> None:
+        super().__init__(settings.memory, settings.bottleneck)
+        self.has_relu = settings.bottleneck_relu
+
+    def forward(self, features: Tensor) -> Tensor:
+        latent_goal = super().forward(features)
+        return latent_goal.relu() if self.has_relu else latent_goal
+
+
 class LatentGoal(Core):
     """The instruction reaches the policy only through a bottleneck, L_g. The rest comes from L_s."""
 
     def __init__(self, goal: CentralModule, state: CentralModule, actions: int, settings: NetworkSettings) -> None:
         super().__init__()
         self.goal = Standard(goal, actions, settings)
-        self.bottleneck = nn.Linear(settings.memory, settings.bottleneck)
+        self.bottleneck = Bottleneck(settings)
         nn.init.normal_(self.bottleneck.weight, std=2.3 / settings.memory**0.5)
         self.state = state
         self.state_sees_task = settings.state_sees_task
@@ -84,7 +96,7 @@ class FeedForwardLatentGoal(Core):
     def __init__(self, goal: CentralModule, state: CentralModule, settings: NetworkSettings) -> None:
         super().__init__()
         self.goal = FeedForward(goal, settings)
-        self.bottleneck = nn.Linear(settings.memory, settings.bottleneck)
+        self.bottleneck = Bottleneck(settings)
         self.state = state
         self.state_sees_task = settings.state_sees_task
         self.layer = nn.Linear(state.outputs + settings.bottleneck, settings.memory)

@@ -1,6 +1,6 @@
 """All the settings as the one flat list that users see: flags, keys of a TOML file and keywords of `train`."""
 
-from sattl_agents.settings.algorithms import ActorCriticSettings, AlgorithmSettings, PpoSettings
+from sattl_agents.settings.algorithms import ActorCriticSettings, AlgorithmSettings, EpisodicSettings, PpoSettings
 from sattl_agents.settings.grid import GridSettings
 from sattl_agents.settings.network import NetworkSettings
 from sattl_agents.settings.run import RunSettings
@@ -26,6 +26,7 @@ GROUPS: tuple[type[Group], ...] = (  # in the order of `sattl train --help`
     AlgorithmSettings,
     ActorCriticSettings,
     PpoSettings,
+    EpisodicSettings,
     NetworkSettings,
 )
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from sattl.errors import SattlError
+from sattl_agents.settings.network import Whose
 from sattl_agents.settings.tables import Count, Weight
 from sattl_agents.settings.worlds import WorldSettings
 from sattl_envs.worlds.grid.engine.board import MAX_SIZE
@@ -16,10 +17,16 @@ class GridSettings(WorldSettings):
 
     scope = "is for our worlds minecraft and minigrid"
 
-    preset: Literal["default", "paper", "predinet"] = "default"
-    """The defaults of the other settings: ours, the paper's protocol, or a recipe by which its networks learn."""
+    preset: Literal["default", "paper", "authors", "predinet"] = "default"
+    """The defaults of the other settings: ours, the paper's text, its authors' code, or ours for its networks."""
     split: Literal["train", "pretrain"] = "train"
     """The objects to train on. pretrain has reach tasks only."""
+    maps: Whose = "default"
+    """In minecraft, authors crowds the objects round the agent, and reserves no route. Scores are on such maps too."""
+    mix: Whose = "default"
+    """The shares of the families of tasks. authors has 45% follow, 40% avoid and 15% escape. Scores do too."""
+    rewards: Whose = "default"
+    """In training, authors also charges a step's cost at a goal and at a violation."""
     depth: Count | None = None
     """Train on sampled formulas with this many tasks in sequence."""
     branching: Count = 1
@@ -44,6 +51,8 @@ class GridSettings(WorldSettings):
     """The weight of the loss by which match learns objects' names in MiniGrid."""
     teacher: str | None = None
     """Imitate this agent, a run's folder or a world's name, in place of learning from rewards."""
+    cnn: Whose = "default"
+    """In minecraft, authors has 16, 32 and 1 channels, a last ReLU, and pixels from 0 to 1."""
     encoder: str | None = None
     """Take the tile encoder from this run, and freeze it."""
     pretrain: Weight = 0.0
@@ -68,6 +77,10 @@ class GridSettings(WorldSettings):
             raise SattlError(f"{'atomic' if self.atomic else 'branching'} needs depth as well")
         if self.generated and (has_formula or not self.window):
             raise SattlError("generated needs window as well, and no formula")
+        if self.world != "minecraft" and "authors" in (self.preset, self.maps, self.cnn):
+            raise SattlError("the authors' preset, maps and cnn are for minecraft alone")
+        if self.spread and self.cnn == "authors":
+            raise SattlError("spread needs features below 0, which the authors' cnn cannot give. Add cnn = default.")
         if self.window and self.spread:
             raise SattlError("spread is for networks that read instructions. Remove it, or window.")
         return self

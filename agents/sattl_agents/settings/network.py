@@ -1,6 +1,6 @@
 """The settings of a network, and what its name says."""
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -9,6 +9,7 @@ from sattl_agents.settings.tables import Group
 BRIMS = ("brim", "resbrim", "brim-lg")
 
 Width = Annotated[int, Field(ge=1, le=8192)]  # of a layer
+Whose = Literal["default", "authors"]  # sattl's own way, or that of the code which the paper's authors released
 
 
 class NetworkName(NamedTuple):
@@ -37,8 +38,12 @@ class NetworkSettings(Group):
     """Units in each LSTM."""
     gentle: bool = False
     """Start with small LSTM inputs, PrediNets that attend by position, and BRIMs that exchange little."""
+    starting_weights: Whose = "default"
+    """authors draws dense layers from a truncated normal of 0.1, and LSTMs as Keras does."""
     bottleneck: Width = 16
     """The size of the latent goal."""
+    bottleneck_relu: bool = False
+    """The latent goal passes through a ReLU."""
     state_module: str | None = None
     """The central module that makes L_s, if not the one that net names."""
     state_sees_task: bool = False

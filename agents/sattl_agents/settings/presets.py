@@ -29,6 +29,21 @@ def _paper(given: Values) -> Values:
     }
 
 
+def _authors(given: Values) -> Values:
+    """The recipe of the code that the paper's authors released. Its weights are over that of the policy's loss."""
+    name = parse_name(str(given.get("net", "predinet-lg")))
+    bottleneck = {"bottleneck": 4, "bottleneck_relu": True} if name.latent_goal and not name.brim else {}
+    return {
+        **_paper(given),
+        **bottleneck,
+        **dict.fromkeys(["maps", "mix", "rewards", "cnn", "starting_weights"], "authors"),
+        "algorithm": "episodic",
+        "schedule": "constant" if name.brim else "authors",
+        "entropy": 0.004,
+        "value_weight": 2.0,
+    }
+
+
 def _predinet(given: Values) -> Values:
     """With this, A2C alone teaches the paper's networks to follow instructions."""
     minigrid = given.get("world") == "minigrid"
@@ -50,4 +65,4 @@ def _predinet(given: Values) -> Values:
     }
 
 
-PRESETS: dict[str, Callable[[Values], Values]] = {"paper": _paper, "predinet": _predinet}
+PRESETS: dict[str, Callable[[Values], Values]] = {"paper": _paper, "authors": _authors, "predinet": _predinet}

@@ -7,6 +7,8 @@ from typing import Any
 from sattl.episodes.tasks import Tasks
 from sattl.errors import SattlError
 from sattl.logic.parser import parse
+from sattl.machines.rewards import Rewards
+from sattl.machines.rules import Rules
 from sattl.routes.generation import TRAINING_SEED, Generated
 from sattl_agents.settings.grid import GridSettings
 from sattl_agents.sources.bonuses import Bonus, BumpCost, Curiosity, UnpaidTasks
@@ -19,12 +21,13 @@ from sattl_envs.worlds import find_world
 from sattl_envs.worlds.grid.batch import FAMILY_NAMES, GridBatch
 from sattl_envs.worlds.grid.engine.board import Family
 from sattl_envs.worlds.grid.grid import TRAINING_SIZES
-from sattl_envs.worlds.grid.tasks.families import Composite, Control, Mixed, WorldsOwn
+from sattl_envs.worlds.grid.tasks.families import AUTHORS_SHARES, Composite, Control, Mixed, WorldsOwn
 from sattl_envs.worlds.grid.world import GridWorld
 
 SIZES = (7, 14, 22)  # at which agents are scored
 _TRAINING_FORMULAS = Generated(count=128, seed=TRAINING_SEED)
 _EARLY = 0.4  # the share of a run that has the world's early sizes
+_AUTHORS_REWARDS = Rewards(goal=0.95, violation=-1.05)
 
 
 class GridSource(Source):
@@ -54,7 +57,8 @@ class GridSource(Source):
             formula = Composite(depth=settings.depth, branching=settings.branching, atomic=settings.atomic)
         if settings.generated:
             formula = Mixed(formula, _TRAINING_FORMULAS, settings.generated)
-        batch = self._open(formula, count, split=settings.split, size=self.sizes_at(0))
+        rules = Rules(rewards=_AUTHORS_REWARDS if settings.rewards == "authors" else None)
+        batch = self._open(formula, count, rules=rules, split=settings.split, size=self.sizes_at(0))
         bonuses: list[Bonus] = [Curiosity(batch, settings.curiosity)] if settings.curiosity else []
         bonuses += [BumpCost(batch, settings.bump_cost), UnpaidTasks(batch)]
         return TrainingBatch(batch, self.spaces, bonuses, partial(self._follow_curriculum, batch))
@@ -81,7 +85,9 @@ class GridSource(Source):
         return trials
 
     def _open(self, formula: AnyTasks, count: int, **options: Any) -> GridBatch:
-        batch = self.world.open(count, formula, **options)
+        is_sampled = isinstance(formula, Composite | Mixed | None) and options["split"] != "pretrain"
+        families = AUTHORS_SHARES if is_sampled and self.settings.mix == "authors" else None
+        batch = self.world.open(count, formula, maps=self.settings.maps, families=families, **options)
         if not self.settings.window:
             batch.check_instructions(refuse=True)
         return batch

@@ -19,6 +19,8 @@ from sattl_agents.recipe import Recipe
 from sattl_agents.runs.folder import RunFolder, anchored_run
 from sattl_agents.settings.grid import GridSettings
 
+_OF_THE_ENCODER = ("world", "standardize", "cnn")  # the settings that two runs must share to share one
+
 
 @torch.no_grad()
 def start_gently(network: Network) -> None:
@@ -43,7 +45,7 @@ def pretraining_for(recipe: Recipe) -> Recipe | None:
     if not tiles.pretrain or tiles.encoder:
         return None
     run = recipe.run
-    kept = {name: recipe.flat()[name] for name in ("world", "seed", "device", "threads", "standardize", "precision")}
+    kept = {name: recipe.flat()[name] for name in (*_OF_THE_ENCODER, "seed", "device", "threads", "precision")}
     return Recipe.of(
         net=_cheapest_net_with_encoder(recipe),
         split="pretrain",
@@ -101,7 +103,7 @@ def _require_same_encoder(ours: Recipe, source: RunFolder) -> None:
     theirs = source.recipe()
     if not source.weights.exists():
         raise SattlError(f"the encoder's run is unfinished. Go on with: sattl train --resume {source.path}")
-    for name in ("world", "standardize"):
+    for name in _OF_THE_ENCODER:
         if (value := theirs.flat().get(name)) != ours.flat()[name]:
             raise SattlError(f"the encoder in {source.path} has {name} = {value}, and this run does not")
     if _cheapest_net_with_encoder(theirs) != _cheapest_net_with_encoder(ours):
