@@ -204,8 +204,8 @@ class GridBatch(Batch):
         places = self.episodes[envs][["shape", "state"]].tolist()
         by_letter = (self.shapes[shape].routes(state, window) for shape, state in places)
         return [
-            Routes(tasks[..., letters], rest)
-            for (tasks, rest), letters in zip(by_letter, self._letters(envs), strict=True)
+            routes._replace(tasks=routes.tasks[..., letters])
+            for routes, letters in zip(by_letter, self._letters(envs), strict=True)
         ]
 
     def first_routes(self, envs: NDArray[np.intp], window: int) -> Windows:
