@@ -7,15 +7,13 @@ from time import perf_counter
 from typing import Any
 from unittest.mock import patch
 
-import torch
-
 from sattl_agents.bench import fresh_learner
-from sattl_agents.fast import kernels
+from sattl_agents.fast import dense, kernels
 from sattl_agents.recipe import Recipe
 
 PARTS = {
-    "products": (torch.Tensor, ["__matmul__"]),
-    "kernels": (kernels, ["lstm", "lstm_gradient", "attend", "attend_gradient", "pool", "pool_gradient", "products"]),
+    "products": (dense, ["multiply"]),
+    "kernels": (kernels, ["lstm", "lstm_gradient", "attend", "attend_gradient", "pool", "pool_gradient"]),
 }
 UPDATES = 8
 

@@ -1,3 +1,7 @@
+import shutil
+import subprocess
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -5,6 +9,7 @@ from torch.testing import assert_close
 
 import sattl_agents
 from sattl_agents.fast import operations
+from sattl_agents.networks.cores import Standard
 from sattl_agents.policy import Policy
 from tests.support.learners import GRIDS, NETS, SMALL, entities, gradients, learner, observations
 
@@ -112,3 +117,24 @@ def test_attention_of_any_shape_and_layout(sizes, transposed):
     ours, plain = operations.attend(*parts), (parts[0] @ parts[1].mT).softmax(2) @ parts[2]
     results = [(found, torch.autograd.grad(found, parts, direction)) for found in (ours, plain)]
     assert_close(*results, atol=1e-4, rtol=1e-4)
+
+
+def test_a_core_with_no_fast_form_runs_as_it_is_defined():
+    class Doubled(Standard):
+        def forward(self, *inputs):
+            features, *rest = super().forward(*inputs)
+            return 2 * features, *rest
+
+    network = learner(net="mlp").network
+    network.core.__class__ = Doubled
+    assert_close(two_steps(network, "minecraft", Policy(network)), as_defined(network, "minecraft"))
+
+
+@pytest.mark.skipif(not shutil.which("gcc"), reason="there is no GCC")
+@pytest.mark.parametrize("header", ["lstm.h", "attention.h"])
+def test_to_other_compilers_the_kernels_are_the_c99_that_msvc_takes(header):
+    gcc = ["gcc", "-U__GNUC__", "-std=c99", "-xc", Path(operations.__file__).with_name(header)]
+    subprocess.run([*gcc, "-fsyntax-only", "-pedantic-errors", "-Werror=vla"], check=True, capture_output=True)
+    ours = subprocess.check_output([*gcc, "-E", "-P"], text=True, stderr=subprocess.DEVNULL).partition("Word;")[2]
+    assert "exponential" in ours
+    assert not [word for word in ("#pragma", "__attribute__", "__builtin", "restrict") if word in ours]

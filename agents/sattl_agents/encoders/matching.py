@@ -14,7 +14,6 @@ from torch.nn import functional as F
 
 from sattl_agents.devices import send
 from sattl_agents.encoders.tiles import CELLS, TileCnn, TileEncoder, look_up
-from sattl_agents.fast.operations import small_products
 from sattl_agents.networks.entities import Entities
 from sattl_agents.settings.grid import GridSettings
 from sattl_envs.batch import Transition
@@ -63,7 +62,7 @@ class _MatchEncoder(TileEncoder):
         of_nothing = self.task_meaning(operators.flatten(1))[:, None]
         kinds = look_up(table[:, :KINDS], view)
         meanings = torch.cat([2 * of_literals, self.kind_meaning.weight.T.expand(len(view), -1, -1)], 1)
-        return of_nothing + small_products(torch.cat([matches, kinds.mT], 1).mT, meanings), kinds
+        return of_nothing + torch.cat([matches.mT, kinds], 2) @ meanings, kinds
 
 
 class PictureMatcher(_MatchEncoder):

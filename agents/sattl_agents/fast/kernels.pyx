@@ -22,7 +22,6 @@ cdef extern from "attention.h" nogil:
         float* data
         Py_ssize_t rows, columns, down, across
 
-    void multiply(Matrix, Matrix, Matrix, bint)
     void prefetch_matrix(Matrix)
     void attend_one(Matrix, Matrix, Matrix, Matrix, float*)
     void attend_one_gradient(Matrix, Matrix, Matrix, Matrix, Matrix, Matrix, Matrix, float*)
@@ -103,15 +102,6 @@ def lstm_gradient(Gate[:, :] gates, Input cell, Input d_hidden, Input d_new_cell
                 cell.shape[1], &numbers[0], &cell[row, 0], &d_hidden[row, 0], &d_new_cell[row, 0], &d_cell[row, 0]
             )
             store(gates.shape[1], &numbers[0], &d_gates[row, 0])
-
-
-def products(left, right, results):
-    """results[i] = left[i] @ right[i]"""
-    cdef Stack a = stack(left), b = stack(right), out = stack(results)
-    cdef Py_ssize_t row
-    with nogil:
-        for row in range(out.counts[1]):
-            multiply(pick(out, 0, row), pick(a, 0, row), pick(b, 0, row), False)
 
 
 def attend(queries, keys, values, found, float[::1] scratch):

@@ -69,7 +69,7 @@ def _mha(module: MultiHeadAttention, precision: Precision) -> Folded:
     queries, keys, values = (
         layer.weight.unflatten(0, (module.heads, -1)) for layer in (module.queries, module.keys, module.values)
     )
-    forms = (queries.mT @ keys / keys.shape[1] ** 0.5).permute(1, 2, 0).contiguous()
+    forms = (queries.mT @ keys / keys.shape[1] ** 0.5).permute(1, 2, 0).flatten(1)
     pooling = module.pooling[:, 0].T.contiguous()
 
     def pooled(entities: Tensor) -> Tensor:

@@ -28,11 +28,6 @@ def lstm_gates(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
     return output_gate.sigmoid() * cell.tanh(), cell
 
 
-def small_products(left: Tensor, right: Tensor) -> Tensor:
-    """`torch.bmm`, for many matrices of tens of rows and columns."""
-    return _Products.apply(left, right) if _suits_kernels(left) else left @ right
-
-
 def attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
     """Dot-product attention, with no scaling of the scores. Each argument has one or two axes of batch."""
     if _suits_kernels(queries):
@@ -45,12 +40,12 @@ def pool_attention(entities: Tensor, forms: Tensor, pooling: Tensor) -> Tensor:
 
     Args:
         entities: [batch, number, width].
-        forms: [width, width, heads], a bilinear form for each head, which scores one entity's attention to another.
+        forms: [width, width * heads], a bilinear form for each head, which scores one entity's attention to another.
         pooling: [number, heads], the weights of that sum.
     """
     if _suits_kernels(entities):
-        return _PooledAttention.apply(entities, forms.flatten(1), pooling)
-    queries = torch.einsum("biw,wvh->bivh", entities, forms)
+        return _PooledAttention.apply(entities, forms, pooling)
+    queries = (entities @ forms).unflatten(2, (len(forms), -1))
     attention = torch.einsum("bivh,bjv->bhij", queries, entities).softmax(3)
     return ((pooling.T[:, None] @ attention)[:, :, 0] @ entities).mT
 
@@ -72,20 +67,6 @@ class _LstmGates(torch.autograd.Function):
         d_cell = d_hidden.new_empty(cell.shape)
         kernels.lstm_gradient(gates, cell, *map(_rows, (d_hidden, d_new_cell, d_gates, d_cell)))
         return d_gates, d_cell
-
-
-class _Products(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, left: Tensor, right: Tensor) -> Tensor:
-        ctx.save_for_backward(left, right)
-        results = left.new_empty(*left.shape[:2], right.shape[2])
-        kernels.products(left.detach().numpy(), right.detach().numpy(), results.numpy())
-        return results
-
-    @staticmethod
-    def backward(ctx: Any, d_results: Tensor) -> tuple[Tensor, Tensor]:
-        left, right = ctx.saved_tensors
-        return small_products(d_results, right.mT), small_products(left.mT, d_results)
 
 
 class _Attention(torch.autograd.Function):

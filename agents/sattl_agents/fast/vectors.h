@@ -1,5 +1,6 @@
-/* What lets loops be vectorised. The kernels are C, not Cython, for `restrict` and for copies of each WIDE
-   function compiled for AVX2 and AVX-512, of which the processor's own is chosen at start. */
+/* What lets loops be vectorised. The kernels are C, not Cython, for copies of each WIDE function compiled for
+   AVX2 and AVX-512, of which the processor's own is chosen at start. Other compilers than GCC and Clang get plain C99,
+   with no pragma, since MSVC reads `_Pragma` only under a flag that setuptools does not pass. */
 #pragma once
 
 #include <stddef.h>
@@ -16,15 +17,21 @@
 
 #ifdef __GNUC__
 #define PREFETCH(address) __builtin_prefetch(address)
-#else
-#define PREFETCH(address)
-#endif
-
 #define VECTORISED _Pragma("omp simd")
 #define UNROLLED _Pragma("GCC unroll 4")
+#else
+#define PREFETCH(address) (void)0
+#define VECTORISED
+#define UNROLLED
+#endif
 
-ALWAYS uint32_t as_bits(float x) { return (union { float number; uint32_t bits; }){.number = x}.bits; }
-ALWAYS float as_float(uint32_t x) { return (union { float number; uint32_t bits; }){.bits = x}.number; }
+typedef union {
+    float number;
+    uint32_t bits;
+} Word;
+
+ALWAYS uint32_t as_bits(float x) { return (Word){.number = x}.bits; }
+ALWAYS float as_float(uint32_t x) { return (Word){.bits = x}.number; }
 
 /* For x below 88. exp(x) = 2^n exp(r) with |r| <= ln(2) / 2, to about one part in 10^7. libm's would not vectorise. */
 ALWAYS float exponential(float x) {
