@@ -9,6 +9,7 @@ from scipy.stats import binomtest
 import sattl
 import sattl_agents
 from sattl_agents.auditing.exhaustive import LevelSpace
+from sattl_agents.evaluation.statistics import Moments, rate_interval
 from sattl_envs import load_level
 from sattl_envs.worlds import WORLDS
 from tests.support.corridor import THERE_AND_BACK
@@ -126,6 +127,12 @@ def test_the_bound_is_scipys(player):
     exact = binomtest(found.failures, 60, alternative="less").proportion_ci(0.95).high
     assert found.episodes == 60 and found.bound == pytest.approx(exact)
     assert player == "random" or found.bound == pytest.approx(1 - 0.05 ** (1 / 60))
+
+
+@pytest.mark.parametrize(("successes", "count"), [(0, 1), (1, 1), (0, 7), (3, 7), (499, 500)])
+def test_an_evaluations_interval_is_scipys(successes, count):
+    expected = binomtest(successes, count).proportion_ci(method="wilson")
+    assert rate_interval(Moments(count, successes, successes)) == pytest.approx(list(expected), abs=1e-7)
 
 
 @pytest.mark.parametrize(

@@ -77,7 +77,7 @@ def test_composite_formulas_are_evaluated_and_run(cli, runs):
 def test_intervals():
     assert rate_interval(Moments().including(np.arange(100) < 90)) == pytest.approx([0.8256, 0.9448], abs=1e-4)
     assert mean_interval(Moments().including(np.array([1.0, 2, 3]))) == pytest.approx(
-        [2 - 1.96 / 3**0.5, 2 + 1.96 / 3**0.5]
+        [2 - 1.959964 / 3**0.5, 2 + 1.959964 / 3**0.5]
     )
 
 

@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import binomtest
 
 from sattl_envs.failures import KINDS
 
-_Z = 1.96  # the standard normal's quantile for a 95% interval
+_Z = 1.959964  # the standard normal's quantile for a 95% interval
 _RATES = ("success", "clean_success")
 _MEANS = ("violations", "length", "return")
 _ALL = ""  # in place of a family
@@ -96,7 +95,11 @@ def _summarise(played: Totals, baselines: dict[str, Totals], family: str) -> Res
 
 def rate_interval(moments: Moments) -> list[float]:
     """The 95% score interval of Wilson (1927), for values that are 0 or 1."""
-    return list(map(float, binomtest(round(moments.total), moments.size).proportion_ci(method="wilson")))
+    count = moments.size
+    successes = moments.total
+    centre = (successes + _Z**2 / 2) / (count + _Z**2)
+    half = _Z * math.sqrt(successes * (count - successes) / count + _Z**2 / 4) / (count + _Z**2)
+    return [centre - half if successes else 0.0, centre + half if successes < count else 1.0]
 
 
 def mean_interval(moments: Moments) -> list[float] | None:
