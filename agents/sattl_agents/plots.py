@@ -21,6 +21,7 @@ FORMATS = (".png", ".svg", ".pdf")
 STYLE = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
 BASELINE_LINES: dict[str, dict[str, Any]] = {
     "random walker": {"color": "black", "linestyle": "dashed", "linewidth": 1.2},
+    "blind walker": {"color": "dimgrey", "linestyle": "dashdot", "linewidth": 1.2},
     "planner": {"color": "black", "linestyle": "dotted", "linewidth": 1.5},
 }
 ENOUGH_SEEDS = 5  # for quartiles and intervals

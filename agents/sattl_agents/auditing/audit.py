@@ -7,7 +7,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import torch
 from scipy.special import betaincinv
 
 from sattl.errors import SattlError, require_whole
@@ -20,6 +19,7 @@ from sattl_agents.auditing.exhaustive import LevelSpace, search_all
 from sattl_agents.auditing.replay import Failure, Replayer, replay_episodes
 from sattl_agents.auditing.sampling import Findings, Kept, failed_episodes, failed_levels, search_at_random
 from sattl_agents.auditing.shrinking import shrink
+from sattl_agents.devices import forked_generators
 from sattl_agents.evaluation.evaluate import load_unless_baseline, player_and_source
 from sattl_agents.evaluation.scores import require_planner
 from sattl_agents.evaluation.user_players import is_sb3_model
@@ -130,7 +130,7 @@ def audit(
     folder = None if out is None else Path(out)
     if folder:
         make_empty_folder(folder)
-    with torch.random.fork_rng(devices=[]):
+    with forked_generators():
         if isinstance(replayer.world, GymnasiumWorld):
             found = _audit_environment(replayer, replayer.world, episodes, seed, folder)
         else:

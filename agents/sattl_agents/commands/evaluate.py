@@ -122,7 +122,7 @@ def print_results(results: list[dict[str, Any]], by_family: bool = False) -> Non
     if rows:
         agent = ["success\n%", "clean success\n% (95% CI)", "viola-\ntions", "\nlength", "\nreturn"]
         header = [", ".join(key for key in ("formula", "level") if key in results[0]) or "split,\nsize", *agent]
-        header += ["random\nclean%", "random\nreturn", "planner\nreturn", "fewest\nsteps"]
+        header += ["random\nclean%", "random\nreturn", "blind\nreturn", "planner\nreturn", "fewest\nsteps"]
         filled = [any(column) for column in zip(*rows, strict=True)]  # a user's environment has no split or planner
         print_table(list(compress(header, filled)), [list(compress(row, filled)) for row in rows], left=filled[0])
 
@@ -138,6 +138,7 @@ def _row(name: str, result: dict[str, Any]) -> list[str]:
         f"{result['mean_return']:.2f}",
         f"{100 * result['random_clean_success']:.1f}",
         f"{result['random_return']:.1f}",
+        f"{result['blind_return']:.1f}" if "blind_return" in result else "",
         f"{result['optimal_return']:.2f}" if "optimal_return" in result else "",
         f"{fewest:.1f}" if (fewest := result.get("shortest_steps")) else "",
     ]

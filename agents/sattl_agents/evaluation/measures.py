@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-PREFIXES = {"random walker": "random", "planner": "optimal"}  # of the baselines' keys, by their titles
+# Of the baselines' keys, by their titles.
+PREFIXES = {"random walker": "random", "blind walker": "blind", "planner": "optimal"}
 
 
 class Measure(NamedTuple):

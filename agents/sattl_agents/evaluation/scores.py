@@ -4,15 +4,16 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-import torch
-
 from sattl.errors import SattlError, require_whole
+from sattl_agents.devices import forked_generators
 from sattl_agents.evaluation.archive import Archive
 from sattl_agents.evaluation.playing import ProgressLog, Wave, drawn_waves, level_waves, play_episodes
 from sattl_agents.evaluation.statistics import Episodes, Result, Totals, summarise
 from sattl_agents.sources.source import Request, Source
 from sattl_envs.levels.level import Level
 from sattl_envs.players import Planner, Player, RandomWalker
+from sattl_envs.worlds.grid.blind_walker import BlindWalker
+from sattl_envs.worlds.grid.world import GridWorld
 from sattl_envs.worlds.world import World
 
 Waves = Callable[[int], Iterator[Wave]]  # some episodes, given the most to play at once
@@ -48,7 +49,8 @@ def require_planner(world: World) -> None:
 def _baselines(world: World) -> dict[str, Player]:
     """By the prefix of their keys in a result."""
     planners = {"optimal": Planner(), "shortest": Planner(shortest=True)} if world.has_planner else {}
-    return {"random": RandomWalker(), **planners}
+    blind = {"blind": BlindWalker()} if isinstance(world, GridWorld) else {}
+    return {"random": RandomWalker(), **blind, **planners}
 
 
 def _require_playable(player: Player, world: World, episodes: int, seed: int) -> None:
@@ -79,7 +81,7 @@ def _score(
             progress(who, done)
         return totals
 
-    with torch.random.fork_rng(devices=[]):
+    with forked_generators():
         totals = play("the player", player, archive)
     others = {prefix: play(f"the {prefix} baseline", one) for prefix, one in _baselines(source.world).items()}
     return heading | summarise(totals, others, source.families)

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import torch
 from gymnasium import spaces
 from numpy.typing import NDArray
 
 from sattl.errors import SattlError
 from sattl.wrappers.flattening import Flattening
+from sattl_agents.devices import seed_torch
 from sattl_agents.sources.source import Source
 from sattl_agents.spaces.interface import UNTOLD, Spaces
 from sattl_envs.actions import as_actions
@@ -34,7 +34,7 @@ class UserPlayer:
         self.options = {"deterministic": True} if deterministic else {}
 
     def begin(self, batch: Batch, rng: ActionRng) -> None:
-        torch.manual_seed(rng.seed)
+        seed_torch(rng.seed)
         self._batch = batch
         self._reset()
 
