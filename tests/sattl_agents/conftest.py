@@ -10,7 +10,5 @@ def _seeded_on_one_thread():
 
 @pytest.fixture
 def meta_device(monkeypatch):
-    """Lets a learner run on meta tensors, which have neither a generator nor a fused Adam."""
-    adam = torch.optim.Adam
-    monkeypatch.setattr(torch.optim, "Adam", lambda parameters, fused: adam(parameters))
+    """Lets a learner run on meta tensors, which have no generator."""
     monkeypatch.setattr("sattl_agents.training.learner.Learner._generator", lambda *_: None)

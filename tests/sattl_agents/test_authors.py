@@ -86,13 +86,13 @@ def test_one_environment_takes_a_step_of_adam_for_each_episode():
         trained.update(0)
     adam = trained.optimiser.adam
     assert adam.state[trained.network.value.bias]["step"] == trained.collectors[0].tally.sums[0][0] >= 4
-    assert adam.param_groups[0]["lr"] == 8e-5
+    assert adam.learning_rate == 8e-5
 
 
 def test_episodes_that_share_a_step_of_adam_raise_its_rate_by_the_root_of_their_number():
     trained = learner(**AUTHORS, envs=9, rollout=1, cut=1, final_cut=0)
     trained.update(0)
-    assert trained.optimiser.adam.param_groups[0]["lr"] == pytest.approx(3 * 8e-5)
+    assert trained.optimiser.adam.learning_rate == pytest.approx(3 * 8e-5)
 
 
 def test_a_run_resumes_in_mid_episode_to_the_same_weights(tmp_path):

@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy.signal import lfilter
 from torch import Tensor
 
 from sattl_agents.algorithms.algorithm import Algorithm, Phase
@@ -148,6 +147,8 @@ class EpisodicA2C(Algorithm):
 
         V is the next step's value or, with `biased_targets`, the step's own.
         """
+        from scipy.signal import lfilter  # it takes over a second to load
+
         discount = self.settings.discount
         gae_lambda = self.settings.gae_lambda
         ends = episodes.lengths.cumsum()

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from sattl.errors import SattlError
+from sattl_agents.algorithms.adam import Adam
 from sattl_agents.devices import fetch
 
 Terms = dict[str, Tensor]  # `loss`, and whatever else is to be logged
@@ -38,7 +39,7 @@ class Optimiser:
         self.max_grad_norm = max_grad_norm
         self.shares = shares
         self.each = each
-        self.adam = torch.optim.Adam(self.parameters, fused=True)
+        self.adam = Adam()
 
     def differentiate(self, terms: Terms) -> Gradient:
         """The gradient of `terms["loss"]`. It writes to no parameter, so threads may call it side by side."""
@@ -60,8 +61,8 @@ class Optimiser:
         report = dict(zip([*gradients[0].terms, "grad_norm"], means, strict=True))
         if not np.isfinite([report["loss"], report["grad_norm"]]).all():
             raise Diverged("the loss or its gradient stopped being finite")
-        self.adam.param_groups[0]["lr"] = learning_rate
-        self.adam.step()
+        self.adam.learning_rate = learning_rate
+        self.adam.step(trained)
         return report
 
     def _trained(self) -> list[nn.Parameter]:

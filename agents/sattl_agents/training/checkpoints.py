@@ -34,13 +34,12 @@ def capture(learner: Learner) -> tuple[dict[str, Tensor], dict[str, Any]]:
 
 def restore(learner: Learner, tensors: dict[str, Tensor], record: dict[str, Any]) -> None:
     """Put a learner where `capture` found one."""
-    moments = (section(tensors, f"adam/{name}/") for name, _ in learner.network.named_parameters())
-    adam = learner.optimiser.adam
     learner.steps = record["steps"]
     learner.totals.update(record["totals"])
     try:
         learner.network.load_state_dict(section(tensors, NETWORK))
-        adam.load_state_dict(adam.state_dict() | {"state": {i: saved for i, saved in enumerate(moments) if saved}})
+        for name, parameter in learner.network.named_parameters():
+            learner.optimiser.adam.restore(parameter, section(tensors, f"adam/{name}/"))
         if section(tensors, _EPISODES):
             _restore_episodes(learner, tensors, record["tallies"])
         else:
