@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from sattl_agents.evaluation.measures import CLEAN_SUCCESS, RETURN
 from sattl_agents.plots import smoothed
@@ -35,6 +36,18 @@ def test_the_anova_by_hand():
     assert two_way_anova(data[:6]) is None
     assert two_way_anova(data[::2]) is None
     assert half_interval(pd.Series([1, 2, 3])) == pytest.approx(4.303 / 3**0.5, abs=1e-3)
+
+
+def test_what_latent_goals_gain_is_welchs_interval():
+    study = StudyFolder(ROOT / "tests/data/study-v1")
+    standard, latent = (
+        [study.scores(f"minigrid-{net}-seed{seed}")[0]["results"][0]["mean_return"] for seed in (0, 1)]
+        for net in ("mlp", "mlp-lg")
+    )
+    first = frames_of(study).gains.iloc[0]
+    assert (first["module"], first["gain"]) == ("mlp", pytest.approx(np.mean(latent) - np.mean(standard)))
+    interval = stats.ttest_ind(latent, standard, equal_var=False).confidence_interval()
+    assert (first["low"], first["high"]) == pytest.approx(interval)
 
 
 def test_a_version_1_study_is_reported_with_its_text_as_text(cli, tmp_path):

@@ -10,7 +10,7 @@ import pandas as pd
 
 from sattl_agents.evaluation.measures import CLEAN_SUCCESS, PREFIXES, RETURN
 from sattl_agents.evaluation.tasks import split_label
-from sattl_agents.reports.statistics import half_interval, two_way_anova
+from sattl_agents.reports.statistics import difference_interval, half_interval, two_way_anova
 from sattl_agents.settings.network import NetworkName, parse_name
 from sattl_agents.studies.design import Evaluation, Job
 from sattl_agents.studies.folder import StudyFolder
@@ -30,12 +30,14 @@ class Frames(NamedTuple):
     Attributes:
         results: a row for each run and cell.
         summary: a row for each world, network and cell, with means over seeds.
+        gains: a row for each central module and cell in which latent goals can be compared with none.
         anova: a row for each effect that a two-way ANOVA tests.
         families: a row for each run, cell and family of tasks.
     """
 
     results: pd.DataFrame
     summary: pd.DataFrame
+    gains: pd.DataFrame
     anova: pd.DataFrame
     families: pd.DataFrame
 
@@ -44,7 +46,7 @@ def frames_of(study: StudyFolder) -> Frames:
     """Read whatever the study has scored so far."""
     rows = _rows(study)
     results = _results(rows)
-    return Frames(results, _summary(results), _anova(results), _families(rows))
+    return Frames(results, _summary(results), _gains(results), _anova(results), _families(rows))
 
 
 def pool_sizes(families: pd.DataFrame) -> pd.DataFrame:
@@ -121,15 +123,31 @@ def _summary(results: pd.DataFrame) -> pd.DataFrame:
     return results.groupby(["world", "network", *_CELL], sort=False).agg(**columns).reset_index()
 
 
+def _gains(results: pd.DataFrame) -> pd.DataFrame:
+    """The mean return of a network with latent goals less that of the same without, and its 95% interval."""
+    keys = ["world", "variant", "module", "split", "size", "tasks"]
+    plain = _with_configuration(results).query("control == '' and formula == ''")
+    rows = []
+    for key, part in plain.groupby(keys, sort=False):
+        latent, standard = (part.loc[part["configuration"] == is_latent, "mean_return"] for is_latent in (True, False))
+        if min(len(latent), len(standard)) > 1 and latent.std() + standard.std() > 0:
+            gain = latent.mean() - standard.mean()
+            rows.append([*key, standard.mean(), gain, *difference_interval(latent, standard)])
+    return pd.DataFrame(rows, columns=[*keys, "standard_return", "gain", "low", "high"])
+
+
+def _with_configuration(results: pd.DataFrame) -> pd.DataFrame:
+    """The results with each network's `module`, and as `configuration` whether it has latent goals. BRIMs go."""
+    names = pd.DataFrame(map(parse_name, results["net"]), results.index, NetworkName._fields)
+    return results.assign(module=names["module"], configuration=names["latent_goal"])[~names["brim"].astype(bool)]
+
+
 def _anova(results: pd.DataFrame) -> pd.DataFrame:
     """An ANOVA for each world, variant and split whose runs allow one.
 
     Each is done twice: with an observation for each run and size, as in the paper, and with one for each run.
     """
-    names = pd.DataFrame(map(parse_name, results["net"]), results.index, NetworkName._fields)
-    plain = results.assign(module=names["module"], configuration=names["latent_goal"])
-    is_compared = (plain["control"] == "") & (plain["tasks"] == "") & ~names["brim"].astype(bool)
-    plain = plain[is_compared].dropna(subset="score")
+    plain = _with_configuration(results).query("control == '' and tasks == ''").dropna(subset="score")
     tables = []
     for (world, variant, split), per_size in plain.groupby(["world", "variant", "split"], sort=False):
         per_run = per_size.groupby(["run", "module", "configuration"], as_index=False)["score"].mean()

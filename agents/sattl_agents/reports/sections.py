@@ -14,7 +14,7 @@ from sattl_agents.evaluation.tasks import split_label
 from sattl_agents.plots import HOW_CURVES_ARE_DRAWN, NothingToPlot, learning_curves
 from sattl_agents.reports.charts import score_chart
 from sattl_agents.reports.results import Frames, network_of, pool_sizes
-from sattl_agents.reports.tables import Table, anova_table, by_formula, by_network, how_to_read
+from sattl_agents.reports.tables import Table, anova_table, by_formula, by_network, gains_table, how_to_read
 from sattl_agents.runs.metrics import Row, read_metrics
 from sattl_agents.settings.flat import DEFAULTS
 from sattl_agents.studies.design import Job, slug
@@ -25,6 +25,7 @@ _ANOVA = (
     "that the random walker has 0 and the planner 100. The paper counts each run and size as an observation. One "
     "run's sizes are not independent, so the rows that count each run once are the safer test."
 )
+_GAINS = "A range in brackets is Welch's 95% interval for the difference between the means over seeds."
 _NO_ANOVA = "It needs two central modules, each with and without -lg, and two finished seeds."
 _CONTROL = (
     "Returns when -c U +p is rewarded, by the instruction shown. An agent that reads it does worse from left to right."
@@ -80,7 +81,7 @@ def _unfinished(study: StudyFolder) -> Iterator[Section]:
 
 
 def _scores(world: str, networks: list[str], frames: Frames) -> Iterator[Section]:
-    """One world's scores: by size, by family of tasks, by formula and in the control, and then the ANOVA."""
+    """One world's scores: by size, by family of tasks, by formula and in the control, and then their statistics."""
     per_formula = frames.results.query("formula != ''")
     plain = frames.results.query("formula == '' and control == ''")
     control = frames.results.query("formula == '' and control != ''")
@@ -101,6 +102,8 @@ def _scores(world: str, networks: list[str], frames: Frames) -> Iterator[Section
     for tasks, part in control.groupby("tasks", sort=False):
         title = f"{', '.join(filter(None, [world, tasks]))}: control"
         yield _by_network(title, f"{_CONTROL} ", part, ["split", "size", "control"], RETURN)
+    if len(frames.gains):
+        yield Section(f"{world}: what latent goals gain", _GAINS, gains_table(frames.gains))
     if len(frames.anova):
         yield Section(f"{world}: two-way ANOVA", _ANOVA, anova_table(frames.anova))
     elif len(plain) and len(networks) > 2:

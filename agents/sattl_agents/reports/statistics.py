@@ -4,6 +4,7 @@ import pandas as pd
 from scipy import stats
 from statsmodels.formula.api import ols
 from statsmodels.stats.anova import anova_lm
+from statsmodels.stats.weightstats import CompareMeans
 
 _EFFECTS = {"module": "central module", "configuration": "configuration", "module:configuration": "interaction"}
 
@@ -11,6 +12,11 @@ _EFFECTS = {"module": "central module", "configuration": "configuration", "modul
 def half_interval(values: pd.Series) -> float:
     """Half the width of Student's 95% confidence interval for the mean of `values`, or NaN if there is only one."""
     return float(stats.t.ppf(0.975, len(values) - 1) * values.sem())
+
+
+def difference_interval(values: pd.Series, others: pd.Series) -> tuple[float, float]:
+    """The 95% interval of Welch (1947) for the mean of `values` less that of `others`. Each needs two numbers."""
+    return CompareMeans.from_data(values, others).tconfint_diff(usevar="unequal")
 
 
 def two_way_anova(data: pd.DataFrame) -> pd.DataFrame | None:

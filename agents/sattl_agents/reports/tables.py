@@ -76,6 +76,15 @@ def by_formula(results: pd.DataFrame) -> Table:
     return [rows[0], *sorted(rows[1:], key=lambda row: [*results["formula"]].index(row[0]))]
 
 
+def gains_table(gains: pd.DataFrame) -> Table:
+    """`Frames.gains`, rounded."""
+    rows = [["module", "maps", "return without latent goals", "gain with them"]]
+    for row in gains.itertuples():
+        names = _joined([row.module, row.variant]), _joined([row.split, row.size, row.tasks])
+        rows.append([*names, f"{row.standard_return:.2f}", f"{row.gain:.2f} ({row.low:.2f} to {row.high:.2f})"])
+    return rows
+
+
 def anova_table(anova: pd.DataFrame) -> Table:
     """`Frames.anova`, rounded."""
     rows = [["split", "observation", "effect", "df", "F", "critical F", "p"]]
