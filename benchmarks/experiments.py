@@ -38,6 +38,7 @@ NAMES = (
     "ablations",
     *PAIRS,
 )
+NOT_RUN = ("regimes", "differences", "claim", "rn")  # they have no results yet, and run only when they are named
 
 
 def write_results(name: str, runs: list[dict[str, Any]]) -> None:

@@ -1,7 +1,7 @@
 """Prints the tables of the paper's networks in docs/results.md, from the kept results: python benchmarks/pairs.py"""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -30,6 +30,7 @@ ABLATIONS = {  # its Table 4, in Minecraft
     "not-task-agnostic": (23.0, 33.7, 44.4),
 }
 COLUMNS = ("Steps", "Seeds", "Clean, `train`", "Clean, `test`", "Avoid", "Return", "The paper's")
+BY_SIZE = ("Clean", "Avoid", "Return")
 
 Run = dict[str, Any]
 
@@ -40,12 +41,12 @@ def result(run: Run, split: str, size: int) -> dict[str, Any]:
 
 def scores(runs: list[Run], clean: str, returned: str) -> list[str]:
     """Means over the runs, under a player's keys for its clean success and its return."""
-    by_size = [[result(run, "test", size) for run in runs] for size in SIZES]
+    per_size = [[result(run, "test", size) for run in runs] for size in SIZES]
     return [
         f"{100 * fmean(result(run, 'train', 7)[clean] for run in runs):.0f}",
-        " / ".join(f"{100 * fmean(one[clean] for one in results):.0f}" for results in by_size),
-        f"{100 * fmean(one['families']['avoid'][clean] for one in by_size[0]):.0f}",
-        " / ".join(f"{fmean(one[returned] for one in results):.1f}" for results in by_size),
+        " / ".join(f"{100 * fmean(one[clean] for one in results):.0f}" for results in per_size),
+        f"{100 * fmean(one['families']['avoid'][clean] for one in per_size[0]):.0f}",
+        " / ".join(f"{fmean(one[returned] for one in results):.1f}" for results in per_size),
     ]
 
 
@@ -59,6 +60,10 @@ def kept(*patterns: str) -> list[Run]:
     return [run for file in files for run in json.loads(file.read_text())["runs"]]
 
 
+def walkers(name: str) -> list[Run]:
+    return [run for run in kept("walkers") if run["name"] == name]
+
+
 def pair_rows() -> Iterator[list[str]]:
     every = kept("predinet", "pairs/*")
     for column, world in enumerate(("Minecraft", "MiniGrid")):
@@ -66,8 +71,10 @@ def pair_rows() -> Iterator[list[str]]:
         for net, published in PAPER.items():
             runs = [run for run in there if run["settings"]["net"] == net]
             yield [world * (net == "mlp"), f"`{net}`", *cells(runs, published[column])]
-        walker = scores(there[:1], "random_clean_success", "random_return")
-        yield ["", "random walker", "", "", *walker, " / ".join(map(str, WALKER[column]))]
+        baselines = walkers(world.lower())
+        at_random = scores(baselines, "random_clean_success", "random_return")
+        yield ["", "random walker", "", "", *at_random, " / ".join(map(str, WALKER[column]))]
+        yield ["", "blind walker", "", "", *scores(baselines, "blind_clean_success", "blind_return"), ""]
 
 
 def ablation_rows() -> Iterator[list[str]]:
@@ -78,22 +85,40 @@ def ablation_rows() -> Iterator[list[str]]:
 
 
 def protocol_rows() -> Iterator[list[str]]:
-    every = kept("protocol")
-    for net, published in PAPER.items():
-        if runs := [run for run in every if run["settings"]["net"] == net]:
-            yield [f"`{net}`", *cells(runs, published[0])]
+    for split in ("train", "validation", "test"):
+        for run in kept("protocol"):
+            yield [f"`{split}`", f"`{run['settings']['net']}`", *by_size(run, split, "clean_success", "mean_return")]
+    yield from walker_rows("minecraft", "any")
 
 
-def table(labels: list[str], rows: Iterator[list[str]]) -> str:
-    header = [*labels, *COLUMNS]
+def walker_rows(name: str, label: str) -> Iterator[list[str]]:
+    """In Minecraft, a walker's scores are the same for every split."""
+    (run,) = walkers(name)
+    for walker in ("random", "blind"):
+        yield [label, f"{walker} walker", *by_size(run, "test", f"{walker}_clean_success", f"{walker}_return")]
+
+
+def by_size(run: Run, split: str, clean: str, returned: str) -> list[str]:
+    results = [result(run, split, size) for size in SIZES]
+    return [
+        " / ".join(f"{100 * one[clean]:.0f}" for one in results),
+        " / ".join(f"{100 * one['families']['avoid'][clean]:.0f}" for one in results),
+        " / ".join(f"{one[returned]:.1f}" for one in results),
+    ]
+
+
+def table(header: list[str], rows: Iterable[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
 def tables() -> list[str]:
+    ours = walker_rows("minecraft", "ours")
+    theirs = walker_rows("minecraft-authors", "the authors'")
     return [
-        table(["World", "Network"], pair_rows()),
-        table(["Variant"], ablation_rows()),
-        table(["Network"], protocol_rows()),
+        table(["World", "Network", *COLUMNS], pair_rows()),
+        table(["Variant", *COLUMNS], ablation_rows()),
+        table(["Objects", "Player", *BY_SIZE], protocol_rows()),
+        table(["Maps and tasks", "Player", *BY_SIZE], [*ours, *theirs]),
     ]
 
 

@@ -223,6 +223,12 @@ def test_the_kept_results_are_those_of_the_study_files(name):
     assert kept
 
 
+@pytest.mark.parametrize("name", experiments.NOT_RUN)
+def test_the_studies_that_are_still_to_be_run_can_be_planned(name):
+    assert read_design(ROOT / f"benchmarks/studies/{name}.toml").jobs
+    assert not (ROOT / f"benchmarks/results/{name}.json").exists()
+
+
 def test_the_tables_of_the_papers_networks_are_those_of_the_kept_results():
     for table in pairs.tables():
         assert table in (ROOT / "docs/results.md").read_text()

@@ -38,6 +38,7 @@ def _authors(given: Values) -> Values:
         **bottleneck,
         **dict.fromkeys(["maps", "mix", "rewards", "cnn", "starting_weights"], "authors"),
         "algorithm": "episodic",
+        "envs": 64,
         "schedule": "constant" if name.brim else "authors",
         "entropy": 0.004,
         "value_weight": 2.0,
