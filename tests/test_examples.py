@@ -49,15 +49,18 @@ def test_counterfactual_experience_learns_sooner():
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.usefixtures("jobs_in_process")
 @patch.dict(catalogue.MODULES)
 @patch.dict(WORLDS)
 @patch.dict(ALGORITHMS)
 @patch.dict(MACHINES)
-def test_the_pages_run(page, cli, tmp_path, monkeypatch):
+def test_the_pages_run(page, cli, tmp_path, monkeypatch, request):
     """A block with a title is saved as that file. Where a command's output is shown, it must be the real one.
 
     A command exits 0, unless a comment says that it exits 1.
     """
+    if page.name != "CONTRIBUTING.md":  # whose followers have to learn
+        request.getfixturevalue("few_routes")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     names = {}

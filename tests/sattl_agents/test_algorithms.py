@@ -27,12 +27,17 @@ sources = pytest.mark.parametrize("example", EXAMPLES)
 algorithms = pytest.mark.parametrize("algorithm", sorted(ALGORITHMS.keys() - {"episodic"}))  # that is for grids
 
 
+def brief(algorithm):
+    """An algorithm's settings, with the fewest passes and parts of which there are several."""
+    return {"algorithm": algorithm} | ({"epochs": 2, "minibatches": 2} if algorithm == "ppo" else {})
+
+
 @sources
 @algorithms
 @pytest.mark.parametrize("recurrent", [False, True])
 def test_updates_are_seeded_and_log_their_parts(example, algorithm, recurrent):
     first, again, other = (
-        update(learner(**EXAMPLES[example], algorithm=algorithm, recurrent=recurrent, seed=seed), 2)
+        update(learner(**EXAMPLES[example], **brief(algorithm), recurrent=recurrent, seed=seed), 2)
         for seed in (0, 0, 1)
     )
     assert same_weights(first.network.state_dict(), again.network.state_dict())
@@ -73,7 +78,7 @@ def test_on_another_device_nothing_mixes_with_the_cpu(algorithm, example, monkey
     """Meta tensors have no values, so any other read of one, and any mixing with CPU tensors, raises."""
     for module in ("training.collector", "algorithms.optimiser"):
         monkeypatch.setattr(f"sattl_agents.{module}.fetch", lambda t: torch.ones(t.shape, dtype=t.dtype).numpy())
-    trained = update(learner("meta", **EXAMPLES[example], algorithm=algorithm, net="mlp-lg", recurrent=True))
+    trained = update(learner("meta", **EXAMPLES[example], **brief(algorithm), net="mlp-lg", recurrent=True))
     assert all(parameter.grad.is_meta for parameter in trained.network.parameters())
 
 

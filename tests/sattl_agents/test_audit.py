@@ -15,6 +15,8 @@ from sattl_envs.worlds import WORLDS
 from tests.support.corridor import THERE_AND_BACK
 from tests.support.learners import GRIDS, SMALL
 
+pytestmark = pytest.mark.usefixtures("few_routes")
+
 AXE, LAVA, WALL = *map(WORLDS["minecraft"].tile, ("axe", "lava")), 1
 STEPS = [(-1, 0), (0, 1), (1, 0), (0, -1)]
 

@@ -20,7 +20,7 @@ from sattl.errors import SattlWarning
 from sattl.formats.migrations import FAILURE, VERSIONS
 from sattl_envs.failures import load_failure
 from sattl_envs.rendering.frames import frame_of
-from tests.support.corridor import CELLS, Corridor, labeller
+from tests.support.corridor import CELLS, THERE_AND_BACK, Corridor, labeller
 
 FIXTURE = Path(__file__).parents[1] / "data/failure-v1.json"
 OWN = {"env": Corridor, "labeller": labeller}
@@ -101,10 +101,10 @@ def test_the_command_that_an_audit_suggests_replays_its_failure(cli, tmp_path):
     assert [step["violation"] for step in again["steps"]] == [False] * (steps - 1) + [True]
 
 
-@pytest.mark.parametrize("settings", [{"formula": "F left ; F right"}, {"atoms": ["left", "right"]}], ids=min)
+@pytest.mark.parametrize("settings", [{}, {"atoms": ["left", "right"], "window": 2}], ids=["one task", "follower"])
 def test_an_agents_failures_replay_without_it_under_its_runs_settings(cli, tmp_path, settings):
     run = tmp_path / "run"
-    sattl_agents.train(run, steps=8, envs=2, threads=1, eval_episodes=0, time_limit=5, **OWN, **settings)
+    sattl_agents.train(run, steps=8, envs=2, threads=1, eval_episodes=0, time_limit=5, **THERE_AND_BACK, **settings)
     formula = ["--formula", "F left ; F right"]
     kept = ["--save-failures", tmp_path / "failed", "--save-traces", tmp_path / "traces.jsonl"]
     assert "Saved 4 of 4" in cli("eval", run, *NAMED, *formula, "--episodes", 4, *kept).stderr

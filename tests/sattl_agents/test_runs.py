@@ -54,14 +54,14 @@ def training_until(folder, rows):
 
 
 def test_a_killed_run_ends_with_the_weights_of_one_left_alone(tmp_path):
-    settings = SMALL | {"world": "minigrid", "steps": 120_000, "envs": 256, "threads": 2, "rollout": 4}
+    settings = SMALL | {"world": "minigrid", "steps": 72_000, "envs": 256, "threads": 2, "rollout": 4}
     sattl_agents.train(tmp_path / "alone", **settings)
     folder = RunFolder(start.create_run(tmp_path / "killed", Recipe.of(**settings)))
     for rows, number, code in (
         (0, signal.SIGKILL, -9),
-        (20, signal.SIGKILL, -9),
-        (40, signal.SIGTERM, 143),
-        (60, signal.SIGINT, 130),
+        (8, signal.SIGKILL, -9),
+        (16, signal.SIGTERM, 143),
+        (24, signal.SIGINT, 130),
     ):
         process = training_until(folder, rows)
         process.send_signal(number)

@@ -15,6 +15,8 @@ from sattl_envs import Control
 from sattl_envs.worlds import WORLDS
 from tests.support.learners import GRIDS, SMALL
 
+pytestmark = pytest.mark.usefixtures("few_routes")
+
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 PREDINET = BENCHMARKS / "results/predinet-lg"
 

@@ -23,6 +23,8 @@ from sattl_agents.studies.folder import StudyFolder
 from sattl_agents.studies.job import work
 from tests.support.cluster import slurm_cluster, wait_until, why_unavailable
 
+pytestmark = pytest.mark.usefixtures("few_routes")
+
 ROOT = Path(__file__).parents[2]
 SMALL = """
 [settings]
@@ -58,6 +60,7 @@ def in_background(*arguments):
     return subprocess.Popen([sys.executable, "-m", "sattl", "study", *arguments], stderr=subprocess.PIPE, text=True)
 
 
+@pytest.mark.usefixtures("jobs_in_process")  # but for those of the first command
 def test_a_study_survives_a_stop_and_a_failure_and_repeats_nothing(cli, tmp_path):
     file, study = (
         small(tmp_path, "[variants.fine]\n[variants.wild]\nlearning_rate = 1e30\n", 3000),
@@ -151,6 +154,7 @@ def test_damaged_scores_are_an_error(cli, tmp_path, damage):
 
 
 @needs_slurm
+@pytest.mark.usefixtures("jobs_in_process")
 def test_slurm_gives_the_local_results(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("SQUEUE_STATES", "SUSPENDED")  # a filter that would hide every job
     assert cli("study", small(tmp_path), "--out", tmp_path / "local").exit_code == 0
@@ -206,7 +210,8 @@ def test_requeued_jobs_give_the_local_results(cli, tmp_path, monkeypatch):
         ("quick", 8),
     ],
 )
-def test_every_study_file_passes_a_dry_run(cli, tmp_path, name, runs):
+def test_every_study_file_passes_a_dry_run(cli, tmp_path, monkeypatch, name, runs):
+    monkeypatch.setattr("sattl_agents.studies.estimates._SLOW", 0)  # so that only a tiny update of each is timed
     result = cli("study", ROOT / f"benchmarks/studies/{name}.toml", "--out", tmp_path / "out", "--dry-run", "--json")
     listed = json.loads(result.stdout)["runs"]
     assert (len(listed), all(run["seconds"] > 0 for run in listed), (tmp_path / "out").exists()) == (runs, True, False)
@@ -280,6 +285,7 @@ def test_a_file_can_have_several_evaluations_and_name_a_teacher(tmp_path):
     assert job.recipe.world.teacher == "minecraft"
 
 
+@pytest.mark.usefixtures("jobs_in_process")
 def test_evaluations_take_a_formula_and_a_depth_and_are_told_apart(cli, tmp_path):
     evaluations = "".join(
         f"[[evaluation]]\nsizes = [7]\nepisodes = 3\n{line}\n"

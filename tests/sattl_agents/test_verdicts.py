@@ -18,6 +18,8 @@ from sattl_envs.worlds import WORLDS
 from tests.support.corridor import Corridor
 from tests.support.learners import SMALL, collect, learner
 
+pytestmark = pytest.mark.usefixtures("few_routes")
+
 ltlf = sattl.parse_ltlf
 shipped = cache(sattl_agents.load_agent)
 LAVA = WORLDS["minecraft"].tile("lava")

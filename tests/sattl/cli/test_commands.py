@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from timeit import timeit
 
 import pytest
 
@@ -84,7 +85,10 @@ def test_bad_input_exits_2_with_the_cause(cli, arguments, cause):
 
 
 @pytest.mark.trained
-def test_bench_measures_what_it_can_and_says_what_it_cannot(cli):
+def test_bench_measures_what_it_can_and_says_what_it_cannot(cli, monkeypatch):
+    monkeypatch.setattr("sattl_envs.bench.STEPS", 1)
+    monkeypatch.setattr("sattl_agents.bench.seconds_per_call", lambda call, budget: timeit(call, number=1))
+
     def stages(*args):
         rows = json.loads(cli("bench", "--seconds", 0.001, "--json", *args).stdout)["results"]
         return {row["stage"]: row["value"] for row in rows}
