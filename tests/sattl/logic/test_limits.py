@@ -11,6 +11,8 @@ import sattl
 
 resource = pytest.importorskip("resource")
 
+DEPTH = 2000  # twice Python's limit on recursion
+
 
 def capped(*args):
     cap = lambda: resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))  # noqa: E731
@@ -48,8 +50,8 @@ def test_a_refusal_says_what_to_use_instead(cli, command):
 @pytest.mark.parametrize(
     "text",
     [
-        "".join(f"(F a{i} {'||' if i % 2 else ';'} " for i in range(5000)) + "F z" + ")" * 5000,
-        "F " + "".join(f"-(a{i} {'&|'[i % 2]} " for i in range(5000)) + "z" + ")" * 5000,
+        "".join(f"(F a{i} {'||' if i % 2 else ';'} " for i in range(DEPTH)) + "F z" + ")" * DEPTH,
+        "F " + "".join(f"-(a{i} {'&|'[i % 2]} " for i in range(DEPTH)) + "z" + ")" * DEPTH,
     ],
     ids=["tasks", "conditions"],
 )
