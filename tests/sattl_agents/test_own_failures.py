@@ -182,6 +182,7 @@ def test_a_replay_says_what_differs(cli, tmp_path, changes, message):
         (["random", "F left", *NAMED[2:]], "Give its --env as well"),
         (["planner", "F left", *NAMED], "no planner"),
         (["letters", "F a", *NAMED], "for your own environments"),
+        (["random", "F left", *NAMED, "--level", FIXTURE], "takes the agent's place"),
         (["random"], "Give a FORMULA"),
     ],
 )
@@ -217,7 +218,7 @@ def test_a_gif_has_the_environments_own_frames(cli, named, tmp_path):
 def test_an_environment_that_cannot_draw_gets_its_automaton_alone(cli, tmp_path):
     formula = "-right U left ; F (left & right)"
     result = cli("run", "random", formula, *NAMED, "--picture", tmp_path / "a.svg")
-    assert result.stderr.count("cannot draw itself") == 1 and "NotImplementedError" in result.stderr
+    assert result.stderr.count("cannot draw itself") == 1 and "it has no render()" in result.stderr
     assert {"Automaton", "left", "left &amp; right"} <= set(
         re.findall("<!-- (.*) -->", (tmp_path / "a.svg").read_text())
     )

@@ -130,6 +130,8 @@ def _play(
 
     `place` has those of the options --world, --level, --size and --split that were given.
     """
+    if "level" in place and place["level"].suffix == ".json":
+        raise click.UsageError(f"A saved failure takes the agent's place. Write: sattl run {place['level']} --env ...")
     if env:
         _refuse(place, "Your own environment has no maps of ours")
     elif labeller and agent in BASELINES:

@@ -46,6 +46,8 @@ def _render(env: gymnasium.Env) -> object:
     try:
         with warnings.catch_warnings(action="ignore"):
             return env.render()
+    except NotImplementedError:
+        raise SattlError("it has no render()") from None
     except Exception as error:
         if type(error).__module__ != "builtins":
             _BROKEN[method] = error
