@@ -220,3 +220,8 @@ def test_the_view_is_where_the_pictures_say(world):
         rows, columns = view_offsets(snapshot.world.turns)[:, snapshot.heading] + np.array(snapshot.position)[:, None]
         around = np.pad(snapshot.grid, 4, constant_values=snapshot.world.beyond)[rows + 4, columns + 4]
         assert (around != row[15:]).sum() == 1  # the agent hides its own cell
+
+
+def test_a_level_whose_formula_has_a_past_operator_is_read_back():
+    level = parse_level("sattl level 1\nworld: flatworld\nstart: 0 0\nltlf2dfa: F(red & O blue)")
+    assert parse_level(str(level)).formula == sattl.parse_ltlf("F(red & O blue)", "ltlf2dfa")

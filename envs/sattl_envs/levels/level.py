@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 from sattl.files import write_atomically
 from sattl.formats.migrations import LEVEL, VERSIONS
+from sattl.logic.dialects import dialect_for
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.syntax import Formula
 
 FORMAT = VERSIONS[LEVEL]
+FORMULA_KEYS = {None: "formula", "spot": "ltlf", "ltlf2dfa": "ltlf2dfa"}  # by the dialect of LTLf, if it is that
 FLOOR = "."  # this and the next stand for themselves, in `cells` as in the text
 WALL = "#"
 AGENT = "@"  # one that does not turn
@@ -81,7 +83,7 @@ class Level:
     def __str__(self) -> str:
         fields = {
             "world": self.world,
-            "ltlf" if isinstance(self.formula, Ltlf) else "formula": self.formula,
+            FORMULA_KEYS[dialect_for(self.formula) if isinstance(self.formula, Ltlf) else None]: self.formula,
             "seed": self.seed,
             "actions": "likeliest" if self.deterministic else None,
             "under": self.start and self.objects.get(self.start[:2]),

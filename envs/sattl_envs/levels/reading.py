@@ -11,9 +11,9 @@ from sattl.logic.ltlf import Ltlf
 from sattl.logic.ltlf_parser import parse_ltlf
 from sattl.logic.parser import parse
 from sattl.logic.syntax import Formula
-from sattl_envs.levels.level import AGENT, ARROWS, FLOOR, FORMAT, WALL, Level, Pose, Terrain
+from sattl_envs.levels.level import AGENT, ARROWS, FLOOR, FORMAT, FORMULA_KEYS, WALL, Level, Pose, Terrain
 
-_KEYS = ("world", "formula", "ltlf", "seed", "actions", "under")
+_KEYS = ("world", *FORMULA_KEYS.values(), "seed", "actions", "under")
 _LINE = re.compile(
     r"^[^\S\n]*(?://.*|(?P<key>\w+)[^\S\n]*:(?P<value>.*)|(?P<symbol>\S)[^\S\n]*=(?P<name>.*)|(?P<row>.*))$",
     re.MULTILINE,
@@ -87,14 +87,14 @@ class _Reader:
                 self._rows.append([_Text(cell[0], line.start() + cell.start()) for cell in re.finditer(r"\S", line[0])])
 
     def _formula(self) -> Formula | Ltlf | None:
-        sattl = self._one("formula")
-        ltlf = self._one("ltlf")
-        if sattl and ltlf:
-            self._fail(ltlf.at, "give formula or ltlf, not both")
-        if not (given := sattl or ltlf):
+        texts = [(text, dialect) for dialect, key in FORMULA_KEYS.items() if (text := self._one(key))]
+        if not texts:
             return None
+        (given, dialect), *others = texts
+        for other, _ in others:
+            self._fail(other.at, "this is a second formula. Remove one.")
         try:
-            return parse(given.text) if sattl else parse_ltlf(spell_out_slips(given.text, "spot"))
+            return parse_ltlf(spell_out_slips(given.text, dialect), dialect) if dialect else parse(given.text)
         except ParseError as error:
             self._fail(given.at + error.column - 1, error.cause)
 
