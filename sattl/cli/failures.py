@@ -12,7 +12,7 @@ import click
 from sattl.errors import SattlError
 
 _EXTRAS = {
-    "train": ("torch", "pydantic", "safetensors", "filelock", "tensorboard", "scipy"),
+    "train": ("torch", "pydantic", "safetensors", "filelock", "tensorboard"),
     "study": ("submitit", "statsmodels", "pandas", "jinja2"),
 }
 _OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "not enough memory", "bad_alloc")  # in PyTorch's words

@@ -9,6 +9,8 @@ from sattl.logic.syntax import quote
 Label = frozenset[str]
 Trace = Iterable[Iterable[str]]
 
+FOR_CHANCES = "For labels that are only probable, use sattl.BeliefMonitor or sattl.BeliefWrapper."
+
 # In each, the concrete types come first, since they are the quicker to test for.
 _TEXTS = (str, bytes)
 _MAPPINGS = (dict, Mapping)
@@ -29,7 +31,8 @@ def as_label(step: Any) -> Label:
     for name, value in step.items():
         is_bool = type(value).__name__ == "bool"  # NumPy's too
         if not is_bool and (getattr(value, "ndim", False) or value not in (True, False)):
-            raise TraceError(f"the atom {name!r} must be true or false, not {value!r}")
+            advice = f". {FOR_CHANCES}" if hasattr(value, "__float__") else ""
+            raise TraceError(f"the atom {name!r} must be true or false, not {value!r}{advice}")
     return frozenset(filter(step.get, names))
 
 

@@ -56,6 +56,7 @@ class GraphMachine(Machine):
         jumps: Ints | None = None,
         for_ever: int | None = None,
     ) -> None:
+        self.transitions = transitions
         atoms, tests, roots, targets = transitions
         self.can_finish = bool(distances[start] < UNREACHABLE)
         if rules.shaping and not self.can_finish:
