@@ -170,6 +170,7 @@ def test_atoms_that_hold_together_must_be_listed(tmp_path):
 
 
 @pytest.mark.parametrize("world", ["zones", "minigrid"])
+@pytest.mark.usefixtures("few_routes")
 def test_a_followers_run_resumes_exactly(tmp_path, monkeypatch, world):
     monkeypatch.setattr("sattl_agents.training.loop.CHECKPOINT_SECONDS", 0)
     settings = {"world": world, "window": 2, "steps": 640, "rollout": 4, **SMALL}
@@ -186,6 +187,7 @@ def test_a_followers_run_resumes_exactly(tmp_path, monkeypatch, world):
     assert same_weights(*(sattl_agents.load_agent(tmp_path / name).network.state_dict() for name in ("whole", "parts")))
 
 
+@pytest.mark.usefixtures("jobs_in_process", "few_routes")
 def test_a_study_reports_each_formula(cli, tmp_path):
     (tmp_path / "study.toml").write_text(
         '[settings]\nworld = "letters"\nsteps = 64\nenvs = 8\n'

@@ -74,9 +74,11 @@ def test_the_instruction_reaches_the_policy_through_the_latent_goal_alone(world,
         assert not varies(act())
 
 
-@pytest.mark.parametrize("net", NETS)
+@pytest.mark.parametrize(
+    "net", [pytest.param(net, marks=pytest.mark.slow) if net in ("rn-lg", "mha-lg") else net for net in NETS]
+)
 def test_every_network_learns_a_trivial_task(net):
-    """Find the ball on a map of nine cells, within eight steps."""
+    """Find the ball on a map of nine cells, within eight steps. Each part of the two slow ones is in a quick one."""
     task = {"world": "minigrid", "formula": "F red_ball", "size": 5, "envs": 32, "cut": 8}
     rate = 0.001 if "brim" in net else 0.01 if net.startswith("rn") else 0.003
     trained = learner(net=net, **task, learning_rate=rate, brim_units=12)

@@ -24,6 +24,8 @@ from sattl_agents.studies.folder import StudyFolder
 from tests.support.corridor import Corridor, labeller
 from tests.support.learners import same_weights
 
+pytestmark = pytest.mark.usefixtures("few_routes")
+
 DATA = Path(__file__).parents[1] / "data"
 OWN = {"env": Corridor, "labeller": labeller}
 STUDY = """
