@@ -57,6 +57,10 @@ class Labelling:
         """The label of the step that gave this observation and info."""
         return self.read(self.labeller(env, observation, info) if self.labeller else propositions_in(info))
 
+    def result(self, env: Any, observation: Any, info: dict[str, Any]) -> Any:
+        """What the labeller gives for that step, unread."""
+        return self.labeller(env, observation, info) if self.labeller else propositions_in(info)
+
     def read(self, result: Any) -> Label:
         """The label that a collection of names, or a mapping from name to truth value, stands for."""
         try:
@@ -66,21 +70,25 @@ class Labelling:
             raise SattlError(f"{source} is wrong: {error}") from None
         if self._unseen:
             is_mapping = isinstance(result, Mapping)
-            self._note(result.keys() if is_mapping else label)
-            if is_mapping and len(label) < len(result):  # it lists false atoms, so it lists all
-                _require_in_vocabulary(self._unseen, list(result))
+            self.note_names(result.keys() if is_mapping else label, are_all=is_mapping and len(label) < len(result))
         if self._labels is not None and label not in self._allowed:
             if all(label & self._atoms != known & self._atoms for known in self._labels):
                 raise SattlError(f"the label {format_trace([label])} occurred, but is not in labels=. Add it.")
             self._allowed.add(label)
         return label
 
-    def _note(self, names: Collection[str]) -> None:
-        """Remember the names that the labeller has given, and compare each new one with the atoms not yet seen."""
+    def note_names(self, names: Collection[str], are_all: bool) -> None:
+        """Remember the names that the labeller has given, and compare each new one with the atoms not yet seen.
+
+        Args:
+            are_all: they are its whole vocabulary, as the keys of a mapping that has a false value are.
+        """
         self._unseen.difference_update(names)
         if not self._given.issuperset(names) and len(self._given) < _MOST_NAMES:
             _refuse_slips(self._unseen, set(names) - self._given - self._meant - self._atoms)
             self._given.update(names)
+        if are_all:
+            _require_in_vocabulary(self._unseen, list(names))
 
 
 def propositions_in(info: Mapping[str, Any]) -> Any:

@@ -2,16 +2,16 @@
 
 import time
 import warnings
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NoReturn
 
 import gymnasium
 import numpy as np
-from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv, VectorWrapper
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 from gymnasium.wrappers.vector import NormalizeObservation
 from numpy.typing import NDArray
 
+from sattl.episodes.layers import layers
 from sattl.episodes.seeds import Mask
 from sattl.errors import SattlError, SattlWarning
 
@@ -48,6 +48,13 @@ class EpisodeRecords:
         """Count one step of the episodes that are `playing`."""
         self._returns += rewards
         self._lengths += playing
+
+    def add_one(self, reward: float, ended: bool, info: dict[str, Any]) -> None:
+        """Count one step of a lone episode. If it has `ended`, put its record in the step's `info`."""
+        self.add(reward)
+        if ended:
+            record = {key: value.item() for key, value in self.of(np.ones(1, bool)).items()}
+            info["episode"] = info.get("episode", {}) | record
 
     def of(self, ended: Mask) -> dict[str, NDArray]:
         """The return, the length and the seconds of the `ended` episodes, under Gymnasium's keys."""
@@ -119,11 +126,3 @@ def _has_below(env: gymnasium.Env | VectorEnv, attribute: str) -> bool:
     if isinstance(base, SyncVectorEnv | AsyncVectorEnv) and any(base.call("has_wrapper_attr", attribute)):
         return True
     return any(attribute in vars(wrapper) for wrapper in wrappers)
-
-
-def layers(env: Any) -> Iterator[Any]:
-    """Each wrapper from the outside in, and last the environment itself."""
-    while isinstance(env, gymnasium.Wrapper | VectorWrapper):
-        yield env
-        env = env.env
-    yield env

@@ -1,13 +1,15 @@
 """A task on one environment."""
 
-from collections.abc import Sequence
-from typing import Any, Unpack
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Unpack
 
 import gymnasium
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from sattl.episodes.actions import usable_guesses
 from sattl.episodes.labelling import Labeller
+from sattl.episodes.layers import time_limit_of
 from sattl.episodes.scores import standard_info
 from sattl.episodes.tasks import Formulas
 from sattl.errors import SattlError
@@ -19,7 +21,11 @@ from sattl.machines.rules import RuleKeywords, Rules
 from sattl.machines.steps import Step
 from sattl.wrappers.compatibility import five_values, refuse_hindsight
 from sattl.wrappers.encodings import encoded
-from sattl.wrappers.wrapping import Wrapping, merged_info, split_options
+from sattl.wrappers.infos import row_of
+from sattl.wrappers.wrapping import Wrapping, merged_info, require_shield_for, split_options
+
+if TYPE_CHECKING:
+    from sattl.guarantees.environment import Model
 
 _ONLY = np.ones(1, bool)
 _NO_STEP = Step(0.0)  # what a reset reports
@@ -42,6 +48,11 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         add_base_reward: add the environment's own reward, instead of replacing it.
         atoms, max_tasks: with a function, the names that its formulas use, and the most atomic tasks in SATTL ones.
         max_guesses: leave room in the actions for this many, for a function's formulas or a reset's.
+        shield: replace each action after which a violation or a failure cannot be avoided for certain. It needs a
+            finite model, as `solve` does. `info` then has `shielded` (the action was replaced), `action` (the one
+            taken) and `action_mask`, which `action_masks()` gives too.
+        risk: the chance of a violation or a failure in an episode that the shield allows.
+        model: as for `solve`.
         rewards: what a formula pays. By default `Rewards.sparse()`.
         rules: as for `Monitor`.
 
@@ -60,6 +71,9 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         atoms: Sequence[str] | None = None,
         max_tasks: int = 8,
         max_guesses: int = 0,
+        shield: bool = False,
+        risk: float = 0.0,
+        model: "Model | None" = None,
         **rules: Unpack[RuleKeywords],
     ) -> None:
         gymnasium.utils.RecordConstructorArgs.__init__(
@@ -71,6 +85,9 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
             atoms=atoms,
             max_tasks=max_tasks,
             max_guesses=max_guesses,
+            shield=shield,
+            risk=risk,
+            model=model,
             _disable_deepcopy=True,
             **rules,
         )
@@ -84,6 +101,17 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         self.label: Label = frozenset()
         if env.has_wrapper_attr("compute_reward"):
             self.compute_reward = refuse_hindsight
+        self._model = model
+        require_shield_for(risk, shield)
+        if shield:
+            from sattl.guarantees.environment import labelled_model  # these load SciPy, which is slow
+            from sattl.guarantees.shield import Shield
+
+            self._parts.shield_with(
+                [Shield(labelled_model(env, self._parts.labelling, model), time_limit_of(env), risk)]
+            )
+        if shield or (self._parts.actions.guesses and env.has_wrapper_attr("action_masks")):
+            self.action_masks = self._action_masks  # libraries ask whether an environment has this
 
     @property
     def monitor(self) -> Monitor | None:
@@ -104,6 +132,8 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         self.label = frozenset()
         if parts.records:
             parts.records.begin(0)
+        if parts.shielding:
+            parts.shielding.begin(0, self.machine, observation)
         return self._report(observation, info, _NO_STEP)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -114,25 +144,63 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         if parts.actions.guesses:
             action, guess = parts.actions.split(action)
             guess = usable_guesses(guess, self.machine.guesses)
+        if parts.shielding:
+            action, guess = parts.shielding.choose(0, action, guess)
         observation, base_reward, terminated, truncated, info = five_values(self.env.step(action))
         self.label = parts.labelling.label(self.env, observation, info)
         added = float(base_reward) if self._add_base_reward else 0.0
-        step, terminated = parts.runner.step_one(self.label, terminated, truncated, info, added, guess)
+        step, is_over = parts.runner.step_one(self.label, terminated, truncated, info, added, guess)
+        if parts.shielding:
+            parts.shielding.observe(0, observation, self.label, terminated, truncated, is_over or truncated)
         observation, info = self._report(observation, info, step)
         if parts.records:
-            parts.records.add(step.reward)
-            if terminated or truncated:
-                record = {key: value.item() for key, value in parts.records.of(_ONLY).items()}
-                info["episode"] = info.get("episode", {}) | record
-        return observation, step.reward, terminated, bool(truncated), info
+            parts.records.add_one(step.reward, is_over or truncated, info)
+        return observation, step.reward, is_over, bool(truncated), info
+
+    def exact_chance(self, policy: Callable[[dict[str, Any]], ArrayLike], horizon: int | None = None) -> float:
+        """The chance that a policy with no memory has of a clean success at `machine`'s task, without sampling.
+
+        It needs a finite model, as `solve` does.
+
+        Args:
+            policy: from one of this wrapper's observations to an action, or to the chance of each action.
+            horizon: as for `solve`.
+        """
+        from sattl.guarantees.environment import labelled_model
+        from sattl.guarantees.product import TaskProduct
+        from sattl.guarantees.solving import policy_chance
+
+        parts = self._parts
+        machine = self.machine
+        risks = parts.shielding.shields[0].risks(machine) if parts.shielding else None
+        product = (
+            risks.product if risks else TaskProduct(labelled_model(self.env, parts.labelling, self._model), machine)
+        )
+
+        def ask(states: list[int], task_states: list[int]) -> list[ArrayLike]:
+            pairs = zip(states, task_states, strict=True)
+            return [policy(self._observation(state, machine, task_state)) for state, task_state in pairs]
+
+        return policy_chance(product, ask, parts.actions.guesses, horizon, risks.replacements() if risks else None)
+
+    def _action_masks(self) -> NDArray[np.bool_]:
+        """Which actions are allowed now, as sb3-contrib's `MaskablePPO` asks."""
+        if self._parts.shielding:
+            return self._parts.shielding.masks[0].copy()
+        return self._parts.actions.widen_mask(self.env.get_wrapper_attr("action_masks")())
+
+    def _observation(self, base: Any, machine: Machine, state: int) -> dict[str, Any]:
+        flat = self._parts.flatten(base)
+        for key, value in encoded(self._parts.encoding, machine, state).items():
+            flat[key] = value.copy() if value.ndim else value
+        return flat
 
     def _report(self, observation: Any, info: dict[str, Any], step: Step) -> tuple[Any, dict[str, Any]]:
         parts = self._parts
         run = parts.runner.monitors[0]
-        flat = parts.flatten(observation)
-        for key, value in encoded(parts.encoding, run.machine, run.state).items():
-            flat[key] = value.copy() if value.ndim else value
         ours = standard_info(
             self.label, run.finished, run.failed, run.violations, step.violation, step.accepting, parts.runner.text(0)
         )
-        return flat, merged_info(info, ours)
+        if parts.shielding:
+            ours |= row_of(parts.shielding.infos(), 0)
+        return self._observation(observation, run.machine, run.state), merged_info(info, ours)

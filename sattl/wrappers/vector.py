@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import compress
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
@@ -16,14 +16,17 @@ from sattl.episodes.scores import Scores, standard_info
 from sattl.episodes.seeds import Mask, Seed
 from sattl.episodes.tasks import CompiledTask, Formulas
 from sattl.errors import SattlError
-from sattl.logic.labels import Label
+from sattl.logic.labels import FOR_CHANCES, Label
 from sattl.machines.catalogue import is_specification
 from sattl.machines.rewards import Rewards
 from sattl.machines.rules import RuleKeywords, Rules
 from sattl.wrappers.compatibility import five_values, require_partial_resets
 from sattl.wrappers.encodings import encoded
 from sattl.wrappers.infos import overlay, row_of, with_masks
-from sattl.wrappers.wrapping import Wrapping, merged_info, split_options
+from sattl.wrappers.wrapping import Wrapping, merged_info, require_shield_for, split_options
+
+if TYPE_CHECKING:
+    from sattl.guarantees.environment import Model
 
 
 class VectorTaskWrapper(VectorWrapper):
@@ -35,7 +38,8 @@ class VectorTaskWrapper(VectorWrapper):
         env: it must support `reset_mask`, by which the wrapper restarts the environments whose task has ended.
         labeller: `labeller(envs, observations, infos)` returns a collection of atoms per environment or, for one
             fixed formula, an array as `BatchMonitor` takes.
-        formula, rewards, add_base_reward, atoms, max_tasks, max_guesses, rules: as for `TaskWrapper`.
+        formula, rewards, add_base_reward, atoms, max_tasks, max_guesses, shield, risk, model, rules: as for
+            `TaskWrapper`.
     """
 
     def __init__(
@@ -49,6 +53,9 @@ class VectorTaskWrapper(VectorWrapper):
         atoms: Sequence[str] | None = None,
         max_tasks: int = 8,
         max_guesses: int = 0,
+        shield: bool = False,
+        risk: float = 0.0,
+        model: "Model | None" = None,
         **rules: Unpack[RuleKeywords],
     ) -> None:
         if not isinstance(env, VectorEnv):
@@ -73,6 +80,9 @@ class VectorTaskWrapper(VectorWrapper):
         self._labels = np.full(count, frozenset(), object)
         self._base_ended = np.zeros(count, bool)
         self._observations: dict[str, Any] = {}  # the base's latest, flattened
+        require_shield_for(risk, shield)
+        if shield:
+            self._shield(risk, model)
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         formulas, options = split_options(options)
@@ -83,6 +93,7 @@ class VectorTaskWrapper(VectorWrapper):
         self._scores = Scores.blank(self.num_envs).where(which, self._scores)
         self._labels[which] = frozenset()
         self._base_ended &= ~which
+        self._begin_shielding(which)
         return self._report(infos, changed=which)
 
     def step(self, actions: Any) -> tuple[Any, NDArray, NDArray, NDArray, dict[str, Any]]:
@@ -96,6 +107,10 @@ class VectorTaskWrapper(VectorWrapper):
         if self._parts.actions.guesses:
             actions, wished = self._parts.actions.split(actions)
             guesses = usable_guesses(np.asarray(wished), [task.machine.guesses for task in runner.current]).tolist()
+        if shielding := self._parts.shielding:
+            pairs = zip(actions, guesses or [0] * self.num_envs, strict=True)
+            actions, guesses = np.transpose([shielding.choose(run, *pair) for run, pair in enumerate(pairs)]).tolist()
+            actions = np.array(actions)
         observations, base_rewards, terminated, truncated, infos = five_values(self.env.step(actions))
         labels, numbers = self._read_labels(observations, infos, restarting)
         self._observations = self._parts.flatten(observations)
@@ -115,16 +130,45 @@ class VectorTaskWrapper(VectorWrapper):
         self._labels[restarting] = frozenset()
         if records := self._parts.records:
             records.add(scores.rewards, ~restarting)
+        if shielding:
+            for run, seen in enumerate(
+                zip(observations, self._labels, terminated, truncated, scores.ended, strict=True)
+            ):
+                shielding.observe(run, *seen)
 
         # The base environment restarts its own episodes, but not those that only the task has ended.
         if ended_by_task.any():
             infos = self._restart(ended_by_task, infos)
+        self._begin_shielding(restarting)
         observations, infos = self._report(infos, changed=restarting | scores.progressed | scores.ended)
         if records:
             infos = {key: value for key, value in infos.items() if key not in ("episode", "_episode")}
             if scores.ended.any():
                 infos |= {"episode": records.of(scores.ended), "_episode": scores.ended}
         return observations, scores.rewards, scores.terminated, scores.truncated, infos
+
+    def _shield(self, risk: float, model: "Model | None") -> None:
+        from sattl.guarantees.environment import labelled_models  # these load SciPy, which is slow
+        from sattl.guarantees.shield import Shield
+
+        def read(given: Any) -> list[Label]:
+            labels, numbers = self._read_given(given, np.zeros(self.num_envs, bool))
+            return [labels[number] for number in numbers.tolist()]
+
+        described = labelled_models(self.env, self._parts.labelling, read, model)
+        shields = {one: Shield(*one, risk) for one in described}
+        self._parts.shield_with([shields[one] for one in described])
+        self.action_masks = self._action_masks  # libraries ask whether an environment has this
+
+    def _action_masks(self) -> NDArray[np.bool_]:
+        """[environment, action]: which are allowed now."""
+        assert self._parts.shielding
+        return self._parts.shielding.masks.copy()
+
+    def _begin_shielding(self, which: Mask) -> None:
+        if shielding := self._parts.shielding:
+            for run in np.flatnonzero(which).tolist():
+                shielding.begin(run, self._parts.runner.current[run].machine, self._observations["observation"][run])
 
     def _chosen(self, formulas: Any) -> dict[int, CompiledTask]:
         """By environment, the task that a reset's option `formula` gives it."""
@@ -149,6 +193,13 @@ class VectorTaskWrapper(VectorWrapper):
         else:
             held: dict[str, Any] = {key: infos[key] for key in ("propositions", "_propositions") if key in infos}
             given = [() if skip else propositions_in(row_of(held, run)) for run, skip in enumerate(skipped)]
+        return self._read_given(given, skipped)
+
+    def _read_given(self, given: Any, skipped: Mask) -> tuple[list[Label], NDArray]:
+        """`_read_labels` for what the labeller has returned."""
+        labelling = self._parts.labelling
+        if isinstance(given, np.ndarray) and given.dtype.kind == "f":
+            raise SattlError(f"the labeller's array holds floats, but an atom is true or false. {FOR_CHANCES}")
         if isinstance(given, np.ndarray) and given.dtype.kind in "bi":
             return self._read_array(given)
         if isinstance(given, str | dict) or not hasattr(given, "__iter__"):
@@ -162,7 +213,7 @@ class VectorTaskWrapper(VectorWrapper):
     def _read_array(self, given: NDArray) -> tuple[list[Label], NDArray]:
         """A Boolean matrix over the formula's atoms or, per environment, the number of the one that holds."""
         tasks = self._parts.tasks
-        if not tasks.is_single or self._parts.runner.current.count(tasks.listed[0]) < self.num_envs:
+        if not tasks.is_single or not {None, tasks.listed[0]}.issuperset(self._parts.runner.current):
             raise SattlError("when formulas vary, the labeller must return a collection of names per environment")
         atoms = tasks.listed[0].machine.atoms
         shape = (self.num_envs, len(atoms))
@@ -218,5 +269,7 @@ class VectorTaskWrapper(VectorWrapper):
             scores.accepting.copy(),
             parts.runner.texts(),
         )
+        if parts.shielding:
+            ours |= parts.shielding.infos()
         shown = {key: value.copy() for key, value in self._shown.items()}
         return self._observations | shown, merged_info(infos, with_masks(ours, np.ones(self.num_envs, bool)))

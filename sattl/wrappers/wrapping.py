@@ -1,7 +1,7 @@
 """What the single wrapper and the vector wrapper both make of their arguments."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gymnasium import Env
 from gymnasium.vector import VectorEnv
@@ -18,6 +18,10 @@ from sattl.machines.rules import Rules
 from sattl.wrappers.compatibility import records_for, require_whole_resets
 from sattl.wrappers.encodings import encoding_for
 from sattl.wrappers.flattening import Flattening
+from sattl.wrappers.shielding import Shielding
+
+if TYPE_CHECKING:
+    from sattl.guarantees.shield import Shield
 
 
 class Wrapping:
@@ -32,6 +36,7 @@ class Wrapping:
         flatten: merges that with the environment's own observation.
         reads_infos: whether any task so far is a reward machine with functions of the step's `info`.
         records: rewrites `info["episode"]`, if a recorder below writes one.
+        shielding: follows the episodes, if they are shielded.
     """
 
     def __init__(
@@ -61,6 +66,12 @@ class Wrapping:
         self.flatten = Flattening(observation_space, self.encoding.spaces())
         self.runner = Runner(self.tasks, count, DeathWatch(getattr(env.spec, "max_episode_steps", None)))
         self.records = records_for(env)
+        self.shielding: Shielding | None = None
+
+    def shield_with(self, shields: Sequence["Shield"]) -> None:
+        """Put each environment's episodes under its shield."""
+        self.shielding = shielding = Shielding(shields, (1 + self.actions.guesses) * shields[0].model.mdp.actions)
+        self.tasks.require(shielding.expect)
 
     def _take_on(self, task: CompiledTask) -> None:
         self.encoding.require_fits(task.machine)
@@ -73,6 +84,12 @@ class Wrapping:
         self.reads_infos |= bool(task.machine.kernel.functions)
 
 
+def require_shield_for(risk: float, shield: bool) -> None:
+    """Refuse a `risk` that no shield would hold to."""
+    if risk and not shield:
+        raise SattlError("risk is what a shield allows. Add shield=True, or leave it out.")
+
+
 def split_options(options: dict[str, Any] | None) -> tuple[Any, dict[str, Any] | None]:
     """The formula that a reset was given, if any, and a copy of the options that are the base environment's."""
     if not options:
@@ -81,14 +98,15 @@ def split_options(options: dict[str, Any] | None) -> tuple[Any, dict[str, Any] |
     return others.pop("formula", None), others or None
 
 
-def merged_info(base: Mapping[str, Any], ours: dict[str, Any]) -> dict[str, Any]:
+def merged_info(base: Mapping[str, Any], ours: dict[str, Any], success: Any = None) -> dict[str, Any]:
     """The base environment's `info` under ours. Its own `cost` stays, unless that too is the cost of a task.
 
-    A goal environment's `is_success`, which Stable-Baselines3 logs, becomes the task's.
+    A goal environment's `is_success`, which Stable-Baselines3 logs, becomes the task's clean `success`. By default
+    that is read off `ours`.
     """
     merged = {**base, **ours}
     if "is_success" in base:
-        merged["is_success"] = ours["finished"] & (ours["violations"] == 0)
+        merged["is_success"] = ours["finished"] & (ours["violations"] == 0) if success is None else success
     if "cost" in base and not base.keys() >= ours.keys():
         merged |= {key: base[key] for key in ("cost", "_cost") if key in base}
     return merged
