@@ -49,7 +49,7 @@ def training(end_turn: EndTurn, **settings: Any) -> None:
     import sattl_agents
 
     with tempfile.TemporaryDirectory() as folder:
-        settings |= {"threads": 1, "eval_episodes": 0, "device": "cpu", "precision": "float32"}
+        settings |= {"threads": 1, "eval_episodes": 0, "device": "cpu"}
         sattl_agents.train(folder, on_progress=lambda row: end_turn(row["steps"]), **settings)
 
 
@@ -80,6 +80,7 @@ def lake_labeller(env: Any, cell: int, info: Any) -> dict[str, bool]:
     return {"hole": cell in (5, 7, 11, 12), "corner": cell == 3, "goal": cell == 15}
 
 
+predinet_training = partial(training, preset="predinet", spread=False, steps=TURNS * 1024)
 lake_training = partial(training, env=lake, labeller=lake_labeller, steps=TURNS * 2048)
 JOBS: dict[str, Callable[[EndTurn], None]] = {
     "minecraft": partial(vector_world, "Minecraft", 1024),
@@ -99,7 +100,9 @@ JOBS: dict[str, Callable[[EndTurn], None]] = {
     "vector-wrapper": partial(environment, wrapped_poles),
     "train-minecraft": partial(training, steps=TURNS * 3072),
     "train-minigrid": partial(training, world="minigrid", steps=TURNS * 3072),
-    "train-predinet": partial(training, preset="predinet", spread=False, steps=TURNS * 1024),
+    "train-float32": partial(training, precision="float32", steps=TURNS * 3072),
+    "train-predinet": predinet_training,
+    "train-predinet-minigrid": partial(predinet_training, world="minigrid"),
     "train-grid-follower": partial(training, window=1, generated=0.3, curiosity=0.05, steps=TURNS * 3072),
     "train-letters": partial(training, world="letters", steps=TURNS * 2048),
     "train-flatworld": partial(training, world="flatworld", steps=TURNS * 2048),
@@ -147,4 +150,4 @@ if __name__ == "__main__":
     else:
         for name in sys.argv[2:] or JOBS:
             low, median, high = compare(name, sys.argv[1])
-            print(f"{name:22}{median:.2f}x  (quartiles {low:.2f} and {high:.2f})", flush=True)
+            print(f"{name:25}{median:.2f}x  (quartiles {low:.2f} and {high:.2f})", flush=True)
