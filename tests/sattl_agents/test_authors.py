@@ -113,12 +113,18 @@ def test_the_network_is_the_authors():
     latent_goal = Policy(network)(observations("minecraft", 50), torch.randn(50, network.state_size)).latent_goal
     assert (latent_goal.shape, latent_goal.min()) == ((50, 4), 0)
     assert [layer.out_channels for layer in network.encoder.cnn.layers[::2]] == [16, 32, 1]
-    assert network.encoder.tabulate(network.encoder.atlas).min() >= 0
     queries = network.core.state.queries.weight
     assert (queries.abs().max().item(), queries.std().item()) == pytest.approx((0.2, 0.088), abs=0.004)
     lstm = network.core.lstm
     assert_close(lstm.weight_hh.T @ lstm.weight_hh, torch.eye(24))
     assert (lstm.bias_ih + lstm.bias_hh).view(4, -1).mean(1).tolist() == [0, 1, 0, 0]
+
+
+def test_the_encoders_last_relu_cannot_send_every_tile_to_zero():
+    cnn = learner(preset="authors", net="mlp").network.encoder.cnn.requires_grad_(False)
+    cnn.layers[-1].bias -= 10
+    features = cnn(cnn.reference)
+    assert (features.min(), (features > 0).sum()) == (0, len(cnn.reference) - 1)
 
 
 def test_training_has_the_authors_rewards_and_scoring_only_their_maps_and_tasks():

@@ -40,8 +40,7 @@ class TileCnn(nn.Module):
         layers: list[nn.Module] = []
         for kernel, sizes in zip(kernels, pairwise((world.atlas.shape[3], *channels[:-1], self.features)), strict=True):
             layers += [nn.Conv2d(*sizes, kernel_size=kernel, stride=kernel), nn.ReLU()]
-        # A last ReLU can map many objects to the same zero.
-        self.layers = nn.Sequential(*(layers if self.is_authors else layers[:-1]))
+        self.layers = nn.Sequential(*layers[:-1])  # a last ReLU would map many objects to the same zero
         self.standardize = settings.standardize
         # Standardising cancels the weights' scale. Large ones then change slowly, so tiles stay distinct.
         for layer in layers[::2]:
@@ -52,10 +51,13 @@ class TileCnn(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         features = self._convolve(images)
-        if not self.standardize:
+        if not self.standardize and not self.is_authors:
             return features
-        variance, mean = torch.var_mean(self._convolve(self.reference), dim=(0, 1, 2))
-        return (features - mean) * torch.rsqrt(variance + 1e-8)
+        reference = self._convolve(self.reference)
+        variance, mean = torch.var_mean(reference, dim=(0, 1, 2))
+        # The authors' last ReLU begins at the lowest training tile. With a free bias, training soon sends all to 0.
+        centred = (features - reference.amin((0, 1, 2))).relu() if self.is_authors else features - mean
+        return centred * torch.rsqrt(variance + 1e-8) if self.standardize else centred
 
     def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *rest: Any) -> None:
         """An encoder keeps the reference tiles that it was trained with, however many they are."""
