@@ -9,6 +9,9 @@ from .errors import SattlWarning as SattlWarning
 from .errors import TraceError as TraceError
 from .formats.reward_machine import load_reward_machine as load_reward_machine
 from .formats.storage import load_automaton as load_automaton
+from .guarantees.belief import BeliefMonitor as BeliefMonitor
+from .guarantees.mdp import Mdp as Mdp
+from .guarantees.solving import solve as solve
 from .logic.dialects import format_ltlf as format_ltlf
 from .logic.ltl import Ltl as Ltl
 from .logic.ltlf import Ltlf as Ltlf
@@ -30,6 +33,7 @@ from .omega.compiler import compile_ldba as compile_ldba
 from .omega.ldba import Ldba as Ldba
 from .proofs.languages import compare as compare
 from .proofs.verification import verify as verify
+from .wrappers.belief import BeliefWrapper as BeliefWrapper
 from .wrappers.minigrid import minigrid_labeller as minigrid_labeller
 from .wrappers.single import TaskWrapper as TaskWrapper
 from .wrappers.vector import VectorTaskWrapper as VectorTaskWrapper

@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sattl.episodes.labelling import Labeller
+from sattl.episodes.named_code import Maker
 from sattl.episodes.seeds import Streams
 from sattl.errors import ParseError, SattlError, SattlWarning
 from sattl.files import write_atomically
@@ -36,7 +37,6 @@ from sattl_envs.batch import Batch, Observations, Transition
 from sattl_envs.players import ActionRng, Turn
 from sattl_envs.recorder import Recorder
 from sattl_envs.worlds.gymnasium import SEED_BITS, GymnasiumWorld
-from sattl_envs.worlds.named_code import Maker
 from sattl_envs.worlds.simulated import SimulatedBatch
 
 VIOLATION, NO_FINISH = KINDS = ("violation", "no finish")

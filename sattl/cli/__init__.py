@@ -12,7 +12,7 @@ from sattl.errors import suggestion
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
-_OWN = ("parse", "translate", "check", "compile", "verify", "equiv", "lint", "bench")
+_OWN = ("parse", "translate", "check", "compile", "verify", "equiv", "lint", "solve", "bench")
 
 
 class _Commands(click.Group):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sattl.episodes.labelling import Labeller
+from sattl.episodes.named_code import Maker, find_code
 from sattl.episodes.tasks import Formulas
 from sattl.errors import LimitError, SattlError
 from sattl.logic.dialects import dialect_for, write_ltlf
@@ -17,7 +18,6 @@ from sattl.logic.parser import parse
 from sattl.logic.syntax import Formula
 from sattl_agents.settings.worlds import EnvSettings, WorldSettings
 from sattl_envs.worlds.grid.tasks.families import WorldsOwn
-from sattl_envs.worlds.named_code import Maker, find_code
 
 SAMPLER = "sampler"  # a run's `formula_object`, if that was a function
 

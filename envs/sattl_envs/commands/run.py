@@ -12,6 +12,7 @@ import click
 
 from sattl.cli.arguments import Command, json_option, load_either, ltlf_option
 from sattl.cli.output import count, note, print_json
+from sattl.episodes.named_code import find_code
 from sattl.errors import require_known, require_whole, shown
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.semantics import satisfies
@@ -28,7 +29,6 @@ from sattl_envs.rendering.text import draw_text
 from sattl_envs.worlds import WORLDS
 from sattl_envs.worlds.gymnasium import GymnasiumWorld
 from sattl_envs.worlds.lookup import likeliest_world, load_level
-from sattl_envs.worlds.named_code import find_code
 from sattl_envs.worlds.simulated import SimulatedBatch
 from sattl_envs.worlds.world import World
 

@@ -5,14 +5,12 @@ import math
 import multiprocessing
 import sys
 import time
-import traceback
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
 from functools import cached_property
 from itertools import pairwise
 from numbers import Real
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -20,6 +18,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sattl.episodes.labelling import Labeller, Labelling, propositions_in
+from sattl.episodes.named_code import blame, running
 from sattl.episodes.runner import WorldStep
 from sattl.episodes.seeds import Mask, Seed, seed_streams, unseeded_streams
 from sattl.episodes.tasks import CompiledTask
@@ -77,7 +76,7 @@ class GymnasiumWorld(SimulatedWorld):
         self.add_base_reward = add_base_reward
         self._make = make
         self._processes = processes
-        with _running("the environment"), closing(self.make()) as env:
+        with running("the environment"), closing(self.make()) as env:
             require_whole_resets(env)
             _refuse_own_statistics(env)
             self._space = Flattening(env.observation_space, {}).space
@@ -125,7 +124,7 @@ class GymnasiumWorld(SimulatedWorld):
     def _step_seconds(self) -> float:
         """The median time of a few random steps."""
         times: list[float] = []
-        with _running("the environment"), closing(self.make()) as env, warnings.catch_warnings(action="ignore"):
+        with running("the environment"), closing(self.make()) as env, warnings.catch_warnings(action="ignore"):
             ended = True
             while len(times) < 9 and sum(times) < 0.1:
                 if ended:
@@ -233,7 +232,7 @@ class _Copies:
 
     def reset(self, seeds: list[int | None], which: Mask) -> NDArray:
         observations = []
-        with _running("the environment"):
+        with running("the environment"):
             for index in self._marked(which):
                 if index not in self._envs:
                     self._envs[index] = self._world.make()
@@ -248,7 +247,7 @@ class _Copies:
         results = []
         limit = self._world.time_limit or math.inf
         actions = copy.deepcopy(actions)  # some environments change theirs in place
-        with _running("the environment"):
+        with running("the environment"):
             for index in self._marked(which):
                 env = self._envs[index]
                 observation, reward, terminated, truncated, info = five_values(env.step(actions[index]))
@@ -265,7 +264,7 @@ class _Copies:
         """The frame of one copy, if it is in this share."""
         from sattl_envs.rendering.frames import frame_of  # Pillow is slow to load
 
-        with _running("it"):
+        with running("it"):
             return frame_of(self._envs[index]) if index in self._envs else None
 
     def close(self) -> None:
@@ -285,7 +284,7 @@ class _Copies:
         except SattlError:
             raise
         except Exception as error:
-            raise _blame("the labeller", error) from error
+            raise blame("the labeller", error) from error
 
 
 def _lift_limits(env: gymnasium.Env, steps: int) -> None:
@@ -306,21 +305,3 @@ def _refuse_own_statistics(env: gymnasium.Env) -> None:
             "NormalizeObservation keeps statistics that the run cannot store, so the agent would be scored on "
             "observations of another scale. Drop that wrapper: sattl normalises observations itself."
         )
-
-
-@contextmanager
-def _running(what: str) -> Iterator[None]:
-    """Turns an exception in a user's code into an error that says where it arose."""
-    try:
-        yield
-    except SattlError:
-        raise
-    except (Exception, SystemExit) as error:
-        raise _blame(what, error) from error
-
-
-def _blame(what: str, error: BaseException) -> SattlError:
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    return SattlError(
-        f"{what} raised {type(error).__name__}: {error} ({Path(frame.filename).name}, line {frame.lineno})"
-    )

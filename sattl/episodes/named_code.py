@@ -1,7 +1,9 @@
-"""Finds a user's environment and labeller by the names that they were given as."""
+"""Finds a user's environment and labeller by the names that they were given as, and reports their errors."""
 
 import sys
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -29,6 +31,25 @@ def find_code(
         folders = [str(path.resolve()) for path in (Path(), home) if path]
         sys.path += [folder for folder in dict.fromkeys(folders) if folder not in sys.path]
     return _maker(env) if isinstance(env, str) else env, _imported(labeller) if isinstance(labeller, str) else labeller
+
+
+@contextmanager
+def running(what: str) -> Iterator[None]:
+    """Turns an exception in a user's code into an error that says where it arose."""
+    try:
+        yield
+    except SattlError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise blame(what, error) from error
+
+
+def blame(what: str, error: BaseException) -> SattlError:
+    """The error that says where in a user's code an exception arose."""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return SattlError(
+        f"{what} raised {type(error).__name__}: {error} ({Path(frame.filename).name}, line {frame.lineno})"
+    )
 
 
 def _imported(name: str) -> Callable[..., Any]:
