@@ -3,6 +3,8 @@
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 from sattl.errors import SattlError, TraceError, suggestion
 from sattl.logic.labels import Label, as_label, format_trace
 from sattl.logic.names import slip_keys
@@ -10,6 +12,8 @@ from sattl.logic.names import slip_keys
 Labeller = Callable[[Any, Any, dict[str, Any]], Any]  # from an environment, its observation and its info
 
 _MOST_NAMES = 10_000  # that are remembered and compared with the atoms
+_MOST_LABELS = 1024  # dictionaries that are remembered, since checking one costs a tenth of a simple step
+_BOOLS = (bool, np.bool_)
 
 
 class Labelling:
@@ -42,6 +46,12 @@ class Labelling:
         self._unseen: set[str] = set()  # those of them that the labeller has not yet named
         self._given: set[str] = set()
         self._allowed: set[Label] = set()
+        self._known: dict[tuple, Label] = {}  # by the items of a dictionary that was read before
+
+    @property
+    def has_unseen_atoms(self) -> bool:
+        """Whether some task has an atom that the labeller has not yet named."""
+        return bool(self._unseen)
 
     def expect(self, atoms: Iterable[str]) -> None:
         """Take note of a task's atoms, before any of its labels is read."""
@@ -52,6 +62,7 @@ class Labelling:
             self._atoms |= new
             self._unseen |= new - self._given
             self._allowed.clear()
+            self._known.clear()
 
     def label(self, env: Any, observation: Any, info: dict[str, Any]) -> Label:
         """The label of the step that gave this observation and info."""
@@ -63,6 +74,18 @@ class Labelling:
 
     def read(self, result: Any) -> Label:
         """The label that a collection of names, or a mapping from name to truth value, stands for."""
+        if type(result) is not dict:
+            return self._checked(result)
+        items = tuple(result.items())
+        try:
+            return self._known[items]
+        except (KeyError, TypeError):
+            label = self._checked(result)
+        if len(self._known) < _MOST_LABELS and all(type(value) in _BOOLS for _, value in items):
+            self._known[items] = label
+        return label
+
+    def _checked(self, result: Any) -> Label:
         try:
             label = as_label(result)
         except TraceError as error:

@@ -152,6 +152,8 @@ def read_chances(chances: Chances) -> dict[str, float] | list[tuple[float, Label
 
 
 def _as_chance(key: object, value: Any) -> float:
+    if type(value) is float and 0 <= value <= 1:  # as most are
+        return value
     number = value.item() if getattr(value, "ndim", None) == 0 else value  # NumPy's or PyTorch's
     if not isinstance(number, Real) or not 0 <= float(number) <= 1:
         raise TraceError(f"the chance of {key!r} must be a number from 0 to 1, not {value!r}")

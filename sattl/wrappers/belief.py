@@ -9,7 +9,7 @@ import numpy as np
 from sattl.episodes.actions import GuessingActions
 from sattl.episodes.labelling import Labeller, Labelling
 from sattl.episodes.scores import standard_info
-from sattl.episodes.tasks import compiled_tasks
+from sattl.episodes.tasks import compiled_tasks, describe
 from sattl.errors import SattlError
 from sattl.guarantees.belief import BeliefMonitor, ExpectedStep, read_chances
 from sattl.machines.catalogue import Specification, is_specification
@@ -69,7 +69,8 @@ class BeliefWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
             raise SattlError(f"certainty must be above 0 and at most 1, not {certainty!r}")
         require_whole_resets(env)
         gymnasium.Wrapper.__init__(self, env)
-        machine = compiled_tasks(formula, Rules.of(rewards, rules), Rewards.sparse()).listed[0].machine
+        (self._task,) = compiled_tasks(formula, Rules.of(rewards, rules), Rewards.sparse()).listed
+        machine = self._task.machine
         self.monitor = BeliefMonitor(machine, rewards=machine.rules.rewards, **rules)
         self._labelling = Labelling(labeller, machine.rules.labels)
         self._labelling.expect(machine.atoms)
@@ -95,7 +96,8 @@ class BeliefWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         action, guess = self._actions.split(action)
         observation, base_reward, terminated, truncated, info = five_values(self.env.step(action))
         chances = self._labelling.result(self.env, observation, info)
-        self._check_names(chances)
+        if self._labelling.has_unseen_atoms:
+            self._check_names(chances)
         step = self.monitor.step(chances, terminated, truncated, info, guess)
         reward = step.reward + (float(base_reward) if self._add_base_reward else 0.0)
         terminated = bool(terminated or sum(self.monitor.belief.values()) <= self._doubt)
@@ -115,7 +117,8 @@ class BeliefWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
     def _report(self, observation: Any, info: dict[str, Any], chances: Any, step: ExpectedStep) -> tuple[Any, dict]:
         run = self.monitor
         shown = np.zeros(len(self._places), np.float32)
-        shown[[self._places[state] for state in run.belief]] = list(run.belief.values())
-        text = run.machine.describe(max(run.belief, key=run.belief.__getitem__)) if run.belief else ""
+        for state, chance in run.belief.items():
+            shown[self._places[state]] = chance
+        text = describe(self._task, max(run.belief, key=run.belief.__getitem__)) if run.belief else ""
         ours = standard_info(chances, run.finished, run.failed, run.violations, step.violation, step.accepting, text)
         return self._flatten(observation) | {"task": shown}, merged_info(info, ours | {"clean": run.clean}, run.clean)

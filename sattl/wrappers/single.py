@@ -101,6 +101,8 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         self.label: Label = frozenset()
         if env.has_wrapper_attr("compute_reward"):
             self.compute_reward = refuse_hindsight
+        self._seen_run: Monitor | None = None  # this and the next are what the observation's task and the text are of
+        self._seen_state = 0
         self._model = model
         require_shield_for(risk, shield)
         if shield:
@@ -179,7 +181,7 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
 
         def ask(states: list[int], task_states: list[int]) -> list[ArrayLike]:
             pairs = zip(states, task_states, strict=True)
-            return [policy(self._observation(state, machine, task_state)) for state, task_state in pairs]
+            return [policy(self._observation(state, encoded(parts.encoding, machine, task))) for state, task in pairs]
 
         return policy_chance(product, ask, parts.actions.guesses, horizon, risks.replacements() if risks else None)
 
@@ -189,18 +191,23 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
             return self._parts.shielding.masks[0].copy()
         return self._parts.actions.widen_mask(self.env.get_wrapper_attr("action_masks")())
 
-    def _observation(self, base: Any, machine: Machine, state: int) -> dict[str, Any]:
+    def _observation(self, base: Any, shown: dict[str, Any]) -> dict[str, Any]:
         flat = self._parts.flatten(base)
-        for key, value in encoded(self._parts.encoding, machine, state).items():
+        for key, value in shown.items():
             flat[key] = value.copy() if value.ndim else value
         return flat
 
     def _report(self, observation: Any, info: dict[str, Any], step: Step) -> tuple[Any, dict[str, Any]]:
         parts = self._parts
         run = parts.runner.monitors[0]
+        if run is not self._seen_run or run.state != self._seen_state:  # most steps change neither
+            self._seen_run = run
+            self._seen_state = run.state
+            self._shown = encoded(parts.encoding, run.machine, run.state)
+            self._text = parts.runner.text(0)
         ours = standard_info(
-            self.label, run.finished, run.failed, run.violations, step.violation, step.accepting, parts.runner.text(0)
+            self.label, step.finished, step.failed, run.violations, step.violation, step.accepting, self._text
         )
         if parts.shielding:
             ours |= row_of(parts.shielding.infos(), 0)
-        return self._observation(observation, run.machine, run.state), merged_info(info, ours)
+        return self._observation(observation, self._shown), merged_info(info, ours)

@@ -127,6 +127,18 @@ def test_check_env_spec_and_copies_on_stock_minigrid(formula, monkeypatch):
         assert data_equivalence((twin.step(1), twin.reset()), (original.step(1), original.reset()))
 
 
+def test_a_dictionary_that_is_changed_in_place_is_read_anew():
+    held = {"a": False, "b": np.array(False)}
+    env = sattl.TaskWrapper(Corridor(), "F a ; F b", lambda *_: held)
+    env.reset()
+    labels = [env.step(0)[4]["propositions"]]
+    held["b"][...] = True
+    labels.append(env.step(0)[4]["propositions"])
+    for held["a"], held["b"] in ((False, False), (True, False), (False, False)):
+        labels.append(env.step(0)[4]["propositions"])
+    assert labels == [set(), {"b"}, set(), {"a"}, set()]
+
+
 def test_the_minigrid_labeller():
     envs = gym.make_vec("MiniGrid-Empty-5x5-v0", 2, vectorization_mode="sync")
     envs.reset(seed=0)
