@@ -22,19 +22,21 @@ extensions = [
     for source in sorted((root / package).rglob("*.pyx"))
 ]
 
-setup(
-    packages=[name for package, root in ROOTS.items() for name in find_packages(root, include=[package + "*"])],
-    ext_modules=cythonize(
-        extensions,
-        build_dir="build/checked" if CHECKED else "build/fast",
-        include_path=[str(root) for root in ROOTS.values()],
-        compiler_directives={
-            "language_level": 3,
-            "boundscheck": CHECKED,
-            "initializedcheck": CHECKED,
-            "wraparound": False,
-            "cdivision": True,
-        },
-    ),
-    options={"build_ext": {"parallel": os.cpu_count()}},
-)
+if __name__ == "__main__":  # where processes are spawned, Cython's import this file
+    setup(
+        packages=[name for package, root in ROOTS.items() for name in find_packages(root, include=[package + "*"])],
+        ext_modules=cythonize(
+            extensions,
+            nthreads=os.cpu_count(),
+            build_dir="build/checked" if CHECKED else "build/fast",
+            include_path=[str(root) for root in ROOTS.values()],
+            compiler_directives={
+                "language_level": 3,
+                "boundscheck": CHECKED,
+                "initializedcheck": CHECKED,
+                "wraparound": False,
+                "cdivision": True,
+            },
+        ),
+        options={"build_ext": {"parallel": os.cpu_count()}},
+    )
