@@ -63,6 +63,7 @@ def test_the_pages_run(page, cli, tmp_path, monkeypatch, request):
         request.getfixturevalue("few_routes")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr("sattl_envs.rendering.files.MOST_FRAMES", 3)
     names = {}
     for kind, code in BLOCK.findall(page.read_text()):
         if kind == "python":
