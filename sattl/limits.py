@@ -8,5 +8,6 @@ EDGES_PER_STATE = 10  # edges allowed likewise, in an automaton over infinite tr
 
 MAX_BATCH = 1 << 24  # environments or runs stepped together
 MAX_THREADS = 1024  # for stepping environments or for training
+MAX_SETS = 1024  # acceptance sets of an automaton in a file
 MAX_BOUND = 10_000  # of one bounded operator, such as F[0:10]
 MAX_UNROLLED = 200_000  # the sum of the bounds of a formula's bounded operators

@@ -27,6 +27,7 @@ from sattl_envs.worlds.world import World, WorldTasks
 class WorldEnv(gymnasium.Env):
     """One environment of a world, in which every reset draws a fresh map. docs/worlds.md has the details.
 
+    Actions: the world's own and, if a task's machine has guesses, one of those with each, as under `TaskWrapper`.
     End: terminated when the task is finished or has failed, or as the world says; truncated at the horizon.
     Info: `propositions` (the label), `finished`, `failed`, `violations` and `completed` (so far in the episode),
     `cost` (1 at a violation), `accepting` and `task` (text). The grid worlds add `object` and `instruction`, and a
@@ -38,6 +39,7 @@ class WorldEnv(gymnasium.Env):
             worlds also take a `Composite` or a `Control`, and by default sample atomic tasks. The others have none.
         rewards: what a formula pays. docs/rewards.md has each world's default.
         finish: as for `Monitor`. The grid worlds take only the default.
+        stop_chance: that with which an accepting step of LTL ends the episode, as for `Monitor`.
         render_mode: "rgb_array" or "ansi". With either, the episode is kept for `draw`.
         options: the world's own. The grid worlds take `split`, `size`, `families` and `observation`.
 
@@ -54,11 +56,13 @@ class WorldEnv(gymnasium.Env):
         formula: WorldTasks = None,
         rewards: Rewards | None = None,
         finish: Finish = "auto",
+        stop_chance: float = Rules.stop_chance,
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
         self._world = find_world(world)
-        self._batch = self._world.open(1, formula, Rules(rewards=rewards, finish=finish), **options)
+        rules = Rules(rewards=rewards, finish=finish, stop_chance=stop_chance)
+        self._batch = self._world.open(1, formula, rules, **options)
         self._batch.check_instructions(refuse=False)
         self.observation_space = self._batch.observation_space
         self.action_space = self._batch.action_space

@@ -29,7 +29,7 @@ class WorldVectorEnv(VectorEnv):
         num_envs: how many.
         autoreset_mode: any of Gymnasium's.
         max_episode_steps: truncate episodes here, if that is before the world's horizon.
-        world, formula, rewards, finish, render_mode: as for `WorldEnv`.
+        world, formula, rewards, finish, stop_chance, render_mode: as for `WorldEnv`.
         options: likewise. The grid worlds also take `threads`, which changes no result and pays from about 4,000
             environments.
     """
@@ -42,6 +42,7 @@ class WorldVectorEnv(VectorEnv):
         formula: WorldTasks = None,
         rewards: Rewards | None = None,
         finish: Finish = "auto",
+        stop_chance: float = Rules.stop_chance,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
         render_mode: str | None = None,
@@ -49,7 +50,8 @@ class WorldVectorEnv(VectorEnv):
     ) -> None:
         self._mode = checked_autoreset(autoreset_mode)
         self._world = find_world(world)
-        self._batch = batch = self._world.open(num_envs, formula, Rules(rewards=rewards, finish=finish), **options)
+        rules = Rules(rewards=rewards, finish=finish, stop_chance=stop_chance)
+        self._batch = batch = self._world.open(num_envs, formula, rules, **options)
         batch.check_instructions(refuse=False)
         if max_episode_steps is not None:
             batch.cut = require_whole("max_episode_steps", max_episode_steps, 1, NO_CUT)

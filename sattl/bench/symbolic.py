@@ -11,15 +11,16 @@ from sattl.dfa.compiler import compile_dfa
 from sattl.errors import LimitError
 from sattl.limits import MAX_STATES
 from sattl.logic.labels import Label
-from sattl.logic.ltlf import Ltlf, atoms_of
-from sattl.logic.ltlf_parser import parse_ltlf
-from sattl.logic.parser import parse
+from sattl.logic.languages import parse_in
+from sattl.logic.ltl import Ltl
+from sattl.logic.ltlf import atoms_of
 from sattl.logic.semantics import Semantics
 from sattl.logic.syntax import Formula
 from sattl.logic.translation import to_ltlf
 from sattl.machines.batch import BatchMonitor
 from sattl.machines.monitor import Monitor
 from sattl.machines.tasks.program import compile_program
+from sattl.omega.compiler import compile_ldba
 from sattl.traces.catalogue import checks_of
 from sattl.traces.checking import check_traces
 from sattl.traces.items import Item, Start
@@ -70,13 +71,13 @@ def play_batch(batch: BatchMonitor, labels: NDArray, can_fail: bool = False) -> 
         batch.reset(steps.finished | steps.failed if can_fail else steps.finished)
 
 
-def measure(case: str, text: str, dialect: str | None, semantics: Semantics, budget: float) -> Iterator[Measurement]:
+def measure(case: str, text: str, language: str | None, semantics: Semantics, budget: float) -> Iterator[Measurement]:
     """Time the parsing, translating, compiling, stepping and checking of one formula.
 
     Args:
         case: the name of its rows.
         text: the formula.
-        dialect: that of its LTLf, or None for SATTL.
+        language: as `parse_in` takes it.
         semantics: the reading of SATTL's `;` and `end`.
         budget: about how many seconds to spend on each row.
     """
@@ -90,9 +91,9 @@ def measure(case: str, text: str, dialect: str | None, semantics: Semantics, bud
     def rate(stage: str, steps: int, call: Callable[[], object]) -> Measurement:
         return Measurement(stage, case, steps / seconds_per_call(call, budget), "steps/s")
 
-    can_use_chop = dialect is None and semantics != "chop"
-    too_large = "the DFA is too large; try --semantics chop" if can_use_chop else "the DFA is too large"
-    read: Callable[[], Formula | Ltlf] = partial(parse_ltlf, text, dialect) if dialect else partial(parse, text)
+    can_use_chop = language is None and semantics != "chop"
+    too_large = "the DFA is too large; try --semantics chop" if can_use_chop else "the automaton is too large"
+    read = partial(parse_in, text, language)
     yield duration("parse", read)
     formula = read()
     atoms = atoms_of(formula)
@@ -110,10 +111,15 @@ def measure(case: str, text: str, dialect: str | None, semantics: Semantics, bud
         except LimitError:
             yield Measurement(f"step{kind}", case, None, too_large)
             continue
-        can_fail = isinstance(source, Ltlf)
+        can_fail = not isinstance(source, Formula)
         yield rate(f"step{kind}", len(trace), partial(play, monitor, trace, can_fail))
         yield rate(f"step{kind} in a batch", events.size, partial(play_batch, batch, events, can_fail))
-    yield duration("compile DFA", partial(compile_dfa, formula, semantics))
+    if isinstance(formula, Ltl):
+        yield (compiled := duration("compile Büchi automaton", partial(compile_ldba, formula)))
+        if compiled.value is None:  # checking needs it
+            return
+    else:
+        yield duration("compile DFA", partial(compile_dfa, formula, semantics))
     new_check = checks_of(formula, semantics, None, "auto", MAX_STATES, 0)
     episodes: list[Item] = []
     for start in range(0, len(trace), 1000):

@@ -1,9 +1,11 @@
 """Arguments and options that commands share."""
 
 import difflib
+import functools
 import logging
 import re
 import warnings
+from collections.abc import Callable
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
@@ -13,8 +15,7 @@ from sattl.errors import SattlError
 from sattl.files import read_text
 from sattl.limits import MAX_LENGTH, MAX_STATES
 from sattl.logic.dialects import DIALECTS
-from sattl.logic.ltlf import Ltlf
-from sattl.logic.ltlf_parser import parse_ltlf
+from sattl.logic.languages import LTL, AnyFormula, parse_in
 from sattl.logic.parser import parse
 from sattl.logic.semantics import DEFAULT_SEMANTICS, READINGS
 from sattl.logic.syntax import Formula
@@ -59,8 +60,21 @@ class Command(click.Command):
             return super().invoke(ctx)
 
 
+def ltlf_option(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command `--ltlf` and `--ltl`. Its argument `ltlf` is then the text's language, as `parse_in` takes it."""
+
+    @click.option("--ltlf", type=click.Choice(DIALECTS), help="The text is LTLf in this dialect, not SATTL.")
+    @click.option("--ltl", is_flag=True, help="The text is LTL, which is read over infinite traces.")
+    @functools.wraps(command)
+    def with_language(*args: Any, ltlf: str | None, ltl: bool, **options: Any) -> None:
+        if ltlf and ltl:
+            raise click.UsageError("Give --ltlf or --ltl, not both.")
+        command(*args, ltlf=LTL if ltl else ltlf, **options)
+
+    return with_language
+
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-ltlf_option = click.option("--ltlf", type=click.Choice(DIALECTS), help="The text is LTLf in this dialect, not SATTL.")
 semantics_option = click.option(
     "--semantics", type=click.Choice(READINGS), default=DEFAULT_SEMANTICS, show_default=True, help="The reading of ';'."
 )
@@ -92,19 +106,19 @@ def load_formula(argument: str) -> Formula:
     return parse(formula_text(argument))
 
 
-def load_either(argument: str, dialect: str | None) -> Formula | Ltlf:
-    """The formula that an argument gives: LTLf if a dialect is named, and otherwise SATTL."""
-    return parse_ltlf(formula_text(argument), dialect) if dialect else load_formula(argument)
+def load_either(argument: str, language: str | None) -> AnyFormula:
+    """The formula that an argument gives, in the language that `ltlf_option` names."""
+    return parse_in(formula_text(argument), language)
 
 
 def load_task(
-    argument: str, dialect: str | None, reward_machine: bool, to_run: bool, missing_edge: "MissingEdge | None" = None
-) -> "Formula | Ltlf | RewardMachine":
+    argument: str, language: str | None, reward_machine: bool, to_run: bool, missing_edge: "MissingEdge | None" = None
+) -> "AnyFormula | RewardMachine":
     """The formula or the reward machine that an argument gives.
 
     Args:
         argument: a formula as `formula_text` takes it, or a reward machine's file.
-        dialect: the value of `--ltlf`.
+        language: what `--ltlf` or `--ltl` says.
         reward_machine: the value of `--reward-machine`.
         to_run: refuse rewards that read the environment, which a command can draw and write, but not compute.
         missing_edge: the value of `--missing-edge`.
@@ -112,9 +126,9 @@ def load_task(
     if not reward_machine:
         if missing_edge:
             raise click.UsageError("--missing-edge is for reward machines. Add --reward-machine, or leave it out.")
-        return load_either(argument, dialect)
-    if dialect:
-        raise click.UsageError("Give --ltlf or --reward-machine, not both.")
+        return load_either(argument, language)
+    if language:
+        raise click.UsageError(f"Give --{LTL if language == LTL else 'ltlf'} or --reward-machine, not both.")
     from sattl.formats.reward_machine import parse_reward_machine
 
     path = argument.removeprefix("@")

@@ -10,6 +10,7 @@ from sattl.bench.timing import Measurement
 from sattl.cli import arguments
 from sattl.cli.output import clip, note, print_json, print_table
 from sattl.hardware import machine
+from sattl.logic.languages import LTL
 from sattl.logic.semantics import Semantics
 
 _PARTS = ("symbolic", "worlds", "training")
@@ -37,7 +38,7 @@ def command(
     Times the symbolic module on your formulas or a standard set, then the worlds and training.
     """
     if ltlf and not formulas:
-        raise click.UsageError("--ltlf says how to read your formulas, but none is given.")
+        raise click.UsageError("--ltlf and --ltl say how to read your formulas, but none is given.")
     trees = [arguments.load_either(formula, ltlf) for formula in formulas]
     cases = [(clip(str(tree), 40), str(tree)) for tree in trees] or list(symbolic.STANDARD.items())
     del trees  # a tree that is still alive would be found, not built, when its text is parsed
@@ -46,8 +47,8 @@ def command(
     for part in only or default_parts:
         note(f"Measuring: {part}")
         if part == "symbolic":
-            dialect = "spot" if ltlf else None  # a case's text is as `str` prints it
-            rows += [row for case in cases for row in symbolic.measure(*case, dialect, semantics, seconds)]
+            language = ltlf and (LTL if ltlf == LTL else "spot")  # a case's text is as `str` prints it
+            rows += [row for case in cases for row in symbolic.measure(*case, language, semantics, seconds)]
         else:
             rows += _contributed(part, seconds)
     if as_json:

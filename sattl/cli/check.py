@@ -11,9 +11,11 @@ import click
 
 from sattl.cli import arguments
 from sattl.cli.explanation import explain, remarks, verdict
-from sattl.cli.lines import each_line_option
+from sattl.cli.lines import OPEN, each_line_option
 from sattl.cli.output import clip, count, note, print_json
 from sattl.errors import SattlError, TraceError, shown
+from sattl.logic.labels import Label
+from sattl.logic.languages import LTL
 from sattl.logic.semantics import Semantics
 from sattl.logic.syntax import Formula
 from sattl.machines.graphs.reward_machine import MissingEdge
@@ -40,6 +42,7 @@ _ROLES = {
 @click.argument("formula")
 @click.argument("files", nargs=-1, metavar="[FILE]...")
 @click.option("--trace", "inline", multiple=True, help='A trace such as "{a} {} {b, c}". Repeatable.')
+@click.option("--cycle", help="With --ltl: the steps that follow each trace again and again, for ever.")
 @arguments.semantics_option
 @click.option("--format", "kind", type=click.Choice(FORMATS), help="By default, by each file's suffix or content.")
 @click.option("--column", "events", multiple=True, help="A column or key that names each step's events. Repeatable.")
@@ -62,6 +65,7 @@ def command(
     formula: str,
     files: tuple[str, ...],
     inline: tuple[str, ...],
+    cycle: str | None,
     semantics: Semantics,
     kind: str | None,
     time: str | None,
@@ -78,16 +82,23 @@ def command(
     """Say whether traces satisfy a formula, and why.
 
     A FILE is text, JSON, JSON Lines, CSV or TSV, or - for standard input. Exits 0 if every trace satisfies
-    the formula, 1 if one does not, and 2 if a file cannot be read.
+    the formula, 1 if one does not, and 2 if a file cannot be read. Under --ltl, a trace with no --cycle may
+    leave the formula open, and if none violates it, that exits 3.
 
     \b
     sattl check "-lava U +key ; F door" --trace "{} {key} {door}"
+    sattl check --ltl "GF a & G !c" --trace "{b}" --cycle "{a} {}"
     """
+    if cycle is not None and ltlf != LTL:
+        raise click.UsageError("A cycle makes the trace infinite, which only LTL is read over. Add --ltl.")
+    if cycle is not None and not files and not inline:
+        inline = ("",)
     if not files and not inline:
         raise click.UsageError('There is no trace to check. Name a file, or pass --trace "{a} {} {b}".')
     arguments.require_one_stdin(formula, *files)
     tree = arguments.load_task(formula, ltlf, reward_machine, to_run=True, missing_edge=missing_edge)
-    new_check = checks_of(tree, semantics, ltlf, finish, max_states, max_events)
+    repeated = [] if cycle is None else _read_cycle(cycle, tree.atoms)
+    new_check = checks_of(tree, semantics, ltlf, finish, max_states, max_events, repeated)
     is_sattl = isinstance(tree, Formula)
     options = Options(time=() if time is None else (time,), **columns)
     sources: list[tuple[str, str | None]] = [
@@ -95,6 +106,7 @@ def command(
         *((path, None) for path in files),
     ]
     counted = ["traces", "satisfied", *(["finished", "finished_without_violation"] if is_sattl else [])]
+    counted += ["violated", "open"] if ltlf == LTL else []
     totals = dict.fromkeys(counted, 0)
     results, accounts, errors = [], [], []
     store = click.get_current_context().with_resource(SpooledTemporaryFile(_HELD_IN_MEMORY))  # noqa: SIM115
@@ -113,7 +125,7 @@ def command(
             if not as_json:
                 note(_describe(accounts[-1]))
         for result in checked:
-            totals = {key: total + result.get(key, 1) for key, total in totals.items()}
+            totals = {key: total + bool(result.get(key, 1)) for key, total in totals.items()}
             if as_json:
                 results.append(result | {"name": ", ".join([source, *map(" ".join, result["name"])])})
             _print(result, source, None if as_json else semantics, summary)
@@ -125,7 +137,16 @@ def command(
     elif totals["traces"] > 1:
         counts = (f"{number:,} {key.replace('_', ' ')}" for key, number in totals.items() if key != "traces")
         click.echo(f"{count(totals['traces'], 'trace')}: {', '.join(counts)}")
-    sys.exit(2 if errors else 0 if satisfied else 1)
+    is_open = totals.get("open") and not totals["violated"]
+    sys.exit(2 if errors else 0 if satisfied else OPEN if is_open else 1)
+
+
+def _read_cycle(text: str, names: tuple[str, ...]) -> list[Label]:
+    reader = Reader(Atoms(names, (), are_names_whole=False), Options())
+    steps = [item for item in _read_inline(text, reader) if isinstance(item, frozenset)]
+    if not steps:
+        raise click.UsageError('A cycle needs a step, as in --cycle "{}".')
+    return steps
 
 
 def _read_inline(text: str, reader: Reader) -> Iterator[Item]:
@@ -173,7 +194,7 @@ def _describe(account: dict[str, Any]) -> str:
 def _print(result: Result, source: str, semantics: Semantics | None, summary: bool) -> None:
     """A trace's verdict under `semantics`, unless that is None, and the notes on it."""
     result["name"] = ", ".join([_printable(source), *(" ".join(map(shown, part)) for part in result["name"])])
-    if not result["steps"]:
+    if not result["steps"] and "open" not in result:
         note(f"Warning: {result['name']} has no steps, and the empty trace satisfies nothing.")
     if semantics:
         click.echo("\n".join([verdict(result, semantics), *([] if summary else explain(result))]))

@@ -5,9 +5,8 @@ import sys
 import click
 
 from sattl.cli import arguments
-from sattl.cli.output import print_json, steps_of
+from sattl.cli.output import print_json, steps_of, trace_text
 from sattl.logic.dialects import DIALECTS
-from sattl.logic.labels import format_trace
 from sattl.logic.semantics import Semantics
 from sattl.proofs.languages import compare
 
@@ -45,6 +44,7 @@ def command(
 
     \b
     sattl equiv "F a ; -b U c" "F a ; F c"
+    sattl equiv --ltl "GF a & GF b" "GF(a & b)"
     """
     arguments.require_one_stdin(first, second)
     first_tree = arguments.load_either(first, ltlf)
@@ -59,5 +59,5 @@ def command(
         click.echo(_RELATIONS[forward, backward])
         for which, trace in zip(("first", "second"), found, strict=True):
             if trace:
-                click.echo(f"Only the {which} holds on: {format_trace(trace)}")
+                click.echo(f"Only the {which} holds on: {trace_text(trace)}")
     sys.exit(not (forward if implies else found.equivalent))

@@ -21,15 +21,22 @@ _TO_STATES = {
 def verdict(result: Result, semantics: str) -> str:
     """The line that says whether a trace satisfies the formula."""
     word = click.style("satisfied", "green") if result["satisfied"] else click.style("not satisfied", "red")
+    if "open" in result and not result["satisfied"]:
+        word = click.style("still open", "yellow") if result["open"] else click.style("violated", "red")
+    steps = count(result["steps"], "step") + (f", then {result['cycle']:,} for ever" if "cycle" in result else "")
     reading = f" under {semantics}" if "readings" in result else ""
     decided = f", decided at step {result['decided_at']:,}" if result["decided_at"] else ""
-    return f"{result['name']}: {word}{reading} ({count(result['steps'], 'step')}{decided})"
+    return f"{result['name']}: {word}{reading} ({steps}{decided})"
 
 
 def explain(result: Result) -> Iterator[str]:
-    """The lines below the verdict: why an LTLf formula fails, and what the machine paid."""
+    """The lines below the verdict: why an LTLf or LTL formula fails, and what the machine paid."""
     if "failures" in result:
         yield from _reasons(result)
+    if result.get("decided_by") is not None:
+        yield f"  Step {result['decided_at']:,}, {clip(format_trace([result['decided_by']]))}, settles it."
+    for conjunct in result.get("broken", ()):
+        yield f"  Fails {clip(conjunct)}"
     if "events" in result:
         yield from _events(result)
 

@@ -12,9 +12,12 @@ from sattl.cli.arguments import Line, formula_text
 from sattl.cli.output import JSON_HEADING, clip, note, print_json
 from sattl.errors import ParseError, SattlError
 
+OPEN = 3  # the exit code that says neither yes nor no
+_BY_GRAVITY = (0, OPEN, 1, 2)
+
 
 def each_line_option(command: Callable[..., None]) -> Callable[..., None]:
-    """Give `--each-line` to a command whose argument is `formula`. It exits with the highest of the lines' codes."""
+    """Give `--each-line` to a command whose argument is `formula`. It exits with the gravest of the lines' codes."""
 
     @click.option(
         "--each-line", is_flag=True, help="FORMULA, as @FILE or -, has one to a line. # begins a comment line."
@@ -28,7 +31,7 @@ def each_line_option(command: Callable[..., None]) -> Callable[..., None]:
         lines = [(number, Line(text)) for number, text in numbered if text.strip()[:1] not in ("", "#")]
         if not lines:
             raise SattlError(f"{formula} has no formula. Write one to a line.")
-        sys.exit(max(_run(command, number, line, options) for number, line in lines))
+        sys.exit(max((_run(command, number, line, options) for number, line in lines), key=_BY_GRAVITY.index))
 
     return repeated
 

@@ -6,8 +6,8 @@ import click
 
 from sattl.cli import arguments
 from sattl.cli.lines import each_line_option
-from sattl.cli.output import clip, note, print_json, steps_of
-from sattl.logic.labels import format_trace
+from sattl.cli.output import clip, note, print_json, steps_of, trace_text
+from sattl.logic.languages import LTL
 from sattl.logic.semantics import Semantics
 from sattl.proofs.lint import lint
 
@@ -45,7 +45,8 @@ def command(
             "\n".join(f"{kind}: {clip(message, 400)}" for kind, message in report.findings) or "No problems found."
         )
         if report.witness:
-            click.echo(f"A shortest trace that satisfies it: {format_trace(report.witness)}")
+            kind = "A trace" if ltlf == LTL else "A shortest trace"
+            click.echo(f"{kind} that satisfies it: {trace_text(report.witness)}")
     if not report.complete:
         note(f"Only {max_parts:,} parts were tried. Raise the limit with --max-parts.")
     sys.exit(bool(report.findings))

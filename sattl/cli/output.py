@@ -1,9 +1,12 @@
 """Results go to standard output, never wrapped; notes go to standard error."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import click
+
+from sattl.logic.labels import Trace, format_trace
+from sattl.logic.ltl import Lasso
 
 JSON_HEADING = "sattl.heading"  # in click's context: keys to put first in each result
 
@@ -63,6 +66,13 @@ def note_renaming(renamed: dict[str, str]) -> None:
         note(f"Renamed the atoms that this format cannot hold: {json.dumps(renamed, ensure_ascii=False)}")
 
 
-def steps_of(trace: Iterable[Iterable[str]] | None) -> list[list[str]] | None:
-    """A trace as JSON holds it."""
+def steps_of(trace: Trace | Lasso | None) -> object:
+    """A trace as JSON holds it. An infinite one has a `prefix` and a `cycle`."""
+    if isinstance(trace, Lasso):
+        return {name: steps_of(steps) for name, steps in trace._asdict().items()}
     return None if trace is None else [sorted(step) for step in trace]
+
+
+def trace_text(trace: Trace | Lasso) -> str:
+    """A trace for people."""
+    return str(trace) if isinstance(trace, Lasso) else format_trace(trace)

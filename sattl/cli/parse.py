@@ -14,9 +14,11 @@ from sattl.errors import LimitError
 from sattl.limits import MAX_SEQUENCES
 from sattl.logic.dialects import write_ltlf
 from sattl.logic.english import to_english
-from sattl.logic.ltlf import Ltlf, atoms_of
+from sattl.logic.languages import LTL
+from sattl.logic.ltl import Ltl
+from sattl.logic.ltlf import Ltlf, WeakNext, atoms_of
 from sattl.logic.positions import count_sequences, sequences
-from sattl.logic.syntax import Task, in_paper_fragment, quote
+from sattl.logic.syntax import Formula, Task, in_paper_fragment, quote
 from sattl.logic.tree import Node, postorder
 
 _TREE_LINES = 200
@@ -39,11 +41,12 @@ def command(formula: str, listed: bool, max_sequences: int, ltlf: str | None, ma
     sattl parse "-lava U +key ; F door"
     """
     tree = load_either(formula, ltlf)
+    dialect = "spot" if ltlf in (None, LTL) else str(ltlf)
     result: dict[str, Any] = {"atoms": list(atoms_of(tree))}
-    if isinstance(tree, Ltlf):
+    if not isinstance(tree, Formula):
         if listed:
-            raise click.UsageError("LTLf has no sequences of tasks. Leave out --sequences.")
-        result = {"formula": write_ltlf(tree, ltlf or "spot", max_length), **result}
+            raise click.UsageError("Only SATTL has sequences of tasks. Leave out --sequences.")
+        result = {"formula": write_ltlf(tree, dialect, max_length), **result}
     else:
         number = count_sequences(tree)
         result = {
@@ -62,11 +65,11 @@ def command(formula: str, listed: bool, max_sequences: int, ltlf: str | None, ma
         return
 
     fields = {"Formula": result["formula"], "Atoms": ", ".join(map(quote, result["atoms"])) or "none"}
-    if not isinstance(tree, Ltlf):
+    if isinstance(tree, Formula):
         fields |= {"In English": result["english"], "Sequences": result["sequences"]}
         fields["In the paper's fragment"] = "yes" if result["paper_fragment"] else "no: it has & or a negated bracket"
     print_fields(fields)
-    lines = list(islice(_draw(tree, ltlf), _TREE_LINES + 1))
+    lines = list(islice(_draw(tree, dialect), _TREE_LINES + 1))
     click.echo("\n".join(["", *lines[:_TREE_LINES]]))
     if len(lines) > _TREE_LINES:
         note("The tree is cut short here. --json has all of it.")
@@ -74,25 +77,30 @@ def command(formula: str, listed: bool, max_sequences: int, ltlf: str | None, ma
         click.echo("\n".join(["", *result["sequence_list"]]))
 
 
+def _kind(node: Node, root: Node) -> str:
+    """The name of a node's operator. Over infinite traces there is only one next."""
+    return "next" if isinstance(root, Ltl) and isinstance(node, WeakNext) else type(node).__name__.lower()
+
+
 def _rows(root: Node) -> list[dict[str, Any]]:
     """The tree for JSON. It is a flat list, the root last, since JSON readers refuse deep nesting."""
     rows = {node: row for row, node in enumerate(postorder(root))}
     return [
-        {"type": type(node).__name__.lower()}
+        {"type": _kind(node, root)}
         | ({"children": [rows[child] for child in node.children]} if node.children else {"name": node.name})
         for node in rows
     ]
 
 
-def _draw(root: Node, dialect: str | None) -> Iterator[str]:
+def _draw(root: Node, dialect: str) -> Iterator[str]:
     """The lines of a tree's drawing. Its leaves are SATTL's atomic tasks, or LTLf's atoms in `dialect`."""
     pending = [(root, "", "")]
     while pending:
         node, lead, indent = pending.pop()
         if isinstance(node, Task) or not node.children:
-            yield lead + (write_ltlf(node, dialect) if dialect and isinstance(node, Ltlf) else str(node))
+            yield lead + (write_ltlf(node, dialect) if isinstance(node, Ltlf) else str(node))
             continue
-        yield lead + type(node).__name__.lower()
+        yield lead + _kind(node, root)
         *others, last = node.children
         pending.append((last, indent + "└─ ", indent + "   "))
         pending += [(child, indent + "├─ ", indent + "│  ") for child in reversed(others)]

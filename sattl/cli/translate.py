@@ -1,12 +1,13 @@
-"""`sattl translate`: prints SATTL as LTLf, or LTLf in the other dialect."""
+"""`sattl translate`: prints SATTL as LTLf, LTLf in the other dialect, or LTL with its brackets, for Spot."""
 
 import click
 
 from sattl.cli import arguments
 from sattl.cli.output import note_renaming, print_json
 from sattl.logic.dialects import DIALECTS, format_ltlf, renaming_in
-from sattl.logic.ltlf import Ltlf
+from sattl.logic.ltl import Ltl
 from sattl.logic.semantics import Semantics
+from sattl.logic.syntax import Formula
 from sattl.logic.translation import to_ltlf
 
 
@@ -26,11 +27,14 @@ def command(formula: str, semantics: Semantics, dialect: str, ltlf: str | None, 
     sattl translate "-lava U +key ; F door" --dialect ltlf2dfa
     """
     tree = arguments.load_either(formula, ltlf)
-    tree = tree if isinstance(tree, Ltlf) else to_ltlf(tree, semantics)
+    if isinstance(tree, Ltl) and dialect != "spot":
+        raise click.UsageError("LTLf2DFA reads only finite traces, and LTL is over infinite ones. Leave out --dialect.")
+    tree = to_ltlf(tree, semantics) if isinstance(tree, Formula) else tree
     text = format_ltlf(tree, dialect, max_length=max_length)
     renamed = renaming_in(tree, dialect)
     if as_json:
-        print_json({"ltlf": text, "dialect": dialect, "semantics": None if ltlf else semantics, "renamed": renamed})
+        key = "ltl" if isinstance(tree, Ltl) else "ltlf"
+        print_json({key: text, "dialect": dialect, "semantics": None if ltlf else semantics, "renamed": renamed})
     else:
         note_renaming(renamed)
         click.echo(text)

@@ -11,6 +11,7 @@ from sattl.dfa.subformulas import Subformulas
 from sattl.dfa.system import System
 from sattl.errors import LimitError, require_known
 from sattl.limits import MAX_STATES
+from sattl.logic.languages import AnyFormula
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.parser import as_formula
 from sattl.logic.semantics import DEFAULT_SEMANTICS, READINGS, Semantics
@@ -38,12 +39,12 @@ def compile_dfa(
 
 
 @contextmanager
-def suggesting_chop(semantics: Semantics, *formulas: Formula | Ltlf | str) -> Iterator[None]:
+def suggesting_chop(semantics: Semantics, *formulas: AnyFormula | str) -> Iterator[None]:
     """Adds what else to use to a `LimitError`, where the reading of `;` may be what made a DFA so large."""
     try:
         yield
     except LimitError as error:
-        tasks = [as_formula(formula) for formula in formulas if not isinstance(formula, Ltlf)]
+        tasks = [as_formula(formula) for formula in formulas if isinstance(formula, Formula | str)]
         if semantics == "chop" or not any(map(has_sequence, tasks)):
             raise
         raise LimitError(

@@ -1,9 +1,11 @@
 """Decision diagrams as readable guards: irredundant sums of products (Morreale 1970; Minato 1992)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
 
 from sattl.dfa.diagrams import Diagrams
-from sattl.dfa.graph import Graph
 from sattl.errors import LimitError
 from sattl.logic.tree import Recursion, unwind
 
@@ -39,15 +41,15 @@ class Guards:
         self._check_length(self._length)
         return cubes
 
-    def of_states(self, graph: Graph) -> Iterator[dict[int, int]]:
-        """For each state of a DFA, the guard of the edge to each of its successors."""
+    def of_states(self, nodes: NDArray[np.int32], roots: Iterable[int]) -> Iterator[dict[int, int]]:
+        """For each state's diagram, as a `Graph` has them, the guard of each leaf: in a DFA, of each successor."""
         known: dict[int, dict[int, int]] = {}
 
         def targets(reference: int) -> Recursion[dict[int, int]]:
             if reference < 0:
                 return {~reference: 1}
             if reference not in known:
-                atom, if_false, if_true = graph.nodes[reference].tolist()
+                atom, if_false, if_true = nodes[reference].tolist()
                 low = yield targets(if_false)
                 high = yield targets(if_true)
                 test = self.diagrams.variable(atom)
@@ -55,7 +57,7 @@ class Guards:
                 known[reference] = {t: self.diagrams.ite(test, high.get(t, 0), low.get(t, 0)) for t in low | high}
             return known[reference]
 
-        return (unwind(targets(root)) for root in graph.roots.tolist())
+        return (unwind(targets(int(root))) for root in roots)
 
     def _cover(self, lower: int, upper: int) -> Recursion[tuple[list[Cube], int]]:
         """Cubes whose sum lies between two diagrams, and that sum."""

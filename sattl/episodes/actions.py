@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from sattl.episodes.tasks import CompiledTask, Tasks
 from sattl.errors import SattlError
 
 
@@ -57,9 +58,50 @@ class GuessingActions:
             return own, np.where(wishes.max(-1) > 0, wishes.argmax(-1) + 1, 0)[()]
         raise SattlError(f"this task adds its guesses to the actions, which must be in {self.space}, not {actions!r}")
 
+    def split_rows(self, actions: ArrayLike) -> tuple[ArrayLike, list[int] | None]:
+        """`split` for an array with a row per environment, in which an action with no shape is one object."""
+        if not self.guesses:
+            return actions, None
+        if not isinstance(self.space, spaces.Tuple):
+            own, guesses = self.split(actions)
+            return own, np.ravel(guesses).tolist()
+        own, guesses = zip(*map(self.split, np.asarray(actions)), strict=True)
+        return np.fromiter(own, object) if self.base.shape is None else np.array(own), list(guesses)
+
+    def join_rows(self, own: NDArray, guesses: NDArray[np.integer]) -> NDArray:
+        """The rows that `split_rows` takes apart into these."""
+        base = self.base
+        if not self.guesses:
+            return own
+        if isinstance(self.space, spaces.Tuple):
+            parts = own if isinstance(base, spaces.Tuple) else ((action,) for action in own)
+            return np.fromiter(((*part, guess) for part, guess in zip(parts, guesses.tolist(), strict=True)), object)
+        if isinstance(base, spaces.Discrete):
+            return own + base.n * guesses
+        if isinstance(base, spaces.MultiDiscrete):
+            return np.column_stack([own, guesses])
+        wishes = np.where(guesses[:, None] == np.arange(1, 1 + self.guesses), 1, -1)
+        return np.hstack([own.reshape(len(own), -1), wishes.astype(own.dtype)])
+
+    def require_room(self, task: CompiledTask) -> None:
+        """Refuse a task that has more guesses than these actions hold."""
+        if task.machine.guesses > self.guesses:
+            raise SattlError(
+                f"the task '{task.machine.source}' takes guesses that the actions have no room for. Those are sized "
+                "by the formulas that the environment is made with, so give it as one of a list."
+            )
+
     def widen_mask(self, mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """A mask over the environment's own choices, in its last axis, as one over those of `space`."""
         return np.tile(mask, 1 + self.guesses) if isinstance(self.base, spaces.Discrete) else mask
+
+
+def actions_under(tasks: Tasks[CompiledTask] | None, base: spaces.Space) -> GuessingActions:
+    """A world's actions, with room for the guesses of the listed tasks. From now on, one that has more is refused."""
+    actions = GuessingActions(base, max((task.machine.guesses for task in tasks.listed), default=0) if tasks else 0)
+    if tasks:
+        tasks.require(actions.require_room)
+    return actions
 
 
 def usable_guesses(guesses: Any, available: Any) -> Any:

@@ -55,7 +55,7 @@ def step_runs(
             is_over = terminated[index]
             if run is not None:
                 info = None if infos is None else infos[index]
-                guess = 0 if guesses is None else guesses[index]
+                guess = 0 if guesses is None or guesses[index] > run.kernel.guesses else guesses[index]
                 ending = ending_of(terminated[index], truncated[index])
                 run.read(labels[numbers[index]], ending, info, guess, paid + index)
                 is_over |= (run.flags & (FINISHED | FAILED)) != 0

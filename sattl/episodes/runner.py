@@ -84,7 +84,7 @@ class Runner:
 
         Args:
             labels: those that the step's numbers stand for.
-            guesses: per episode, as for `Monitor.step`.
+            guesses: per episode, as for `Monitor.step`. One that an episode's machine lacks counts as none.
         """
         playing = ~self.ended if playing is None else playing
         scores = step_runs(self.monitors, self.current, labels, step, playing, guesses, self.ended, self._is_text_stale)

@@ -22,7 +22,7 @@ class Scores:
     accepting: Mask
     progressed: Mask  # the episode goes on, and a new task begins in it
     violations: NDArray[np.int64]  # so far in the episode
-    completed: NDArray[np.int64]  # likewise: the steps that reached a goal, or came nearer to finishing
+    completed: NDArray[np.int64]  # likewise: the steps that reached a goal, were accepting, or came nearer to finishing
 
     @classmethod
     def blank(cls, count: int) -> Self:

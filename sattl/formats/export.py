@@ -20,6 +20,7 @@ from sattl.machines.graphs.reward_machine import Call, RewardMachine
 from sattl.machines.rules import Rules
 from sattl.machines.tasks.graph import TaskGraph
 from sattl.machines.tasks.machine import TaskMachine
+from sattl.omega.ldba import Ldba
 
 TaskState = dict[str, Any]  # a state of a task automaton, as its JSON holds it
 
@@ -30,23 +31,44 @@ _LONGEST_STRING = 2000  # characters, which stay under Graphviz's 16 KB however 
 def to_hoa(dfa: Dfa, max_length: int) -> str:
     """A DFA as HOA. That knows only infinite words, so it is a Büchi automaton with the accepting states marked."""
     guards = _guards(max_length)
-    names = renaming(dfa.atoms, "spot")
-    true = [str(index) for index in range(len(dfa.atoms))]
-    false = [f"!{index}" for index in true]
-    lines = [
-        "HOA: v1",
-        f"States: {dfa.num_states}",
-        "Start: 0",
-        " ".join([f"AP: {len(dfa.atoms)}", *(c_string(names.get(atom, atom)) for atom in dfa.atoms)]),
-        "acc-name: Buchi",
-        "Acceptance: 1 Inf(0)",
-        "properties: trans-labels explicit-labels state-acc deterministic complete",
-        "--BODY--",
-    ]
-    for state, edges in enumerate(guards.of_states(dfa.graph)):
+    literals = _numbered_literals(dfa.atoms)
+    lines = []
+    for state, edges in enumerate(guards.of_states(*dfa.graph[:2])):
         lines.append(f"State: {state} {{0}}" if dfa.is_accepting(state) else f"State: {state}")
-        lines += [f"[{guards.text(guard, true, false, 't')}] {target}" for target, guard in edges.items()]
-    return "\n".join([*lines, "--END--"])
+        lines += [f"[{guards.text(guard, *literals, 't')}] {target}" for target, guard in edges.items()]
+    return _hoa(dfa, 1, "state-acc deterministic complete", lines)
+
+
+def ldba_to_hoa(ldba: Ldba, max_length: int) -> str:
+    """An automaton for LTL as HOA. That has no jumps, so a state also has the edges of each that it can jump to."""
+    guards = _guards(max_length)
+    literals = _numbered_literals(ldba.atoms)
+    _, _, targets, marks = ldba.edges
+    guarded = list(guards.of_states(*ldba.edges[:2]))
+    lines = []
+    for state, own in enumerate(guarded):
+        lines.append(f"State: {state}")
+        jumped = (pair for other in ldba.jumps[state] for pair in guarded[other].items())
+        for edge, guard in (*own.items(), *(pair for pair in jumped if ldba.verdict(targets[pair[0]]) is not False)):
+            lines.append(f"[{guards.text(guard, *literals, 't')}] {targets[edge]}{_sets(marks[edge], ' ')}")
+    properties = f"trans-acc {'deterministic' if ldba.is_deterministic else 'semi-deterministic'} complete"
+    return _hoa(ldba, ldba.num_sets, properties, lines)
+
+
+def ldba_to_dot(ldba: Ldba, max_length: int) -> str:
+    """An automaton for LTL as DOT. An edge's acceptance sets follow its guard, in braces, and a jump is dashed."""
+    guards = _guards(max_length)
+    literals = _literals(ldba.atoms)
+    _, _, targets, marks = ldba.edges
+    lines = []
+    for state, edges in enumerate(guards.of_states(*ldba.edges[:2])):
+        lines.append(f"{state} [shape=circle]")
+        texts = {
+            edge: guards.text(guard, *literals, "true") + _sets(marks[edge], ", ") for edge, guard in edges.items()
+        }
+        lines += _arrows([(state, targets[edge], text) for edge, text in texts.items()])
+        lines += [f'{state} -> {jumped} [style=dashed, label="jump"]' for jumped in ldba.jumps[state]]
+    return _digraph(lines)
 
 
 def to_dot(dfa: Dfa, max_length: int) -> str:
@@ -54,7 +76,7 @@ def to_dot(dfa: Dfa, max_length: int) -> str:
     guards = _guards(max_length)
     literals = _literals(dfa.atoms)
     lines = []
-    for state, edges in enumerate(guards.of_states(dfa.graph)):
+    for state, edges in enumerate(guards.of_states(*dfa.graph[:2])):
         lines.append(f"{state} [shape={'doublecircle' if dfa.is_accepting(state) else 'circle'}]")
         lines += _arrows([(state, target, guards.text(guard, *literals, "true")) for target, guard in edges.items()])
     return _digraph(lines)
@@ -112,6 +134,31 @@ def reward_machine_to_dot(machine: RewardMachine) -> str:
         arrows.append((source, target, f"{written[source]}. {format_guard(guard)} / {paid}"))
     circles = [f"{state} [shape={shapes.get(state, 'circle')}]" for state in machine.states]
     return _digraph([*circles, *_arrows(arrows)], machine.initial)
+
+
+def _hoa(automaton: Dfa | Ldba, num_sets: int, properties: str, body: list[str]) -> str:
+    """The whole of a generalised Büchi automaton, given the lines of its states and edges."""
+    names = renaming(automaton.atoms, "spot")
+    header = [
+        "HOA: v1",
+        f"States: {automaton.num_states}",
+        "Start: 0",
+        " ".join([f"AP: {len(automaton.atoms)}", *(c_string(names.get(atom, atom)) for atom in automaton.atoms)]),
+        "acc-name: Buchi" if num_sets == 1 else f"acc-name: generalized-Buchi {num_sets}",
+        f"Acceptance: {num_sets} {'&'.join(f'Inf({number})' for number in range(num_sets))}",
+        f"properties: trans-labels explicit-labels {properties}",
+    ]
+    return "\n".join([*header, "--BODY--", *body, "--END--"])
+
+
+def _sets(marks: int, separator: str) -> str:
+    """An edge's acceptance sets, to follow it; or nothing, if it is in none."""
+    return f" {{{separator.join(map(str, members(marks)))}}}" if marks else ""
+
+
+def _numbered_literals(atoms: tuple[str, ...]) -> tuple[list[str], list[str]]:
+    """How HOA says that each atom holds, and that it does not."""
+    return [str(index) for index in range(len(atoms))], [f"!{index}" for index in range(len(atoms))]
 
 
 def _arrows(edges: list[tuple[int, int, str]]) -> list[str]:

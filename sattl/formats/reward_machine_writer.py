@@ -140,7 +140,7 @@ def _label_classes(machine: Machine, max_length: int) -> tuple[Guards, dict[int,
             "With --finish first, it is finished at the first step that satisfies it."
         )
     guards = Guards(Diagrams(Budget(max_length)), max_length)
-    return guards, {state: list(edges.values()) for state, edges in enumerate(guards.of_states(machine.dfa.graph))}
+    return guards, {state: list(edges.values()) for state, edges in enumerate(guards.of_states(*machine.dfa.graph[:2]))}
 
 
 def _conjunction(cube: Cube, atoms: tuple[str, ...]) -> Ltlf:

@@ -42,7 +42,8 @@ def satisfies(
     """
     require_known("semantics", semantics, READINGS)
     if isinstance(formula, Ltl):
-        return holds_on_lasso(formula.body, *Lasso.of(trace, cycle))
+        lasso = Lasso.of(trace, cycle)
+        return holds_on_lasso(formula.body, GrowingTrace(lasso.prefix), lasso.cycle)
     if cycle is not None:
         raise SattlError("a cycle makes the trace infinite, which only LTL is read over. Use parse_ltl.")
     steps = GrowingTrace(as_labels(trace)).steps()

@@ -3,6 +3,7 @@
 Sets of steps are integers: bit i stands for step i. So an operator takes a few operations on long integers.
 """
 
+import copy
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache, reduce
@@ -93,19 +94,22 @@ class TraceBits:
         return self.all if node is ltlf.TRUE else self.last if node is ltlf.END else 0
 
 
-def holds_on_lasso(formula: Ltlf, prefix: Sequence[Label], cycle: Sequence[Label]) -> bool:
+def holds_on_lasso(formula: Ltlf, prefix: GrowingTrace, cycle: Sequence[Label]) -> bool:
     """Whether a formula with no past operator holds of the infinite trace that repeats `cycle` after `prefix`.
 
     Whatever an operator waits for comes within one more lap or never. So it is evaluated on a finite trace of two laps,
     and its steps in the first lap are then copied to the second.
     """
-    trace = GrowingTrace([*prefix, *cycle, *cycle]).steps()
-    first_lap_ends = len(prefix) + len(cycle)
+    laps = copy.deepcopy(prefix)
+    for label in (*cycle, *cycle):
+        laps.append(label)
+    trace = laps.steps()
+    first_lap_ends = prefix.length + len(cycle)
 
     def combine(node: Ltlf, operands: list[int]) -> int:
         steps = _OPERATORS[type(node)](trace, *operands) if operands else trace.where(node)
         steps &= (1 << first_lap_ends) - 1
-        return steps | steps >> len(prefix) << first_lap_ends
+        return steps | steps >> prefix.length << first_lap_ends
 
     return bool(fold(formula, combine) & 1)
 

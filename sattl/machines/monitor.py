@@ -16,8 +16,10 @@ class Monitor(Run):
 
     Args:
         formula: SATTL, an `Ltlf` or its `Dfa`, an `Ltl` or its `Ldba`, or a `RewardMachine`.
-        rewards: by default the paper's for SATTL, and `Rewards.sparse()` for LTLf. LTL pays 1 per accepting step.
-        rules: `stop_at_violation`, `finish`, `labels`, `shaping`, `stop_chance` and `max_states`, as in docs/rewards.md.
+        rewards: by default the paper's for SATTL, and `Rewards.sparse()` for LTLf.
+            LTL pays 1 at each accepting step.
+        rules: `stop_at_violation`, `finish`, `labels`, `shaping`, `stop_chance` and `max_states`.
+            docs/rewards.md describes them.
 
     Attributes:
         machine: the compiled `Machine`, whose `step` is a pure function of `state`.

@@ -12,7 +12,7 @@ class Step(NamedTuple):
     Attributes:
         reward: what the step pays.
         finished: the whole task is done, now or earlier.
-        completed: the step reached a SATTL task's goal, or brought another machine nearer to finishing.
+        completed: the step reached a SATTL task's goal, was accepting under LTL, or otherwise came nearer to finishing.
         violation: the step broke a safety condition, or made the task impossible.
         failed: the run has ended unfinished, now or earlier.
         accepting: the step is one of those that a task over infinite traces asks for again and again.

@@ -17,7 +17,8 @@ class Deterministic(NamedTuple):
 
     Attributes:
         graph: its states are the automaton's edges, so those with one root lead to one state of the automaton, and
-            the first leads to the start. One is `accepting` if a run that takes only that edge for ever is accepted.
+            the first leads to the start. One is `accepting` if a run that takes only that edge for ever is accepted,
+            which only products need to know.
         marks: per state of the graph, a set of marks, as bits.
         condition: a diagram whose variable i says that mark i recurs.
     """

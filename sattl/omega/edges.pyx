@@ -53,13 +53,16 @@ cdef class Leaves:
         """A reference into `copied` for the diagram in which each leaf is replaced by its value in `renamed`."""
         cdef int32_t* images = self.images.items + self.count
         cdef int32_t reference, low, high
+        cdef Node node
         self.walk(root)
         for reference in self.order.items[:self.order.count]:
             if reference < 0:
                 images[reference] = ~<int32_t> renamed[~reference]
             else:
-                low, high = images[self.nodes[reference].low], images[self.nodes[reference].high]
-                images[reference] = low if low == high else self.copies.number(self.nodes[reference].variable, low, high)
+                node = self.nodes[reference]
+                low = images[node.low]
+                high = images[node.high]
+                images[reference] = low if low == high else self.copies.number(node.variable, low, high)
         return images[root]
 
     def copied(self):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sattl.dfa.budget import Budget
 from sattl.dfa.graph import Graph
 from sattl.errors import TraceError, require_whole
-from sattl.logic.labels import Label, Trace, as_label
+from sattl.logic.labels import Label, Trace, as_label, as_labels
 from sattl.logic.ltl import Lasso
 from sattl.omega.deterministic import merged
 from sattl.omega.edges import Leaves, components
@@ -62,8 +62,16 @@ class Ldba:
 
     def step(self, state: int, label: Iterable[str]) -> tuple[int, set[int]]:
         """The state after `state` where the atoms in `label` hold, and the acceptance sets of that edge."""
-        edge = self._edge(require_whole("a state", state, 0, self.num_states - 1), as_label(label))
+        edge = self.edge(require_whole("a state", state, 0, self.num_states - 1), as_label(label))
         return self.edges.targets[edge], {bit for bit in range(self.num_sets) if self.edges.marks[edge] >> bit & 1}
+
+    def edge(self, state: int, label: Label) -> int:
+        """The number, in `edges`, of that which a `label` takes from a `state`."""
+        nodes = self.edges.nodes
+        reference = self.edges.roots[state]
+        while reference >= 0:
+            reference = nodes.item(reference, 2 if self.atoms[nodes.item(reference, 0)] in label else 1)
+        return ~reference
 
     def verdict(self, state: int) -> bool | None:
         """True if every trace from `state` is accepted, False if none is, and otherwise None."""
@@ -71,6 +79,13 @@ class Ldba:
         if edge < 0 or self.edges.targets[edge] != state or self.jumps[state]:
             return None
         return self.edges.marks[edge] == self._all_sets
+
+    def verdict_after(self, prefix: Trace) -> bool | None:
+        """True if every trace that begins with `prefix` is accepted, False if none is, and otherwise None."""
+        state = 0
+        for label in as_labels(prefix):
+            state = self.edges.targets[self.edge(state, label)]
+        return self.verdict(state)
 
     def accepts(self, prefix: Trace, cycle: Trace) -> bool:
         """Whether some run accepts the labels of `prefix`, followed by those of `cycle` for ever."""
@@ -80,7 +95,7 @@ class Ldba:
         queue = list(places)
         sources, targets, marks = [], [], []
         for state, step in queue:
-            for edge in (self._edge(jumped, labels[step]) for jumped in (state, *self.jumps[state])):
+            for edge in (self.edge(jumped, labels[step]) for jumped in (state, *self.jumps[state])):
                 after = self.edges.targets[edge], step + 1 if step + 1 < len(labels) else len(lasso.prefix)
                 if after not in places:
                     places[after] = len(places)
@@ -111,38 +126,8 @@ class Ldba:
             cycle = [prefix.pop(), *cycle[:-1]]
         return Lasso(prefix, cycle)
 
-    def with_one_set(self, budget: Budget) -> "Ldba":
-        """The same with one acceptance set. Its states remember which of the sets were met, in whatever order.
-
-        Args:
-            budget: how large it may grow.
-        """
-        if self.num_sets == 1:
-            return self
-        nodes, roots, targets, marks = self.edges
-        leaves = Leaves(nodes, len(targets), budget)
-        is_sink = [self.verdict(state) is not None for state in range(self.num_states)]
-
-        def row_of(key: tuple[int, int]) -> Row:
-            state, seen = key
-            redirected = {}
-            for edge in leaves.of(roots[state]):
-                is_lap = seen | marks[edge] == self._all_sets
-                remembered = 0 if is_lap or is_sink[targets[edge]] else seen | marks[edge]
-                redirected[edge] = (targets[edge], remembered), int(is_lap)
-            return Row(roots[state], redirected, [(jumped, 0) for jumped in self.jumps[state]])
-
-        return assemble(self.atoms, leaves, (0, 0), row_of, 1, budget)
-
     def __repr__(self) -> str:
         return f"<Ldba of {self.num_states} states over {len(self.atoms)} atoms>"
-
-    def _edge(self, state: int, label: Label) -> int:
-        nodes = self.edges.nodes
-        reference = self.edges.roots[state]
-        while reference >= 0:
-            reference = nodes.item(reference, 2 if self.atoms[nodes.item(reference, 0)] in label else 1)
-        return ~reference
 
     def _path_to(self, sets: int, start: int) -> list[tuple[Label, int]]:
         """The labels and edges of a shortest path that ends in an edge of any of `sets`. Only the sink has none."""

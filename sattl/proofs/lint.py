@@ -1,4 +1,4 @@
-"""Finds likely mistakes in a formula, each proved on its DFA or by its form.
+"""Finds likely mistakes in a formula, each proved on its automaton or by its form.
 
 It looks for formulas that cannot or must hold, for what finite traces make vacuous or merge, and for parts that change
 no verdict. The last is vacuity detection (Kupferman and Vardi 2003): take a part out, and compare the languages.
@@ -6,19 +6,21 @@ no verdict. The last is vacuity detection (Kupferman and Vardi 2003): take a par
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sattl.dfa.compiler import suggesting_chop
 from sattl.dfa.graph import Graph
 from sattl.logic.dialects import dialect_for, write_ltlf
-from sattl.logic.labels import Label, format_trace
+from sattl.logic.labels import format_trace
+from sattl.logic.languages import AnyFormula
+from sattl.logic.ltl import Ltl
 from sattl.logic.ltlf import FALSE, TRUE, And, Atom, Eventually, Ltlf, Or, Since, Until
 from sattl.logic.negation import normal_forms
 from sattl.logic.semantics import Semantics
 from sattl.logic.syntax import Choice, Formula, Task, quote, to_text
 from sattl.logic.tree import Node, postorder
 from sattl.proofs.finite_traces import merged_recurrences, weakly_owed_goals
-from sattl.proofs.languages import Languages
+from sattl.proofs.languages import InfiniteLanguages, Languages, Witness
 
 # By the type of its parent, what a part is replaced by to take it out.
 _NEUTRAL: dict[type[Node], Node] = {
@@ -38,7 +40,7 @@ class Finding(NamedTuple):
 
 class Report(NamedTuple):
     findings: list[Finding]
-    witness: list[Label] | None  # a shortest trace that satisfies the formula
+    witness: Witness | None  # a short trace that satisfies the formula
     complete: bool  # whether every part was tried
 
 
@@ -50,17 +52,21 @@ class _Occurrence(NamedTuple):
     slot: int  # among the parent's children
 
 
-def lint(formula: Formula | Ltlf, semantics: Semantics, exclusive: bool, max_states: int, max_parts: int) -> Report:
+def lint(formula: AnyFormula, semantics: Semantics, exclusive: bool, max_states: int, max_parts: int) -> Report:
     """Look for mistakes in a formula.
 
     Args:
-        formula: SATTL, or an LTLf tree.
+        formula: SATTL, LTLf or LTL.
         semantics: the reading of SATTL's `;` and `end`.
         exclusive: count only traces with at most one atom at each step.
         max_states: raise a `LimitError` rather than build a larger automaton.
         max_parts: how many parts to try taking out, and how many goals to try leaving out. Each costs a compilation.
     """
-    languages = Languages(formula, semantics=semantics, exclusive=exclusive, max_states=max_states)
+    languages: Any  # the two kinds have the same methods, each over its own form of a language
+    if isinstance(formula, Ltl):
+        languages = InfiniteLanguages(formula, exclusive=exclusive, max_states=max_states)
+    else:
+        languages = Languages(formula, semantics=semantics, exclusive=exclusive, max_states=max_states)
     with suggesting_chop(semantics, formula):
         language = languages.of(formula)
         witness = languages.shortest(language)
@@ -101,15 +107,13 @@ def _describe_merged(goals: list[Ltlf]) -> Finding:
     )
 
 
-def _idle_parts(
-    formula: Formula | Ltlf, language: Graph, languages: Languages, max_parts: int
-) -> tuple[list[Finding], bool]:
+def _idle_parts(formula: AnyFormula, language: Any, languages: Any, max_parts: int) -> tuple[list[Finding], bool]:
     """Findings for the parts and atoms that change no verdict, and whether every part was tried.
 
     Parts are tried from the right, so that of two equal ones the later is reported. One that is idle stays out.
     """
     is_sattl = isinstance(formula, Formula)
-    show = partial(write_ltlf, dialect=dialect_for(formula)) if isinstance(formula, Ltlf) else to_text
+    show = to_text if isinstance(formula, Formula) else partial(write_ltlf, dialect=dialect_for(formula))
     findings: list[Finding] = []
     simplest = formula
     pending = [_Occurrence(formula, None, 0)]
@@ -125,14 +129,14 @@ def _idle_parts(
         pending += [_Occurrence(child, part, slot) for slot, child in enumerate(part.node.children)]
     if pending:
         return findings, False
-    tested = {languages.atoms[index] for index in set(language.nodes[:, 0].tolist())}
+    tested = languages.tested(language)
     for node in postorder(simplest):
         if isinstance(node, Atom) and node.name not in tested:
             findings.append(Finding("irrelevant-atom", f"the atom {quote(node.name)} changes no verdict"))
     return findings, True
 
 
-def _without(root: Formula | Ltlf, part: _Occurrence) -> Formula | Ltlf | None:
+def _without(root: AnyFormula, part: _Occurrence) -> AnyFormula | None:
     """`root` with a part taken out, or None if that is not a part that can be."""
     if part.parent is None or (node := _NEUTRAL.get(type(part.parent.node))) in (None, part.node):
         return None
@@ -147,7 +151,7 @@ def _without(root: Formula | Ltlf, part: _Occurrence) -> Formula | Ltlf | None:
         ancestors.append(ancestors[-1].children[slot])
     for parent, slot in zip(reversed(ancestors), slots, strict=True):
         node = parent.with_children([*parent.children[:slot], node, *parent.children[slot + 1 :]])
-    assert isinstance(node, Formula | Ltlf)
+    assert isinstance(node, AnyFormula)
     return node
 
 

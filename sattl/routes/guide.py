@@ -2,10 +2,13 @@
 
 An edge of the machine is such a task. Its labels are the goal, those that lose nothing are harmless, and the rest are
 forbidden. DeepLTL (Jackermeier and Abate 2025) plans over the same kind of sequence.
+
+For a task over infinite traces, a route goes round a cycle that accepts, or ends in staying. It may begin with a jump.
 """
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +22,15 @@ from sattl.routes.roles import Role, Routes, to_task
 MOST_ROUTES = 64  # from one state, unless it has more first tasks than that
 _SETBACK = 2  # tasks added to a route that begins with a step backwards, so that it is the last resort
 
-Path = tuple[int, ...]  # of nodes
+
+class _Leg(NamedTuple):
+    """One task of a route, from node to node. A jump may lead to `start`. Holding out is a leg to `DONE`."""
+
+    start: int
+    end: int
+
+
+Path = tuple[_Leg, ...]
 
 
 class Guide:
@@ -58,7 +69,7 @@ class Guide:
         nodes = [int(self.moves.node_of[0])]
         seen = {DONE, DEAD, *nodes}
         for node in nodes:
-            new = set(self.moves.target[node].tolist()) - seen
+            new = set(self.moves.first_lap[np.append(self.moves.target[node], self.moves.jumps[node])].tolist()) - seen
             nodes += sorted(new)
             seen |= new
         states = dict(zip(self.moves.node_of.tolist(), self.table.states, strict=True))
@@ -86,9 +97,15 @@ class Guide:
             self._routes[node, window] = self._list_routes(node, window)
         return self._routes[node, window]
 
+    def best_jump(self, node: int) -> int:
+        """The node that a jump from `node` leads to, if that is on a shortest way; and otherwise the same one."""
+        distance = self.moves.distance
+        return next((jumped for jumped in self._jumps(node) if distance[jumped] == distance[node]), node)
+
     def _any_progress(self, node: int) -> Task:
         """The task whose goal is any label that leads nearer, and that forbids any that leads further away."""
         distance = self.moves.distance
+        node = self.best_jump(node)
         after = distance[self.moves.target[node]]
         roles = np.select([after < distance[node], after > distance[node]], [Role.GOAL, Role.FORBIDDEN], Role.HARMLESS)
         return to_task((self._holding_out(node) if self._is_last(node) else roles)[self.columns], self.labels)
@@ -96,47 +113,66 @@ class Guide:
     def _list_routes(self, start: int, window: int) -> Routes:
         """Grow paths from a node one task at a time, sharing `MOST_ROUTES` evenly among them."""
         moves = self.moves
+        jumps = self._jumps(start)
         if self._is_last(start):
-            tasks = np.zeros((1, window, moves.target.shape[1]), np.uint8)
-            tasks[0, 0] = self._holding_out(start)
-            return Routes(tasks[..., self.columns], np.zeros(1, np.int64))
-
-        paths: list[Path] = [(start, node) for node in self._neighbours(start)]
+            paths: list[Path] = [(_Leg(start, DONE),)]
+        elif jumps:  # a step backwards is then no last resort, and would only put the jump off
+            paths = [(leg,) for leg in self._legs_from(start, {start})]
+        else:
+            paths = [(_Leg(start, node),) for node in self._neighbours(start)]
         for _ in range(window - 1):
-            growing = [path for path in paths if not self._is_last(path[-1])]
-            paths = [path for path in paths if self._is_last(path[-1])]
+            growing = [path for path in paths if self._goes_on(path)]
+            paths = [path for path in paths if not self._goes_on(path)]
             room = MOST_ROUTES - len(paths)
             for index, path in enumerate(growing):
-                longer = self._extend(path)[: max(room // (len(growing) - index), 1)]
+                legs = self._legs_from(path[-1].end, {start, *(leg.end for leg in path)})
+                longer = [(*path, leg) for leg in legs[: max(room // (len(growing) - index), 1)]]
                 paths += longer
                 room -= len(longer)
 
         def rest(path: Path) -> int:
-            return int(moves.distance[path[-1]]) + _SETBACK * moves.language_included(path[1], start)
+            first = path[0]
+            is_setback = first.end != DONE and moves.language_included(first.end, first.start)
+            return int(moves.distance[path[-1].end]) + _SETBACK * is_setback
 
         paths.sort(key=lambda path: len(path) + rest(path))
         tasks = np.zeros((len(paths), window, moves.target.shape[1]), np.uint8)
         for route, path in zip(tasks, paths, strict=True):
-            route[: len(path) - 1] = list(map(self._task, path, path[1:]))
-        return Routes(tasks[..., self.columns], np.array(list(map(rest, paths))))
+            for task, leg in zip(route, path, strict=False):
+                task[:] = self._holding_out(leg.start) if self._is_last(leg.start) else self._task(*leg)
+        guesses = np.array([jumps.get(path[0].start, 0) for path in paths]) if jumps else None
+        return Routes(tasks[..., self.columns], np.array(list(map(rest, paths))), guesses)
 
     def _is_last(self, node: int) -> bool:
-        """Whether a route ends here, because the run is over or has only to hold out."""
+        """Whether no goal follows, because the run is over or has only to hold out."""
         return node in (DONE, DEAD) or bool(self.moves.lasting[node].any())
+
+    def _goes_on(self, path: Path) -> bool:
+        """Whether a task follows. Staying for ever is shown ahead, since it bears on how to arrive."""
+        end = path[-1].end
+        return end != DONE if self.table.is_infinite else not self._is_last(end)
+
+    def _jumps(self, node: int) -> dict[int, int]:
+        """By each other live node that a jump leads to, its guess."""
+        return {to: guess for guess, to in enumerate(self.moves.jumps[node].tolist(), 1) if to not in (node, DEAD)}
 
     def _neighbours(self, node: int) -> list[int]:
         """The other live nodes that one step leads to, the nearest to finishing first."""
         return sorted(set(self.moves.target[node].tolist()) - {node, DEAD}, key=self.moves.distance.__getitem__)
 
-    def _extend(self, path: Path) -> list[Path]:
-        """The paths that are one task longer. A step that leads no nearer must at least open something new."""
+    def _legs_from(self, node: int, visited: set[int]) -> list[_Leg]:
+        """The next tasks, with or without a jump. A step that leads no nearer must at least open something new."""
         moves = self.moves
-        last = path[-1]
-        return [
-            (*path, node)
-            for node in self._neighbours(last)
-            if moves.distance[node] < moves.distance[last] or not (node in path or moves.language_included(node, last))
-        ]
+        legs = []
+        for start in (*self._jumps(node), node):
+            if self._is_last(start):
+                legs.append(_Leg(start, DONE))
+                continue
+            for end in self._neighbours(start):
+                is_nearer = moves.distance[end] < moves.distance[start]
+                if is_nearer or not (end in visited or moves.language_included(end, start)):
+                    legs.append(_Leg(start, end))
+        return sorted(legs, key=lambda leg: moves.distance[leg.end])
 
     def _task(self, node: int, goal: int) -> NDArray:
         """Each label's role in the task of going from `node` to `goal`.

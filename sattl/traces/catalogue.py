@@ -1,15 +1,16 @@
-"""The check for each kind of task: an LTLf formula, a reward machine or, from `formula_check`, a SATTL formula."""
+"""The check for each kind of task: LTLf, a reward machine, and from their own modules SATTL and LTL."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import partial
 from itertools import islice
 
 from sattl.errors import LimitError
 from sattl.logic.blame import Failure, decided_at, failures
-from sattl.logic.dialects import write_ltlf
 from sattl.logic.labels import Label
+from sattl.logic.languages import AnyFormula
+from sattl.logic.ltl import Ltl
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.semantics import Semantics
 from sattl.logic.steps import GrowingTrace, TraceBits
@@ -19,23 +20,30 @@ from sattl.machines.graphs.reward_machine import RewardMachine
 from sattl.machines.machine import Machine
 from sattl.machines.rules import Finish, Rules
 from sattl.machines.tasks.machine import TaskMachine
-from sattl.traces.checking import Check, Result
+from sattl.omega.compiler import compile_ldba
+from sattl.traces.checking import Check, Result, printable
 from sattl.traces.formula_check import FormulaCheck
+from sattl.traces.ltl_checks import LassoCheck, PrefixCheck
 from sattl.traces.payments import Payments
 
 _REWARDED_STATES = 2000  # an LTLf verdict needs no DFA, so it does not wait for a large one
-_TEXT_LENGTH = 100_000
 
 
 def checks_of(
-    source: Formula | Ltlf | RewardMachine,
+    source: AnyFormula | RewardMachine,
     semantics: Semantics,
     dialect: str | None,
     finish: Finish,
     max_states: int,
     max_events: int,
+    cycle: Sequence[Label] = (),
 ) -> Callable[[], Check]:
-    """A function that makes a fresh check for each trace."""
+    """A function that makes a fresh check for each trace. Under LTL, a `cycle` may follow each for ever."""
+    if isinstance(source, Ltl):
+        Rules(finish=finish).require_no_finish("LTL")
+        if cycle:
+            return partial(LassoCheck, source, cycle, max_events)
+        return partial(PrefixCheck, source, compile_ldba(source, max_states=max_states), max_events)
     if isinstance(source, Formula):
         return partial(FormulaCheck, TaskMachine(source, Rules(finish=finish)), semantics, max_events)
     if isinstance(source, RewardMachine):
@@ -101,18 +109,10 @@ class LtlfCheck:
 
     def _describe(self, failure: Failure, trace: TraceBits) -> Result:
         return {
-            "conjunct": _text(failure.conjunct, self.dialect),
-            "owed": _text(failure.owed, self.dialect),
+            "conjunct": printable(failure.conjunct, self.dialect),
+            "owed": printable(failure.owed, self.dialect),
             "arose_at": failure.arose_at,
             "arose_on": sorted(trace.label(failure.arose_at - 1)),
             "broken_at": failure.broken_at,
             "broken_by": failure.broken_at and sorted(trace.label(failure.broken_at - 1)),
         }
-
-
-@lru_cache(maxsize=256)
-def _text(formula: Ltlf, dialect: str) -> str:
-    try:
-        return write_ltlf(formula, dialect, _TEXT_LENGTH)
-    except LimitError:
-        return "a part too long to print"

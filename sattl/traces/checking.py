@@ -1,13 +1,18 @@
 """Checks traces as they stream past, in constant memory."""
 
 from collections.abc import Callable, Container, Iterable, Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
 
-from sattl.errors import TraceError
+from sattl.errors import LimitError, TraceError
+from sattl.logic.dialects import write_ltlf
 from sattl.logic.labels import Label
+from sattl.logic.ltlf import Ltlf
 from sattl.traces.items import BLANK, Doubt, Item, Start
 
 Result = dict[str, Any]
+
+_TEXT_LENGTH = 100_000
 
 
 class Check(Protocol):
@@ -51,6 +56,15 @@ def check_traces(items: Iterable[Item], new_check: Callable[[], Check], named: C
     for doubt, number in unsettled.items():
         if not (doubt.is_weak and doubt.atom in named):
             raise TraceError(f"from step {number} of a trace, the verdict depends on {doubt.question}")
+
+
+@lru_cache(maxsize=256)
+def printable(formula: Ltlf, dialect: str) -> str:
+    """A part of a formula as a result holds it."""
+    try:
+        return write_ltlf(formula, dialect, _TEXT_LENGTH)
+    except LimitError:
+        return "a part too long to print"
 
 
 class _Rival(NamedTuple):

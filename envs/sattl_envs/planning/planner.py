@@ -31,12 +31,13 @@ class Product(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """Actions to the end of an episode, and what they come to."""
+    """Actions to the end of an episode, and what they come to. Where the task has guesses, the actions take them."""
 
     total_reward: float
     actions: list[int]
     finished: bool
     violations: int
+    accepting: int = 0  # steps
 
 
 def best_plan(product: Product) -> Plan:
@@ -45,14 +46,18 @@ def best_plan(product: Product) -> Plan:
 
 
 def shortest_plan(product: Product) -> Plan:
-    """The fewest steps that finish without a violation or, if none do, the best plan."""
+    """The fewest steps that finish without a violation or, if none do, the best plan.
+
+    Under a task that never ends, it is the most accepting steps without a violation.
+    """
     actions = _search(product, _fewest_steps(product.guide))
     return best_plan(product) if actions is None else _replay(product, actions)
 
 
 def is_solvable(product: Product) -> bool:
-    """Whether the episode can still be finished without a violation."""
-    return _search(product, _fewest_steps(product.guide)) is not None
+    """Whether the episode can still be finished without a violation or, if its task never ends, accept without one."""
+    actions = _search(product, _fewest_steps(product.guide))
+    return actions is not None and (not product.guide.table.is_infinite or _replay(product, actions).accepting > 0)
 
 
 def _search(product: Product, objective: Objective) -> list[int] | None:
@@ -73,6 +78,9 @@ def _fewest_steps(guide: Guide) -> Objective:
     """Every step costs 1. Only where a time-out can finish the task is a pose worth coming back to."""
     table = guide.table
     is_barred = table.violation | table.failed
+    if table.is_infinite:
+        gains = np.where(is_barred, -np.inf, table.accepting)
+        return _objective(guide, gains, np.full(len(table.states), np.inf), may_revisit=True)
     is_barred[:, 1] |= ~table.finished[:, 1]
     may_revisit = bool((table.finished[:, 1] & ~table.finished[:, 0]).any())
     return _objective(guide, np.where(is_barred, -np.inf, -1.0), np.full(len(table.states), -1.0), may_revisit)
@@ -82,7 +90,8 @@ def _objective(guide: Guide, gains: NDArray, ceilings: NDArray, may_revisit: boo
     table = guide.table
     edges = (table.successor, gains, table.finished | table.failed)
     successors, gains, stops = (np.ascontiguousarray(array[:, :2, guide.columns]) for array in edges)
-    return Objective(successors, gains, stops, ceilings, may_revisit)
+    jumps = np.column_stack([np.arange(len(table.states), dtype=np.int32), table.jumps])
+    return Objective(successors, gains, stops, jumps, ceilings, may_revisit)
 
 
 def _most_to_gain(guide: Guide) -> NDArray[np.float64]:
@@ -103,11 +112,14 @@ def _replay(product: Product, actions: list[int]) -> Plan:
     pose = product.poses.start
     row = product.row
     total = 0.0
-    violations = 0
+    violations = accepting = 0
     for taken, action in enumerate(actions, 1):
-        pose = product.poses.moves.item(pose, action)
+        guess, move = divmod(action, product.poses.moves.shape[1])
+        row = table.jumps.item(row, guess - 1) if guess else row
+        pose = product.poses.moves.item(pose, move)
         edge = row, int(taken == product.steps_left), product.guide.columns.item(product.poses.labels.item(pose))
         total += table.reward.item(edge)
         violations += table.violation.item(edge)
+        accepting += table.accepting.item(edge)
         row = table.successor.item(edge)
-    return Plan(total, actions, table.is_finished(row), violations)
+    return Plan(total, actions, table.is_finished(row), violations, accepting)

@@ -23,6 +23,7 @@ cdef class Objective:
         successors: the next row.
         gains: what the step adds to a plan's worth. Minus infinity bars it.
         stops: whether the step ends the run.
+        jumps: [row, guess]: the row in which the label is read. Guess 0 is none.
         ceilings: per row, the most that the rest of a plan can add.
         may_revisit: whether a node can be worth reaching later than it was first reached.
     """
@@ -30,24 +31,29 @@ cdef class Objective:
     cdef const int32_t[:, :, ::1] successors
     cdef const double[:, :, ::1] gains
     cdef const uint8_t[:, :, ::1] stops
+    cdef const int32_t[:, ::1] jumps
     cdef const double[::1] ceilings
     cdef bint may_revisit
 
-    def __init__(self, successors, gains, stops, ceilings, may_revisit):
+    def __init__(self, successors, gains, stops, jumps, ceilings, may_revisit):
         self.successors = successors
         self.gains = gains
         self.stops = stops
+        self.jumps = jumps
         self.ceilings = ceilings
         self.may_revisit = may_revisit
 
     def best_path(self, const Py_ssize_t[:, ::1] moves, const uint8_t[::1] labels, int pose, int row, int steps):
-        """The actions of the best plan that ends the run or takes all the `steps`, or None if all are barred."""
-        cdef Py_ssize_t poses = moves.shape[0], actions = moves.shape[1]
+        """The actions of the best plan that ends the run or takes all the `steps`, or None if all are barred.
+
+        With n moves, action i is move i % n after guess i // n.
+        """
+        cdef Py_ssize_t poses = moves.shape[0], ways = moves.shape[1], actions = ways * self.jumps.shape[1]
         cdef Search search = Search(self.successors.shape[0] * poses)
-        cdef Py_ssize_t index, action, node, edge, best_edge = -1
+        cdef Py_ssize_t index, guess, move, node, edge, best_edge = -1
         cdef double gain, best_gain = -INFINITY
         cdef Entry entry
-        cdef int step, is_last, label
+        cdef int step, is_last, label, reading
         search.offer(row * poses + pose, Entry(row, pose, 0), -1, False)
         for step in range(1, steps + 1):
             PyErr_CheckSignals()
@@ -58,19 +64,21 @@ cdef class Objective:
                 entry = search.layer[index]
                 if entry.gain + self.ceilings[entry.row] <= best_gain:
                     continue
-                for action in range(actions):
-                    pose = moves[entry.pose, action]
-                    label = labels[pose]
-                    row = self.successors[entry.row, is_last, label]
-                    gain = entry.gain + self.gains[entry.row, is_last, label]
-                    edge = (search.first - search.size + index) * actions + action
-                    if is_last or self.stops[entry.row, is_last, label]:
-                        if gain > best_gain:
-                            best_gain = gain
-                            best_edge = edge
-                    elif gain > -INFINITY:
-                        node = row * poses + pose
-                        search.offer(node, Entry(row, pose, gain), edge, self.may_revisit)
+                for guess in range(self.jumps.shape[1]):
+                    reading = self.jumps[entry.row, guess]
+                    for move in range(0 if guess and reading == entry.row else ways):
+                        pose = moves[entry.pose, move]
+                        label = labels[pose]
+                        row = self.successors[reading, is_last, label]
+                        gain = entry.gain + self.gains[reading, is_last, label]
+                        edge = (search.first - search.size + index) * actions + guess * ways + move
+                        if is_last or self.stops[reading, is_last, label]:
+                            if gain > best_gain:
+                                best_gain = gain
+                                best_edge = edge
+                        elif gain > -INFINITY:
+                            node = row * poses + pose
+                            search.offer(node, Entry(row, pose, gain), edge, self.may_revisit)
         return search.retrace(best_edge, actions) if best_edge >= 0 else None
 
 

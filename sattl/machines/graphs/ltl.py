@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sattl.dfa.budget import Budget
+from sattl.dfa.joint import JointDiagrams
 from sattl.errors import SattlError
 from sattl.logic.labels import Label
 from sattl.logic.ltl import Ltl
@@ -16,18 +17,19 @@ from sattl.machines.graphs.transitions import Ints, Transitions
 from sattl.machines.rewards import Rewards
 from sattl.machines.rules import Rules
 from sattl.omega.compiler import compile_ldba
-from sattl.omega.ldba import Ldba
+from sattl.omega.edges import Leaves
+from sattl.omega.ldba import Ldba, Row, assemble
 
 # Failing must pay what never accepting does. Otherwise a policy could gain by trading successes for fewer violations.
-_DEFAULT_REWARDS = Rewards(step=0.0, violation=0.0)
+LTL_REWARDS = Rewards(step=0.0, violation=0.0)
 _STEP, _ACCEPT, _FINISH, _VIOLATION, _UNFINISHED = range(5)  # the payments
 
 
 class LtlMachine(GraphMachine):
     """Its states are the automaton's, each with the acceptance sets that were met since the last accepting step.
 
-    A step is accepting once all have been met, in any order. A guess is one of the automaton's jumps, and does nothing
-    in a state that has fewer. The run is finished once every way on satisfies the formula, and fails once none does.
+    A step is accepting once all have been met, in any order. A guess takes one of the automaton's jumps that are open,
+    and otherwise does nothing. The run is finished once every way on satisfies the formula, and fails once none does.
     A step that terminates the episode is judged as if its label repeated for ever, and a time-out settles nothing.
 
     Each accepting step pays, and a `Runner` ends the episode there with the rules' `stop_chance`, as in Hahn et al.
@@ -42,11 +44,11 @@ class LtlMachine(GraphMachine):
 
     def __init__(self, formula: Ltl | Ldba, rules: Rules) -> None:
         rules.require_no_finish("LTL")
-        self.rewards = rewards = rules.rewards or _DEFAULT_REWARDS
+        self.rewards = rewards = rules.rewards or LTL_REWARDS
         if rewards.subgoal not in (None, 0, rewards.step):
             raise SattlError("LTL has no subgoals to pay for. To reward progress, pass shaping=sattl.Shaping(...).")
         self.ldba = formula if isinstance(formula, Ldba) else compile_ldba(formula, max_states=rules.max_states)
-        automaton = self.ldba.with_one_set(Budget(rules.max_states))
+        automaton = _with_memory(self.ldba, Budget(rules.max_states))
         nodes, roots, targets, marks = automaton.edges
         transitions = Transitions(automaton.atoms, nodes, np.array(roots, np.int32), np.array(targets, np.int32))
         guesses = max(map(len, automaton.jumps))
@@ -77,6 +79,43 @@ class LtlMachine(GraphMachine):
         """A formula is the same task whatever it pays, so this is always that of the default rewards."""
         plain = replace(self.rules, rewards=None, stop_chance=Rules.stop_chance)
         return super().fingerprint if self.rules == plain else LtlMachine(self.ldba, plain).fingerprint
+
+
+def _with_memory(ldba: Ldba, budget: Budget) -> Ldba:
+    """The automaton with one acceptance set, whose states remember which sets were met and which jumps are open.
+
+    A jump is open if it could as well have been taken a step earlier: under `FG a`, just after an `a`. A run that is
+    going to succeed loses one step by that at most, and an agent that explores is spared the hopeless guesses.
+    """
+    nodes, roots, targets, marks = ldba.edges
+    every_set = (1 << ldba.num_sets) - 1
+    is_sink = [ldba.verdict(state) is not None for state in range(ldba.num_states)]
+    opened: list[tuple[int, tuple[int, ...]]] = [(edge, ()) for edge in range(len(targets))]  # each with what it opens
+
+    def leaf(edges: tuple[int, ...]) -> int:
+        reached = {targets[edge] for edge in edges[1:]}
+        opened.append((edges[0], tuple(state for state in ldba.jumps[targets[edges[0]]] if state in reached)))
+        budget.spend(len(edges))
+        return len(opened) - 1
+
+    joint = JointDiagrams([nodes], leaf, budget, first=len(nodes))
+    joint_roots = [
+        joint.join((root, *(roots[state] for state in jumps))) if jumps else root
+        for root, jumps in zip(roots, ldba.jumps, strict=True)
+    ]
+    leaves = Leaves(np.vstack([nodes, joint.nodes]), len(opened), budget)
+
+    def row_of(key: tuple[int, int, tuple[int, ...]]) -> Row:
+        state, seen, open_jumps = key
+        redirected = {}
+        for number in leaves.of(joint_roots[state]):
+            edge, opens = opened[number]
+            is_lap = seen | marks[edge] == every_set
+            remembered = 0 if is_lap or is_sink[targets[edge]] else seen | marks[edge]
+            redirected[number] = (targets[edge], remembered, opens), int(is_lap)
+        return Row(joint_roots[state], redirected, [(jumped, 0, ()) for jumped in open_jumps])
+
+    return assemble(ldba.atoms, leaves, (0, 0, ()), row_of, 1, budget)
 
 
 def _distances(

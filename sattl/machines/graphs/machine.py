@@ -78,9 +78,9 @@ class GraphMachine(Machine):
         hopeless = distances == UNREACHABLE
         distances = np.append(np.where(hopeless, distances[~hopeless].max(initial=0) + 1, distances), [0, 0])
         steps = [
-            Step(p.reward, p.finished, p.finished or (nearer and not p.failed), p.violation, p.failed, p.accepting)
+            Step(p.reward, p.finished, p.finished or completes, p.violation, p.failed, p.accepting)
             for p in payments[:-2]
-            for nearer in (False, True)
+            for completes in ([p.accepting] * 2 if self.is_infinite else [False, not p.failed])
         ]
         steps += [Step(0, finished=True)] * 2 + [Step(0, failed=True)] * 2
         functions = {2 * i + nearer: p.function for i, p in enumerate(payments) if p.function for nearer in (0, 1)}

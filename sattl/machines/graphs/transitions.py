@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from sattl.dfa.budget import Budget
 from sattl.dfa.graph import Graph
+from sattl.dfa.joint import JointDiagrams
 from sattl.logic.labels import Label
-from sattl.logic.tree import Recursion, unwind
 from sattl.machines.graphs.kernel import UNREACHABLE, shorten
 
 Ints = NDArray[np.int32]
@@ -82,32 +82,20 @@ def synchronous_product(atoms: tuple[str, ...], graphs: Sequence[Graph], budget:
     if len(graphs) == 1:
         alone = Transitions.of_dfa(atoms, graphs[0])
         return alone, alone.targets[None]
-    nodes = [graph.nodes.tolist() for graph in graphs]
     states = [(0,) * len(graphs)]
-    tests: list[tuple[int, int, int]] = []
-    known: dict[tuple[int, ...], int] = {(~0,) * len(graphs): ~0}  # by the DFAs' own references
+    numbers = {states[0]: 0}
 
-    def join(references: tuple[int, ...]) -> Recursion[int]:
-        if references in known:
-            return known[references]
-        rows = [own[at] if at >= 0 else (len(atoms), at, at) for own, at in zip(nodes, references, strict=True)]
-        atom = min(row[0] for row in rows)
-        if atom == len(atoms):
-            states.append(tuple(~reference for reference in references))
-            known[references] = ~(len(states) - 1)
-        else:
-            branches = [row[1:] if row[0] == atom else (at, at) for row, at in zip(rows, references, strict=True)]
-            if_false, if_true = zip(*branches, strict=True)
-            tests.append((atom, (yield join(if_false)), (yield join(if_true))))
-            known[references] = len(tests) - 1
-        if len(states) > budget.states or len(tests) > budget.nodes:
+    def number(members: tuple[int, ...]) -> int:
+        if members not in numbers:
+            numbers[members] = len(states)
+            states.append(members)
+        if len(states) > budget.states:
             raise budget.exceeded()
-        return known[references]
+        return numbers[members]
 
-    roots = [
-        unwind(join(tuple(graph.roots.item(own) for graph, own in zip(graphs, state, strict=True)))) for state in states
-    ]
-    product = Graph(np.array(tests, np.int32).reshape(-1, 3), np.array(roots, np.int32), np.zeros(len(roots), bool))
+    joint = JointDiagrams([graph.nodes for graph in graphs], number, budget)
+    roots = [joint.join(tuple(g.roots.item(own) for g, own in zip(graphs, state, strict=True))) for state in states]
+    product = Graph(joint.nodes, np.array(roots, np.int32), np.zeros(len(roots), bool))
     return Transitions.of_dfa(atoms, product), np.array(states, np.int32).T
 
 

@@ -30,7 +30,7 @@ def spelled(guide, window=3, after=""):
         return "".join("".join(guide.labels[label]) or "_" for label in np.flatnonzero(task == role))
 
     routes = []
-    for tasks, rest in zip(*guide.routes(state, window), strict=True):
+    for tasks, rest in zip(*guide.routes(state, window)[:2], strict=True):
         words = [f"{names(task, Role.GOAL)}-{names(task, Role.FORBIDDEN)}".rstrip("-") for task in tasks if task.any()]
         routes.append(" ".join(words) + (f" +{rest}" if rest else ""))
     return routes
@@ -90,7 +90,7 @@ def test_a_whole_route_finishes():
     for _ in range(60):
         formula = FormulaSampler(LETTERS)(rng)
         guide = LETTERS.guide(formula)
-        for tasks, rest in zip(*guide.routes(guide.machine.start, 8), strict=True):
+        for tasks, rest in zip(*guide.routes(guide.machine.start, 8)[:2], strict=True):
             trace = [LETTERS.labels[rng.choice(np.flatnonzero(task == 1))] for task in tasks if (task == 1).any()]
             assert rest or sattl.satisfies(formula, trace)
 
