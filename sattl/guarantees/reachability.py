@@ -6,6 +6,7 @@ and Monmege 2014; Brázdil et al. 2014). It runs here on one strongly connected 
 first. Where it is slow, policy iteration gives both bounds instead.
 """
 
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -34,6 +35,8 @@ _DIAGONAL_PIVOTS = {  # SuperLU's settings. A diagonally dominant matrix needs n
     "options": {"SymmetricMode": True},
 }
 _MOST_POLICIES = 1000
+_LEAST_GAIN = 1e-10  # by which a policy must beat the last, for a first search to go on
+_HOPELESS = 1e-5  # a gap at which the search for an upper bound is given up
 _ALIKE = 1e-11  # values that are this near may be merged for an upper bound
 _NEVER, _SURELY, _SINKS = range(3)  # the first two states of a graph made here, whose values are 0 and 1
 
@@ -135,22 +138,22 @@ def _settle(graph: MdpGraph, unsettled: Subset, bounds: Floats) -> None:
 
 
 def _settle_by_policies(graph: MdpGraph, members: Ints, bounds: Floats, wanted: float) -> None:
-    """Tighten the `bounds` of one component, whose `members` are in ascending order, by policy iteration."""
-    lower = np.append([0.0, 1.0], bounds[members, 0])
-    lower = np.maximum(lower, _iterate_policies(_component(graph, members, bounds[:, 0]), lower, -_MARGIN))
-    bounds[members, 0] = lower[_SINKS:]
+    """Tighten the `bounds` of one component, whose `members` are in ascending order, by policy iteration.
 
-    hopeful = _component(graph, members, bounds[:, 1])
-    ceiling = lower + 1000 * _GAP + wanted
-    upper = _iterate_policies(hopeful, lower, 2 * _MARGIN, ceiling)
-    if (upper - lower).max() > _GAP + wanted:
-        # A policy can linger for ages among states of nearly one value, and collect the margin at each step. To let it
-        # move freely among them cannot lower their value, and takes that away.
-        merged, nodes = _without_plateaus(hopeful, lower)
-        values = np.zeros(merged.size)
-        values[nodes] = lower
-        upper = np.minimum(upper, _iterate_policies(merged, values, 2 * _MARGIN, values + 1000 * _GAP + wanted)[nodes])
-    bounds[members, 1] = np.minimum(bounds[members, 1], upper[_SINKS:])
+    A policy can linger for ages among states of nearly one value, and an upper bound would collect its margin at each
+    step. To merge such states takes that away, and cannot lower their value. It can raise it, so both ways are tried.
+    """
+    cautious, hopeful = (_component(graph, members, bounds[:, side]) for side in range(2))
+    lower, upper = (np.append([0.0, 1.0], bounds[members, side]) for side in range(2))
+    for least_gain in (_LEAST_GAIN, 0):
+        lower = np.maximum(lower, _lower_bound(cautious, lower, least_gain))
+        for merged, nodes in (_without_plateaus(hopeful, lower), (hopeful, np.arange(hopeful.size))):
+            estimate = np.zeros(merged.size)
+            estimate[nodes] = lower
+            upper = np.minimum(upper, _upper_bound(merged, estimate, wanted + _HOPELESS)[nodes])
+            bounds[members] = np.column_stack([lower, upper])[_SINKS:]
+            if (upper - lower).max() <= wanted + _GAP:
+                return
 
 
 def _without_plateaus(graph: MdpGraph, values: Floats) -> tuple[MdpGraph, Ints]:
@@ -190,34 +193,54 @@ def _component(graph: MdpGraph, members: Ints, values: Floats) -> MdpGraph:
     return MdpGraph(matrix, first)
 
 
-def _iterate_policies(graph: MdpGraph, values: Floats, bonus: float, ceiling: Floats | None = None) -> Floats:
-    """A bound on each state's value, by policy iteration from an estimate, in a process that pays `bonus` a step.
+def _lower_bound(graph: MdpGraph, estimate: Floats, least_gain: float) -> Floats:
+    """The values of a good policy that is charged a margin at each step; or zeros, if they fail their check.
 
-    With a bonus below 0, the policy's own step does not lower the values, which proves them a lower bound. With one
-    above 0, no step raises them, which proves them an upper bound. That is checked, so the result does not rest on the
-    linear solver. It is the trivial bound if the check fails, or once the values pass the `ceiling`.
+    With no end components, values that some step in each state does not lower are a lower bound. That is checked, so
+    the bound does not rest on the linear solver. The search stops at a policy that gains less than `least_gain`.
     """
-    is_upper = bonus > 0
+    for values, best_step in _policy_iteration(graph, estimate, -_MARGIN):
+        if np.abs(values - estimate).max() < least_gain:
+            break
+        estimate = values
+    return values * (best_step >= values[_SINKS:]).all()
+
+
+def _upper_bound(graph: MdpGraph, estimate: Floats, most_gap: float) -> Floats:
+    """The values of the best policy that is paid a margin at each step; or ones, if they fail their check.
+
+    Values that no step raises are an upper bound. The search gives up once they are `most_gap` above the `estimate`.
+    """
+    for values, best_step in _policy_iteration(graph, estimate, 2 * _MARGIN):
+        if (best_step <= values[_SINKS:]).all():
+            return values
+        if (values - estimate).max() > most_gap:
+            break
+    return np.ones(graph.size)
+
+
+def _policy_iteration(graph: MdpGraph, values: Floats, bonus: float) -> Iterator[tuple[Floats, Floats]]:
+    """The values of ever better policies, from an estimate, in a process that pays `bonus` at each step.
+
+    Beside each it gives, for the states after the sinks, the most that one step on those values is worth without it.
+    """
     policy = graph.best(graph.matrix @ values)
     nearing = graph.approach(np.ones(len(graph.owners), bool), np.arange(graph.size) == _SURELY)
     policy = np.where((values == 0) & (nearing >= 0), nearing, policy)[_SINKS:]
+    winning = graph.matrix @ (np.arange(graph.size) == _SURELY)
+    staying = graph.matrix[:, _SINKS:]
+    # The margin on the diagonal keeps the system regular, even if the policy all but never leaves.
+    diagonal = sparse.eye_array(len(policy), format="csr") * (1 + _MARGIN / 2)
     solver = _LinearSolver(len(policy))
-    values = values.copy()
     for _ in range(_MOST_POLICIES):
-        steps = graph.matrix[policy]
-        # The margin on the diagonal keeps the system regular, even if the policy all but never leaves.
-        system = sparse.eye_array(len(policy), format="csr") * (1 + _MARGIN / 2) - steps[:, _SINKS:]
-        values[_SINKS:] = solver.solve(system, steps[:, [_SURELY]].toarray()[:, 0] + bonus, values[_SINKS:])
-        if ceiling is not None and (values > ceiling).any():
-            break
+        values = np.append([0, 1], solver.solve(diagonal - staying[policy], winning[policy] + bonus, values[_SINKS:]))
         worth = graph.matrix @ values
         best = graph.best(worth)[_SINKS:]
+        yield values, worth[best]
         is_better = worth[best] > worth[policy] + _MARGIN / 2
         if not is_better.any():
-            is_bound = worth[best] <= values[_SINKS:] if is_upper else worth[policy] >= values[_SINKS:]
-            return values if is_bound.all() else np.full(graph.size, float(is_upper))
+            return
         policy[is_better] = best[is_better]
-    return np.full(graph.size, float(is_upper))
 
 
 class _LinearSolver:
