@@ -88,6 +88,11 @@ class Actor:
         self._state[send(playing, network.device)] = network.next_state(actions, output.memory)
         return network.policy.to_env(fetch(actions)), output.latent_goal
 
+    def guesses(self, playing: NDArray[np.intp], routes: Sequence[Routes]) -> NDArray[np.int64]:
+        """For each environment that has just acted on its `routes`, the guess that goes with that action, or 0."""
+        followed = zip(routes, self._followed[playing].tolist(), strict=True)
+        return np.array([0 if one.guesses is None else one.guesses[route % len(one.rest)] for one, route in followed])
+
     def _sample(self, scores: Tensor, playing: NDArray[np.intp]) -> Tensor:
         if isinstance(self._rng, ActionRng):
             uniform = self._rng.uniform(playing, scores.shape[1])

@@ -127,7 +127,8 @@ class AgentPlayer:
         stale = playing[step.progressed[playing]] if self._routes else playing
         self._routes.update(zip(stale.tolist(), self._batch.routes(stale, self._window), strict=True))
         routes = [self._routes[env] for env in playing.tolist()]
-        return self._actor.act(self._spaces.pack(step.observations), playing, self._deterministic, routes, labels)[0]
+        actions = self._actor.act(self._spaces.pack(step.observations), playing, self._deterministic, routes, labels)[0]
+        return self._batch.actions.join_rows(actions, self._actor.guesses(playing, routes))
 
 
 def load_agent(run: Path | str, *, device: str = "auto") -> Agent:

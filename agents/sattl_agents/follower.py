@@ -25,6 +25,7 @@ class Follower:
         finished: whether the episode is a success: the formula is finished, with no violation.
         failed: whether it can no longer be one, because of a violation or because it has ended unfinished.
         violations: how many of its steps were one.
+        accepting: how many were accepting, under a task that never ends. One that has accepted fails by no time-out.
     """
 
     def __init__(self, actor: Actor, formulas: Formulas, rules: Rules, seed: int) -> None:
@@ -40,11 +41,13 @@ class Follower:
         tasks = compiled_tasks(formulas, rules, alphabet=spaces.alphabet)
         tasks.require(self._take_on)
         self._runner = Runner(tasks, 1)
+        self._runner.stops_by_chance = False
+        self._guess = 0  # that goes with the last action
         self._seed: int | None = seed  # of the formulas, until the first is drawn
         self._has_ended = False
         self.formula: Specification | None = None
         self.finished = self.failed = False
-        self.violations = 0
+        self.violations = self.accepting = 0
 
     @property
     def task(self) -> str:
@@ -77,7 +80,9 @@ class Follower:
         elif not self._has_ended:
             began_task = self._read(label, terminated, truncated)
         routes = [self._runner.routes(0, self._spaces.window)]
-        return one_action(self._actor.act(rows, _FIRST, deterministic, routes, np.array([began_task]))[0])
+        actions = self._actor.act(rows, _FIRST, deterministic, routes, np.array([began_task]))[0]
+        self._guess = self._actor.guesses(_FIRST, routes).item()
+        return one_action(actions)
 
     def _take_on(self, task: CompiledTask) -> None:
         assert task.guide
@@ -90,17 +95,19 @@ class Follower:
         self._seed = None
         self._has_ended = self.finished = self.failed = False
         self.formula = self._runner.monitors[0].formula
-        self.violations = 0
+        self.violations = self.accepting = 0
 
     def _read(self, given: Any, terminated: bool, truncated: bool) -> int:
         """Score a step. Returns its label's number if that begins a new task, and otherwise `UNTOLD`."""
         alphabet = self._spaces.alphabet
         number = alphabet.number(self._labelling.read(given))
-        step, terminated = self._runner.step_one(alphabet.labels[number], terminated, truncated)
+        step, terminated = self._runner.step_one(alphabet.labels[number], terminated, truncated, guess=self._guess)
         self._has_ended = terminated or bool(truncated)
         self.violations += step.violation
+        self.accepting += step.accepting
         self.finished = step.finished and not self.violations
-        self.failed = not self.finished and (self._has_ended or self.violations > 0)
+        is_too_late = terminated or (self._has_ended and not self.accepting)
+        self.failed = not self.finished and (is_too_late or self.violations > 0)
         if not self._runner.has_progressed(0):
             return UNTOLD
         self._actor.forget(_ONLY)

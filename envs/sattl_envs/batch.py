@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium import Space
 from numpy.typing import ArrayLike, NDArray
 
+from sattl.episodes.actions import GuessingActions
 from sattl.episodes.scores import Scores
 from sattl.episodes.seeds import Mask, Seed
 from sattl.errors import SattlError
@@ -79,6 +80,7 @@ class Batch(ABC):
         count: how many environments.
         labels: what each label's number stands for.
         observation_space, action_space: those of one environment, as Gymnasium's forms have them.
+        actions: how those of `action_space` are made of the world's own and the tasks' guesses.
         cut: episodes are truncated after this many steps. As under Gymnasium's `TimeLimit`, the task is not told.
     """
 
@@ -86,6 +88,7 @@ class Batch(ABC):
     labels: list[Label]
     observation_space: Space
     action_space: Space
+    actions: GuessingActions
     cut = NO_CUT
 
     @abstractmethod
@@ -111,6 +114,10 @@ class Batch(ABC):
     @abstractmethod
     def stop(self, which: Mask) -> None:
         """End the marked episodes where they are."""
+
+    @abstractmethod
+    def never_stop_by_chance(self) -> None:
+        """From now on, let no accepting step end an episode, whatever the `stop_chance` of its rules."""
 
     @abstractmethod
     def observe(self, envs: Selection = EVERY) -> Observations:

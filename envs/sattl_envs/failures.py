@@ -23,12 +23,8 @@ from sattl.errors import ParseError, SattlError, SattlWarning
 from sattl.files import write_atomically
 from sattl.formats.migrations import FAILURE, VERSIONS
 from sattl.formats.storage import read_record
-from sattl.logic.dialects import DIALECTS, dialect_for
 from sattl.logic.labels import Label, format_trace
-from sattl.logic.ltlf import Ltlf
-from sattl.logic.ltlf_parser import parse_ltlf
-from sattl.logic.parser import parse
-from sattl.logic.syntax import Formula
+from sattl.logic.languages import LANGUAGES, AnyFormula, language_of, parse_in
 from sattl.machines.catalogue import Specification
 from sattl.machines.rules import Finish, Rules
 from sattl.routes.alphabet import Alphabet
@@ -90,8 +86,8 @@ class FailedEpisode:
             "format": FAILURE,
             "version": VERSIONS[FAILURE],
             "kind": self.kind,
-            "formula": str(self.formula) if isinstance(self.formula, Formula | Ltlf) else None,
-            "ltlf": dialect_for(self.formula) if isinstance(self.formula, Ltlf) else None,
+            "formula": str(self.formula) if isinstance(self.formula, AnyFormula) else None,
+            "ltlf": language_of(self.formula),
             "seed": self.seed,
             "actions": as_plain(self.actions),
             "steps": list(map(sorted, self.labels)),
@@ -242,7 +238,7 @@ def load_failure(path: Path | str) -> FailedEpisode:
         raise SattlError(f"{path} is damaged: it needs as many steps as actions. Restore it from a copy.")
     text = record["formula"]
     try:
-        formula = None if text is None else parse_ltlf(text, record["ltlf"]) if record["ltlf"] else parse(text)
+        formula = None if text is None else parse_in(text, record["ltlf"])
     except ParseError as error:
         raise SattlError(f"the formula in {path} cannot be read: {error}") from None
     return FailedEpisode(
@@ -270,7 +266,7 @@ def _are_labels(value: Any) -> bool:
 _KEYS: dict[str, Callable[[Any], bool]] = {  # of a file, each with the test of its value
     "kind": lambda value: value in KINDS,
     "formula": lambda value: isinstance(value, str | None),
-    "ltlf": lambda value: value in (None, *DIALECTS),
+    "ltlf": lambda value: value in LANGUAGES,
     "seed": lambda value: _is_whole(value, 0) and value < 2**SEED_BITS,
     "actions": lambda value: isinstance(value, list) and len(value) > 0,
     "steps": _are_labels,

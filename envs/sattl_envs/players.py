@@ -100,7 +100,11 @@ class Turn(NamedTuple):
 
 
 def play_out(player: Player, batch: Batch, rng: ActionRng) -> Iterator[Turn]:
-    """Play the episodes that have just begun, until each has ended or the caller has stopped it."""
+    """Play the episodes that have just begun, until each has ended or the caller has stopped it.
+
+    No accepting step ends one by chance, since that is only for the sake of a learner's reward.
+    """
+    batch.never_stop_by_chance()
     player.begin(batch, rng)
     step = batch.start()
     actions = blank_actions(batch.action_space, batch.count)

@@ -18,11 +18,13 @@ from sattl.files import write_atomically
 from sattl.formats import export, storage
 from sattl.formats.reward_machine_writer import format_reward_machine, portable, to_reward_machine
 from sattl.logic.dialects import renaming
+from sattl.logic.ltl import Ltl
 from sattl.logic.semantics import Semantics
 from sattl.logic.syntax import Formula
 from sattl.machines.catalogue import build_machine
 from sattl.machines.graphs.reward_machine import MissingEdge, RewardMachine
 from sattl.machines.rules import Finish, Rules
+from sattl.omega.compiler import compile_ldba
 
 _PICTURES = ("svg", "png", "pdf")
 _FORMATS = ("json", "dot", "hoa", "rm", *_PICTURES)
@@ -62,18 +64,21 @@ def command(
     max_length: int,
     as_json: bool,
 ) -> None:
-    """Compile a formula to its minimal DFA, or to a reward machine.
+    """Compile a formula to its minimal DFA, its Büchi automaton or a reward machine.
 
     \b
     sattl compile "-lava U +key ; F door" --format hoa
     sattl compile --ltlf spot "G(a -> F b)" --out dfa.svg
     sattl compile --ltlf spot "F a & F b & G !c" --format rm
+    sattl compile --ltl "GF a & FG !c" --format hoa
     sattl compile --reward-machine office.txt --out office.svg
     """
     kind = _choose_format(kind, as_json, out, default="dot" if reward_machine else "json")
     task = arguments.load_task(formula, ltlf, reward_machine, to_run=False, missing_edge=missing_edge)
     if task_automaton and (not isinstance(task, Formula) or kind == "hoa"):
         raise click.UsageError("--task-automaton needs SATTL, and a format that holds rewards: any but hoa.")
+    if isinstance(task, Ltl) and (kind == "rm" or finish != "auto"):
+        raise click.UsageError("LTL takes no --finish, and a reward machine cannot hold its rewards. Use --format hoa.")
     if finish != "auto" and kind != "rm":
         raise click.UsageError("--finish decides rewards, and a DFA has none. Add --format rm.")
 
@@ -93,14 +98,18 @@ def command(
         states = export.list_task_states(task, Budget(max_states), max_length)
         result = storage.task_record(task, states) if kind == "json" else export.task_states_to_dot(states)
         size = len(states)
+    elif isinstance(task, Ltl):
+        ldba = compile_ldba(task, max_states=max_states)
+        write = export.ldba_to_hoa if kind == "hoa" else export.ldba_to_dot
+        result = storage.ldba_record(ldba) if kind == "json" else write(ldba, max_length)
+        size = ldba.num_states
     else:
         dfa = compile_dfa(task, semantics, max_states=max_states)
-        if kind == "hoa":
-            result = export.to_hoa(dfa, max_length)
-            note_renaming(renaming(dfa.atoms, "spot"))
-        else:
-            result = storage.dfa_record(dfa) if kind == "json" else export.to_dot(dfa, max_length)
+        write_dfa = export.to_hoa if kind == "hoa" else export.to_dot
+        result = storage.dfa_record(dfa) if kind == "json" else write_dfa(dfa, max_length)
         size = dfa.num_states
+    if kind == "hoa":
+        note_renaming(renaming(task.atoms, "spot"))
 
     if out:
         text = result if isinstance(result, str) else json.dumps(result)

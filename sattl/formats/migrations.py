@@ -20,6 +20,7 @@ from sattl.logic.tree import substitute
 Record = dict[str, Any]  # a file's JSON
 
 DFA = "sattl-dfa"
+LDBA = "sattl-ldba"
 TASK_AUTOMATON = "sattl-task-automaton"
 LEVEL = "level"
 FAILURE = "sattl-failure"
@@ -126,6 +127,7 @@ def _checkpoint_2(record: Record) -> Record:
 # By format, the migrations from version 1, from version 2, and so on.
 MIGRATIONS: dict[str, list[Callable[[Record], Record]]] = {
     DFA: [],
+    LDBA: [],
     TASK_AUTOMATON: [_excuse_the_last_step],
     LEVEL: [],
     FAILURE: [],

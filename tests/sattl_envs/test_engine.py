@@ -16,6 +16,7 @@ COUNT = 24
 HORIZON = 30
 SATTL = ["-{a} U {b} ; ({c} U {a} || F {b})", "F {a} ; G -{b}", "-{a} U ({b} | end)"]
 LTLF = ["F {a} & F {b} & G !{c}", "G({a} -> F {b})", "F G {a}", "F({a} & X {b})", "F {a} & G({b} -> F[0:3] {c})"]
+LTL = ["GF {a} & GF {b} & G !{c}", "FG {a}", "FG !{c} & GF({a} & F {b})", "G({a} -> F {b})", "!{a} U {b}"]
 ODD_REWARDS = sattl.Rewards(goal=5, step=-0.25, violation=-2, failure=-7)
 
 
@@ -27,17 +28,21 @@ def test_every_field_of_every_step_is_the_runners(name, player, rewards):
     world.horizon = lambda size: HORIZON
     objects = dict(zip("abc", world.objects, strict=False))
     written = [text.format(**objects) for text in SATTL] + [sattl.parse_ltlf(text.format(**objects)) for text in LTLF]
+    written += [sattl.parse_ltl(text.format(**objects)) for text in LTL]
     seen = set()
-    for formula in (None, Composite(depth=2), Generated(count=4), written):
+    for formula in (None, Composite(depth=2), Generated(count=4), Generated(count=4, infinite=True), written):
         batch = world.open(COUNT, formula, Rules(rewards=rewards), size=7)
         batch.reset(0)
         formulas = [batch.snapshot(env).formula for env in range(COUNT)]
         tasks = compiled_tasks(formulas, Rules(rewards=rewards), alphabet=world.alphabet)
         runner = Runner(tasks, COUNT)
+        runner.stops_by_chance = False
         runner.begin(np.ones(COUNT, bool), chosen=dict(enumerate(tasks.listed)))
-        for time, (_, step, _) in enumerate(play_out(player(), batch, ActionRng(range(COUNT))), 1):
+        for time, (actions, step, _) in enumerate(play_out(player(), batch, ActionRng(range(COUNT))), 1):
             endings = np.zeros(COUNT, bool), np.full(COUNT, time == HORIZON)
-            expected = runner.step(batch.labels, WorldStep(step.labels, *endings))
+            expected = runner.step(
+                batch.labels, WorldStep(step.labels, *endings), None, batch.actions.split_rows(actions)[1]
+            )
             for field in Scores.__match_args__:
                 assert getattr(step, field).tolist() == getattr(expected, field).tolist(), (field, time)
             assert batch.ended.tolist() == runner.ended.tolist()

@@ -11,9 +11,8 @@ from scipy.special import betaincinv
 
 from sattl.errors import SattlError, require_whole
 from sattl.files import make_empty_folder
-from sattl.logic.ltlf import Ltlf
+from sattl.logic.languages import AnyFormula
 from sattl.logic.parser import parse
-from sattl.logic.syntax import Formula
 from sattl_agents.agent import Agent
 from sattl_agents.auditing.exhaustive import LevelSpace, search_all
 from sattl_agents.auditing.replay import Failure, Replayer, replay_episodes
@@ -230,7 +229,7 @@ def _space(
         if distractors:
             raise SattlError("distractors needs exhaustive as well. Drawn levels have those of a split.")
         return None
-    if not isinstance(world, GridWorld) or not isinstance(formula, Formula | Ltlf):
+    if not isinstance(world, GridWorld) or not isinstance(formula, AnyFormula):
         raise SattlError("an exhaustive audit is of one formula, in minecraft or minigrid")
     if split or (isinstance(player, str) and player == "random"):
         raise SattlError("an exhaustive audit draws nothing at random, so it takes no split and no random walker")

@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sattl.errors import LimitError, require_known
-from sattl.logic.ltlf import Ltlf
-from sattl.logic.syntax import Formula
+from sattl.logic.languages import AnyFormula
 from sattl_agents.auditing.replay import Failure, Replayer, solvable_in
 from sattl_agents.auditing.sampling import Findings
 from sattl_agents.evaluation.playing import ProgressLog
@@ -35,11 +34,11 @@ class LevelSpace(NamedTuple):
     most: int
     goals: tuple[str, ...]  # there is at most one of each
     others: tuple[str, ...]  # there is any number of each
-    formula: Formula | Ltlf
+    formula: AnyFormula
 
     @classmethod
     def of(
-        cls, world: GridWorld, formula: Formula | Ltlf, size: int, most: int, distractors: Sequence[str]
+        cls, world: GridWorld, formula: AnyFormula, size: int, most: int, distractors: Sequence[str]
     ) -> "LevelSpace":
         """The levels with a formula's objects and `distractors`. It refuses too many to play."""
         for name in distractors:

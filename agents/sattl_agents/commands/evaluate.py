@@ -7,6 +7,7 @@ import click
 
 from sattl.cli.arguments import Command, json_option, load_either, ltlf_option
 from sattl.cli.output import count, note, print_json, print_table
+from sattl.logic.languages import LTL
 from sattl_agents.evaluation.tasks import named_by_formula, split_label, tasks_to_score
 
 
@@ -23,7 +24,7 @@ from sattl_agents.evaluation.tasks import named_by_formula, split_label, tasks_t
 @ltlf_option
 @click.option("--levels", type=click.Path(), help="Score a folder of levels, in place of drawn maps.")
 @click.option("--each", is_flag=True, help="Score each formula, or each level, apart.")
-@click.option("--generated", type=int, help="Score this many generated LTLf formulas.")
+@click.option("--generated", type=int, help="Score this many generated formulas: LTLf, or with --ltl, LTL.")
 @click.option("--depth", type=int, help="Score sampled formulas with this many tasks in sequence.")
 @click.option("--branching", type=int, help="With --depth: the options at each stage.")
 @click.option("--control", is_flag=True, help="Reward -c U +p, but show the true, occluded and deceptive task.")
@@ -73,13 +74,14 @@ def evaluate(
     sattl eval minecraft --split test --size 14 --by-family
     sattl eval minecraft --levels my-maps --each
     sattl eval letters --formula "F a & F b & G !c" --ltlf spot
+    sattl eval letters --formula "GF a & GF b & G !c" --ltl
     """
-    if ltlf and not formulas:
-        raise click.UsageError("--ltlf says how to read --formula, but none is given.")
+    if ltlf and not formulas and not (generated and ltlf == LTL):
+        raise click.UsageError("--ltlf and --ltl say how to read --formula, but none is given.")
     trees = [load_either(formula, ltlf) for formula in formulas]
     formula = trees[0] if len(trees) == 1 else trees or None
     by_formula = each and (levels is None or bool(trees))
-    variants = tasks_to_score(formula, depth, branching, control, generated, by_formula)
+    variants = tasks_to_score(formula, depth, branching, control, generated, by_formula, infinite=ltlf == LTL)
 
     from sattl_agents.evaluation.archive import Archive
     from sattl_agents.evaluation.evaluate import Scoring, load_unless_baseline
@@ -121,14 +123,17 @@ def print_results(results: list[dict[str, Any]], by_family: bool = False) -> Non
         rows += [_row(f"  {name}", part) for name, part in result.get("families", {}).items() if by_family]
     if rows:
         agent = ["success\n%", "clean success\n% (95% CI)", "viola-\ntions", "\nlength", "\nreturn"]
+        agent += ["accepting\nsteps", "violated\n%"]
         header = [", ".join(key for key in ("formula", "level") if key in results[0]) or "split,\nsize", *agent]
         header += ["random\nclean%", "random\nreturn", "blind\nreturn", "planner\nreturn", "fewest\nsteps"]
+        header += ["planner\naccepting"]
         filled = [any(column) for column in zip(*rows, strict=True)]  # a user's environment has no split or planner
         print_table(list(compress(header, filled)), [list(compress(row, filled)) for row in rows], left=filled[0])
 
 
 def _row(name: str, result: dict[str, Any]) -> list[str]:
     low, high = result["clean_success_interval"]
+    never_ends = any(result.get(f"{who}_accepting") for who in ("mean", "random", "optimal"))
     return [
         name,
         f"{100 * result['success']:.1f}",
@@ -136,9 +141,12 @@ def _row(name: str, result: dict[str, Any]) -> list[str]:
         f"{result['mean_violations']:.2f}",
         f"{result['mean_length']:.1f}",
         f"{result['mean_return']:.2f}",
+        f"{result['mean_accepting']:.2f}" if never_ends else "",
+        f"{100 * result['violation_rate']:.1f}" if never_ends else "",
         f"{100 * result['random_clean_success']:.1f}",
         f"{result['random_return']:.1f}",
         f"{result['blind_return']:.1f}" if "blind_return" in result else "",
         f"{result['optimal_return']:.2f}" if "optimal_return" in result else "",
-        f"{fewest:.1f}" if (fewest := result.get("shortest_steps")) else "",
+        f"{fewest:.1f}" if (fewest := result.get("shortest_steps")) and not never_ends else "",
+        f"{result['optimal_accepting']:.2f}" if never_ends and "optimal_accepting" in result else "",
     ]

@@ -73,6 +73,7 @@ def _whole(text: str | int) -> int:
 @click.option("--out", type=click.Path(path_type=Path), help="The run's folder. By default a new one in runs/.")
 @click.option("--resume", type=click.Path(path_type=Path), help="Go on with the run in this folder.")
 @click.option("--config", type=click.Path(path_type=Path), help="A TOML file of settings. Flags override it.")
+@click.option("--ltl", is_flag=True, help="The formula is LTL, which is read over infinite traces.")
 @json_option
 @_setting_options
 @click.pass_context
@@ -91,6 +92,8 @@ def train(
     sattl train --env Taxi-v4 --labeller my_taxi:labeller --formula "F aboard ; F delivered"
     """
     given = {n: value for n, value in flags.items() if context.get_parameter_source(n) is not ParameterSource.DEFAULT}
+    if given.pop("ltl", False) and given.setdefault("ltlf", "ltl") != "ltl":
+        raise click.UsageError("Give --ltlf or --ltl, not both.")
     if resume and (out or config or given.keys() - _ON_RESUMING):
         raise click.UsageError(
             "--resume takes its settings from the run. Only --device may change, beside --env and --labeller."

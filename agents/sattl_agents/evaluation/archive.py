@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from sattl.errors import SattlError
 from sattl.files import append, make_empty_folder
-from sattl.logic.ltlf import Ltlf
-from sattl.logic.syntax import Formula
+from sattl.logic.languages import AnyFormula
 from sattl_agents.evaluation.playing import Wave
 from sattl_agents.evaluation.statistics import Episodes
 from sattl_envs.batch import Snapshot
@@ -73,7 +72,7 @@ class Archive:
                 formula = self._starts[env].formula
                 record = heading | {
                     "episode": first + env,
-                    "formula": str(formula) if isinstance(formula, Formula | Ltlf) else None,
+                    "formula": str(formula) if isinstance(formula, AnyFormula) else None,
                     "finished": bool(played.finished[env]),
                     "violations": int(played.violations[env]),
                     "steps": [names[label] for label in labels[env, :length].tolist()],

@@ -5,9 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from sattl.errors import SattlError
-from sattl.logic.ltlf import Ltlf
+from sattl.logic.languages import AnyFormula
 from sattl.logic.parser import parse
-from sattl.logic.syntax import Formula
 from sattl_agents.sources.user_code import AnyTasks
 from sattl_envs.levels.level import Level
 from sattl_envs.worlds import WORLDS
@@ -19,7 +18,7 @@ GivenLevels = Path | str | Level | Sequence[Path | str | Level]  # a folder, a f
 def levels_to_score(given: GivenLevels, formula: AnyTasks) -> list[tuple[str, Level]]:
     """Each level with its name, under `formula` or else its own. One that cannot be played is refused by its name."""
     formula = parse(formula) if isinstance(formula, str) else formula
-    if not isinstance(formula, Formula | Ltlf | None):
+    if not isinstance(formula, AnyFormula | None):
         raise SattlError("levels are played under their own formulas, or under one that you give. Leave out the rest.")
     named = []
     for number, one in enumerate(given if isinstance(given, list | tuple) else [given], 1):

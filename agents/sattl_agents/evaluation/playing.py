@@ -81,13 +81,15 @@ def play_episodes(
     played = Episodes(
         finished=np.zeros(count, bool),
         violations=np.zeros(count, np.int64),
+        accepting=np.zeros(count, np.int64),
         lengths=np.zeros(count, np.int64),
         returns=np.zeros(count),
         families=batch.families(),
     )
     for turn in play_out(player, batch, ActionRng(seeds)):
         step = turn.step
-        played.finished[:] = step.finished
+        played.accepting[:] += step.accepting
+        played.finished[:] = step.finished | ((played.accepting > 0) & ~step.failed)
         played.violations[:] = step.violations
         played.lengths[turn.playing] += 1
         played.returns[:] += step.rewards

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from sattl_envs.failures import KINDS
 
 _Z = 1.959964  # the standard normal's quantile for a 95% interval
-_RATES = ("success", "clean_success")
-_MEANS = ("violations", "length", "return")
+_RATES = ("success", "clean_success", "violation_rate")
+_MEANS = ("violations", "accepting", "length", "return")
 _ALL = ""  # in place of a family
 
 Result = dict[str, Any]
@@ -20,8 +20,9 @@ Result = dict[str, Any]
 class Episodes(NamedTuple):
     """How some episodes went, with an entry for each in every array."""
 
-    finished: NDArray[np.bool_]
+    finished: NDArray[np.bool_]  # under a task that never ends: it has accepted, and has not failed
     violations: NDArray[np.int64]
+    accepting: NDArray[np.int64]  # steps
     lengths: NDArray[np.int64]
     returns: NDArray[np.float64]
     families: NDArray[np.str_]  # empty strings where a source has none
@@ -67,7 +68,8 @@ class Totals:
         """Count some more episodes."""
         for family in {_ALL, *played.families.tolist()}:
             own = Episodes._make(column[(played.families == family) | (family == _ALL)] for column in played)
-            columns = (own.finished, own.clean, own.violations, own.lengths, own.returns, own.lengths[own.clean])
+            rates = (own.finished, own.clean, own.violations > 0)
+            columns = (*rates, own.violations, own.accepting, own.lengths, own.returns, own.lengths[own.clean])
             known = self.families.setdefault(family, {})
             for name, values in zip((*_RATES, *_MEANS, "steps"), columns, strict=True):
                 known[name] = known.get(name, Moments()).including(values)

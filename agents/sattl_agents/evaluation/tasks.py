@@ -9,9 +9,18 @@ from sattl_envs.worlds.grid.tasks.families import CONTROLS, Composite, Control
 
 
 def tasks_to_score(
-    formula: AnyTasks, depth: int | None, branching: int | None, control: bool, generated: int | None, each: bool
+    formula: AnyTasks,
+    depth: int | None,
+    branching: int | None,
+    control: bool,
+    generated: int | None,
+    each: bool,
+    infinite: bool = False,
 ) -> list[AnyTasks]:
-    """The tasks that some options ask for. Each is a `formula` for `evaluate`, and has results of its own."""
+    """The tasks that some options ask for. Each is a `formula` for `evaluate`, and has results of its own.
+
+    `infinite` says that the generated ones are to be LTL.
+    """
     if sum(value is not None for value in (formula, depth, generated)) + control > 1:
         raise SattlError("give only one of formula, depth, generated and control")
     if branching is not None and depth is None:
@@ -21,7 +30,7 @@ def tasks_to_score(
     if depth is not None:
         return [Composite(depth=depth, branching=1 if branching is None else branching)]
     if generated is not None:
-        return [Generated(count=generated)]
+        return [Generated(count=generated, infinite=infinite)]
     if control:
         return list(map(Control, CONTROLS))
     return formula if each and isinstance(formula, list) else [formula]

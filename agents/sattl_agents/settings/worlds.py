@@ -17,8 +17,8 @@ class WorldSettings(Group):
     """minecraft, minigrid, letters, flatworld or zones. For any other environment, see env."""
     formula: Annotated[str | tuple[str, ...] | None, BeforeValidator(as_tuple)] = None
     """Train on this formula alone. Repeat it for a list to draw from."""
-    ltlf: Literal["spot", "ltlf2dfa"] | None = None
-    """The formula is LTLf in this dialect."""
+    ltlf: Literal["spot", "ltlf2dfa", "ltl"] | None = None
+    """The formula is LTLf in this dialect. With ltl, it is LTL, over infinite traces."""
     window: Annotated[int, Field(ge=1, le=8)] | None = None
     """Train an agent that follows any formula, and reads this many tasks ahead. Some worlds have no other kind."""
     formula_object: str | None = None  # the type of a formula that was given in Python and has no text

@@ -6,6 +6,7 @@ from typing import Any
 
 from gymnasium import spaces
 
+from sattl.episodes.actions import actions_under
 from sattl.episodes.reward_checks import DeathWatch
 from sattl.episodes.runner import Runner
 from sattl.episodes.tasks import CompiledTask, Formulas, Tasks, compiled_tasks
@@ -142,7 +143,7 @@ class TaskSource(_SimulatedSource):
             tasks = self.world.tasks(lambda _, first=tasks.listed[0]: first.machine, self._rules())
         self._encoding = encoding_for(tasks, settings.atoms, settings.max_tasks)
         observation = Flattening(self.world.observation_space(), self._encoding.spaces()).space
-        self.spaces = TaskSpaces(observation, self.world.action_space(), self._encoding)
+        self.spaces = TaskSpaces(observation, actions_under(tasks, self.world.action_space()).space, self._encoding)
 
     @classmethod
     def restore_spaces(cls, settings: EnvTaskSettings, record: dict[str, Any]) -> TaskSpaces:

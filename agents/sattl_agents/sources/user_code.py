@@ -12,9 +12,10 @@ from sattl.episodes.named_code import Maker, find_code
 from sattl.episodes.tasks import Formulas
 from sattl.errors import LimitError, SattlError
 from sattl.logic.dialects import dialect_for, write_ltlf
+from sattl.logic.languages import LTL, parse_in
+from sattl.logic.ltl import Ltl
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.ltlf_parser import parse_ltlf
-from sattl.logic.parser import parse
 from sattl.logic.syntax import Formula
 from sattl_agents.settings.worlds import EnvSettings, WorldSettings
 from sattl_envs.worlds.grid.tasks.families import WorldsOwn
@@ -89,6 +90,8 @@ def _as_text(formula: Any) -> dict[str, Any] | None:
     with suppress(LimitError):  # a formula can be too long to write
         if all(isinstance(one, Formula | str) for one in listed):
             return {"formula": list(map(str, listed)) if is_list else str(formula), "ltlf": None}
+        if all(isinstance(one, Ltl) for one in listed):
+            return {"formula": list(map(str, listed)) if is_list else str(formula), "ltlf": LTL}
         if all(isinstance(one, Ltlf) for one in listed):
             dialect = dialect_for(*listed)
             texts = [write_ltlf(one, dialect) for one in listed]
@@ -97,11 +100,11 @@ def _as_text(formula: Any) -> dict[str, Any] | None:
     return None
 
 
-def parsed(formula: Any, dialect: str | None) -> Any:
-    """A formula or a list of them, with any text parsed as LTLf in `dialect`, or else as SATTL."""
+def parsed(formula: Any, language: str | None) -> Any:
+    """A formula or a list of them, with any text parsed in `language`, as `parse_in` takes that."""
     if isinstance(formula, str):
-        return parse_ltlf(formula, dialect) if dialect else parse(formula)
-    return [parsed(one, dialect) for one in formula] if isinstance(formula, list | tuple) else formula
+        return parse_in(formula, language)
+    return [parsed(one, language) for one in formula] if isinstance(formula, list | tuple) else formula
 
 
 def _name(setting: str, value: object) -> str:

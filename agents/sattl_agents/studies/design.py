@@ -39,7 +39,7 @@ class Evaluation(_Section):
     seed: Annotated[int, Field(ge=0)] = 0
     control: bool = False  # Appendix E's three instructions, in place of the usual tasks
     formula: str | list[str] | None = None
-    ltlf: Literal["spot", "ltlf2dfa"] | None = None
+    ltlf: Literal["spot", "ltlf2dfa", "ltl"] | None = None
     each: bool = False  # score each formula of a list apart
     generated: Count | None = None
     depth: Count | None = None
@@ -49,9 +49,9 @@ class Evaluation(_Section):
     def requests(self) -> list[Request]:
         """What it scores. Splits and sizes that are left at their defaults are left to the world."""
         maps = self.model_dump(include={"splits", "sizes"}, exclude_defaults=True)
-        variants = tasks_to_score(
-            parsed(self.formula, self.ltlf), self.depth, self.branching, self.control, self.generated, self.each
-        )
+        formula = parsed(self.formula, self.ltlf)
+        is_ltl = self.ltlf == "ltl"
+        variants = tasks_to_score(formula, self.depth, self.branching, self.control, self.generated, self.each, is_ltl)
         return [Request(formula=tasks, **maps) for tasks in variants]
 
     @property

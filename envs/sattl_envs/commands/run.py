@@ -14,9 +14,10 @@ from sattl.cli.arguments import Command, json_option, load_either, ltlf_option
 from sattl.cli.output import count, note, print_json
 from sattl.episodes.named_code import find_code
 from sattl.errors import require_known, require_whole, shown
-from sattl.logic.ltlf import Ltlf
+from sattl.logic.languages import AnyFormula
+from sattl.logic.ltl import Ltl
 from sattl.logic.semantics import satisfies
-from sattl.logic.syntax import Formula
+from sattl.omega.compiler import compile_ldba
 from sattl_envs.actions import as_plain
 from sattl_envs.batch import Batch
 from sattl_envs.failures import load_failure
@@ -33,6 +34,8 @@ from sattl_envs.worlds.simulated import SimulatedBatch
 from sattl_envs.worlds.world import World
 
 _MOST_VIOLATIONS = 10  # that are told one by one
+_MOST_DONE = 40  # likewise, of completed tasks or accepting steps
+_VERDICTS = {True: "satisfies the formula", False: "does not satisfy the formula", None: "leaves the formula open"}
 
 
 @click.command(cls=Command)
@@ -72,6 +75,7 @@ def run(
     \b
     sattl run minecraft "-lava U +axe ; F sword" --gif out.gif
     sattl run letters "F a & F b & G !c" --ltlf spot --picture path.pdf
+    sattl run letters "GF a & GF b & G !c" --ltl
     sattl run failures/1-violation.json --env FrozenLake-v1 --labeller my_lake:labeller --gif out.gif
     """
     if picture:
@@ -100,11 +104,11 @@ class _Episode(NamedTuple):
     """One that has been played."""
 
     world: World
-    formula: Formula | Ltlf
+    formula: AnyFormula
     recorder: Recorder
 
 
-def _replay(path: Path, formula: Formula | Ltlf | None, env: str | None, labeller: str | None, film: bool) -> _Episode:
+def _replay(path: Path, formula: AnyFormula | None, env: str | None, labeller: str | None, film: bool) -> _Episode:
     """Take a saved failure's actions again, on the environment that the user names."""
     if path.suffix == ".level":
         raise click.UsageError(f"A level needs a player. Write: sattl run AGENT --level {path}")
@@ -118,7 +122,7 @@ def _replay(path: Path, formula: Formula | Ltlf | None, env: str | None, labelle
 
 def _play(
     agent: str,
-    formula: Formula | Ltlf | None,
+    formula: AnyFormula | None,
     env: str | None,
     labeller: str | None,
     film: bool,
@@ -155,7 +159,7 @@ def _play(
     return _Episode(world, formula, recorder)
 
 
-def _one_of_ours(player: Player, formula: Formula | Ltlf, level: Level | None, named: str | None) -> World:
+def _one_of_ours(player: Player, formula: AnyFormula, level: Level | None, named: str | None) -> World:
     """The world that --world, the agent and the level agree on, or else the one with the formula's atoms."""
     claims = {"--world": named, "the agent": getattr(player, "world", None), "the level": level and level.world}
     if len(names := set(filter(None, claims.values()))) > 1:
@@ -163,7 +167,7 @@ def _one_of_ours(player: Player, formula: Formula | Ltlf, level: Level | None, n
     return WORLDS[str(names.pop()) if names else likeliest_world(formula.atoms)]
 
 
-def _begin(world: World, formula: Formula | Ltlf, level: Level | None, seed: int, options: dict[str, Any]) -> Batch:
+def _begin(world: World, formula: AnyFormula, level: Level | None, seed: int, options: dict[str, Any]) -> Batch:
     """A batch of one of our worlds, in which one episode has just begun."""
     if level:
         _refuse(options, "The level is the map")
@@ -181,8 +185,8 @@ def _begin_own(batch: SimulatedBatch, seed: int, film: bool) -> Batch:
     return batch
 
 
-def _required(formula: object) -> Formula | Ltlf:
-    if not isinstance(formula, Formula | Ltlf):
+def _required(formula: object) -> AnyFormula:
+    if not isinstance(formula, AnyFormula):
         raise click.UsageError("Give a FORMULA. It may be left out only for a level or a saved failure that has one.")
     return formula
 
@@ -212,15 +216,26 @@ def _summarise(episode: _Episode) -> dict[str, Any]:
         "formula": str(formula),
         "finished": recorder.steps[-1].finished,
         "violations": recorder.moments[-1].violations,
-        "satisfied": satisfies(formula, [step.label for step in recorder.steps]),
+        "satisfied": _verdict(formula, recorder),
         "return": round(sum(step.reward for step in recorder.steps), 10),
         "steps": steps,
     }
 
 
+def _verdict(formula: AnyFormula, recorder: Recorder) -> bool | None:
+    """Whether the trace satisfies the formula. Under LTL, that is None if the trace leaves it open."""
+    trace = [step.label for step in recorder.steps]
+    if not isinstance(formula, Ltl):
+        return satisfies(formula, trace)
+    return recorder.steps[-1].finished or compile_ldba(formula).verdict_after(trace)
+
+
 def _named(action: Any, names: Sequence[str]) -> Any:
-    """A discrete action by its name, if it has one. Any other as JSON holds it."""
-    return names[action] if names and isinstance(action, int) else as_plain(action)
+    """A discrete action by its name, if it has one, and with any guess that it takes. Any other as JSON holds it."""
+    if not names or not isinstance(action, int):
+        return as_plain(action)
+    guess, own = divmod(action, len(names))
+    return f"{names[own]}, with guess {guess}" if guess else names[own]
 
 
 def _draw(history: Sequence[Moment], gif: Path | None, picture: Path | None, fps: int) -> None:
@@ -238,18 +253,21 @@ def _draw(history: Sequence[Moment], gif: Path | None, picture: Path | None, fps
 def _narrate(result: dict[str, Any], episode: _Episode) -> None:
     """Print a line for each completed task and each violation, and then the verdict."""
     nowhere = "the empty label" if isinstance(episode.world, GymnasiumWorld) else "the floor"
-    violations = 0
+    done = "an accepting step" if isinstance(episode.formula, Ltl) else "a task is done"
+    violations = completed = 0
     for number, step in enumerate(result["steps"], 1):
         violations += step["violation"]
-        if step["completed"] or (step["violation"] and violations <= _MOST_VIOLATIONS):
-            what = "a task is done" if step["completed"] else "a violation"
+        completed += step["completed"]
+        if (step["completed"] and completed <= _MOST_DONE) or (step["violation"] and violations <= _MOST_VIOLATIONS):
+            what = done if step["completed"] else "a violation"
             where = " and ".join(map(shown, step["label"])) or nowhere
             task = f" (shown: {step['task']})" if step["task"] else ""
             click.echo(f"step {number}: on {where}, {what}{task}")
     last = episode.recorder.steps[-1]
     endings = {"Finished in": last.finished, "Timed out after": last.timed_out, "Failed after": last.terminated}
     ending = next(filter(endings.get, endings), "Stopped after")
+    accepted = f"{count(completed, 'accepting step')} and " if isinstance(episode.formula, Ltl) else ""
     click.echo(
-        f"{ending} {count(len(result['steps']), 'step')} with {count(violations, 'violation')}; return "
-        f"{result['return']:+.2f}. The trace {'satisfies' if result['satisfied'] else 'does not satisfy'} the formula."
+        f"{ending} {count(len(result['steps']), 'step')} with {accepted}{count(violations, 'violation')}; return "
+        f"{result['return']:+.2f}. The trace {_VERDICTS[result['satisfied']]}."
     )

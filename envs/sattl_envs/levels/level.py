@@ -8,12 +8,10 @@ from typing import NamedTuple
 
 from sattl.files import write_atomically
 from sattl.formats.migrations import LEVEL, VERSIONS
-from sattl.logic.dialects import dialect_for
-from sattl.logic.ltlf import Ltlf
-from sattl.logic.syntax import Formula
+from sattl.logic.languages import LTL, AnyFormula, language_of
 
 FORMAT = VERSIONS[LEVEL]
-FORMULA_KEYS = {None: "formula", "spot": "ltlf", "ltlf2dfa": "ltlf2dfa"}  # by the dialect of LTLf, if it is that
+FORMULA_KEYS = {None: "formula", "spot": "ltlf", "ltlf2dfa": "ltlf2dfa", LTL: "ltl"}  # by language
 FLOOR = "."  # this and the next stand for themselves, in `cells` as in the text
 WALL = "#"
 AGENT = "@"  # one that does not turn
@@ -60,7 +58,7 @@ class Level:
     cells: Cells = ()
     start: Pose | None = None
     places: tuple[tuple[str, tuple[float, ...]], ...] = ()
-    formula: Formula | Ltlf | None = None
+    formula: AnyFormula | None = None
     seed: int | None = None
     deterministic: bool = False
 
@@ -83,7 +81,7 @@ class Level:
     def __str__(self) -> str:
         fields = {
             "world": self.world,
-            FORMULA_KEYS[dialect_for(self.formula) if isinstance(self.formula, Ltlf) else None]: self.formula,
+            FORMULA_KEYS[language_of(self.formula)]: self.formula,
             "seed": self.seed,
             "actions": "likeliest" if self.deterministic else None,
             "under": self.start and self.objects.get(self.start[:2]),

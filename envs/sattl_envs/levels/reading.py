@@ -7,10 +7,8 @@ from typing import Any, NamedTuple, NoReturn
 
 from sattl.errors import ParseError, suggestion
 from sattl.formats.migrations import spell_out_slips
-from sattl.logic.ltlf import Ltlf
-from sattl.logic.ltlf_parser import parse_ltlf
-from sattl.logic.parser import parse
-from sattl.logic.syntax import Formula
+from sattl.logic.dialects import DIALECTS
+from sattl.logic.languages import AnyFormula, parse_in
 from sattl_envs.levels.level import AGENT, ARROWS, FLOOR, FORMAT, FORMULA_KEYS, WALL, Level, Pose, Terrain
 
 _KEYS = ("world", *FORMULA_KEYS.values(), "seed", "actions", "under")
@@ -86,15 +84,15 @@ class _Reader:
             else:
                 self._rows.append([_Text(cell[0], line.start() + cell.start()) for cell in re.finditer(r"\S", line[0])])
 
-    def _formula(self) -> Formula | Ltlf | None:
-        texts = [(text, dialect) for dialect, key in FORMULA_KEYS.items() if (text := self._one(key))]
+    def _formula(self) -> AnyFormula | None:
+        texts = [(text, language) for language, key in FORMULA_KEYS.items() if (text := self._one(key))]
         if not texts:
             return None
-        (given, dialect), *others = texts
+        (given, language), *others = texts
         for other, _ in others:
             self._fail(other.at, "this is a second formula. Remove one.")
         try:
-            return parse_ltlf(spell_out_slips(given.text, dialect), dialect) if dialect else parse(given.text)
+            return parse_in(spell_out_slips(given.text, language) if language in DIALECTS else given.text, language)
         except ParseError as error:
             self._fail(given.at + error.column - 1, error.cause)
 

@@ -41,7 +41,7 @@ def diagram_at(episode: Sequence[Moment], step: int) -> Diagram | None:
         return None
     guide = progresses[-1].guide  # on a user's environment, the last has every label that occurred
     way = [guide.nodes[one.guide.table.states[one.row]] for one in progresses]
-    every = [*map(guide.nodes.__getitem__, guide.live_states), DONE]
+    every = _every_node(guide)
     nodes = tuple(dict.fromkeys(node for node in (every if len(every) <= _MOST_NODES else []) + way if node != DEAD))
     alive = [node for node in way[: step + 1] if node != DEAD]
     taken = frozenset(pairwise(alive))
@@ -54,7 +54,7 @@ def draw_automaton(canvas: Canvas, diagram: Diagram, x: float, y: float, width: 
     A step that changes nothing has no arrow. What is a violation in a state stands beside it, in red.
     """
     moves = diagram.guide.moves
-    total = len({*map(diagram.guide.nodes.__getitem__, diagram.guide.live_states), DONE})
+    total = len(_every_node(diagram.guide))
     shown = f": {len(diagram.nodes)} of its {total:,} states" if len(diagram.nodes) < total else ""
     canvas.write(x, y + 8, f"Automaton{shown}", 13, FAINT)
     places, gap = _lay_out(diagram, x, y + 50, width, height - 50)
@@ -63,7 +63,8 @@ def draw_automaton(canvas: Canvas, diagram: Diagram, x: float, y: float, width: 
     crowd = [Bbox([place - radius, place + radius]) for place in places.values()]
     curves = {}
     for node, place in places.items():
-        targets = {*moves.target[node].tolist(), DONE if moves.lasting[node].any() else node}
+        waits = moves.lasting[node].any() and not diagram.guide.table.is_infinite
+        targets = {*moves.first_lap[moves.target[node]].tolist(), *moves.jumps[node].tolist(), DONE if waits else node}
         for target in sorted(targets & places.keys() - {node}):
             bend = 0 if moves.distance[node] - moves.distance[target] == 1 else 0.35
             taken = (node, target) in diagram.taken
@@ -81,6 +82,12 @@ def draw_automaton(canvas: Canvas, diagram: Diagram, x: float, y: float, width: 
             room = min(gap - 2 * radius, x + width - place[0] - radius + 8) / (LETTER_WIDTH * 0.9 * size)
             warning = "\n".join(_wrap(f"✖\N{NO-BREAK SPACE}{_guard(diagram, node, DEAD)}", int(room)))
             canvas.write(place[0] + radius + 4, place[1], warning, 0.9 * size, ROLE_COLOURS["avoid"])
+
+
+def _every_node(guide: Guide) -> list[int]:
+    """Those in which a clean run can be. Most tasks that never end have none for a finished run."""
+    ending = [DONE] if DONE in guide.moves.node_of or not guide.table.is_infinite else []
+    return list(dict.fromkeys([*map(guide.nodes.__getitem__, guide.live_states), *ending]))
 
 
 def _lay_out(diagram: Diagram, x: float, y: float, width: float, height: float) -> tuple[dict[int, NDArray], float]:
@@ -133,9 +140,10 @@ def _guard(diagram: Diagram, node: int, target: int) -> str:
     """The condition under which one node leads to another, as text."""
     guide = diagram.guide
     names = dict(diagram.names)
-    if target not in guide.moves.target[node]:
-        return "time is up"
+    targets = guide.moves.first_lap[guide.moves.target[node]]
+    if target not in targets:
+        return "jump" if target in guide.moves.jumps[node] else "time is up"
     sides: dict[bool, set[Label]] = {True: set(), False: set()}
-    for label, successor in zip(guide.labels, guide.moves.target[node, guide.columns].tolist(), strict=True):
+    for label, successor in zip(guide.labels, targets[guide.columns].tolist(), strict=True):
         sides[successor == target].add(frozenset(names.get(atom, atom) for atom in label & set(guide.machine.atoms)))
     return str(separating(*(sorted(labels, key=sorted) for labels in sides.values())))

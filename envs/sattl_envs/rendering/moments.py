@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from sattl.errors import SattlError
 from sattl.logic.labels import Label
-from sattl.logic.ltlf import Ltlf
-from sattl.logic.syntax import Formula, Task
+from sattl.logic.languages import AnyFormula
+from sattl.logic.syntax import Task
 from sattl.machines.machine import Machine
 from sattl.routes.guide import Guide
 from sattl.routes.roles import signed_names
@@ -72,7 +72,7 @@ class AgentView(NamedTuple):
 class Progress(NamedTuple):
     """Where a run stands in its formula."""
 
-    formula: Formula | Ltlf | None  # None for a reward machine
+    formula: AnyFormula | None  # None for a reward machine
     task: Task | None  # None once the run is over
     finished: bool
     guide: Guide

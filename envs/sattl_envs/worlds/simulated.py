@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sattl.concurrency import Turns, in_turn
+from sattl.episodes.actions import actions_under
 from sattl.episodes.runner import Runner, WorldStep
 from sattl.episodes.seeds import Mask, Seed
 from sattl.episodes.tasks import CompiledTask, Formulas, Tasks, compiled_tasks
 from sattl.errors import SattlError, require_whole
 from sattl.limits import MAX_BATCH
 from sattl.logic.labels import Label
-from sattl.logic.ltlf import Ltlf
-from sattl.logic.syntax import Formula
+from sattl.logic.languages import AnyFormula
 from sattl.machines.catalogue import Specification
 from sattl.machines.monitor import Monitor
 from sattl.machines.rewards import Rewards
@@ -107,7 +107,7 @@ class SimulatedWorld(World):
 
     def open_levels(self, levels: Sequence[Level], formula: WorldTasks = None) -> "SimulatedBatch":
         written = [level.formula for level in levels if level.formula is not None]
-        batch = self.open(len(levels), written[:1] if len(written) == len(levels) else formula)
+        batch = self.open(len(levels), list(dict.fromkeys(written)) if len(written) == len(levels) else formula)
         batch.reset(0)
         batch.load(np.arange(len(levels)), levels)
         return batch
@@ -155,7 +155,8 @@ class SimulatedBatch(Batch):
         self.simulator = world.simulate(self.count)
         self.labels = self.simulator.labels
         self.observation_space = world.observation_space()
-        self.action_space = world.action_space()
+        self.actions = actions_under(runner.tasks, world.action_space())
+        self.action_space = self.actions.space
         self._hold = hold
         self._last_labels = np.zeros(self.count, np.int64)
         self._steps = np.zeros(self.count, np.int64)
@@ -190,12 +191,13 @@ class SimulatedBatch(Batch):
     @in_turn
     def step(self, actions: ArrayLike, restart: bool = False) -> Transition:
         require_started(self._is_started)
+        actions, guesses = self.actions.split_rows(actions)
         waiting = self.runner.ended
         playing = ~waiting
         if restart and np.count_nonzero(waiting):
             self.reset(None, waiting.copy())
         step = self.simulator.step(actions, playing)
-        scores = self.runner.step(self.labels, step, playing)
+        scores = self.runner.step(self.labels, step, playing, guesses)
         labels = step.labels
         for _ in range(self._hold - 1):
             holding = playing & ~(scores.progressed | scores.ended)
@@ -208,7 +210,7 @@ class SimulatedBatch(Batch):
             scores.truncated |= playing & (self._steps >= self.cut)
             scores.progressed &= ~scores.truncated
             self.stop(scores.truncated)
-        return Transition.of(scores, self.simulator.observe(EVERY), labels, self.simulator.action_mask())
+        return Transition.of(scores, self.simulator.observe(EVERY), labels, self.action_mask())
 
     @property
     def ended(self) -> Mask:
@@ -217,13 +219,17 @@ class SimulatedBatch(Batch):
     def stop(self, which: Mask) -> None:
         self.runner.ended |= which
 
+    def never_stop_by_chance(self) -> None:
+        self.runner.stops_by_chance = False
+
     @in_turn
     def observe(self, envs: Selection = EVERY) -> Observations:
         require_started(self._is_started)
         return self.simulator.observe(envs)
 
     def action_mask(self) -> NDArray[np.bool_] | None:
-        return self.simulator.action_mask()
+        mask = self.simulator.action_mask()
+        return None if mask is None else self.actions.widen_mask(mask)
 
     def for_gymnasium(self, observations: Observations) -> Any:
         return self.world.for_gymnasium(observations)
@@ -324,6 +330,6 @@ class _SimulatedSnapshot(Snapshot):
         return Product(poses, guide, guide.rows[run.state], 0 if self.ended else self.world.horizon - self.steps)
 
     @property
-    def _written(self) -> Formula | Ltlf | None:
+    def _written(self) -> AnyFormula | None:
         """The task, if it is one that has a text."""
-        return self.formula if isinstance(self.formula, Formula | Ltlf) else None
+        return self.formula if isinstance(self.formula, AnyFormula) else None

@@ -13,10 +13,12 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
 from sattl.concurrency import Turns, in_turn
-from sattl.episodes.seeds import Mask, Seed, seed_streams, unseeded_streams
+from sattl.episodes.actions import GuessingActions
+from sattl.episodes.seeds import Mask, Seed, next_words, seed_streams, unseeded_streams
+from sattl.episodes.tasks import CompiledTask
 from sattl.errors import SattlError, SattlWarning, require_known, require_whole
 from sattl.limits import MAX_BATCH, MAX_THREADS
-from sattl.machines.rewards import PAPER_REWARDS, Rewards
+from sattl.machines.rules import Rules
 from sattl.routes.roles import Routes, Windows
 from sattl_envs.arguments import checked_choices, checked_mask, require_started
 from sattl_envs.batch import EVERY, Batch, Selection, Transition
@@ -30,7 +32,7 @@ from sattl_envs.worlds.grid.snapshot import GridSnapshot
 from sattl_envs.worlds.grid.tables import pack, thresholds
 from sattl_envs.worlds.grid.tasks.families import over_slots, slotted_shape
 from sattl_envs.worlds.grid.tasks.instruction import too_wide
-from sattl_envs.worlds.grid.tasks.shape import MAX_SLOTS, GridFormula, Shape, in_slots, payments
+from sattl_envs.worlds.grid.tasks.shape import MAX_SLOTS, GridFormula, Shape, in_slots
 
 OBSERVATION_LENGTH = INSTRUCTION_LENGTH + VIEW * VIEW
 FAMILY_NAMES = tuple(family.name.lower() for family in Family)
@@ -52,6 +54,7 @@ class GridBatch(Batch):
         maps: the kind of map for atomic tasks, one of `world.maps`.
         draw: chooses each episode's task in place of the engine, for a user's sampler.
         only_formula: the batch's one formula, if it has one. It then holds on every level.
+        rules: of these, only `rewards` and `stop_chance` count.
         attempts: at a fair map, before a reset fails.
     """
 
@@ -65,7 +68,7 @@ class GridBatch(Batch):
         maps: str = "default",
         draw: Draw | None = None,
         only_formula: GridFormula | None = None,
-        rewards: Rewards = PAPER_REWARDS,
+        rules: Rules | None = None,
         observation: str = "tiles",
         threads: int = 1,
         attempts: int = 5000,
@@ -78,12 +81,12 @@ class GridBatch(Batch):
         self.count = require_whole("the number of environments", count, 1, MAX_BATCH)
         self.draw = draw
         self.only_formula = only_formula
-        self.rewards = rewards
+        self.rules = rules or Rules()
+        self.stop_chance = self.rules.stop_chance
         self.threads = min(require_whole("threads", threads, 1, MAX_THREADS), max(1, count // _LEAST_PER_THREAD))
         self.attempts = attempts
         self.observations = TileObservations(world, observation)
         self.observation_space = self.observations.space()
-        self.action_space = spaces.Discrete(len(world.actions))
         self.labels = [frozenset(), *(frozenset([name]) for name in world.objects)]
 
         self.tables = pack(world, shapes, sizes, maps)
@@ -152,7 +155,9 @@ class GridBatch(Batch):
     @in_turn
     def step(self, actions: ArrayLike, restart: bool = False) -> Transition:
         require_started(self.is_started)
+        actions, guesses = self.actions.split_rows(actions)
         chosen = checked_choices(actions, self.world.actions, self.count)
+        jumped = self._take_guesses(guesses) if guesses else None
         if restart and self.draw:
             self._order(self.ended)
         observations = np.empty((self.count, OBSERVATION_LENGTH), np.uint8)
@@ -164,7 +169,12 @@ class GridBatch(Batch):
         jobs = [_pool(os.getpid(), self.threads).submit(self._engine.step, *share, *arguments) for share in others]
         self._require_built(all([self._engine.step(*first, *arguments), *(job.result() for job in jobs)]))
         fields = (flags[0], flags[1], flags[2], flags[3], flags[4], flags[5], flags[6], counts[0], counts[1])
-        return Transition(rewards, *fields, observations, observations, labels=counts[2])
+        step = Transition(rewards, *fields, observations, observations, labels=counts[2])
+        if self._has_infinite_task:
+            self._stop_by_chance(step)
+            step.progressed[jumped or []] = True
+            step.progressed &= ~step.ended
+        return step
 
     @property
     def ended(self) -> Mask:
@@ -172,6 +182,9 @@ class GridBatch(Batch):
 
     def stop(self, which: Mask) -> None:
         self.episodes["ended"] |= which
+
+    def never_stop_by_chance(self) -> None:
+        self.stop_chance = 0
 
     @in_turn
     def observe(self, envs: Selection = EVERY) -> Bytes:
@@ -219,7 +232,7 @@ class GridBatch(Batch):
         episode = self.episodes[env].copy()
         row = self.observe(np.array([env]))
         shape = self.shapes[episode["shape"]]
-        return GridSnapshot(self.world, shape, self.rewards, episode, self.grids[env].copy(), row[0])
+        return GridSnapshot(self.world, shape, self.rules, episode, self.grids[env].copy(), row[0])
 
     def check_instructions(self, refuse: bool) -> None:
         self.refuses_misfits = refuse
@@ -274,11 +287,27 @@ class GridBatch(Batch):
         """In each of some episodes, the letter of each label."""
         return self.episodes["letter_of"][envs, FIRST_OBJECT - 1 : FIRST_OBJECT + len(self.world.objects)]
 
+    def _take_guesses(self, guesses: list[int]) -> list[int]:
+        """Jump in the episodes under way whose machines have their guess. Returns those that then have a new task."""
+        envs = np.flatnonzero(np.where(self.ended, 0, guesses))
+        states = self.episodes["state"][envs]
+        for index, env in enumerate(envs.tolist()):
+            jumps = self.shapes[self.episodes["shape"][env]].table.jumps[states[index]]
+            if guesses[env] <= len(jumps):
+                states[index] = jumps[guesses[env] - 1]
+        return envs[np.array(self._engine.jump(envs, states), bool)].tolist()
+
+    def _stop_by_chance(self, step: Transition) -> None:
+        envs = np.flatnonzero(step.accepting & ~step.terminated & (self.stop_chance > 0))
+        stopped = envs[next_words(self.episodes["random"], envs) < self.stop_chance * 2**64]
+        step.terminated[stopped] = self.episodes["ended"][stopped] = True
+
     def _order(self, which: Mask) -> None:
         """Tell the engine the tasks of the episodes that are about to begin. Each is drawn from its own stream."""
         if self.draw and self.orders is not None:
             for env in np.flatnonzero(which).tolist():
                 shape, tiles = self.draw(self.episodes["random"].item(env))
+                self.actions.require_room(CompiledTask(shape.guide.machine))
                 self.orders[env, : 1 + len(tiles)] = self._number_of(shape), *tiles
 
     def _number_of(self, wanted: Shape) -> int:
@@ -312,7 +341,11 @@ class GridBatch(Batch):
 
     def _attach(self) -> None:
         """Make the engine anew, since it holds on to arrays that have been replaced."""
-        paid = payments(self.rewards)
+        guesses = max(shape.table.jumps.shape[1] for shape in self.shapes)
+        self.actions = GuessingActions(spaces.Discrete(len(self.world.actions)), guesses)
+        self.action_space = self.actions.space
+        self._has_infinite_task = bool(self.tables.shapes["is_infinite"].any())
+        paid = np.array([shape.payments(self.rules) for shape in self.shapes])
         self._engine = Engine(self.tables, self.episodes, self.grids, self.orders, self.world, paid, self.attempts)
         self._texts = np.full(self.count, "", object)
         self._view_offsets = view_offsets(self.world.turns)

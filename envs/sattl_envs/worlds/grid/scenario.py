@@ -7,11 +7,9 @@ from typing import Any
 
 from sattl.episodes.tasks import Tasks
 from sattl.errors import LimitError, SattlError, require_known
-from sattl.logic.ltlf import Ltlf
 from sattl.logic.parser import parse
-from sattl.logic.syntax import Formula
 from sattl.machines.graphs.reward_machine import RewardMachine
-from sattl.machines.rewards import Rewards
+from sattl.machines.rules import Rules
 from sattl.routes.generation import Generated
 from sattl_envs.worlds.grid.batch import GridBatch, Unplaceable
 from sattl_envs.worlds.grid.engine.board import Family
@@ -28,7 +26,7 @@ def open_batch(
     world: Grid,
     count: int,
     formula: WorldTasks,
-    rewards: Rewards,
+    rules: Rules,
     *,
     split: str = "train",
     size: Sizes = None,
@@ -40,7 +38,7 @@ def open_batch(
     require_known(f"{world.name} split", split, world.splits)
     tasks = None if isinstance(formula, WorldsOwn) else Tasks(formula, grid_formula)
     kinds = _checked_families(families, split, formula)
-    make: Callable[..., GridBatch] = partial(GridBatch, world, sizes=sizes, count=count, rewards=rewards, **options)
+    make: Callable[..., GridBatch] = partial(GridBatch, world, sizes=sizes, count=count, rules=rules, **options)
     if tasks is None:
         return make(_shapes(world, split, formula, kinds, tuple(sizes)))
     if tasks.sampler is None:
@@ -90,12 +88,12 @@ def grid_formula(formula: object) -> GridFormula:
     if isinstance(formula, RewardMachine):
         raise SattlError(
             "minecraft and minigrid make their maps from a formula, and take no reward machine. "
-            "Give SATTL or LTLf, or use letters, flatworld, zones or a wrapper."
+            "Give SATTL, LTLf or LTL, or use letters, flatworld, zones or a wrapper."
         )
-    if not isinstance(formula, Formula | Ltlf | str):
+    if not isinstance(formula, GridFormula | str):
         raise SattlError(
-            "formula must be SATTL text, what parse or parse_ltlf returns, a list of those, a function that draws one, "
-            f"a Composite or a Generated; not {formula!r}"
+            "formula must be SATTL text, what parse, parse_ltlf or parse_ltl returns, a list of those, a function "
+            f"that draws one, a Composite or a Generated; not {formula!r}"
         )
     return parse(formula) if isinstance(formula, str) else formula
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sattl.logic.syntax import rename
-from sattl.machines.rewards import Rewards
+from sattl.machines.rules import Rules
 from sattl_envs.batch import Snapshot
 from sattl_envs.levels.level import Level, Pose
 from sattl_envs.planning.planner import PoseGraph, Product
@@ -17,7 +17,7 @@ from sattl_envs.worlds.grid.engine.board import FIRST_OBJECT, INSTRUCTION_LENGTH
 from sattl_envs.worlds.grid.engine.geometry import moves_on, view_offsets
 from sattl_envs.worlds.grid.grid import SYMBOLS, Bytes, Grid
 from sattl_envs.worlds.grid.observations import TileObservations
-from sattl_envs.worlds.grid.tasks.shape import GridFormula, Shape, payments
+from sattl_envs.worlds.grid.tasks.shape import GridFormula, Shape
 
 _ROWS_AROUND = ("2 north", "1 north", "the agent's row", "1 south", "2 south")
 _ROWS_AHEAD = ("4 ahead", "3 ahead", "2 ahead", "1 ahead", "the agent's row")
@@ -29,7 +29,7 @@ class GridSnapshot(Snapshot):
 
     world: Grid
     shape: Shape
-    rewards: Rewards
+    rules: Rules
     episode: np.void
     padded_grid: Bytes
     observation: Bytes
@@ -77,7 +77,7 @@ class GridSnapshot(Snapshot):
         moves = _moves((grid == WALL).tobytes(), size, self.world.turns)
         poses = PoseGraph(4 * int(episode["cell"]) + self.heading, moves, episode["letter_of"].take(grid).repeat(4))
         steps_left = 0 if episode["ended"] else int(episode["horizon"] - episode["steps"])
-        return Product(poses, self.shape.guide_paying(self.rewards), int(episode["state"]), steps_left)
+        return Product(poses, self.shape.guide_paying(self.rules), int(episode["state"]), steps_left)
 
     def moment(self) -> Moment:
         world = self.world
@@ -95,7 +95,7 @@ class GridSnapshot(Snapshot):
         counts = {Outcome.FINISH: int(finished), self.shape.progress: completed - finished}
         counts |= {Outcome.VIOLATION: violations} if finished or task else {Outcome.FAIL: 1}
         counts[Outcome.STEP] = steps - sum(counts.values())
-        total = sum(payments(self.rewards)[outcome] * count for outcome, count in counts.items())
+        total = sum(self.shape.payments(self.rules)[outcome] * count for outcome, count in counts.items())
         return Moment(world.name, scene, steps, progress, completed, violations, total, self._view())
 
     def _view(self) -> AgentView:

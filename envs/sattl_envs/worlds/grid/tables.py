@@ -39,8 +39,9 @@ def pack(world: Grid, shapes: Sequence[Shape], sizes: Mapping[int, float], maps:
     for shape, threshold in zip(shapes, thresholds(shape.weight for shape in shapes), strict=True):
         distractors, *slots = (pools.setdefault(pool, len(pools)) for pool in (shape.distractors, *shape.pools))
         states = _pack_states(world, shape)
-        counts = (shape.family, shape.lenient, len(slots), sum(map(len, state_rows)), len(states), distractors)
-        shape_rows.append((threshold, *shape.roles, *counts, _padded(slots, MAX_LETTERS)))
+        kind = (shape.family, shape.lenient, shape.table.is_infinite)
+        counts = (len(slots), sum(map(len, state_rows)), len(states), distractors)
+        shape_rows.append((threshold, *shape.roles, *kind, *counts, _padded(slots, MAX_LETTERS)))
         state_rows.append(states)
     pool_rows = [(len(pool), _padded(map(world.tile, pool), MAX_TILES)) for pool in pools]
     words = np.zeros((MAX_TILES, NAME_WORDS), np.uint8)
@@ -59,6 +60,7 @@ def _pack_states(world: Grid, shape: Shape) -> NDArray[np.void]:
     states = np.zeros(len(shape.passages), STATE)
     states["crossed"], states["reached"] = np.array(shape.passages, np.uint64).T
     states["node"] = shape.guide.moves.node_of
+    states["jumped"] = shape.jumped
     unused = [(0, 0), (0, 0), (0, MAX_LETTERS - 1 - len(shape.slots))]
     states["successor"] = np.pad(shape.successors, unused).reshape(len(states), -1)
     states["outcome"] = np.pad(shape.outcomes, unused).reshape(len(states), -1)

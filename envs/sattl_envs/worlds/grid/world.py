@@ -9,7 +9,6 @@ from gymnasium import spaces
 
 from sattl.errors import SattlError, require_known
 from sattl.hardware import usable_cores
-from sattl.machines.rewards import PAPER_REWARDS
 from sattl.machines.rules import Rules
 from sattl.routes.alphabet import Alphabet
 from sattl_envs.levels.level import Level, Terrain
@@ -45,12 +44,12 @@ class GridWorld(Grid, World):
         rules = rules or Rules()
         for name in options:
             require_known(f"{self.name} option", name, _OPTIONS)
-        if rules != Rules(rewards=rules.rewards):
+        if rules != Rules(rewards=rules.rewards, stop_chance=rules.stop_chance):
             raise SattlError(
-                f"{self.name} takes rewards, and no other rule, since its maps are made for the usual ones. "
+                f"{self.name} takes no rule but rewards and stop_chance, since its maps are made for the usual ones. "
                 "Leave out finish, or use letters, flatworld, zones or a wrapper."
             )
-        return open_batch(self, count, formula, rules.rewards or PAPER_REWARDS, **options)
+        return open_batch(self, count, formula, rules, **options)
 
     def open_levels(self, levels: Sequence[Level], formula: WorldTasks = None) -> GridBatch:
         batch = self.open(len(levels))

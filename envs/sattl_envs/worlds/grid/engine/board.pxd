@@ -24,7 +24,7 @@ cpdef enum Outcome:  # of a step
     GOAL  # a task is completed and others follow
     FINISH
     OVER  # the run had finished before
-    ADVANCE  # an LTLf run comes nearer to finishing
+    ADVANCE  # an LTLf run comes nearer to finishing, or an LTL run accepts
     DETOUR  # it changes its state in any other way
     FAIL  # it can no longer finish
     LAPSE  # it was to be judged at the end, and time is up with something owed
@@ -64,6 +64,7 @@ cdef struct Shape:  # a formula over slots
     uint64_t paving  # and to stay on
     int32_t family
     int32_t lenient  # its maps need only be solvable, and not fair
+    int32_t is_infinite  # its task is over infinite traces
     int32_t slots  # how many
     int32_t first_state  # in the table of all shapes' states
     int32_t states  # how many
@@ -74,6 +75,7 @@ cdef struct State:  # of a shape's machine
     uint64_t crossed  # the letters that a route along the shown task may cross
     uint64_t reached  # and those that it may end on
     int32_t node  # of its guide: a new task begins when this changes
+    int32_t jumped  # the state that its maps are made for: the same, or where its best jump leads
     int16_t successor[2 * MAX_LETTERS]  # by `end` and letter; counted from the shape's first state
     uint8_t outcome[2 * MAX_LETTERS]  # likewise
     int16_t template[INSTRUCTION_LENGTH]  # the instruction, with ~(NAME_WORDS * slot + word) for a word of an object

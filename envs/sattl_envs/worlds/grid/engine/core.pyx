@@ -58,7 +58,7 @@ cdef class Engine:
     cdef uint8_t[::1] is_text_stale  # per environment: its task has changed since `describe`
     cdef bint turns
     cdef uint8_t beyond
-    cdef double[9] rewards  # by outcome
+    cdef const double[:, ::1] rewards  # by shape and outcome
     cdef int32_t attempts
 
     def __init__(self, tables, episodes, grids, orders, world, rewards, attempts):
@@ -97,6 +97,10 @@ cdef class Engine:
             episode = &self.episodes[envs[index]]
             self.instruct(episode, &self.states[self.shapes[episode.shape].first_state])
             self.is_text_stale[envs[index]] = True
+
+    def jump(self, const Py_ssize_t[::1] envs, const int32_t[::1] states):
+        """Put some episodes in the states that their guesses lead to. Returns whether each then has a new task."""
+        return [self.enter(envs[index], states[index], ADVANCE) for index in range(envs.shape[0])]
 
     def describe(self, texts, shapes, tuple names):
         """Write anew the text of each task that has changed. `names` has one for each tile."""
@@ -137,9 +141,10 @@ cdef class Engine:
                     episode = &self.episodes[env]
                     if not episode.ended:
                         outcome = outcomes[env - first]
-                        rewards[env] = self.rewards[outcome]
+                        rewards[env] = self.rewards[episode.shape, outcome]
                         counts[LABEL, env] = max(tiles[env - first] - FIRST_OBJECT + 1, 0)
                         flags[VIOLATED, env] = VIOLATING >> outcome & 1
+                        flags[ACCEPTING, env] = self.shapes[episode.shape].is_infinite & COMPLETING >> outcome
                         episode.violations += VIOLATING >> outcome & 1
                         episode.completed += COMPLETING >> outcome & 1
                         if episode.steps >= min(episode.horizon, cut):

@@ -16,8 +16,8 @@ from libc.stdint cimport int16_t, int32_t, uint8_t, uint64_t
 from libc.string cimport memset
 
 from sattl_envs.worlds.grid.engine.board cimport (
-    FAIL, FINISH, MAX_AREA, MAX_LETTERS, VIOLATION, WALL, Board, State, begins_task, below, moved, offset,
-    random_cell, within,
+    ADVANCE, FAIL, FINISH, MAX_AREA, MAX_LETTERS, VIOLATION, WALL, Board, State, begins_task, below, moved,
+    offset, random_cell, within,
 )
 from sattl_envs.worlds.grid.engine.layouts cimport Tiles, clear, distractor_tiles, find_path, scatter, tiles_of
 
@@ -82,7 +82,7 @@ cdef int32_t find_unfair_entry(Board* board, int32_t* scratch) noexcept nogil:
     cdef int32_t* checked = scratch + nodes
     cdef int32_t* queue = scratch + 2 * nodes
     cdef int32_t node, after, pose, action, letter, outcome, unfair = TOO_LONG, head = 0, tail = 1
-    cdef bint in_time = False
+    cdef bint accepts, in_time = False
     cdef const State* state
     memset(scratch, 0, 2 * nodes * sizeof(int32_t))
     queue[0] = 4 * board.episode.cell + board.episode.heading
@@ -94,13 +94,14 @@ cdef int32_t find_unfair_entry(Board* board, int32_t* scratch) noexcept nogil:
     while head < tail:
         node = queue[head]
         head += 1
-        state = &board.states[node // poses]
+        state = &board.states[board.states[node // poses].jumped]
         for action in range(4 - board.turns):
             pose = moved(board.grid, board.stride, board.turns, node % poses, action)
             letter = letter_at(board, pose >> 2)
             after = state.successor[letter] * poses + pose
             outcome = state.outcome[letter]
-            if outcome == FINISH or state.outcome[MAX_LETTERS + letter] == FINISH or not state.reached:
+            accepts = board.shape.is_infinite and outcome == ADVANCE
+            if accepts or outcome == FINISH or state.outcome[MAX_LETTERS + letter] == FINISH or not state.reached:
                 in_time |= arrival[node] <= board.layout.horizon
             if outcome == FINISH or outcome == VIOLATION or outcome == FAIL:
                 continue

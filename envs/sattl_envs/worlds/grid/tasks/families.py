@@ -7,6 +7,7 @@ from itertools import islice
 from numbers import Real
 
 from sattl.errors import SattlError, require_known, require_whole
+from sattl.logic.ltl import Ltl
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.parser import parse
 from sattl.logic.syntax import Task, rename
@@ -14,7 +15,7 @@ from sattl.routes.alphabet import Alphabet
 from sattl.routes.generation import Generated
 from sattl_envs.worlds.grid.engine.board import Family
 from sattl_envs.worlds.grid.grid import Grid
-from sattl_envs.worlds.grid.tasks.shape import GridFormula, LtlfShape, Shape, family_of, in_slots
+from sattl_envs.worlds.grid.tasks.shape import GridFormula, LtlfShape, LtlShape, Shape, family_of, in_slots
 from sattl_envs.worlds.world import TaskFamily
 
 FAMILIES = {  # each family's share, and its equally likely forms
@@ -104,7 +105,7 @@ def generated_shapes(world: Grid, split: str, generated: Generated) -> list[Shap
     pool = world.pool(split, Family.COMPOSITE)
     objects = tuple(name for name in pool if name in world.pool(split, Family.REACH)) or pool
     formulas = generated.over(Alphabet.one_at_a_time(world.name, objects), brief=True)
-    return [LtlfShape(formula, (objects,) * len(formula.atoms), pool) for formula in formulas]
+    return [_shape(formula, (objects,) * len(formula.atoms), pool) for formula in formulas]
 
 
 def weighed(shapes: list[Shape], total: float) -> list[Shape]:
@@ -125,7 +126,8 @@ def slotted_shape(world: Grid, split: str, formula: GridFormula) -> Shape:
 
 
 def _shape(formula: GridFormula, pools: tuple[tuple[str, ...], ...], distractors: tuple[str, ...]) -> Shape:
-    return (LtlfShape if isinstance(formula, Ltlf) else Shape)(formula, pools, distractors)
+    kind = LtlShape if isinstance(formula, Ltl) else LtlfShape if isinstance(formula, Ltlf) else Shape
+    return kind(formula, pools, distractors)
 
 
 def _require_objects(world: Grid, formula: GridFormula) -> None:

@@ -13,10 +13,12 @@ from numpy.typing import NDArray
 from sattl.errors import SattlError
 from sattl.logic.endings import require_playable
 from sattl.logic.labels import Label
+from sattl.logic.languages import AnyFormula
 from sattl.logic.ltlf import TRUE, And, Atom, Ltlf, Not
 from sattl.logic.syntax import Formula, Task, rename
 from sattl.logic.tree import fold
 from sattl.machines.catalogue import build_machine
+from sattl.machines.graphs.ltl import LTL_REWARDS
 from sattl.machines.rewards import PAPER_REWARDS, Rewards
 from sattl.machines.rules import Rules
 from sattl.machines.table import Table
@@ -28,26 +30,9 @@ from sattl_envs.worlds.grid.tasks.instruction import Instruction, fit_merged, to
 
 MAX_SLOTS = MAX_LETTERS - 1
 MAX_SHAPE_STATES = 2048
+_USUAL_RULES = Rules()
 
-GridFormula = Formula | Ltlf
-
-
-def payments(rewards: Rewards) -> list[float]:
-    """The reward for each `Outcome`, as a `Monitor` pays it."""
-    subgoal = rewards.goal if rewards.subgoal is None else rewards.subgoal
-    failure = rewards.violation if rewards.failure is None else rewards.failure
-    paid = {
-        Outcome.STEP: rewards.step,
-        Outcome.VIOLATION: rewards.violation,
-        Outcome.GOAL: subgoal,
-        Outcome.FINISH: rewards.goal,
-        Outcome.OVER: 0,
-        Outcome.ADVANCE: rewards.step,
-        Outcome.DETOUR: rewards.step,
-        Outcome.FAIL: failure,
-        Outcome.LAPSE: failure,
-    }
-    return [float(paid[outcome]) for outcome in Outcome]
+GridFormula = AnyFormula
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,9 +71,26 @@ class Shape:
         """The formula's guide over the letters, under the paper's rewards."""
         return Guide(self._machine, self.labels, MAX_SHAPE_STATES)
 
-    def guide_paying(self, rewards: Rewards) -> Guide:
-        """`guide` under other rewards. Its rows are the same."""
-        return self.guide if rewards is PAPER_REWARDS else _repriced(self.guide, self._applicable(rewards))
+    def guide_paying(self, rules: Rules) -> Guide:
+        """`guide` under a batch's rewards, if it has any, and its `stop_chance`. Its rows are the same."""
+        return self.guide if rules == _USUAL_RULES else _repriced(self.guide, self._rewards(rules), rules.stop_chance)
+
+    def payments(self, rules: Rules) -> list[float]:
+        """The reward for each `Outcome` under a batch's rules, as a `Monitor` pays it."""
+        rewards = self._rewards(rules)
+        failure = rewards.violation if rewards.failure is None else rewards.failure
+        paid = {
+            Outcome.STEP: rewards.step,
+            Outcome.VIOLATION: rewards.violation,
+            Outcome.GOAL: rewards.goal if rewards.subgoal is None else rewards.subgoal,
+            Outcome.FINISH: rewards.goal,
+            Outcome.OVER: 0,
+            Outcome.ADVANCE: rewards.step,
+            Outcome.DETOUR: rewards.step,
+            Outcome.FAIL: failure,
+            Outcome.LAPSE: failure,
+        }
+        return [float(paid[outcome]) for outcome in Outcome]
 
     @property
     def unsampled(self) -> Self:
@@ -106,6 +108,11 @@ class Shape:
     def successors(self) -> NDArray[np.int32]:
         """[state, whether time is up, letter]. Nothing else ends an episode in these worlds."""
         return self.table.successor[:, :2]
+
+    @cached_property
+    def jumped(self) -> NDArray[np.intp]:
+        """Per state, that whose task is shown in it: the same, or where a jump on a shortest way leads."""
+        return np.arange(len(self.table.states))
 
     @cached_property
     def outcomes(self) -> NDArray[np.uint8]:
@@ -173,15 +180,15 @@ class Shape:
         A task that is completed by holding out until the episode ends has none to end on.
         """
         passages = []
-        states = zip(self.tasks, self._instructions, self._keeps_task, self.outcomes[:, 1], strict=True)
-        for whole, instruction, keeps_task, ending in states:
+        states = zip(self.tasks, self._instructions, self._keeps_task[self.jumped], self._holds_out, strict=True)
+        for whole, instruction, keeps_task, holds_out in states:
             task = instruction.task() if instruction else whole
             if task is None:
                 passages.append((0, 0))
                 continue
             crossed = self._where(task.safety) & _as_set(keeps_task)
             reached = self._where(task.goal)
-            if not reached and not (crossed and not crossed & ~_as_set(ending == Outcome.FINISH)):
+            if not reached and not (crossed and not crossed & ~_as_set(holds_out)):
                 raise SattlError(
                     f"'{whole}' cannot be placed: no cell completes it. "
                     "A cell holds one object, and only a last task can wait for the end."
@@ -204,9 +211,14 @@ class Shape:
         """Per state, the shortest of `routes`, with a role for every letter that a shape can have."""
         return _first_routes(self, window)
 
-    def _applicable(self, rewards: Rewards) -> Rewards:
-        """Those of a batch's rewards that this kind of formula can pay."""
-        return rewards
+    def _rewards(self, rules: Rules) -> Rewards:
+        """Those of a batch's rewards that this kind of formula can pay, or else its default ones."""
+        return rules.rewards or PAPER_REWARDS
+
+    @property
+    def _holds_out(self) -> NDArray[np.bool_]:
+        """[state, letter]: whether to keep to this letter until time is up is a success."""
+        return self.outcomes[:, 1] == Outcome.FINISH
 
     @property
     def _keeps_task(self) -> NDArray[np.bool_]:
@@ -254,10 +266,11 @@ class LtlfShape(Shape):
     """The shape of an LTLf formula. The task that is shown in each state is to come nearer to finishing."""
 
     progress = Outcome.ADVANCE
+    _default_rewards = PAPER_REWARDS
 
     @cached_property
     def guide(self) -> Guide:
-        machine = build_machine(self.formula, Rules(rewards=PAPER_REWARDS, labels=self.labels))
+        machine = build_machine(self.formula, Rules(rewards=self._default_rewards, labels=self.labels))
         guide = Guide(machine, self.labels, MAX_SHAPE_STATES)
         if not guide.can_finish:
             raise SattlError("no episode can satisfy this formula: a cell holds at most one object.")
@@ -285,8 +298,8 @@ class LtlfShape(Shape):
     def unpaid_tasks(self) -> NDArray:
         return self.guide.moves.distance[self.guide.moves.node_of] - 1.0
 
-    def _applicable(self, rewards: Rewards) -> Rewards:
-        return replace(rewards, subgoal=None)
+    def _rewards(self, rules: Rules) -> Rewards:
+        return replace(rules.rewards or self._default_rewards, subgoal=None)
 
     @property
     def _keeps_task(self) -> NDArray[np.bool_]:
@@ -298,9 +311,33 @@ class LtlfShape(Shape):
         return list(filter(None, self.tasks))
 
 
+class LtlShape(LtlfShape):
+    """The shape of an LTL formula. To come nearer is here to come nearer to an accepting step."""
+
+    _default_rewards = LTL_REWARDS
+
+    def payments(self, rules: Rules) -> list[float]:
+        paid = super().payments(rules)
+        paid[Outcome.ADVANCE] = paid[Outcome.FINISH]
+        paid[Outcome.FINISH] /= rules.stop_chance or 1
+        return paid
+
+    @cached_property
+    def jumped(self) -> NDArray[np.intp]:
+        nodes = self.guide.moves.node_of
+        options = np.column_stack([np.arange(len(nodes)), self.table.jumps])
+        is_best = nodes[options] == np.array([[self.guide.best_jump(node)] for node in nodes.tolist()])
+        return options[np.arange(len(nodes)), is_best.argmax(1)]
+
+    @property
+    def _holds_out(self) -> NDArray[np.bool_]:
+        return self.table.accepting[self.jumped, 0]
+
+
 @lru_cache(maxsize=1024)
-def _repriced(guide: Guide, rewards: Rewards) -> Guide:
-    return Guide(build_machine(guide.machine, replace(guide.machine.rules, rewards=rewards)), guide.labels)
+def _repriced(guide: Guide, rewards: Rewards, stop_chance: float) -> Guide:
+    rules = replace(guide.machine.rules, rewards=rewards, stop_chance=stop_chance)
+    return Guide(build_machine(guide.machine, rules), guide.labels)
 
 
 @lru_cache(maxsize=4096)
