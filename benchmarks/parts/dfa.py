@@ -1,37 +1,21 @@
 """From LTLf to the minimal DFA, beside Spot and LTLf2DFA. Pairs of figures are ours and then Spot's."""
 
-import json
-import os
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from statistics import geometric_mean
-from typing import Any
 
 from ltlf2dfa.base import MonaProgram
 from ltlf2dfa.parser.ltlf import LTLfParser
 
 import sattl
 from benchmarks.parts.formulas import families, nested
-from benchmarks.parts.racing import Row, race, rate
+from benchmarks.parts.racing import Row, Side, race, rate
 from sattl.bench.symbolic import avoid_tasks
 from sattl.formats.export import to_hoa
 
-SIDES = Path(__file__).with_name("sides.py")
 TIMED_FROM = 1e-3  # of Spot's seconds. Below that, a user waits for neither tool.
-
-
-class Side(subprocess.Popen):
-    def __init__(self, name: str) -> None:
-        python = os.environ["SATTL_SPOT_PYTHON"] if name == "spot" else sys.executable
-        super().__init__([python, SIDES, name], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-
-    def ask(self, *request: str) -> Any:
-        print(json.dumps(request), file=self.stdin, flush=True)
-        return json.loads(self.stdout.readline())
 
 
 def peak_mb(name: str, text: str, method: str) -> float:

@@ -1,6 +1,11 @@
 """Takes a ratio in turns, so that a machine whose speed drifts treats both sides alike."""
 
+import json
+import os
+import subprocess
+import sys
 from collections.abc import Callable
+from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -8,6 +13,20 @@ from sattl.bench.timing import seconds_per_call
 
 Row = dict[str, Any]
 Rate = Callable[[], float]
+
+SIDES = Path(__file__).with_name("sides.py")
+
+
+class Side(subprocess.Popen):
+    """Spot or sattl in a process of its own, which answers the questions in sides.py."""
+
+    def __init__(self, name: str) -> None:
+        python = os.environ["SATTL_SPOT_PYTHON"] if name == "spot" else sys.executable
+        super().__init__([python, SIDES, name], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+    def ask(self, *request: str) -> Any:
+        print(json.dumps(request), file=self.stdin, flush=True)
+        return json.loads(self.stdout.readline())
 
 
 def rate(steps: int, call: Callable[[], object], budget: float = 0.3) -> Rate:

@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, process_time
 
 if sys.argv[1] == "spot":
     import spot
@@ -18,19 +18,25 @@ if sys.argv[1] == "spot":
         "direct": lambda formula: spot.minimize_mtdfa(spot.ltlf_to_mtdfa(formula)),
         "compositional": spot.ltlf_to_mtdfa_compose,
     }
+    TRANSLATIONS = {
+        "generic": lambda text: spot.translate(text, "generic", "deterministic"),
+        "parity": lambda text: spot.translate(text, "parity", "deterministic"),
+        "nondeterministic": spot.translate,
+    }
 else:
     import sattl
 
     parse, METHODS = sattl.parse_ltlf, {"ours": sattl.compile_dfa}
+    TRANSLATIONS = {"ours": lambda text: sattl.compile_ldba(sattl.parse_ltl(text))}
 
 
-def least_seconds(call: Callable[[], object]) -> float:
-    """Of as many calls as fit in a twentieth of a second, or of one."""
+def least_seconds(call: Callable[[], object], clock: Callable[[], float] = perf_counter, total: float = 0.05) -> float:
+    """Of as many calls as fit in `total` seconds, or of one."""
     times: list[float] = []
-    while sum(times) < 0.05:
-        began = perf_counter()
+    while sum(times) < total:
+        began = clock()
         call()
-        times.append(perf_counter() - began)
+        times.append(clock() - began)
     return min(times)
 
 
@@ -58,11 +64,48 @@ def states(text: str) -> int:
     return METHODS["compositional"](parse(text)).num_states()
 
 
+def translating(text: str, method: str) -> float:
+    return least_seconds(lambda: TRANSLATIONS[method](text), process_time, 0.005)
+
+
+def reading_ltl(text: str) -> float:
+    return least_seconds(lambda: parse(text), process_time, 0.002)
+
+
+def translated_states(text: str, method: str) -> int:
+    """Without a rejecting sink, which Spot leaves out."""
+    automaton = TRANSLATIONS[method](text)
+    if method != "ours":
+        return automaton.num_states()
+    return sum(automaton.verdict(state) is not False for state in range(automaton.num_states)) or 1
+
+
+def patterns() -> list[str]:
+    import spot.gen
+
+    kinds = (getattr(spot.gen, f"LTL_{name}_PATTERNS") for name in ("DAC", "EH", "SB", "HKRSS", "P"))
+    return list(map(str, spot.gen.ltl_patterns(*kinds)))
+
+
 def version() -> str:
     return spot.version()
 
 
-QUESTIONS = {question.__name__: question for question in (parsing, compiling, peak_mb, agrees, states, version)}
+QUESTIONS = {
+    question.__name__: question
+    for question in (
+        parsing,
+        compiling,
+        peak_mb,
+        agrees,
+        states,
+        version,
+        translating,
+        reading_ltl,
+        translated_states,
+        patterns,
+    )
+}
 
 for question, *arguments in map(json.loads, sys.stdin):
     print(json.dumps(QUESTIONS[question](*arguments)), flush=True)

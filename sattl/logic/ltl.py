@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 from sattl.errors import TraceError
 from sattl.logic.dialects import Written
 from sattl.logic.labels import Label, Trace, as_labels, format_trace
-from sattl.logic.ltlf import END, FALSE, Ltlf, Next, WeakNext
+from sattl.logic.ltlf import Ltlf, Next, WeakNext
 from sattl.logic.tree import fold
 
 
@@ -21,9 +21,7 @@ class Ltl(Written):
         """A `tree` with no past operator, read over infinite traces. No step is then the last, so there is one next."""
 
         def endless(node: Ltlf, operands: list[Ltlf]) -> Ltlf:
-            if type(node) is Next:
-                return WeakNext(*operands)
-            return WeakNext(FALSE) if node is END else node.with_children(operands)
+            return WeakNext(*operands) if type(node) is Next else node.with_children(operands)
 
         return cls(fold(tree, endless))
 

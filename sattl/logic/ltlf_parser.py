@@ -32,7 +32,6 @@ _PREFIXES: dict[str, type[Ltlf]] = {
     **dict.fromkeys(("!", "~", "¬"), Not),
     **dict.fromkeys(("F", "<>", "◇", "⋄", "♢"), ltlf.Eventually),
     **dict.fromkeys(("G", "[]", "□", "⬜", "◻"), ltlf.Always),
-    **dict.fromkeys(("X[!]", "Ⓧ"), Next),
     **dict.fromkeys(("WX", "()", "○", "◯"), WeakNext),
     **{"Y": ltlf.Previous, "WY": ltlf.WeakPrevious, "O": ltlf.Once, "H": ltlf.Historically},
 }
@@ -56,30 +55,31 @@ def parse_ltlf(text: str, dialect: str = "spot") -> Ltlf:
 
 def parse_ltl(text: str) -> Ltl:
     """Read the LTL in `text`, such as `GF a & GF b & G !c`. It has Spot's syntax, and is read over infinite traces."""
-    tree = _read(text, "spot", hint_for_ltl)
+    tree = _read(text, _parser("spot", WeakNext), hint_for_ltl)
     check_spot_words(text, is_finite=False)
-    return Ltl.of(tree)
+    return Ltl(tree)
 
 
 def parse_unchecked(text: str, dialect: str) -> Ltlf:
     """The tree as the grammar alone gives it: not checked for slips, and not yet `anchored`."""
     require_known("dialect", dialect, DIALECTS)
-    return _read(text, dialect, _HINTS[dialect])
+    return _read(text, _parser(dialect, Next), _HINTS[dialect])
 
 
-def _read(text: str, dialect: str, hint: Callable[[Mistake], str]) -> Ltlf:
+def _read(text: str, parser: Lark, hint: Callable[[Mistake], str]) -> Ltlf:
     bounds = _BOUNDS.findall(text) if isinstance(text, str) else []
     if sum(min(_numbers(bound)[-1], MAX_BOUND) for bound in bounds if bound) > MAX_UNROLLED:
         raise LimitError(f"the bounds of X, F and G add up to more than {MAX_UNROLLED:,}. Use smaller ones.")
-    return read(_parser(dialect), text, hint)
+    return read(parser, text, hint)
 
 
 @v_args(inline=True)
 class _Builder(Transformer):
-    """One method per rule of spot.lark and ltlf2dfa.lark. `plain_next` is what the dialect means by `X`."""
+    """One method per rule of spot.lark and ltlf2dfa.lark. It is told what `X` and `X[!]` are to be."""
 
-    def __init__(self, plain_next: type[Ltlf]) -> None:
-        self._prefixes = _PREFIXES | {"X": plain_next}
+    def __init__(self, plain_next: type[Ltlf], strong_next: type[Ltlf]) -> None:
+        self._strong_next = strong_next
+        self._prefixes = _PREFIXES | {"X": plain_next, "X[!]": strong_next, "Ⓧ": strong_next}
 
     def implies(self, left: Ltlf, right: Ltlf) -> Ltlf:
         return ltlf.Implies(left, right)
@@ -125,7 +125,7 @@ class _Builder(Transformer):
         bounds = _numbers(token)
         if not bounds[0] <= bounds[-1] <= MAX_BOUND:
             raise Misplaced(f"bounds must ascend, and be at most {MAX_BOUND:,}.", token)
-        step = Next if "!" in token else WeakNext
+        step = self._strong_next if "!" in token else WeakNext
         connective = Or if token[0] == "F" else And
         result = operand
         if token[0] != "X" and len(bounds) == 1:
@@ -165,5 +165,6 @@ def _apply(operator: type[Ltlf], operand: Ltlf) -> Ltlf:
 
 
 @cache
-def _parser(dialect: str) -> Lark:
-    return load_grammar(f"{dialect}.lark", _Builder(WeakNext if dialect == "spot" else Next))
+def _parser(dialect: str, strong_next: type[Ltlf]) -> Lark:
+    """Over infinite traces the two nexts are one, which is written as the weak one is."""
+    return load_grammar(f"{dialect}.lark", _Builder(WeakNext if dialect == "spot" else Next, strong_next))

@@ -14,7 +14,7 @@ _PAIRS: list[tuple[type[Ltlf], type[Ltlf]]] = [
     (ltlf.Since, ltlf.PastRelease),
     (ltlf.AtEnd, ltlf.AtEnd),
 ]
-_DUALS = dict(_PAIRS) | {other: one for one, other in _PAIRS}
+DUALS = dict(_PAIRS) | {other: one for one, other in _PAIRS}
 _OPPOSITES: dict[Ltlf, Ltlf] = {TRUE: FALSE, FALSE: TRUE, END: ltlf.Next(TRUE)}
 
 
@@ -35,4 +35,4 @@ def _both_forms(node: Ltlf, operands: list[tuple[Ltlf, Ltlf]]) -> tuple[Ltlf, Lt
             return Or(false[0], true[1]), And(true[0], false[1])
         case ltlf.Iff():
             return Or(And(*true), And(*false)), Or(And(true[0], false[1]), And(false[0], true[1]))
-    return type(node)(*true), _DUALS[type(node)](*false)
+    return type(node)(*true), DUALS[type(node)](*false)

@@ -7,6 +7,7 @@ from sattl.dfa.algebra import minimise
 from sattl.dfa.budget import Budget
 from sattl.dfa.compiler import compile_graph
 from sattl.dfa.graph import BOTH, EITHER
+from sattl.dfa.subformulas import Subformulas
 from sattl.dfa.unfolding import unfold_for_ever
 from sattl.errors import SattlError
 from sattl.limits import MAX_STATES
@@ -28,7 +29,7 @@ def compile_ldba(formula: Ltl, *, max_states: int = MAX_STATES) -> Ldba:
     """
     if not isinstance(formula, Ltl):
         raise SattlError(f"compile_ldba takes what parse_ltl returns, not {type(formula).__name__}")
-    translation = _Translation(formula.atoms, Budget(max_states))
+    translation = _Translation(Subformulas(formula.body).atom_orders()[0], Budget(max_states))
     automaton = unwind(translation.build(translation.hierarchy.normal_form(formula.body)))
     return to_ldba(translation.atoms, automaton, translation.algebra.conditions)
 
@@ -53,11 +54,13 @@ class _Translation:
     def _translate(self, formula: Ltlf) -> Recursion[Deterministic]:
         hierarchy = self.hierarchy
         traits = hierarchy.traits[formula]
-        if not traits & GREATEST:  # its DFA accepts the prefixes that settle it, and all that follows them
+        is_mixed = traits & LEAST and traits & GREATEST
+        is_connective = type(formula) in (And, Or)
+        if is_connective and is_mixed:
+            return (yield self._connect(formula))
+        if is_connective and not traits & GREATEST:  # its DFA accepts the prefixes that settle it, and all that follows
             return self.algebra.buchi(compile_graph(formula, self.atoms, self.budget))
-        if traits & LEAST:
-            if type(formula) in (And, Or):
-                return (yield self._connect(formula))
+        if not is_connective:
             if simpler := hierarchy.distributed(formula) or hierarchy.with_limit_decided(formula):
                 return (yield self.build(simpler))
             if not traits & GREATEST_UNDER_LEAST:

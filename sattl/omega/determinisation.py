@@ -6,9 +6,9 @@ acceptance, and a limit-deterministic one is made deterministic by ranking its r
 Raskin and Sickert 2017).
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import reduce
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -20,7 +20,9 @@ from sattl.errors import SattlError
 from sattl.omega.cycles import to_ldba
 from sattl.omega.deterministic import Deterministic
 from sattl.omega.edges import components
-from sattl.omega.ldba import Key, Ldba, union
+from sattl.omega.ldba import Ldba, union
+
+Key = TypeVar("Key", bound=Hashable)
 
 DEAD_MARK = 0  # is for where every run has died, which some conditions would otherwise accept. No file uses it.
 _INSTEAD = (

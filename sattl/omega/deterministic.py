@@ -1,15 +1,12 @@
 """Deterministic automata over infinite traces, whose acceptance is any Boolean condition (Emerson and Lei 1987)."""
 
-from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from sattl.dfa.algebra import quotient, traced_product
+from sattl.dfa.algebra import traced_product
 from sattl.dfa.budget import Budget
 from sattl.dfa.diagrams import Diagrams
 from sattl.dfa.graph import BOTH, Graph
+from sattl.omega.edges import merged
 
 
 class Deterministic(NamedTuple):
@@ -64,15 +61,9 @@ class Algebra:
         else:
             condition = self.conditions.any_of([left.condition, right.condition, is_settled])
         graph, classes = merged(graph, marks, self._budget)
-        return Deterministic(graph, list(dict(zip(classes.tolist(), marks, strict=True)).values()), condition)
+        return Deterministic(graph, list(dict(zip(classes, marks, strict=True)).values()), condition)
 
     def _new_mark(self) -> tuple[int, int]:
         """Its bit, and the condition that it recurs."""
         self._marks += 1
         return 1 << self._marks - 1, self.conditions.variable(self._marks - 1)
-
-
-def merged(graph: Graph, colours: Sequence[Hashable], budget: Budget) -> tuple[Graph, NDArray[np.int32]]:
-    """`quotient`, for colours of any kind. The new states are numbered in order of their first members."""
-    numbers: dict[Hashable, int] = {}
-    return quotient(graph, np.array([numbers.setdefault(colour, len(numbers)) for colour in colours], np.int32), budget)

@@ -1,14 +1,24 @@
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sattl.dfa.budget import Budget
+from sattl.dfa.graph import Graph
+
+_Key = TypeVar("_Key", bound=Hashable)
+_Row = tuple[int, dict[int, tuple[_Key, int]], Sequence[_Key]]
 
 class Leaves:
     def __init__(self, nodes: NDArray[np.int32], count: int, budget: Budget) -> None: ...
     def of(self, root: int) -> list[int]: ...
-    def copy(self, root: int, renamed: dict[int, int]) -> int: ...
-    def copied(self) -> NDArray[np.int32]: ...
 
+def assemble(
+    leaves: Leaves,
+    start: _Key,
+    row_of: Callable[[_Key], _Row[_Key]],
+    budget: Budget,
+) -> tuple[NDArray[np.int32], list[int], list[int], list[int], list[list[int]]]: ...
+def merged(graph: Graph, colours: list, budget: Budget) -> tuple[Graph, list[int]]: ...
 def components(sources: list[int], targets: list[int], edges: Iterable[int]) -> list[tuple[list[int], list[int]]]: ...

@@ -1,4 +1,4 @@
-"""The loops over an automaton's edges: listing them, redirecting them, and finding their cycles.
+"""The loops over an automaton's edges: listing, redirecting and merging them, and finding their cycles.
 
 `nodes` are the decision diagrams of a `Graph`. A reference r is node r if r >= 0, and otherwise leaf ~r.
 """
@@ -7,6 +7,11 @@ cimport cython
 from libc.stdint cimport INT32_MAX, int32_t
 
 from sattl.dfa.triples cimport IntVector, Node, Triples, address, zeros
+
+import numpy as np
+
+from sattl.dfa.algebra import quotient
+from sattl.dfa.graph import Graph
 
 
 @cython.final
@@ -49,8 +54,8 @@ cdef class Leaves:
             raise self.budget.exceeded()
         return leaves
 
-    def copy(self, int32_t root, dict renamed not None):
-        """A reference into `copied` for the diagram in which each leaf is replaced by its value in `renamed`."""
+    cdef int32_t copy(self, int32_t root, dict renamed) except? -1:
+        """A reference into `copies` for the diagram in which each leaf is replaced by its value in `renamed`."""
         cdef int32_t* images = self.images.items + self.count
         cdef int32_t reference, low, high
         cdef Node node
@@ -64,10 +69,6 @@ cdef class Leaves:
                 high = images[node.high]
                 images[reference] = low if low == high else self.copies.number(node.variable, low, high)
         return images[root]
-
-    def copied(self):
-        """The nodes of the copies."""
-        return self.copies.array()
 
     cdef int walk(self, int32_t root) except -1:
         """Put a diagram's references in `order`, each after those that it refers to."""
@@ -89,6 +90,65 @@ cdef class Leaves:
                 self.order.append(reference)
                 self.pending.count -= 1
         return 0
+
+
+def assemble(Leaves leaves not None, start, row_of, budget):
+    """A new automaton, of the states that can be reached from the key `start`, with those that act alike merged.
+
+    Args:
+        leaves: has the diagrams of another automaton.
+        start: any value that can be hashed.
+        row_of: gives, for a key, the root of one of those diagrams; by each of its leaves, the key that the edge is to
+            lead to, and its marks; and the keys that it can jump to.
+        budget: bounds the states.
+
+    Returns:
+        The fields of `Edges`, and then each state's jumps.
+    """
+    cdef dict numbers = {(start, 0): 0}  # of the edges, by key and marks
+    cdef dict roots = {}, jumps = {}  # by key; a jump is given by an edge that leads to the same state
+    cdef dict edges
+    cdef list queue = [start]
+    for key in queue:
+        if key not in roots:
+            root, edges, targets = row_of(key)
+            roots[key] = leaves.copy(root, {leaf: numbers.setdefault(edges[leaf], len(numbers)) for leaf in edges})
+            jumps[key] = [numbers.setdefault((target, 0), len(numbers)) for target in targets]
+            queue += [edge[0] for edge in edges.values()]
+            queue += targets
+            if len(roots) > budget.states:
+                raise budget.exceeded()
+
+    # What a jump leads to is deterministic. So a first merge, blind to jumps, tells which jumps are the same.
+    cdef list keys = [edge[0] for edge in numbers], marks = [edge[1] for edge in numbers]
+    cdef list options = [None] * len(keys), classes, merged_roots
+    graph = Graph(leaves.copies.array(), np.array([roots[key] for key in keys], np.int32), np.zeros(len(keys), bool))
+    reduced, classes = merged(graph, marks, budget)
+    if any(jumps.values()):
+        merged_roots = reduced.roots.tolist()
+        options = [frozenset([merged_roots[classes[edge]] for edge in jumps[key]]) for key in keys]
+        reduced, classes = merged(graph, list(zip(marks, options)), budget)
+
+    merged_roots = reduced.roots.tolist()
+    cdef dict states = {}  # by root and jumps
+    cdef list state_of = [states.setdefault((merged_roots[own], to), len(states)) for own, to in zip(classes, options)]
+    return (
+        reduced.nodes,
+        [state[0] for state in states],
+        list(dict(zip(classes, state_of)).values()),
+        list(dict(zip(classes, marks)).values()),
+        [sorted({state_of[edge] for edge in jumps[key]}) for key in dict(zip(state_of, keys)).values()],
+    )
+
+
+def merged(graph, list colours not None, budget):
+    """`quotient`, for colours of any kind. The new states are numbered in order of their first members."""
+    cdef dict numbers = {}
+    cdef IntVector numbered = IntVector()
+    for colour in colours:
+        numbered.append(numbers.setdefault(colour, len(numbers)))
+    graph, classes = quotient(graph, numbered.array(), budget)
+    return graph, classes.tolist()
 
 
 def components(list sources not None, list targets not None, edges):

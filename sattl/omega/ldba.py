@@ -1,21 +1,16 @@
 """A limit-deterministic generalised Büchi automaton over sets of atoms."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sattl.dfa.budget import Budget
-from sattl.dfa.graph import Graph
 from sattl.errors import TraceError, require_whole
 from sattl.logic.labels import Label, Trace, as_label, as_labels
 from sattl.logic.ltl import Lasso
-from sattl.omega.deterministic import merged
-from sattl.omega.edges import Leaves, components
-
-Key = TypeVar("Key", bound=Hashable)
+from sattl.omega.edges import components
 
 
 class Edges(NamedTuple):
@@ -164,57 +159,6 @@ class Ldba:
     @cached_property
     def _rows(self) -> list[list[int]]:
         return self.edges.nodes.tolist()
-
-
-class Row(NamedTuple):
-    """A state for `assemble`: a diagram of another automaton, and where its leaves are to lead instead."""
-
-    root: int
-    edges: Mapping[int, tuple[Hashable, int]]  # by leaf: the key of a state, and the marks
-    jumps: Sequence[Hashable] = ()
-
-
-def assemble(
-    atoms: Sequence[str], leaves: Leaves, start: Key, row_of: Callable[[Key], Row], num_sets: int, budget: Budget
-) -> Ldba:
-    """The automaton of the states that can be reached from the key `start`, with those that act alike merged."""
-    numbers: dict[tuple, int] = {}  # of the edges, by target and marks
-    roots: dict[Hashable, int] = {}
-    jumps: dict[Hashable, list[int]] = {}  # by key: an edge into each state that it can jump to
-    queue: list = []
-
-    def number(edge: tuple) -> int:
-        queue.append(edge[0])
-        return numbers.setdefault(edge, len(numbers))
-
-    number((start, 0))
-    for key in queue:
-        if key not in roots:
-            root, edges, targets = row_of(key)
-            roots[key] = leaves.copy(root, {leaf: numbers.get(edge) or number(edge) for leaf, edge in edges.items()})
-            jumps[key] = [number((target, 0)) for target in targets]
-            if len(roots) > budget.states:
-                raise budget.exceeded()
-
-    # What a jump leads to is deterministic. So a first merge, blind to jumps, tells which jumps are the same.
-    marks = [marks for _, marks in numbers]
-    graph = Graph(leaves.copied(), np.array([roots[key] for key, _ in numbers], np.int32), np.zeros(len(marks), bool))
-    reduced, classes = merged(graph, marks, budget)
-    options: list[frozenset[int]] = [frozenset()] * len(marks)
-    if any(jumps.values()):
-        root_of = reduced.roots[classes].tolist()
-        options = [frozenset(root_of[edge] for edge in jumps[key]) for key, _ in numbers]
-        reduced, classes = merged(graph, list(zip(marks, options, strict=True)), budget)
-
-    states: dict[tuple, int] = {}  # by root and jumps
-    pairs = zip(reduced.roots[classes].tolist(), options, strict=True)
-    state_of = [states.setdefault(pair, len(states)) for pair in pairs]  # per edge, before the merge
-    members = dict(zip(classes.tolist(), range(len(marks)), strict=True)).values()
-    keys = dict(zip(state_of, (key for key, _ in numbers), strict=True)).values()
-    edges_kept = Edges(
-        reduced.nodes, [root for root, _ in states], [state_of[edge] for edge in members], [marks[e] for e in members]
-    )
-    return Ldba(atoms, edges_kept, [sorted({state_of[edge] for edge in jumps[key]}) for key in keys], num_sets)
 
 
 def union(sets: Iterable[int]) -> int:

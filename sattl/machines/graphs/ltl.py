@@ -17,12 +17,14 @@ from sattl.machines.graphs.transitions import Ints, Transitions
 from sattl.machines.rewards import Rewards
 from sattl.machines.rules import Rules
 from sattl.omega.compiler import compile_ldba
-from sattl.omega.edges import Leaves
-from sattl.omega.ldba import Ldba, Row, assemble
+from sattl.omega.edges import Leaves, assemble
+from sattl.omega.ldba import Edges, Ldba
 
 # Failing must pay what never accepting does. Otherwise a policy could gain by trading successes for fewer violations.
 LTL_REWARDS = Rewards(step=0.0, violation=0.0)
 _STEP, _ACCEPT, _FINISH, _VIOLATION, _UNFINISHED = range(5)  # the payments
+
+_Memory = tuple[int, int, tuple[int, ...]]  # a state of the automaton, the sets that were met, and the open jumps
 
 
 class LtlMachine(GraphMachine):
@@ -105,7 +107,7 @@ def _with_memory(ldba: Ldba, budget: Budget) -> Ldba:
     ]
     leaves = Leaves(np.vstack([nodes, joint.nodes]), len(opened), budget)
 
-    def row_of(key: tuple[int, int, tuple[int, ...]]) -> Row:
+    def row_of(key: _Memory) -> tuple[int, dict[int, tuple[_Memory, int]], list[_Memory]]:
         state, seen, open_jumps = key
         redirected = {}
         for number in leaves.of(joint_roots[state]):
@@ -113,9 +115,11 @@ def _with_memory(ldba: Ldba, budget: Budget) -> Ldba:
             is_lap = seen | marks[edge] == every_set
             remembered = 0 if is_lap or is_sink[targets[edge]] else seen | marks[edge]
             redirected[number] = (targets[edge], remembered, opens), int(is_lap)
-        return Row(joint_roots[state], redirected, [(jumped, 0, ()) for jumped in open_jumps])
+        return joint_roots[state], redirected, [(jumped, 0, ()) for jumped in open_jumps]
 
-    return assemble(ldba.atoms, leaves, (0, 0, ()), row_of, 1, budget)
+    start: _Memory = (0, 0, ())
+    assembled = assemble(leaves, start, row_of, budget)
+    return Ldba(ldba.atoms, Edges(*assembled[:4]), assembled[4], num_sets=1)
 
 
 def _distances(

@@ -1,0 +1,26 @@
+"""The tasks that never end on which DeepLTL, GenZ-LTL and StructLTL report, by world.
+
+Their automata fix an order of a patrol's goals, so each formula is paired with one that fixes the order as written.
+"""
+
+TASKS = {
+    "letters": {
+        "GF(e & (!a U f))": None,
+        "GF(e & (!a U f)) & G !(c | d)": None,
+        "GF a & GF b & GF c & G !(e | f | i)": "GF(a & F(b & F c)) & G !(e | f | i)",
+        "GF c & GF a & GF(e & (!f U g)) & GF k & G !(i | j)": "GF(c & F(a & F(e & (!f U (g & F k))))) & G !(i | j)",
+        "GF a & GF b & GF c & GF d & G(!e & !f)": "GF(a & F(b & F(c & F d))) & G(!e & !f)",
+    },
+    "flatworld": {
+        "GF(blue & green) & GF(red & magenta)": "GF(blue & green & F(red & magenta))",
+        "GF(aqua & blue) & GF red & GF yellow & G !green": "GF(aqua & blue & F(red & F yellow)) & G !green",
+    },
+    "zones": {
+        "GF yellow & GF green": "GF(yellow & F green)",
+        "GF red & GF green & GF yellow & G !purple": "GF(red & F(green & F yellow)) & G !purple",
+        "FG red": None,
+        "FG red & F(yellow & F green)": None,
+        "FG purple & G !yellow": None,
+        "G((green | yellow) -> F red) & FG(green | purple)": None,
+    },
+}
