@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn, Self, TypeVar
 
 import gymnasium
 import numpy as np
@@ -22,6 +22,7 @@ from sattl.guarantees.mdp import Mdp, TransitionTable
 from sattl.logic.labels import Label
 
 Model = Mdp | TransitionTable  # what users pass as `model`
+Labels = TypeVar("Labels")  # of one environment, or of each in a vector
 
 _CHANGING = (gymnasium.ObservationWrapper, gymnasium.ActionWrapper, VectorObservationWrapper, VectorActionWrapper)
 _GIVE_A_MODEL = "Pass model=sattl.Mdp(transitions, start)."
@@ -40,7 +41,7 @@ class LabelledModel:
     def of(cls, mdp: Mdp, labels: Iterable[Label]) -> Self:
         """From each state's label."""
         known: dict[Label, int] = {}
-        numbers = np.fromiter((known.setdefault(label, len(known)) for label in labels), np.int32, mdp.states)
+        numbers = np.fromiter((known.setdefault(label, len(known)) for label in labels), np.int32)
         return cls(mdp, list(known), numbers)
 
     def label_of(self, state: int) -> Label:
@@ -62,7 +63,7 @@ def labelled_model(env: gymnasium.Env | None, labelling: Labelling, model: Model
     _require_labeller(labelling)
     info = _NoInfo()
     with _posed([] if env is None else [env]) as pose:
-        return LabelledModel.of(mdp, (labelling.label(env, pose(state), info) for state in range(mdp.states)))
+        return LabelledModel.of(mdp, _for_each(mdp.states, lambda state: labelling.label(env, pose(state), info)))
 
 
 def labelled_models(
@@ -90,8 +91,9 @@ def labelled_models(
     labeller = _require_labeller(labelling)
     info = _NoInfo()
     with _posed([envs, *members]) as pose:
-        batches = (np.full(envs.num_envs, pose(state)) for state in range(mdps[0].states))
-        labels = [read(labeller(envs, observations, info)) for observations in batches]
+        labels = list(
+            _for_each(mdps[0].states, lambda state: read(labeller(envs, np.full(envs.num_envs, pose(state)), info)))
+        )
     models: list[LabelledModel] = []
     for one in map(LabelledModel.of, mdps, zip(*labels, strict=True)):
         models.append(next(filter(one.is_like, dict.fromkeys(models)), one))
@@ -146,6 +148,32 @@ def _require_labeller(labelling: Labelling) -> Labeller:
     return labelling.labeller
 
 
+def _for_each(states: int, label_of: Callable[[Any], Labels]) -> Iterator[Labels]:
+    """What a labeller gives for each state. One that never looks at the state is refused.
+
+    It reads something else, which the guards of `_posed` did not know to change.
+    """
+    first = label_of(0)
+    yield first
+    is_constant = True
+    for label in map(label_of, range(1, states)):
+        is_constant = is_constant and label == first
+        yield label
+    if is_constant and states > 1:
+        try:
+            label_of(_NoState())
+        except Exception:
+            return
+        raise SattlError(f"the labeller gives every state one label, and never looks at the state. {_BY_STATE}")
+
+
+class _NoState:
+    """Raises an exception on any use as a number, and cannot be hashed."""
+
+    def __eq__(self, other: object) -> NoReturn:
+        raise TypeError
+
+
 class _NoInfo(dict[str, Any]):
     """Stands for a step's `info`, of which a model knows nothing."""
 
@@ -156,7 +184,7 @@ class _NoInfo(dict[str, Any]):
 
 
 @contextmanager
-def _posed(envs: Sequence[gymnasium.Env | VectorEnv]) -> Iterator[Callable[[int], int]]:
+def _posed(envs: Sequence[gymnasium.Env | VectorEnv]) -> Iterator[Callable[[Any], Any]]:
     """Gives a function that puts some environments in a state, and returns that state.
 
     The state is their `s`, as in the toy-text environments. To read anything else that episodes change is an error.
@@ -164,7 +192,7 @@ def _posed(envs: Sequence[gymnasium.Env | VectorEnv]) -> Iterator[Callable[[int]
     """
     current = 0
 
-    def pose(state: int) -> int:
+    def pose(state: Any) -> Any:
         nonlocal current
         current = state
         return state

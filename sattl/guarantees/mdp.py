@@ -45,6 +45,8 @@ class Mdp:
             self.states, self.actions, matrix = _read_table(transitions)
         else:
             self.states, self.actions, matrix = _read_matrices(transitions)
+        if not isinstance(terminal, Iterable):
+            raise SattlError(f"terminal must list states, not be {terminal!r}")
         is_terminal = np.zeros(2 * self.states, bool)
         is_terminal[[require_whole("a terminal state", state, 0, self.states - 1) for state in terminal]] = True
         matrix.indices[is_terminal[matrix.indices]] += self.states
@@ -96,7 +98,7 @@ def _read_table(table: Any) -> tuple[int, int, sparse.csr_array]:
     try:
         by_state = [table[state] for state in range(states)]
         actions = max(map(len, by_state))
-        listed = [row[action] if row else () for row in by_state for action in range(actions)]
+        listed = [row[action] if len(row) else () for row in by_state for action in range(actions)]
         bounds = np.cumsum([0, *map(len, listed)])
     except (LookupError, TypeError) as error:
         raise SattlError(f"{_TABLE}. States and actions count from 0, and each state has every action.") from error

@@ -121,6 +121,11 @@ class TaskProduct:
         if horizon is not None and self.never_ends:
             raise SattlError(f"'{self.machine.source}' is never finished, so no horizon holds a success. Leave it out.")
 
+    def choices_of(self, count: int) -> NDArray[np.intp]:
+        """The choice for each of a wrapper's `count` actions. A guess that this task lacks is none."""
+        actions = np.arange(count)
+        return np.where(actions < self.process.width, actions, actions % self.model.mdp.actions)
+
     def state_of(self, state: int, machine_state: int) -> int:
         """The state of the process that pairs these two."""
         return self.rows[machine_state] * self.model.mdp.states + state

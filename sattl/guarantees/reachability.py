@@ -199,11 +199,14 @@ def _lower_bound(graph: MdpGraph, estimate: Floats, least_gain: float) -> Floats
     With no end components, values that some step in each state does not lower are a lower bound. That is checked, so
     the bound does not rest on the linear solver. The search stops at a policy that gains less than `least_gain`.
     """
+    bound = np.zeros(graph.size)
     for values, best_step in _policy_iteration(graph, estimate, -_MARGIN):
+        if (best_step >= values[_SINKS:]).all():
+            bound = values
         if np.abs(values - estimate).max() < least_gain:
             break
         estimate = values
-    return values * (best_step >= values[_SINKS:]).all()
+    return bound
 
 
 def _upper_bound(graph: MdpGraph, estimate: Floats, most_gap: float) -> Floats:

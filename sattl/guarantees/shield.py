@@ -49,14 +49,14 @@ class Shield:
                 advice = f"To allow for that, pass risk={enough:g} or more." if enough < 1 else "Change the task."
                 raise SattlError(
                     f"no policy is safe enough for '{machine.source}': the best chance of an episode with no violation "
-                    f"and no failure is {1 - least:.6g}. {advice}"
+                    f"and no failure is {1 - least:.6g}, a risk of {least:.3g}. {advice}"
                 )
             self._known[machine] = risks
         return self._known[machine]
 
-    def begin(self, machine: Machine, observation: Any) -> "ShieldedEpisode":
-        """An episode that has just been reset to this observation."""
-        return ShieldedEpisode(self, self.risks(machine), observation)
+    def begin(self, machine: Machine, observation: Any, count: int) -> "ShieldedEpisode":
+        """An episode that has just been reset to this observation. Its agent has `count` actions, with guesses."""
+        return ShieldedEpisode(self, self.risks(machine), observation, count)
 
 
 class Risks:
@@ -96,14 +96,13 @@ class Risks:
             self._rows[key] = self._excess(*key)
         return self._rows[key]
 
-    def replacements(self) -> NDArray[np.intp]:
-        """[state of the product, choice]: the choice that is taken for it. A shield that keeps a memory is refused."""
+    def allowed(self) -> Subset:
+        """[state of the product, choice]: which are. A shield that keeps a memory is refused."""
         if self.is_timed or self._lasting is None:
             raise SattlError(
                 "this shield counts the steps or the risk that is left, so no policy under it is without memory"
             )
-        is_safe = self._lasting.reshape(self.product.process.size, -1)
-        return np.where(is_safe, np.arange(is_safe.shape[1]), is_safe.argmax(1)[:, None])
+        return self._lasting.reshape(self.product.process.size, -1)
 
     def _excess(self, state: int, left: int) -> Floats:
         process = self.product.process
@@ -125,9 +124,10 @@ class ShieldedEpisode:
     safest one. The chance of losing is the least risk plus what is spent on average, so it stays within the bound.
     """
 
-    def __init__(self, shield: Shield, risks: Risks, observation: Any) -> None:
+    def __init__(self, shield: Shield, risks: Risks, observation: Any, count: int) -> None:
         self._model = shield.model
         self._risks = risks
+        self._meant = risks.product.choices_of(count)
         self._machine = risks.product.machine
         self._state = int(observation)
         if not (0 <= self._state < self._model.mdp.states and self._model.mdp.start[self._state]):
@@ -136,27 +136,25 @@ class ShieldedEpisode:
         self._budget = max(shield.risk - risks.at_start, 0)
         self._left = shield.time_limit or 0
         self._task_state = self._machine.start
-        self._taken = 0, 0
+        self._choice = 0
 
     def allowed(self) -> Subset:
-        """Which choices are: each of the model's actions with no guess, then each with guess 1, and so on."""
-        return self._excess() <= self._budget
+        """Which of the agent's actions are."""
+        return self._excess()[self._meant] <= self._budget
 
-    def choose(self, action: Any, guess: int = 0) -> tuple[int, int]:
-        """The action and the guess to take: these if they are allowed, and otherwise the first of the safest."""
-        actions = self._model.mdp.actions
-        choice = guess * actions + require_whole("an action", np.asarray(action)[()], 0, actions - 1)
+    def choose(self, action: Any) -> int:
+        """The action to take: this one if it is allowed, and otherwise the first of the safest."""
+        action = require_whole("an action", np.asarray(action)[()], 0, len(self._meant) - 1)
         excess = self._excess()
-        if excess[choice] > self._budget:
-            choice = int(excess.argmin())
-        self._budget -= excess[choice]
-        guess, action = divmod(choice, actions)
-        self._taken = action, guess
-        return self._taken
+        if excess[self._meant[action]] > self._budget:
+            action = int(excess.argmin())
+        self._choice = self._meant.item(action)
+        self._budget -= excess[self._choice]
+        return action
 
     def observe(self, observation: Any, label: Label, terminated: bool, truncated: bool) -> None:
         """Take note of what the environment did on the action last chosen. What its model rules out is an error."""
-        action, guess = self._taken
+        guess, action = divmod(self._choice, self._model.mdp.actions)
         state = int(observation)
         if not self._model.mdp.can(self._state, action, state, bool(terminated)):
             ending = "and ended the episode" if terminated else "and went on"

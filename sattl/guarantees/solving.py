@@ -13,12 +13,12 @@ from sattl.episodes.tasks import compiled_tasks
 from sattl.errors import LimitError, SattlError, require_whole
 from sattl.guarantees.environment import Model, labelled_model
 from sattl.guarantees.product import WON, Process, TaskProduct
-from sattl.guarantees.reachability import Floats, maximise
+from sattl.guarantees.reachability import Floats, Subset, maximise
 from sattl.machines.catalogue import Specification, is_specification
 from sattl.machines.rules import RuleKeywords, Rules
 
-# From some states of a model, and the machine's state beside each, to an action for each or the chance of each action.
-TabularPolicy = Callable[[list[int], list[int]], Iterable[ArrayLike]]
+# From some states of a model, the machine's state beside each and its mask, to an action or to the chance of each.
+TabularPolicy = Callable[[list[int], list[int], Subset], Iterable[ArrayLike]]
 
 MAX_HORIZON = 1_000_000
 MAX_STAGE_BYTES = 1_000_000_000  # of what is kept for each state at each step within a horizon
@@ -131,28 +131,25 @@ def solve(
 
 
 def policy_chance(
-    product: TaskProduct, policy: TabularPolicy, guesses: int, horizon: int | None, replacements: NDArray | None = None
+    product: TaskProduct, policy: TabularPolicy, count: int, horizon: int | None, allowed: Subset | None = None
 ) -> float:
     """The chance of a clean success under a policy that has no memory.
 
     Args:
-        guesses: how many the policy's actions have room for. Those that the task lacks count as none.
-        replacements: [state of the product, choice]: the choice that a shield takes instead, if there is one.
+        count: how many actions the policy has, with their guesses.
+        allowed: [state of the product, choice]: what a shield allows. It takes the first of those for any other.
     """
     product.require_horizon_fits(horizon)
     process = product.process
-    actions = product.model.mdp.actions
+    meant = product.choices_of(count)
+    allowed = np.ones((len(process.reachable), process.width), bool) if allowed is None else allowed[process.reachable]
     rows, states = np.divmod(process.reachable, product.model.mdp.states)
     machine_states = list(product.rows)
-    answers = policy(states.tolist(), [machine_states[row] for row in rows.tolist()])
-    chances = np.array([_as_distribution(answer, (1 + guesses) * actions) for answer in answers])
-    places, choices = chances.nonzero()
-    weights = chances[places, choices]
-    states = process.reachable[places]
-    choices = np.where(choices < process.width, choices, choices % actions)
-    if replacements is not None:
-        choices = replacements[states, choices]
-    return best_chance(process.under(states, choices, weights), horizon).probability
+    answers = policy(states.tolist(), [machine_states[row] for row in rows.tolist()], allowed[:, meant])
+    chances = np.array([_as_distribution(answer, count) for answer in answers])
+    places, actions = chances.nonzero()
+    choices = np.where(allowed[places, meant[actions]], meant[actions], allowed.argmax(1)[places])
+    return best_chance(process.under(process.reachable[places], choices, chances[places, actions]), horizon).probability
 
 
 def _as_distribution(answer: ArrayLike, count: int) -> Floats:

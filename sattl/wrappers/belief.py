@@ -77,6 +77,8 @@ class BeliefWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         self._places = {state: place for place, state in enumerate(self.monitor.states)}
         self._flatten = Flattening(env.observation_space, {"task": gymnasium.spaces.Box(0, 1, (len(self._places),))})
         self._actions = GuessingActions(env.action_space, machine.guesses)
+        self._stop_chance = machine.rules.stop_chance
+        self._rng = np.random.default_rng()
         self._doubt = 1 - certainty
         self._add_base_reward = add_base_reward
         self._records = records_for(env)
@@ -88,6 +90,8 @@ class BeliefWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
         self.monitor.reset()
+        if seed is not None:
+            self._rng = np.random.default_rng(seed).spawn(1)[0]  # a stream apart from the environment's
         if self._records:
             self._records.begin(0)
         return self._report(observation, info, frozenset(), ExpectedStep())
@@ -101,10 +105,20 @@ class BeliefWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         step = self.monitor.step(chances, terminated, truncated, info, guess)
         reward = step.reward + (float(base_reward) if self._add_base_reward else 0.0)
         terminated = bool(terminated or sum(self.monitor.belief.values()) <= self._doubt)
+        if step.accepting and not terminated and self._rng.random() < step.accepting * self._stop_chance:
+            reward += self._potential_left()
+            terminated = True
         observation, info = self._report(observation, info, chances, step)
         if self._records:
             self._records.add_one(reward, terminated or truncated, info)
         return observation, reward, terminated, bool(truncated), info
+
+    def _potential_left(self) -> float:
+        """What shaping still owes a run that ends here, on average."""
+        machine = self.monitor.machine
+        distance = sum(chance * machine.distance(state) for state, chance in self.monitor.belief.items())
+        shaping = machine.rules.shaping
+        return shaping.scale * shaping.discount * distance if shaping else 0.0
 
     def _check_names(self, chances: Any) -> None:
         """Refuse an atom that the labeller never names, as `TaskWrapper` does."""

@@ -19,15 +19,15 @@ class Shielding:
 
     Args:
         shields: each environment's. Environments that are alike share one.
-        choices: how many actions the wrapper has, with its guesses.
+        count: how many actions the wrapper has, with its guesses.
 
     Attributes:
         masks: [environment, action]: which are allowed now. All are, where no episode is under way.
     """
 
-    def __init__(self, shields: Sequence["Shield"], choices: int) -> None:
+    def __init__(self, shields: Sequence["Shield"], count: int) -> None:
         self.shields = shields
-        self.masks = np.ones((len(shields), choices), bool)
+        self.masks = np.ones((len(shields), count), bool)
         self._replaced = np.zeros(len(shields), bool)
         self._taken = np.full(len(shields), -1)
         self._episodes: list[ShieldedEpisode | None] = [None] * len(shields)
@@ -39,17 +39,16 @@ class Shielding:
 
     def begin(self, run: int, machine: Machine, observation: Any) -> None:
         """An environment has been reset."""
-        self._episodes[run] = self.shields[run].begin(machine, observation)
+        self._episodes[run] = self.shields[run].begin(machine, observation, self.masks.shape[1])
         self._replaced[run] = False
         self._taken[run] = -1
         self._update_mask(run)
 
-    def choose(self, run: int, action: Any, guess: int) -> tuple[Any, int]:
-        """The action and the guess that an environment is to take, in place of these."""
+    def choose(self, run: int, action: Any) -> Any:
+        """The action that an environment is to take in place of this one, which may be the same."""
         episode = self._episodes[run]
-        chosen = episode.choose(action, guess) if episode else (action, guess)
-        self._replaced[run] = chosen != (action, guess)
-        self._taken[run] = chosen[0] + chosen[1] * self.shields[run].model.mdp.actions
+        self._taken[run] = chosen = episode.choose(action) if episode else action
+        self._replaced[run] = chosen != action
         return chosen
 
     def observe(self, run: int, observation: Any, label: Label, terminated: bool, truncated: bool, ended: bool) -> None:
@@ -69,9 +68,5 @@ class Shielding:
         }
 
     def _update_mask(self, run: int) -> None:
-        """A guess that the episode's task lacks counts as none."""
         episode = self._episodes[run]
-        by_guess = self.masks[run].reshape(-1, self.shields[run].model.mdp.actions)
-        allowed = episode.allowed().reshape(-1, by_guess.shape[1]) if episode else np.ones_like(by_guess)
-        by_guess[:] = allowed[0]
-        by_guess[: len(allowed)] = allowed
+        self.masks[run] = episode.allowed() if episode else True

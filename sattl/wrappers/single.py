@@ -142,12 +142,12 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         parts = self._parts
         if parts.runner.monitors[0] is None:
             raise SattlError("there is no episode yet. Call reset() first.")
+        if parts.shielding:
+            action = parts.shielding.choose(0, action)
         guess = 0
         if parts.actions.guesses:
             action, guess = parts.actions.split(action)
             guess = usable_guesses(guess, self.machine.guesses)
-        if parts.shielding:
-            action, guess = parts.shielding.choose(0, action, guess)
         observation, base_reward, terminated, truncated, info = five_values(self.env.step(action))
         self.label = parts.labelling.label(self.env, observation, info)
         added = float(base_reward) if self._add_base_reward else 0.0
@@ -179,11 +179,12 @@ class TaskWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
             risks.product if risks else TaskProduct(labelled_model(self.env, parts.labelling, self._model), machine)
         )
 
-        def ask(states: list[int], task_states: list[int]) -> list[ArrayLike]:
+        def ask(states: list[int], task_states: list[int], _: NDArray) -> list[ArrayLike]:
             pairs = zip(states, task_states, strict=True)
             return [policy(self._observation(state, encoded(parts.encoding, machine, task))) for state, task in pairs]
 
-        return policy_chance(product, ask, parts.actions.guesses, horizon, risks.replacements() if risks else None)
+        count = (1 + parts.actions.guesses) * product.model.mdp.actions
+        return policy_chance(product, ask, count, horizon, risks.allowed() if risks else None)
 
     def _action_masks(self) -> NDArray[np.bool_]:
         """Which actions are allowed now, as sb3-contrib's `MaskablePPO` asks."""

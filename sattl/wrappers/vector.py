@@ -103,14 +103,12 @@ class VectorTaskWrapper(VectorWrapper):
         restarting = runner.ended.copy()
         if self._mode is AutoresetMode.DISABLED and restarting.any():
             raise SattlError("an episode has ended. Call reset(options={'reset_mask': ...}) first.")
+        if shielding := self._parts.shielding:
+            actions = np.array([shielding.choose(*pair) for pair in zip(range(self.num_envs), actions, strict=True)])
         guesses = None
         if self._parts.actions.guesses:
             actions, wished = self._parts.actions.split(actions)
             guesses = usable_guesses(np.asarray(wished), [task.machine.guesses for task in runner.current]).tolist()
-        if shielding := self._parts.shielding:
-            pairs = zip(actions, guesses or [0] * self.num_envs, strict=True)
-            actions, guesses = np.transpose([shielding.choose(run, *pair) for run, pair in enumerate(pairs)]).tolist()
-            actions = np.array(actions)
         observations, base_rewards, terminated, truncated, infos = five_values(self.env.step(actions))
         labels, numbers = self._read_labels(observations, infos, restarting)
         self._observations = self._parts.flatten(observations)

@@ -156,6 +156,21 @@ def test_with_certain_labels_it_is_the_task_wrapper(formula):
         ended = any(ours[2:4])
 
 
+def test_a_task_that_never_ends_is_stopped_at_accepting_steps_as_by_the_task_wrapper():
+    rules = {"stop_chance": 0.5, "shaping": sattl.Shaping(discount=1)}
+    returns = []
+    for kind in (sattl.TaskWrapper, sattl.BeliefWrapper):
+        env = kind(firm_lake(), sattl.parse_ltl("FG a"), lambda *_: {"a": True}, **rules)
+        returns.append([])
+        for seed in range(200):
+            env.reset(seed=seed)
+            steps = [env.step(4)]
+            while not steps[-1][2]:
+                steps.append(env.step(4))
+            returns[-1].append(sum(step[1] for step in steps))
+    assert min(returns[0]) == min(returns[1]) and np.mean(returns[0]) == pytest.approx(np.mean(returns[1]), abs=0.4)
+
+
 def test_the_wrapper_refuses_an_atom_that_is_never_given_and_a_list():
     env = sattl.BeliefWrapper(firm_lake(), "-hoel U goal", detector)
     env.reset()

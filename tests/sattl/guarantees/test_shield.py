@@ -125,7 +125,7 @@ def gamble():
 @pytest.mark.parametrize(("risk", "bold_steps"), [(0.0395, 0), (0.08, 1), (0.12, 2), (0.5, 4)])
 def test_a_stated_risk_bounds_the_whole_episode(limit, risk, bold_steps):
     base = gym.wrappers.TimeLimit(gamble(), limit) if limit else gamble()
-    with pytest.raises(sattl.SattlError, match=r"is 0\.960596\. To allow for that, pass risk=0\.0395 or more"):
+    with pytest.raises(sattl.SattlError, match=r"is 0\.960596, .* pass risk=0\.0395 or more"):
         sattl.TaskWrapper(base, "-hole U goal", table_labeller, shield=True)
     with pytest.raises(sattl.SattlError, match="no policy is safe enough"):
         sattl.TaskWrapper(base, "-hole U goal", table_labeller, shield=True, risk=0.039)

@@ -282,7 +282,9 @@ def test_a_labeller_that_reads_the_environment_is_right_or_refused():
         assert sattl.solve(lake, "-hole U goal", labeller).probability == pytest.approx(14 / 17)
 
     walker = Walker([[step((1, 1))], [step((1, 1))]], None)
+    walker.visited = set()  # as if its steps changed this in place
     walker.reset()
+    assert sattl.solve(walker, "F goal", lambda env, state, info: {"goal": state == 7}).probability == 0
     for env, labeller, cause in [
         (walker, lambda env, *_: {"goal": env.place == 1}, "environment's place"),
         (walker, lambda *_: {"goal": walker.is_home()}, "environment's place"),
@@ -290,6 +292,7 @@ def test_a_labeller_that_reads_the_environment_is_right_or_refused():
         (lake, lambda env, *_: {"goal": env._elapsed_steps > 9}, "environment's _elapsed_steps"),
         (lake, lambda env, *_: {"goal": env.np_random.random() < 0.5}, "_np_random"),
         (lake, lambda env, cell, info: {"goal": info.get("prob") == 1}, "reads info"),
+        (walker, lambda env, *_: {"goal": 1 in env.visited}, "never looks at the state"),
         (lake, None, "pass a labeller"),
     ]:
         with pytest.raises(sattl.SattlError, match=cause):
@@ -328,6 +331,7 @@ def test_a_model_is_a_table_or_matrices_and_can_stand_for_an_environments_own():
         (([np.eye(2)], 2), "start must be"),
         (([np.eye(2)], [0.5, 0.6]), "start must be"),
         (([np.eye(2)], 0, [2]), "a terminal state"),
+        (([np.eye(2)], 0, 1), "terminal must list"),
     ],
 )
 def test_what_is_no_model_is_refused(arguments, cause):
