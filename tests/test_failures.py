@@ -62,7 +62,7 @@ def test_a_closed_pipe_exits_141(arguments):
     ],
 )
 def test_any_exception_exits_2(monkeypatch, capsys, fault, message):
-    monkeypatch.setattr("sattl.cli.arguments.parse", lambda text: fault())
+    monkeypatch.setattr("sattl.cli.arguments.formula_text", lambda text: fault())
     with pytest.raises(SystemExit) as exit_:
         main(["parse", "F a"])
     assert exit_.value.code == 2 and message in capsys.readouterr().err

@@ -100,8 +100,9 @@ def test_the_papers_schedule_and_curriculum():
     assert [source.sizes_at(progress)[7] for progress in (0.39, 0.4)] == [0.7, 0.5]
 
 
-@pytest.mark.parametrize("world", GRIDS)
-@pytest.mark.parametrize("net", NETS)
+@pytest.mark.parametrize(  # a world brings its encoder, of which match has its own
+    ("world", "net"), [*(("minecraft", net) for net in NETS), *(("minigrid", net) for net in ("mlp-lg", "match-lg"))]
+)
 @pytest.mark.usefixtures("meta_device")
 def test_on_another_device_only_small_arrays_cross_and_a_step_waits_once(world, net, monkeypatch):
     """Meta tensors have no values, so any other read of one, and any mixing with CPU tensors, raises."""
