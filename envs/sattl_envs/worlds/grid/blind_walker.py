@@ -29,15 +29,13 @@ class BlindWalker:
 
     def act(self, step: Transition, playing: NDArray[np.intp]) -> NDArray:
         batch = self._batch
-        episodes = batch.episodes[["cell", "size"]][playing]
         rows = playing[:, None]
         cells = batch.cells_in_view(playing)[0]
         self._maps[rows, cells] = batch.grids[rows, cells]
-        self._tried[playing, batch.grids[playing, episodes["cell"]]] = True
+        self._tried[playing, batch.grids[playing, batch.episodes["cell"][playing]]] = True
         self._tried[step.progressed] = False
-        sizes = episodes["size"].copy()
-        actions = first_actions(
-            self._maps[playing], self._tried[playing], batch.poses()[playing], sizes, batch.world.turns
-        )
+        poses = batch.poses()[playing]
+        sizes = batch.episodes["size"][playing]
+        actions = first_actions(self._maps[playing], self._tried[playing], poses, sizes, batch.world.turns)
         at_random = self._rng.uniform(playing, 1)[:, 0] * len(batch.world.actions)
         return np.where(actions < 0, at_random.astype(int), actions)
