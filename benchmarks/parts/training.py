@@ -48,7 +48,7 @@ def networks() -> Iterator[Row]:
         recipe = Recipe.of(
             world=world, net=net, preset="default" if "match" in net else "predinet", device="cpu", threads=1
         )
-        shares = time_shares(recipe)  # first, since memory is slow when it is first used
+        shares = time_shares(recipe.changed(precision="float32"))  # first, since memory is slow when it is first used
         speeds = {precision: steps_per_second(recipe.changed(precision=precision), 3) for precision in precisions}
         yield {
             "name": f"{net} in {world}",
@@ -63,7 +63,7 @@ def rows() -> Iterator[Row]:
     yield from matrix_rates()
     yield from networks()
     torch.set_num_threads(2)
-    default = Recipe.of(world="minigrid", device="cpu", threads=2)
+    default = Recipe.of(world="minigrid", device="cpu", threads=2, precision="float32")  # as the peer
     peer = stable_baselines3.A2C("CnnPolicy", make_vec_env(stock_pixels, 16), device="cpu")
     learn = rate(800, partial(peer.learn, 800, reset_num_timesteps=False))
     yield race("Training match-lg vs SB3", partial(steps_per_second, default, 3), learn, plotted=True)

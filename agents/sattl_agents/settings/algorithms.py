@@ -31,7 +31,7 @@ class AlgorithmSettings(Group):
     max_grad_norm: Weight = 1.0
     """Clip gradients to this norm. 0 does not clip."""
     precision: Literal["auto", "float32", "bfloat16"] = "float32"
-    """Of the large products in training. auto means bfloat16 on a CPU that has it built in."""
+    """Of the large products in training. auto is bfloat16 on a CPU that has it, and the grid worlds' default."""
 
     def learning_rate_at(self, steps: int, progress: float) -> float:
         """The rate after so many steps, which have spent the share `progress` of the budget."""

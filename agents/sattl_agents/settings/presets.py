@@ -8,6 +8,11 @@ from sattl_agents.settings.network import parse_name
 Values = Mapping[str, Any]
 
 
+def _default(given: Values) -> Values:
+    """The settings' own defaults, in the fastest precision, in which this recipe learns as well as in float32."""
+    return {"precision": "auto"}
+
+
 def _paper(given: Values) -> Values:
     """The paper's protocol, as it is printed."""
     brim = parse_name(str(given.get("net"))).brim
@@ -66,4 +71,9 @@ def _predinet(given: Values) -> Values:
     }
 
 
-PRESETS: dict[str, Callable[[Values], Values]] = {"paper": _paper, "authors": _authors, "predinet": _predinet}
+PRESETS: dict[str, Callable[[Values], Values]] = {
+    "default": _default,
+    "paper": _paper,
+    "authors": _authors,
+    "predinet": _predinet,
+}
