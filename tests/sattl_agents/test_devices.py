@@ -56,9 +56,9 @@ def test_seeding_leaves_a_real_cuda_generator_as_it_was():
 
 @with_onednn
 @pytest.mark.parametrize(("built_in", "precision"), [(False, "float32"), (True, "bfloat16")])
-def test_a_run_stores_the_precision_that_auto_stood_for(tmp_path, monkeypatch, built_in, precision):
+def test_by_default_a_run_stores_its_machines_precision(tmp_path, monkeypatch, built_in, precision):
     set_bfloat16(monkeypatch, built_in)
-    sattl_agents.train(tmp_path / "run", **SMALL, steps=1, precision="auto")
+    sattl_agents.train(tmp_path / "run", **SMALL, steps=1)
     set_bfloat16(monkeypatch, not built_in)
     assert sattl_agents.load_agent(tmp_path / "run").recipe.algorithm.precision == precision
 
@@ -66,7 +66,7 @@ def test_a_run_stores_the_precision_that_auto_stood_for(tmp_path, monkeypatch, b
 @with_onednn
 def test_a_study_keeps_the_precision_with_which_it_was_planned(tmp_path, monkeypatch):
     def planned(folder, seeds, **options):
-        text = f"[settings]\nprecision = 'auto'\ndevice = 'cpu'\npretrain = 0.1\n[grid]\nseed = {seeds}"
+        text = f"[settings]\ndevice = 'cpu'\npretrain = 0.1\n[grid]\nseed = {seeds}"
         (tmp_path / "study.toml").write_text(text)
         study = StudyFolder(tmp_path / folder)
         study.path.mkdir(exist_ok=True)

@@ -17,7 +17,7 @@ from sattl_agents.runs.records import read_json, read_versioned, up_to_date, ver
 from sattl_agents.sources.catalogue import SOURCES
 from sattl_agents.spaces.interface import Spaces
 
-_EDITABLE = ("device", "eval_episodes")
+_EDITABLE = ("device", "precision", "eval_episodes")
 NETWORK = "network/"
 SHIPPED = Path(__file__).parents[1] / "shipped"
 

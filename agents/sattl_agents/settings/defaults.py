@@ -100,6 +100,6 @@ def defaults_for(given: Values) -> tuple[type[WorldSettings], Values]:
     if (name := given.get("world", "minecraft")) is None:
         raise SattlError("give a world or an env")
     if isinstance(find_world(name), GridWorld):
-        preset = PRESETS.get(str(given.get("preset")))
+        preset = PRESETS.get(str(given.get("preset", "default")))
         return GridSettings, preset(given) if preset else {}
     return FollowerSettings, {**_FOLLOWER, **_BY_WORLD.get(name, {"window": 2})}

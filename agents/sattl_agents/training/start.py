@@ -157,7 +157,7 @@ def _warn_if_slow(learner: Learner) -> None:
             cost // 10**6,
         )
     if learner.recipe.algorithm.precision == "bfloat16" and not has_bfloat16(learner.device):
-        log.warning("This processor only emulates bfloat16, so --precision float32 would be faster.")
+        log.warning("This processor only emulates bfloat16. For speed, stop and set precision to float32 in run.json.")
 
 
 @contextmanager
