@@ -35,6 +35,7 @@ memory = 8
 outputs = 8
 pretrain = 0.1
 device = "cpu"
+precision = "float32"
 
 [grid]
 seed = [0, 1]
