@@ -1,26 +1,15 @@
 """How large an automaton may grow before it is refused."""
 
 from sattl.errors import LimitError, require_whole
-from sattl.limits import EDGES_PER_STATE, MAX_STATES, NODES_PER_STATE
+from sattl.limits import MAX_STATES, NODES_PER_STATE
 
 
 class Budget:
-    """The most `states` that one construction may make, and the most `nodes` of decision diagrams.
-
-    An automaton over infinite traces has its `edges` listed, and may take many constructions, which each `spend`.
-    """
+    """The most `states` that one construction may make, and the most `nodes` of decision diagrams."""
 
     def __init__(self, max_states: int = MAX_STATES) -> None:
         self.states = min(require_whole("max_states", max_states, 1), 2**29)
         self.nodes = NODES_PER_STATE * max(self.states, 100)
-        self.edges = EDGES_PER_STATE * max(self.states, 100)
-        self._spent = 0
-
-    def spend(self, work: int) -> None:
-        """Count work, in units of about one edge. All of it may come to twice `edges`."""
-        self._spent += work
-        if self._spent > 2 * self.edges:
-            raise self.exceeded()
 
     def exceeded(self) -> LimitError:
         """The error to raise once either is passed."""

@@ -34,7 +34,7 @@ class Runner:
 
     It steps no world itself. Whoever does, be that a wrapper, a `Batch` or a follower's user, hands it each step.
     An episode ends when the world says so, or when its task is finished or has failed. It then stands still until it
-    begins again. An accepting step ends it too, with the `stop_chance` of the machine's rules.
+    begins again. An accepting step ends it too, with the machine's `stop_chance`.
 
     Args:
         tasks: what each episode draws from. With None, nothing is paid, and only the world ends an episode.
@@ -160,7 +160,7 @@ class Runner:
     def _draw_stops(self, runs: NDArray[np.intp]) -> list[int]:
         """Which of some episodes, that have each just taken an accepting step, end there."""
         words = zip(runs.tolist(), next_words(self._streams, runs).tolist(), strict=True)
-        return [run for run, word in words if word < self.current[run].machine.rules.stop_chance * 2**64]
+        return [run for run, word in words if word < self.current[run].machine.stop_chance * 2**64]
 
 
 def _potential_left(monitor: Monitor) -> float:

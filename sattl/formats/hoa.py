@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
-from sattl.dfa.budget import Budget
 from sattl.dfa.system import System
 from sattl.errors import LimitError, ParseError, SattlError
 from sattl.limits import MAX_SETS
@@ -15,6 +14,7 @@ from sattl.logic import ltlf
 from sattl.logic.ltlf import FALSE, TRUE, Atom, Ltlf, Not
 from sattl.logic.syntax_errors import Misplaced
 from sattl.logic.tree import fold
+from sattl.omega.budget import WorkBudget
 from sattl.omega.determinisation import Arrow, Foreign, make_safe
 from sattl.omega.ldba import Ldba, union
 
@@ -24,7 +24,7 @@ def is_hoa(text: str) -> bool:
     return bool(re.match(r"(\s|/\*[\s\S]*?\*/)*+HOA:", text))
 
 
-def parse_hoa(text: str, path: str, budget: Budget) -> Ldba:
+def parse_hoa(text: str, path: str, budget: WorkBudget) -> Ldba:
     """An automaton with the language of the one in `text`, which is good for MDPs whether or not that was."""
     try:
         parts: Any = _parser().parse(text)
@@ -58,7 +58,7 @@ class _State(NamedTuple):
 class _Reading:
     """Turns a parsed file into an automaton, and refuses what does not fit together."""
 
-    def __init__(self, budget: Budget) -> None:
+    def __init__(self, budget: WorkBudget) -> None:
         self.budget = budget
         self.system = System((), budget)
         self.guards: dict[str, int] = {}  # by an atom's number, or by an alias

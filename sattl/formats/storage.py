@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sattl.dfa.budget import Budget
 from sattl.dfa.dfa import Dfa
 from sattl.dfa.graph import Graph
 from sattl.errors import SattlError
@@ -19,6 +18,7 @@ from sattl.limits import MAX_SETS, MAX_STATES
 from sattl.logic.positions import members
 from sattl.logic.syntax import Formula
 from sattl.machines.monitor import Monitor
+from sattl.omega.budget import WorkBudget
 from sattl.omega.edges import Leaves
 from sattl.omega.ldba import Edges, Ldba, union
 
@@ -89,8 +89,8 @@ def load_automaton(path: Path | str, *, max_states: int = MAX_STATES) -> Dfa | L
         max_states: for HOA, raise a `LimitError` rather than build an automaton with more.
     """
     text = read_text(path)
-    if is_hoa(text):
-        return parse_hoa(text, str(path), Budget(max_states))
+    if is_hoa(text) or Path(path).suffix.lower() == ".hoa":
+        return parse_hoa(text, str(path), WorkBudget(max_states))
     otherwise = "is no automaton. Write one with: sattl compile FORMULA --format json"
     record = _record_in(text, path, (DFA, LDBA, TASK_AUTOMATON), otherwise)
     if record["format"] == TASK_AUTOMATON:
@@ -132,7 +132,7 @@ def _ldba(record: dict[str, Any]) -> Ldba | None:
 def _jumps_once(ldba: Ldba) -> bool:
     """Whether no jump can follow another."""
     nodes, roots, targets, _ = ldba.edges
-    leaves = Leaves(nodes, len(targets), Budget(1 << 29))
+    leaves = Leaves(nodes, len(targets), WorkBudget(1 << 29))
     seen = {state for jumps in ldba.jumps for state in jumps}
     queue = list(seen)
     for state in queue:

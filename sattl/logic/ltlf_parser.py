@@ -6,6 +6,7 @@ Operators that the trees lack, such as `W`, `xor` and the bounded ones, are rewr
 import re
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 from lark import Lark, Token, Transformer, v_args
 
@@ -35,6 +36,7 @@ _PREFIXES: dict[str, type[Ltlf]] = {
     **dict.fromkeys(("WX", "()", "○", "◯"), WeakNext),
     **{"Y": ltlf.Previous, "WY": ltlf.WeakPrevious, "O": ltlf.Once, "H": ltlf.Historically},
 }
+_inline = v_args(inline=True)
 _HINTS = {"spot": hint_for_spot, "ltlf2dfa": hint_for_ltlf2dfa}
 
 
@@ -68,58 +70,70 @@ def parse_unchecked(text: str, dialect: str) -> Ltlf:
 
 def _read(text: str, parser: Lark, hint: Callable[[Mistake], str]) -> Ltlf:
     bounds = _BOUNDS.findall(text) if isinstance(text, str) else []
-    if sum(min(_numbers(bound)[-1], MAX_BOUND) for bound in bounds if bound) > MAX_UNROLLED:
+    if bounds and sum(min(_numbers(bound)[-1], MAX_BOUND) for bound in bounds if bound) > MAX_UNROLLED:
         raise LimitError(f"the bounds of X, F and G add up to more than {MAX_UNROLLED:,}. Use smaller ones.")
     return read(parser, text, hint)
 
 
-@v_args(inline=True)
 class _Builder(Transformer):
-    """One method per rule of spot.lark and ltlf2dfa.lark. It is told what `X` and `X[!]` are to be."""
+    """One method per rule of spot.lark and ltlf2dfa.lark. It is told what `X` and `X[!]` are to be.
+
+    The commonest rules take their children as a list, which spares each the calls of Lark's wrapper.
+    """
 
     def __init__(self, plain_next: type[Ltlf], strong_next: type[Ltlf]) -> None:
         self._strong_next = strong_next
         self._prefixes = _PREFIXES | {"X": plain_next, "X[!]": strong_next, "Ⓧ": strong_next}
 
-    def implies(self, left: Ltlf, right: Ltlf) -> Ltlf:
-        return ltlf.Implies(left, right)
+    def implies(self, parts: list[Ltlf]) -> Ltlf:
+        return ltlf.Implies(*parts)
 
+    @_inline
     def iff(self, left: Ltlf, right: Ltlf) -> Ltlf:
         return ltlf.Iff(left, right)
 
+    @_inline
     def all_equal(self, *parts: Ltlf) -> Ltlf:
         return ltlf.Iff(*parts) if len(parts) == 2 else Or(And(*parts), And(*map(Not, parts)))
 
+    @_inline
     def xor(self, left: Ltlf, right: Ltlf) -> Ltlf:
         return Not(ltlf.Iff(left, right))
 
-    def disjunction(self, *parts: Ltlf) -> Ltlf:
+    def disjunction(self, parts: list[Ltlf]) -> Ltlf:
         return Or(*parts)
 
-    def conjunction(self, *parts: Ltlf) -> Ltlf:
+    def conjunction(self, parts: list[Ltlf]) -> Ltlf:
         return And(*parts)
 
-    def until(self, left: Ltlf, right: Ltlf) -> Ltlf:
-        return ltlf.Until(left, right)
+    def until(self, parts: list[Ltlf]) -> Ltlf:
+        return ltlf.Until(*parts)
 
+    @_inline
     def release(self, left: Ltlf, right: Ltlf) -> Ltlf:
         return ltlf.Release(left, right)
 
+    @_inline
     def since(self, left: Ltlf, right: Ltlf) -> Ltlf:
         return ltlf.Since(left, right)
 
+    @_inline
     def past_release(self, left: Ltlf, right: Ltlf) -> Ltlf:
         return ltlf.PastRelease(left, right)
 
+    @_inline
     def weak_until(self, left: Ltlf, right: Ltlf) -> Ltlf:
         return ltlf.Release(right, Or(left, right))
 
+    @_inline
     def strong_release(self, left: Ltlf, right: Ltlf) -> Ltlf:
         return ltlf.Until(right, And(left, right))
 
-    def prefixed(self, operator: Token, operand: Ltlf) -> Ltlf:
+    def prefixed(self, parts: list[Any]) -> Ltlf:
+        operator, operand = parts
         return _apply(self._prefixes["".join(operator.split())], operand)
 
+    @_inline
     def bounded(self, token: Token, operand: Ltlf) -> Ltlf:
         """X[n], F[i:j] and G[i:j], which count in strong steps if they end in `!`. Without j, there is no last step."""
         bounds = _numbers(token)
@@ -136,18 +150,22 @@ class _Builder(Transformer):
             result = _apply(step, result)
         return result
 
+    @_inline
     def constant(self, token: Token) -> Ltlf:
         return {"true": TRUE, "1": TRUE, "false": FALSE, "0": FALSE, "last": END}[token.lower()]
 
+    @_inline
     def valued(self, atom: Ltlf, value: Token) -> Ltlf:
         return atom if value == "=1" else Not(atom)
 
+    @_inline
     def start_word(self) -> Ltlf:
         return START
 
-    def name(self, token: Token) -> Ltlf:
-        return Atom(token.value)
+    def name(self, tokens: list[Token]) -> Ltlf:
+        return Atom(tokens[0].value)
 
+    @_inline
     def string(self, token: Token) -> Ltlf:
         if token == '""':
             raise Misplaced("an atom's name cannot be empty.", token)

@@ -45,8 +45,8 @@ class Node:
         if (known := _nodes.get(key)) and (node := known()) is not None:
             return node
         node = object.__new__(cls)
-        object.__setattr__(node, "children", children)
-        object.__setattr__(node, "name", name)
+        _set_children(node, children)
+        _set_name(node, name)
         mine = ref(node, partial(_forget, key))
         while (winner := _nodes.setdefault(key, mine)()) is None:  # a dead twin is not forgotten yet
             _forget(key)
@@ -71,6 +71,11 @@ class Node:
     def with_children(self, children: Iterable[Node]) -> Self:
         """The same operator over other `children`."""
         return Node.__new__(type(self), *children, name=self.name)
+
+
+# A node is immutable, so its slots are filled through their descriptors.
+_set_children = vars(Node)["children"].__set__
+_set_name = vars(Node)["name"].__set__
 
 
 def _from_rows(rows: list[tuple[type[Node], str, list[int]]]) -> Node:

@@ -27,10 +27,12 @@ class Machine:
         rewards: what it pays, or None for a reward machine.
         is_infinite: whether its task is over infinite traces. A run then satisfies it if it is finished, or if
             `accepting` steps never stop coming.
+        stop_chance: that with which a `Runner` ends an episode at an accepting step.
     """
 
     rewards: Rewards | None = None
     is_infinite = False
+    stop_chance = 0.0
 
     def __init__(self, source: Any, rules: Rules, kernel: Kernel) -> None:
         self.source = source

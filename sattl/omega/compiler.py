@@ -4,7 +4,6 @@ import heapq
 from collections.abc import Sequence
 
 from sattl.dfa.algebra import minimise
-from sattl.dfa.budget import Budget
 from sattl.dfa.compiler import compile_graph
 from sattl.dfa.graph import BOTH, EITHER
 from sattl.dfa.subformulas import Subformulas
@@ -14,6 +13,7 @@ from sattl.limits import MAX_STATES
 from sattl.logic.ltl import Ltl
 from sattl.logic.ltlf import And, Ltlf, Or
 from sattl.logic.tree import Recursion, unwind
+from sattl.omega.budget import WorkBudget
 from sattl.omega.cycles import to_ldba
 from sattl.omega.deterministic import Algebra, Deterministic
 from sattl.omega.hierarchy import GREATEST, GREATEST_UNDER_LEAST, LEAST, LEAST_UNDER_GREATEST, Hierarchy
@@ -29,7 +29,7 @@ def compile_ldba(formula: Ltl, *, max_states: int = MAX_STATES) -> Ldba:
     """
     if not isinstance(formula, Ltl):
         raise SattlError(f"compile_ldba takes what parse_ltl returns, not {type(formula).__name__}")
-    translation = _Translation(Subformulas(formula.body).atom_orders()[0], Budget(max_states))
+    translation = _Translation(Subformulas(formula.body).atom_orders()[0], WorkBudget(max_states))
     automaton = unwind(translation.build(translation.hierarchy.normal_form(formula.body)))
     return to_ldba(translation.atoms, automaton, translation.algebra.conditions)
 
@@ -37,7 +37,7 @@ def compile_ldba(formula: Ltl, *, max_states: int = MAX_STATES) -> Ldba:
 class _Translation:
     """Builds deterministic automata over the same atoms, with a mark for each distinct piece."""
 
-    def __init__(self, atoms: Sequence[str], budget: Budget) -> None:
+    def __init__(self, atoms: Sequence[str], budget: WorkBudget) -> None:
         self.atoms = atoms
         self.budget = budget
         self.hierarchy = Hierarchy(budget)
@@ -48,27 +48,27 @@ class _Translation:
     def build(self, formula: Ltlf) -> Recursion[Deterministic]:
         """The automaton of a formula that `hierarchy` has made."""
         if formula not in self._known:
-            self._known[formula] = yield self._translate(formula)
+            self._known[formula] = yield from self._translate(formula)
         return self._known[formula]
 
     def _translate(self, formula: Ltlf) -> Recursion[Deterministic]:
         hierarchy = self.hierarchy
         traits = hierarchy.traits[formula]
-        is_mixed = traits & LEAST and traits & GREATEST
-        is_connective = type(formula) in (And, Or)
-        if is_connective and is_mixed:
-            return (yield self._connect(formula))
-        if is_connective and not traits & GREATEST:  # its DFA accepts the prefixes that settle it, and all that follows
-            return self.algebra.buchi(compile_graph(formula, self.atoms, self.budget))
-        if not is_connective:
-            if simpler := hierarchy.distributed(formula) or hierarchy.with_limit_decided(formula):
-                return (yield self.build(simpler))
-            if not traits & GREATEST_UNDER_LEAST:
-                return self.algebra.buchi(minimise(unfold_for_ever(formula, self._levels, self.budget), self.budget))
-            if traits & LEAST_UNDER_GREATEST:
-                return (yield self.build(hierarchy.with_less_nesting(formula)))
-        opposite = yield self.build(hierarchy.normal_form(formula, positive=False))
-        return self.algebra.complement(opposite)
+        if type(formula) in (And, Or):
+            if not traits & GREATEST:  # its DFA accepts the prefixes that settle it, and all that follows them
+                return self.algebra.buchi(compile_graph(formula, self.atoms, self.budget))
+            if traits & LEAST:
+                return (yield self._connect(formula))
+        elif simpler := hierarchy.distributed(formula) or hierarchy.with_limit_decided(formula):
+            return (yield self.build(simpler))
+        elif not traits & GREATEST_UNDER_LEAST:
+            return self.algebra.buchi(minimise(unfold_for_ever(formula, self._levels, self.budget), self.budget))
+
+        # Its negation either has an automaton as above, or is also nested both ways. Then the easier one is rewritten.
+        negation = hierarchy.normal_form(formula, positive=False)
+        if traits & LEAST_UNDER_GREATEST and hierarchy.cases_ahead(formula) <= hierarchy.cases_ahead(negation):
+            return (yield self.build(hierarchy.with_less_nesting(formula)))
+        return self.algebra.complement((yield self.build(negation)))
 
     def _connect(self, formula: Ltlf) -> Recursion[Deterministic]:
         """The product of a connective's operands, the smallest first. Those that one DFA can judge go together."""

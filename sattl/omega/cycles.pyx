@@ -131,6 +131,7 @@ cdef class Conversion:
             return ~0, {0: (key, every_set if state == ANYTHING else 0)}, ()
         cdef Lap lap = self.own_laps.get(state) if copy == FIRST_PART else self.copies[copy]
         cdef dict edges = {}
+        self.budget.spend(len(self.outgoing[state]) * (8 + self.num_sets) // 16)
         for edge in self.outgoing[state]:
             target = self.targets[edge]
             if lap is not None and edge in lap.cycle:
@@ -153,9 +154,9 @@ cdef class Conversion:
         for cycle, verdict in queue:
             children = []
             traps = self.split(cycle, verdict, children)
-            children = largest(children)
+            children = largest(children, self.budget)
             if verdict:
-                laps.append(Lap(cycle, needed(traps, children)))
+                laps.append(Lap(cycle, needed(traps, children, self.budget)))
             queue += [(child, not verdict) for child in children if child not in seen]
             seen.update(children)
         return laps
@@ -166,22 +167,25 @@ cdef class Conversion:
         Each cycle with the other verdict is within one of the sets, and each cycle within a set is within one of the
         children. The sets follow the marks where they can, so that a lap is what the formula makes one.
         """
-        cdef list traps = [], deeper
+        cdef list traps = [], agreeing
         if len(cycle) == 1:
             return traps
         for allowed in self.turning(self.condition, self.marks_of(cycle), not verdict):
-            self.budget.spend(len(cycle) // 4 + 1)
+            self.budget.spend(len(cycle) // 2 + 4)
             barred = ~allowed
             edges = frozenset([edge for edge in cycle if not self.marks[edge] & barred])
-            deeper = []  # for each part that has this verdict after all, its own sets
+            agreeing = []  # the parts that have this verdict after all
             for _, inner in components(self.sources, self.targets, edges):
                 part = frozenset(inner)
                 if part and self.accepts(part) == verdict:
-                    edges -= part
-                    deeper.append(self.split(part, verdict, children))
+                    agreeing.append(part)
                 elif part:
                     children.append(part)
-            traps += [edges.union(*group) for group in zip_longest(*deeper, fillvalue=())] or [edges]
+            deeper = [self.split(part, verdict, children) for part in agreeing]
+            edges = edges.difference(*agreeing)
+            for group in list(zip_longest(*deeper, fillvalue=())) or [()]:
+                self.budget.spend(len(edges) // 8)
+                traps.append(edges.union(*group))
         return traps
 
     cdef list turning(self, int32_t condition, marks, bint verdict):
@@ -219,24 +223,27 @@ cdef class Conversion:
         return condition
 
 
-cdef list largest(list cycles):
+cdef list largest(list cycles, budget):
     """The distinct cycles that no other one holds."""
     cdef dict holders = {}  # by edge
     cdef set kept = set()
     if len(cycles) < 2:
         return cycles
     for cycle in sorted(cycles, key=len, reverse=True):
-        if True not in [cycle <= other for other in holders.get(min(cycle), ())]:
+        others = holders.get(min(cycle), ())
+        budget.spend(len(others) // 4)
+        if True not in [cycle <= other for other in others]:
             kept.add(cycle)
             for edge in cycle:
                 holders.setdefault(edge, []).append(cycle)
     return [cycle for cycle in dict.fromkeys(cycles) if cycle in kept]
 
 
-cdef list needed(list traps, list children):
+cdef list needed(list traps, list children, budget):
     """Enough of the traps that each of the children is within one."""
     cdef list kept = [], left
     for trap in traps:
+        budget.spend(len(children) // 4)
         left = [child for child in children if not child <= trap]
         if len(left) < len(children):
             kept.append(trap)

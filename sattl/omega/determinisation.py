@@ -12,11 +12,11 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from sattl.dfa.budget import Budget
 from sattl.dfa.diagrams import Diagrams
 from sattl.dfa.graph import Graph
 from sattl.dfa.joint import JointDiagrams
 from sattl.errors import SattlError
+from sattl.omega.budget import WorkBudget
 from sattl.omega.cycles import to_ldba
 from sattl.omega.deterministic import Deterministic
 from sattl.omega.edges import components
@@ -63,7 +63,7 @@ class _Ranking(NamedTuple):
     ranked: tuple[tuple[int, int], ...]  # the other runs, the oldest first
 
 
-def make_safe(automaton: Foreign, budget: Budget) -> Ldba:
+def make_safe(automaton: Foreign, budget: WorkBudget) -> Ldba:
     """Our automaton with the same language. One that is neither deterministic nor limit-deterministic is refused."""
     sources = [state for state, arrows in enumerate(automaton.arrows) for _ in arrows]
     arrows = [arrow for own in automaton.arrows for arrow in own]
@@ -125,7 +125,7 @@ def _determinised(
     members: Callable[[Key], tuple[int, ...]],
     step: Callable[[Key, dict[int, list[Arrow]]], tuple[Key, int]],
     condition: int,
-    budget: Budget,
+    budget: WorkBudget,
 ) -> Ldba:
     """Our automaton for a deterministic one, whose states are keys.
 

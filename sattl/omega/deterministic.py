@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from sattl.dfa.algebra import traced_product
-from sattl.dfa.budget import Budget
 from sattl.dfa.diagrams import Diagrams
 from sattl.dfa.graph import BOTH, Graph
+from sattl.omega.budget import WorkBudget
 from sattl.omega.edges import merged
 
 
@@ -32,7 +32,7 @@ class Algebra:
         conditions: holds their conditions.
     """
 
-    def __init__(self, budget: Budget) -> None:
+    def __init__(self, budget: WorkBudget) -> None:
         self.conditions = Diagrams(budget)
         self._budget = budget
         self._marks = 0

@@ -29,7 +29,7 @@ cdef tuple GREATEST_KINDS = (Always, Release)
 
 @cython.final
 cdef class Hierarchy:
-    """Builds simplified formulas in negation normal form, within a `Budget`, and keeps what each has.
+    """Builds simplified formulas in negation normal form, within a `WorkBudget`, and keeps what each has.
 
     Attributes:
         traits: by formula that it has built, the bits above.
@@ -86,6 +86,14 @@ cdef class Hierarchy:
                 limit = next(filter(is_limit, postorder(child)))
                 return self.cases(limit, self.replace(formula, limit, TRUE), self.replace(formula, limit, FALSE))
         return None
+
+    def cases_ahead(self, formula):
+        """How many least fixed points lie under a greatest one. `with_less_nesting` makes two cases of each."""
+        cdef set under = set()
+        for part in reversed(list(postorder(formula))):
+            if type(part) in GREATEST_KINDS or part in under:
+                under.update(part.children)
+        return len([part for part in under if type(part) in LEAST_KINDS])
 
     def with_less_nesting(self, formula):
         """The same meaning with less nesting, for a formula that nests both ways and has no limit within it."""

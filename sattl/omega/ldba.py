@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sattl.errors import TraceError, require_whole
+from sattl.errors import SattlError, require_whole
 from sattl.logic.labels import Label, Trace, as_label, as_labels
 from sattl.logic.ltl import Lasso
 from sattl.omega.edges import components
@@ -140,7 +140,7 @@ class Ldba:
                     if (target := self.edges.targets[edge]) not in arrivals:
                         arrivals[target] = state, label, edge
                         queue.append(target)
-        raise TraceError("this automaton has a state that accepts nothing, and is no sink")
+        raise SattlError("this automaton is damaged: a state that accepts nothing is no sink. Compile it again.")
 
     def _labels_of(self, state: int) -> dict[int, Label]:
         """A label for each of a state's edges. Those with the fewest atoms come first."""

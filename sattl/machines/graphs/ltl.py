@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from sattl.dfa.budget import Budget
 from sattl.dfa.joint import JointDiagrams
 from sattl.errors import SattlError
 from sattl.logic.labels import Label
@@ -16,6 +15,7 @@ from sattl.machines.graphs.machine import GraphMachine, Payment
 from sattl.machines.graphs.transitions import Ints, Transitions
 from sattl.machines.rewards import Rewards
 from sattl.machines.rules import Rules
+from sattl.omega.budget import WorkBudget
 from sattl.omega.compiler import compile_ldba
 from sattl.omega.edges import Leaves, assemble
 from sattl.omega.ldba import Edges, Ldba
@@ -49,8 +49,9 @@ class LtlMachine(GraphMachine):
         self.rewards = rewards = rules.rewards or LTL_REWARDS
         if rewards.subgoal not in (None, 0, rewards.step):
             raise SattlError("LTL has no subgoals to pay for. To reward progress, pass shaping=sattl.Shaping(...).")
+        self.stop_chance = rules.stop_chance
         self.ldba = formula if isinstance(formula, Ldba) else compile_ldba(formula, max_states=rules.max_states)
-        automaton = _with_memory(self.ldba, Budget(rules.max_states))
+        automaton = _with_memory(self.ldba, WorkBudget(rules.max_states))
         nodes, roots, targets, marks = automaton.edges
         transitions = Transitions(automaton.atoms, nodes, np.array(roots, np.int32), np.array(targets, np.int32))
         guesses = max(map(len, automaton.jumps))
@@ -83,7 +84,7 @@ class LtlMachine(GraphMachine):
         return super().fingerprint if self.rules == plain else LtlMachine(self.ldba, plain).fingerprint
 
 
-def _with_memory(ldba: Ldba, budget: Budget) -> Ldba:
+def _with_memory(ldba: Ldba, budget: WorkBudget) -> Ldba:
     """The automaton with one acceptance set, whose states remember which sets were met and which jumps are open.
 
     A jump is open if it could as well have been taken a step earlier: under `FG a`, just after an `a`. A run that is

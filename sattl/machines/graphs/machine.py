@@ -40,7 +40,7 @@ class GraphMachine(Machine):
         paid: per edge and ending, an index into `payments`.
         distances: per state, how far it is from finishing.
         jumps: per state, the state that each guess leads to. By default it takes no guesses.
-        for_ever: for a task over infinite traces, the edge to take at a step that terminates the episode, if the run
+        for_ever: for LTL, the edge to take at a step that terminates the episode, if the run
             would be accepted were that step's label to repeat for ever. No jump may follow another.
     """
 
@@ -61,7 +61,7 @@ class GraphMachine(Machine):
         self.can_finish = bool(distances[start] < UNREACHABLE)
         if rules.shaping and not self.can_finish:
             raise SattlError("shaping pays for coming nearer to finishing, and this task can never be finished")
-        self.is_infinite = for_ever is not None
+        self.is_infinite = any(payment.accepting for payment in payments)
         self.num_states = len(roots) + 2
         finished = len(roots)
         failed = finished + 1
@@ -80,7 +80,7 @@ class GraphMachine(Machine):
         steps = [
             Step(p.reward, p.finished, p.finished or completes, p.violation, p.failed, p.accepting)
             for p in payments[:-2]
-            for completes in ([p.accepting] * 2 if self.is_infinite else [False, not p.failed])
+            for completes in ([p.accepting] * 2 if for_ever is not None else [False, not p.failed])
         ]
         steps += [Step(0, finished=True)] * 2 + [Step(0, failed=True)] * 2
         functions = {2 * i + nearer: p.function for i, p in enumerate(payments) if p.function for nearer in (0, 1)}

@@ -78,7 +78,10 @@ class RewardMachine:
 
 
 class CompiledRewardMachine(GraphMachine):
-    """A `RewardMachine` as a `Machine`. Its state i is `source.states[i]`. A label with no edge fails, and pays 0."""
+    """A `RewardMachine` as a `Machine`. Its state i is `source.states[i]`. A label with no edge fails, and pays 0.
+
+    One with no state that finishes it is a task that never ends, and its edges that pay more than 0 are accepting.
+    """
 
     def __init__(self, source: RewardMachine, rules: Rules) -> None:
         rules.require_no_finish("a reward machine")
@@ -107,7 +110,8 @@ def _payment(machine: RewardMachine, edge: Edge) -> Payment:
     payment = Payment(0, finished=edge.target in machine.terminal and not failed, failed=failed, violation=failed)
     if isinstance(edge.reward, Call):
         return payment._replace(function=(str(edge.reward), edge.reward.pay))
-    return payment._replace(reward=edge.reward)
+    accepting = edge.reward > 0 and not failed and machine.terminal == machine.failing
+    return payment._replace(reward=edge.reward, accepting=accepting)
 
 
 def _transitions(machine: RewardMachine, numbers: dict[int, int], budget: Budget) -> Transitions:

@@ -32,7 +32,7 @@ def random_case(seed):
         try:
             solution = sattl.solve(env, formula, table_labeller, horizon)
         except sattl.SattlError as error:
-            assert "end" in str(error)  # a goal that needs `-end`
+            assert "end" in str(error) or "never finished" in str(error)  # `-end`, or a reward machine that cycles
             continue
         case = env, formula, horizon, solution
         if 0 < solution.probability < 1 or rng.random() < 0.02:
