@@ -59,6 +59,49 @@ def holds(formula, trace, i, past_the_end=None):
             return all(at(1, j) or any(at(0, k) for k in range(j + 1, i + 1)) for j in range(i + 1))
 
 
+def holds_for_ever(formula, prefix, cycle):
+    """LTL on the infinite trace that repeats `cycle` after `prefix`."""
+    labels = [*prefix, *cycle]
+
+    def future(i):
+        """From step i on, until every step that can come has come."""
+        return [
+            j if j < len(labels) else len(prefix) + (j - len(prefix)) % len(cycle)
+            for j in range(i, i + len(labels) + 1)
+        ]
+
+    @cache
+    def at(node, i):
+        parts, steps = node.children, future(i)
+        match type(node):
+            case ltlf.Atom:
+                return node.name in labels[i]
+            case ltlf.Constant:
+                return node.name == "true"
+            case ltlf.Not:
+                return not at(parts[0], i)
+            case ltlf.And:
+                return all(at(part, i) for part in parts)
+            case ltlf.Or:
+                return any(at(part, i) for part in parts)
+            case ltlf.Implies:
+                return not at(parts[0], i) or at(parts[1], i)
+            case ltlf.Iff:
+                return at(parts[0], i) == at(parts[1], i)
+            case ltlf.Next | ltlf.WeakNext:
+                return at(parts[0], steps[1])
+            case ltlf.Eventually:
+                return any(at(parts[0], j) for j in steps)
+            case ltlf.Always:
+                return all(at(parts[0], j) for j in steps)
+            case ltlf.Until:
+                return any(at(parts[1], j) and all(at(parts[0], k) for k in steps[:n]) for n, j in enumerate(steps))
+            case ltlf.Release:
+                return all(at(parts[1], j) or any(at(parts[0], k) for k in steps[:n]) for n, j in enumerate(steps))
+
+    return at(formula.children[0], 0)
+
+
 def is_completed(task, trace, i, strict=True):
     """If `strict`, a goal that would not hold if the trace went on needs the safety condition too."""
     is_excused = not holds(task.goal, [*trace, set()], i) and not holds(task.safety, trace, i)
