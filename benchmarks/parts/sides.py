@@ -91,21 +91,9 @@ def version() -> str:
     return spot.version()
 
 
-QUESTIONS = {
-    question.__name__: question
-    for question in (
-        parsing,
-        compiling,
-        peak_mb,
-        agrees,
-        states,
-        version,
-        translating,
-        reading_ltl,
-        translated_states,
-        patterns,
-    )
-}
+OF_LTLF = (parsing, compiling, peak_mb, agrees, states)
+OF_LTL = (translating, reading_ltl, translated_states, patterns)
+QUESTIONS = {question.__name__: question for question in (*OF_LTLF, *OF_LTL, version)}
 
 for question, *arguments in map(json.loads, sys.stdin):
     print(json.dumps(QUESTIONS[question](*arguments)), flush=True)
