@@ -11,6 +11,7 @@ from torch import Tensor
 from sattl.episodes.seeds import Mask
 from sattl.machines.rewards import Rewards
 from sattl.routes.roles import Role, Routes
+from sattl_agents.cycles import Trail
 from sattl_agents.devices import fetch, send
 from sattl_agents.networks.encoder import Rows
 from sattl_agents.networks.network import Network
@@ -24,13 +25,11 @@ class Actor:
     """Keeps the network's memory of each episode of a batch, and the route that each follows.
 
     Args:
-        discount: that of the network's training.
         rng: what actions are sampled from: a stream per episode, or the seed of one generator for the whole batch.
     """
 
-    def __init__(self, network: Network, discount: float, rng: ActionRng | int) -> None:
+    def __init__(self, network: Network, rng: ActionRng | int) -> None:
         self.network = network
-        self._discount = discount
         self.seed(rng)
         self.forget()
 
@@ -48,10 +47,21 @@ class Actor:
         if which is None:
             self._state: Tensor | None = None
             self._followed = np.zeros(0, np.intp)  # per environment, the number of its route
+            self._trails: dict[int, Trail] = {}  # by environment
             self._policy: Policy | None = None
         elif self._state is not None:
             self._state = self._state * send(~which[:, None], self.network.device)
             self._followed[which] = _NO_ROUTE
+            self._trails = {env: trail for env, trail in self._trails.items() if not which[env]}
+
+    def begin_tasks(self, which: Mask) -> None:
+        """In the marked environments, restart what the network remembers only for one task."""
+        if self._state is not None:
+            remembering = send(~which, self.network.device)
+            self._state = self.network.carry(self._state, torch.ones_like(remembering), remembering)
+            self._followed[which] = _NO_ROUTE
+            for env in self._trails.keys() & np.flatnonzero(which).tolist():
+                self._trails[env].begin_task()
 
     @torch.no_grad()
     def act(
@@ -61,6 +71,7 @@ class Actor:
         deterministic: bool,
         routes: Sequence[Routes] = (),
         labels: NDArray | None = None,
+        allowed: Mask | None = None,
     ) -> tuple[NDArray, Tensor | None]:
         """The actions and the latent goals for those of a batch's `rows` that are `playing`.
 
@@ -68,6 +79,7 @@ class Actor:
             deterministic: take the likeliest actions, in place of sampling.
             routes: for a follower, those of each that is playing. It acts on the one that its critic values most.
             labels: with routes, as for `Spaces.show`.
+            allowed: the batch's mask on actions, in a world that forbids some.
         """
         network = self.network
         self._policy = self._policy or Policy(network)
@@ -75,16 +87,27 @@ class Actor:
             self._state = network.fresh_state(len(rows))
             self._followed = np.full(len(rows), _NO_ROUTE)
         asked = np.repeat(playing, [len(one.rest) for one in routes]) if routes else playing
+        seen = rows
         rows = rows[asked]
         if routes and labels is not None:
             rows = network.spaces.with_tasks(rows, np.concatenate([one.tasks for one in routes]), labels[asked])
         output = self._policy(rows, self._state[send(asked, network.device)])
         if len(asked) > len(playing):
             values = fetch(output.values)
-            chosen = best_routes(values, routes, self._followed[playing], network.spaces.rewards, self._discount)
+            chosen = best_routes(
+                values, routes, self._followed[playing], network.spaces.rewards, float(network.discount)
+            )
             self._followed[playing] = chosen
             output = output.take(send(asked.searchsorted(playing) + chosen, network.device))
-        actions = network.policy.likeliest(output.scores) if deterministic else self._sample(output.scores, playing)
+        scores = output.scores
+        if allowed is not None:
+            scores = network.policy.masked(scores, send(allowed[playing], network.device))
+        if deterministic:
+            actions = network.policy.likeliest(scores)
+        elif routes and network.repeat_cost:
+            actions = self._sample_afresh(scores, seen, playing, routes)
+        else:
+            actions = self._sample(scores, playing)
         self._state[send(playing, network.device)] = network.next_state(actions, output.memory)
         return network.policy.to_env(fetch(actions)), output.latent_goal
 
@@ -98,6 +121,19 @@ class Actor:
             uniform = self._rng.uniform(playing, scores.shape[1])
             return self.network.policy.sample_by(scores, send(uniform, self.network.device))
         return self.network.policy.sample(scores, self._rng)
+
+    def _sample_afresh(self, scores: Tensor, rows: Rows, playing: NDArray[np.intp], routes: Sequence[Routes]) -> Tensor:
+        """`_sample`, but shy of what was tried before in the same place and task, unless that task is to stay."""
+        head: Any = self.network.policy
+        trails = [self._trails.setdefault(env, Trail()) for env in playing.tolist()]
+        repeats = np.zeros(scores.shape, np.float32)
+        for trail, env, own, counts in zip(trails, playing, routes, repeats, strict=True):
+            trail.arrive(hash(b"".join(rows[key][env].tobytes() for key in rows.dtype.names or ())), counts)
+            counts *= (own.tasks[self._followed[env] % len(own.rest), 0] == Role.GOAL).any()
+        actions = self._sample(head.shy_of(scores, self.network.repeat_cost * send(repeats, scores.device)), playing)
+        for trail, options in zip(trails, fetch(head.options_of(actions)).tolist(), strict=True):
+            trail.leave(tuple(options))
+        return actions
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_policy": None}

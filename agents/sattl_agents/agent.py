@@ -90,7 +90,7 @@ class Agent:
 
     def actor(self, rng: ActionRng | int) -> Actor:
         """Its network with a fresh memory, which samples actions from `rng`."""
-        return Actor(self.network, self.recipe.algorithm.discount, rng)
+        return Actor(self.network, rng)
 
 
 class AgentPlayer:
@@ -118,16 +118,17 @@ class AgentPlayer:
 
     def act(self, step: Transition, playing: NDArray[np.intp]) -> NDArray:
         if self._spaces.restarts_memory and step.progressed.any():
-            self._actor.forget(step.progressed)
+            self._actor.begin_tasks(step.progressed)
         labels = np.where(step.progressed, step.labels, UNTOLD)
         if not self._window:
             rows = self._spaces.show(self._batch, step.observations, np.arange(self._batch.count), labels)
-            return self._actor.act(rows, playing, self._deterministic)[0]
+            return self._actor.act(rows, playing, self._deterministic, allowed=step.action_mask)[0]
         assert isinstance(self._spaces, GuidedSpaces)
         stale = playing[step.progressed[playing]] if self._routes else playing
         self._routes.update(zip(stale.tolist(), self._batch.routes(stale, self._window), strict=True))
         routes = [self._routes[env] for env in playing.tolist()]
-        actions = self._actor.act(self._spaces.pack(step.observations), playing, self._deterministic, routes, labels)[0]
+        rows = self._spaces.pack(step.observations)
+        actions = self._actor.act(rows, playing, self._deterministic, routes, labels, step.action_mask)[0]
         return self._batch.actions.join_rows(actions, self._actor.guesses(playing, routes))
 
 

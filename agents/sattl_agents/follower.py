@@ -110,5 +110,5 @@ class Follower:
         self.failed = not self.finished and (is_too_late or self.violations > 0)
         if not self._runner.has_progressed(0):
             return UNTOLD
-        self._actor.forget(_ONLY)
+        self._actor.begin_tasks(_ONLY)
         return number

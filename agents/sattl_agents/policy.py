@@ -25,14 +25,14 @@ class Policy:
         return self.network(*self.reader(observations), state, self.core)
 
     def replay(
-        self, observations: Rows, actions: Tensor, state: Tensor, remembering: Tensor
+        self, observations: Rows, actions: Tensor, state: Tensor, continuing: Tensor, remembering: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The scores and values along steps [steps, envs] that were already taken, and the state after them."""
         scores = []
         values = []
-        for rows, taken, kept in zip(observations, actions, remembering, strict=True):
+        for rows, taken, *kept in zip(observations, actions, continuing, remembering, strict=True):
             output = self(rows, state)
-            state = self.network.next_state(taken, output.memory).mul_(kept[:, None])
+            state = self.network.carry(self.network.next_state(taken, output.memory), *kept)
             scores.append(output.scores)
             values.append(output.values)
         return torch.stack(scores), torch.stack(values), state

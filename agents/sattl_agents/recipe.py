@@ -7,10 +7,9 @@ from typing import Any, Self, TypeVar
 from sattl.errors import SattlError, require_known
 from sattl_agents.algorithms.algorithm import Algorithm
 from sattl_agents.algorithms.catalogue import ALGORITHMS
-from sattl_agents.networks.catalogue import build_network
 from sattl_agents.networks.network import Network
 from sattl_agents.settings.algorithms import AlgorithmSettings
-from sattl_agents.settings.defaults import defaults_for
+from sattl_agents.settings.defaults import against_replay, defaults_for
 from sattl_agents.settings.flat import DEFAULTS, HOMES
 from sattl_agents.settings.grid import GridSettings
 from sattl_agents.settings.network import NetworkSettings
@@ -20,6 +19,7 @@ from sattl_agents.settings.worlds import WorldSettings
 from sattl_agents.spaces.interface import Spaces
 
 DEFAULT_MINUTES = 5.0
+_NOT_INHERITED = {*RunSettings.model_fields, "teacher"}
 
 Chosen = TypeVar("Chosen", bound=Group)
 
@@ -45,6 +45,19 @@ class Recipe:
         recipe._refuse_idle(given)
         return recipe
 
+    def then(self, **given: Any) -> Self:
+        """The recipe of a run that goes on from this one's agent: the same but for its budget and what is given."""
+        given = layered(given)
+        kept = {name: value for name, value in self.flat().items() if name not in _NOT_INHERITED}
+        if given.get("formula") is not None or given.get("formula_object"):
+            kept |= {"formula": None, "formula_object": None, "ltlf": None}
+        if "discount" in given and "fit_discount" in kept:
+            kept["fit_discount"] = False
+        budget = {"minutes": DEFAULT_MINUTES, "eval_episodes": self.run.eval_episodes}
+        recipe = self.restore(layered(kept, budget, given))
+        recipe._refuse_idle(given)
+        return recipe
+
     @classmethod
     def restore(cls, values: Mapping[str, Any]) -> Self:
         """The recipe whose `flat` settings these are. Any that do not apply to it are left out."""
@@ -57,6 +70,10 @@ class Recipe:
         )
 
     def __post_init__(self) -> None:
+        if self.algorithm.algorithm == "replay" and isinstance(self.world, GridSettings):
+            raise SattlError(f"a map of {self.world.place} is made for its task, so replay has no other. Use a2c.")
+        if self.algorithm.algorithm == "replay" and (reason := against_replay(self.flat())):
+            raise SattlError(f"{reason}. Leave it out, or use the algorithm ppo.")
         if self.algorithm.algorithm == "episodic" and (self.world.window or not isinstance(self.world, GridSettings)):
             raise SattlError("episodic is for networks that read instructions, in minecraft and minigrid")
         if not isinstance(self.world, GridSettings):
@@ -84,8 +101,12 @@ class Recipe:
 
     def build_network(self, spaces: Spaces) -> Network:
         """The network, with its starting weights."""
-        kind = ALGORITHMS.get(self.algorithm.algorithm, Algorithm).network_type
-        return build_network(spaces, self.network, self.run.seed, kind)
+        algorithm = ALGORITHMS.get(self.algorithm.algorithm, Algorithm)
+        network = algorithm.build_network(spaces, self.network, self.run.seed)
+        network.discount.fill_(self.algorithm.discount)
+        if self.world.lasting_memory:
+            network.keep_memory_across_tasks()
+        return network
 
     def _refuse_idle(self, given: Mapping[str, Any]) -> None:
         """Refuse a given setting that does not apply, unless it is at its default. It would be reported as a result."""

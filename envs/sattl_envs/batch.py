@@ -35,6 +35,7 @@ class Transition(Scores):
     final_observations: Observations  # those that the step led to. They differ only where training began an episode.
     labels: NDArray[np.int64]  # what held, as numbers in the batch's `labels`
     action_mask: NDArray[np.bool_] | None = None  # as `Batch.action_mask` gives it for the next step
+    terminal: Mask | None = None  # the world ended the episode, whatever its task did. The grids' engine does not say.
 
     @classmethod
     def of(cls, scores: Scores, observations: Observations, labels: NDArray, action_mask: NDArray | None) -> Self:

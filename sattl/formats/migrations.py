@@ -4,7 +4,9 @@ A migration is a function from one version's record to the next one's. To change
 in `MIGRATIONS`, and put a file of the old version in tests/data.
 """
 
+import math
 from collections.abc import Callable
+from itertools import cycle, islice
 from typing import Any
 
 from sattl.errors import ParseError
@@ -46,6 +48,10 @@ _SETTINGS_1: Record = {
     "finish": "auto",
     "max_states": 100_000,
     "novelty_bonus": 0.005,
+    **dict.fromkeys(["init", "action_range"]),
+    "read_as": [],
+    "lasting_memory": False,
+    "staying_reward": 0.0,
 }
 
 
@@ -82,7 +88,29 @@ def _spelled_out(table: Record) -> Record:
 
 def _run_2(record: Record) -> Record:
     """run.json, from version 1 to 2."""
-    return {"spaces": {}} | record | {"settings": _settings_2(record["settings"])}
+    settings = _settings_2(record["settings"])
+    if settings["env"]:
+        settings |= _readings_1(record["spaces"])
+    return {"spaces": {}} | record | {"settings": settings}
+
+
+def _readings_1(spaces: Record) -> Record:
+    """The settings that say how version 1 read the spaces of a user's environment, which was by their records alone."""
+
+    def kind(space: Record) -> str:
+        if space["kind"] != "Box":
+            return "bits" if space["kind"] == "MultiBinary" else "codes"
+        shape = space["shape"]
+        is_grey = len(shape) == 2 and space["dtype"] == "uint8" and min(shape) >= 16
+        has_channels = len(shape) == 3 and min(shape[::2]) <= 16 <= min(max(shape[::2]), shape[1])
+        return "picture" if is_grey or has_channels else "numbers"
+
+    settings: Record = {"read_as": [f"{key}={kind(space)}" for key, space in spaces["observation"].items()]}
+    if (action := spaces["action"])["kind"] == "Box":
+        lows, highs = (islice(cycle(map(float, action[end])), math.prod(action["shape"])) for end in ("low", "high"))
+        ranges = zip(lows, highs, strict=True)
+        settings["action_range"] = [[low, high] if high - low < math.inf else [-1.0, 1.0] for low, high in ranges]
+    return settings
 
 
 def _study_2(record: Record) -> Record:

@@ -9,5 +9,11 @@ FIRST_ROUTE_STATE: int
 
 class RouteKernel(Kernel):
     def __init__(
-        self, atoms: Sequence[str], labels: NDArray, roles: NDArray, goals_left: NDArray, steps: Sequence[Step]
+        self,
+        atoms: Sequence[str],
+        labels: NDArray,
+        roles: NDArray,
+        tasks_left: NDArray,
+        is_staying: NDArray,
+        steps: Sequence[Step],
     ) -> None: ...

@@ -13,7 +13,7 @@ cpdef enum:
     FINISHED_STATE, FAILED_STATE, FIRST_ROUTE_STATE
 
 cdef enum:  # the outcomes of a step, in the order of `RouteMachine`'s steps
-    STEP, SUBGOAL, FINISH, HELD_OUT, VIOLATION, DEATH, WAS_FINISHED, HAD_FAILED
+    STEP, STAY, SUBGOAL, FINISH, HELD_OUT, VIOLATION, DEATH, WAS_FINISHED, HAD_FAILED
 
 cdef uint8_t GOAL = Role.GOAL, FORBIDDEN = Role.FORBIDDEN
 
@@ -21,12 +21,14 @@ cdef uint8_t GOAL = Role.GOAL, FORBIDDEN = Role.FORBIDDEN
 cdef class RouteKernel(Kernel):
     cdef const uint8_t[:, ::1] labels  # [label, atom]: whether it holds
     cdef const uint8_t[:, ::1] roles  # [state - FIRST_ROUTE_STATE, label]
-    cdef const int32_t[::1] goals_left  # per state
+    cdef const int32_t[::1] tasks_left  # per state
+    cdef const uint8_t[::1] is_staying  # per state
 
-    def __init__(self, atoms, labels, roles, goals_left, steps):
+    def __init__(self, atoms, labels, roles, tasks_left, is_staying, steps):
         self.labels = labels
         self.roles = roles
-        self.goals_left = goals_left
+        self.tasks_left = tasks_left
+        self.is_staying = is_staying
         super().__init__(atoms, np.array([FIRST_ROUTE_STATE], np.uint64), steps, None)
 
     cdef void advance(self, Rows rows, const uint8_t* labels, Py_ssize_t width) noexcept nogil:
@@ -38,14 +40,15 @@ cdef class RouteKernel(Kernel):
         if state[0] < FIRST_ROUTE_STATE:
             return WAS_FINISHED + state[0]
         cdef uint8_t role = self.roles[state[0] - FIRST_ROUTE_STATE, self.number_of(label)]
-        cdef int32_t goals_left = self.goals_left[state[0]]
-        if role == GOAL and goals_left == 1:
+        if role == GOAL and self.tasks_left[state[0]] == 1:
             state[0] = FINISHED_STATE
             return FINISH
         if role == FORBIDDEN or ending == TERMINATED:
             state[0] = FAILED_STATE
             return VIOLATION if role == FORBIDDEN else DEATH
-        if ending == TRUNCATED and goals_left == 0:
+        if self.is_staying[state[0]]:
+            if ending != TRUNCATED:
+                return STAY
             state[0] = FINISHED_STATE
             return HELD_OUT
         state[0] += role == GOAL
@@ -59,7 +62,7 @@ cdef class RouteKernel(Kernel):
         return 0
 
     cdef int32_t distance_from(self, const uint64_t* state) noexcept nogil:
-        return self.goals_left[state[0]]
+        return self.tasks_left[state[0]]
 
     cdef bint is_state(self, const uint64_t* state) noexcept:
-        return state[0] < <uint64_t> self.goals_left.shape[0]
+        return state[0] < <uint64_t> self.tasks_left.shape[0]

@@ -13,27 +13,36 @@ from sattl.routes.roles import Role, Windows
 
 
 class RouteMachine(Machine):
-    """A run begins at the start of any route in `pool`, and finishes at its last goal. A forbidden label fails it.
+    """A run begins at the start of any route in `pool`, and finishes with its last task. A forbidden label fails it.
 
-    A route with no goal is finished by a time-out, which pays as an ordinary step, since no agent can see it coming.
+    A last task with no goal is one of staying. A time-out finishes it, which no agent can see coming, so each of its
+    steps pays a little instead.
 
     Args:
         pool: [route, task, label] of roles. No route is longer than the window.
         alphabet: the labels that those roles are for.
         rewards: `goal` for finishing, `violation` for failing in any way, and otherwise `step`.
+        staying_reward: what a step of staying pays on top.
+
+    Attributes:
+        lengths: per route, how many tasks it has.
+        is_staying: [route, task]: whether that task has no goal.
     """
 
-    def __init__(self, pool: Windows, alphabet: Alphabet, rewards: Rewards) -> None:
+    def __init__(self, pool: Windows, alphabet: Alphabet, rewards: Rewards, staying_reward: float = 0.0) -> None:
+        self.alphabet = alphabet
         self.rewards = rewards
         self.routes, self.window, _ = pool.shape
         self._padded = np.pad(pool, [(0, 0), (0, self.window), (0, 0)])
-        has_goal = (pool == Role.GOAL).any(2)
-        goals_left = has_goal[:, ::-1].cumsum(1)[:, ::-1]
+        self.is_staying = ~(self._padded == Role.GOAL).any(2)
+        self.lengths = (pool != Role.HARMLESS).any(2).sum(1).clip(1)
+        tasks_left = self.lengths[:, None] - np.arange(self.window)
         steps = [
             Step(rewards.step),
+            Step(rewards.step + staying_reward),
             Step(rewards.step, completed=True),
             Step(rewards.goal, finished=True, completed=True),
-            Step(rewards.step, finished=True, completed=True),
+            Step(rewards.step + staying_reward, finished=True, completed=True),
             Step(rewards.violation, violation=True, failed=True),
             Step(rewards.violation, failed=True),
             Step(0, finished=True),
@@ -43,7 +52,8 @@ class RouteMachine(Machine):
             alphabet.atoms,
             np.array([[atom in label for atom in alphabet.atoms] for label in alphabet.labels], np.uint8),
             np.ascontiguousarray(pool).reshape(-1, len(alphabet.labels)),
-            np.pad(goals_left.ravel(), (FIRST_ROUTE_STATE, 0)).astype(np.int32),
+            np.pad(tasks_left.clip(0).ravel(), (FIRST_ROUTE_STATE, 0)).astype(np.int32),
+            np.pad(self.is_staying[:, : self.window].ravel(), (FIRST_ROUTE_STATE, 0)).astype(np.uint8),
             steps,
         )
         super().__init__(pool, Rules(rewards=rewards), kernel)

@@ -24,7 +24,7 @@ from tests.support.corridor import THERE_AND_BACK, VIEWS, Corridor, labeller
 from tests.support.learners import collect, learner, same_weights
 from tests.support.machines import reward_machine
 
-QUICK = {"envs": 16, "rollout": 16, "threads": 1, "eval_episodes": 0, "device": "cpu"}
+QUICK = {"algorithm": "ppo", "envs": 16, "rollout": 16, "threads": 1, "eval_episodes": 0, "device": "cpu"}
 LEARNING = QUICK | {"steps": 6000, "learning_rate": 5e-3}
 NAMED = ["--env", "my_world:Corridor", "--labeller", "my_world:labeller"]
 ROUND_TRIP = """0\n[2]\n(0,1,'left',ConstantRewardFunction(0))\n(0,0,'True',ConstantRewardFunction(0))
@@ -272,7 +272,6 @@ def test_so_is_a_process_that_dies(tmp_path, forking):
         ("observation_space", spaces.Sequence(spaces.Discrete(2)), "is a Sequence"),
         ("observation_space", spaces.Text(5), "all text"),
         ("observation_space", spaces.Discrete(10**12), "too many values"),
-        ("action_space", spaces.MultiDiscrete([2, 2]), "actions must be Discrete or a Box"),
     ],
 )
 def test_an_unsupported_space_is_refused_before_a_folder_is_made(tmp_path, attribute, space, cause):

@@ -33,7 +33,10 @@ def recipe_and_source(**settings):
 
 
 def learner(device="cpu", **settings):
-    recipe, source = recipe_and_source(**{**NARROW, "envs": 8, "rollout": 4, **settings})
+    if "env" in settings:
+        settings.setdefault("algorithm", "ppo")
+    sizes = {} if settings.get("algorithm") == "replay" else NARROW
+    recipe, source = recipe_and_source(**{**sizes, "envs": 8, "rollout": 4, **settings})
     return Learner(recipe, source, torch.device(device))
 
 

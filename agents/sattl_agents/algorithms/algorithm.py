@@ -1,15 +1,20 @@
 """The interface of what updates a network."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
-from torch import Tensor
+from torch import Generator, Tensor
 
 from sattl_agents.algorithms.optimiser import Optimiser
 from sattl_agents.algorithms.rollout import Rollout
-from sattl_agents.networks.network import ActorCritic, Network
+from sattl_agents.networks.catalogue import build_network
+from sattl_agents.networks.network import Network
 from sattl_agents.settings.algorithms import AlgorithmSettings
+from sattl_agents.settings.network import NetworkSettings
+from sattl_agents.sources.training_batch import TrainingBatch
+
+Sampler = Callable[[Tensor, Generator], Tensor]  # from a batch's scores to its actions
 
 
 class Phase(NamedTuple):
@@ -25,18 +30,25 @@ class Algorithm(ABC):
 
     Attributes:
         settings_type: the settings that it takes.
-        network_type: the kind of network that it trains.
         reuses_graph: whether it differentiates the rollout's own forward pass.
     """
 
     settings_type: ClassVar[type[AlgorithmSettings]] = AlgorithmSettings
-    network_type: ClassVar[type[Network]] = ActorCritic
     reuses_graph = True
 
     def __init__(self, network: Network, optimiser: Optimiser, settings: AlgorithmSettings) -> None:
         self.network = network
         self.optimiser = optimiser
         self.settings = settings
+
+    @staticmethod
+    def build_network(spaces: Any, settings: NetworkSettings, seed: int) -> Network:
+        """The network that it trains, whose weights follow from `seed`. By default, an actor-critic."""
+        return build_network(spaces, settings, seed)
+
+    def attach(self, batches: Sequence[TrainingBatch]) -> list[Sampler]:
+        """Get ready to learn from these batches. Returns what is to choose the actions in each."""
+        return [self.network.policy.sample for _ in batches]
 
     @abstractmethod
     def digest(self, rollout: Rollout, phase: Phase) -> Any:
@@ -47,5 +59,12 @@ class Algorithm(ABC):
         return self.optimiser.step(digests, phase.learning_rate)
 
     def memories(self, counts: Sequence[int]) -> list[dict[str, Tensor]]:
-        """For batches of these sizes, any tensors of its own that a checkpoint must save and overwrite."""
+        """For batches of these sizes, its own tensors of the episodes under way, to be saved and overwritten."""
         return [{} for _ in counts]
+
+    def save(self) -> dict[str, Tensor]:
+        """What else it has gathered, which is kept whether or not the episodes under way can be."""
+        return {}
+
+    def restore(self, tensors: Mapping[str, Tensor]) -> None:  # noqa: B027
+        """Go on from what `save` gave."""

@@ -4,5 +4,6 @@ from sattl_agents.algorithms.a2c import A2C
 from sattl_agents.algorithms.algorithm import Algorithm
 from sattl_agents.algorithms.episodic import EpisodicA2C
 from sattl_agents.algorithms.ppo import Ppo
+from sattl_agents.algorithms.replay.learning import Replay
 
-ALGORITHMS: dict[str, type[Algorithm]] = {"a2c": A2C, "ppo": Ppo, "episodic": EpisodicA2C}
+ALGORITHMS: dict[str, type[Algorithm]] = {"a2c": A2C, "ppo": Ppo, "episodic": EpisodicA2C, "replay": Replay}

@@ -34,7 +34,9 @@ class Imitation(Algorithm):
     def advise(self, rollout: Rollout) -> Tensor:
         """The teacher's probabilities [steps, envs, actions] along its batch's next rollout."""
         policy, state = self._teacher_in(rollout.batch, rollout.actions.shape[1])
-        scores, _, after = policy.replay(rollout.observations, rollout.actions, state, rollout.remembering)
+        scores, _, after = policy.replay(
+            rollout.observations, rollout.actions, state, rollout.continuing, rollout.remembering
+        )
         state.copy_(after)
         return scores.softmax(2)
 

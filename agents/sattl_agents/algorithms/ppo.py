@@ -26,21 +26,20 @@ class Pieces(NamedTuple):
 
     observations: Rows
     actions: Tensor
+    continuing: Tensor
     remembering: Tensor
     log_probs: Tensor
     values: Tensor
     advantages: Tensor
+    allowed: Tensor  # the mask on actions, which has no columns in a world that forbids none
     states: Tensor  # [pieces]: at the start of each
     targets: Any
 
     def take(self, chosen: NDArray[np.intp]) -> "Pieces":
         """A minibatch: the pieces with these numbers."""
         indices = send(chosen, self.states.device)
-        tensors = (self.actions, self.remembering, self.log_probs, self.values, self.advantages)
-        actions, remembering, log_probs, values, advantages = (tensor.index_select(1, indices) for tensor in tensors)
-        observations = self.observations.take(chosen, 1)
-        states = self.states[indices]
-        return Pieces(observations, actions, remembering, log_probs, values, advantages, states, self.targets)
+        by_step = (tensor.index_select(1, indices) for tensor in self[1:-2])
+        return Pieces._make([self.observations.take(chosen, 1), *by_step, self.states[indices], self.targets])
 
 
 class Ppo(Algorithm):
@@ -68,7 +67,10 @@ class Ppo(Algorithm):
         """The clipped objective on one minibatch, with its parts and diagnostics."""
         settings = self.settings
         policy = Policy(self.network, self.settings.precision)
-        scores, values, _ = policy.replay(pieces.observations, pieces.actions, pieces.states, pieces.remembering)
+        scores, values, _ = policy.replay(
+            pieces.observations, pieces.actions, pieces.states, pieces.continuing, pieces.remembering
+        )
+        scores = self.network.policy.masked(scores, pieces.allowed)
         distribution = self.network.policy.distribution(scores)
         log_ratio = distribution.log_prob(pieces.actions) - pieces.log_probs
         ratio = log_ratio.exp()
@@ -91,9 +93,11 @@ class Ppo(Algorithm):
 
         def cut(column: Any) -> Any:
             pieces = column.reshape(steps // length, length, *column.shape[1:]).swapaxes(0, 1)
-            return pieces.reshape(length, -1, *column.shape[2:])
+            return pieces.reshape(length, steps // length * column.shape[1], *column.shape[2:])
 
         log_probs = self.network.policy.distribution(rollout.scores).log_prob(rollout.actions)
         advantages = estimate_advantages(rollout, self.settings.discount, self.settings.gae_lambda)
-        columns = (rollout.observations, rollout.actions, rollout.remembering, log_probs, rollout.values, advantages)
+        masks = np.ones((*log_probs.shape, 0), bool) if rollout.action_masks is None else rollout.action_masks
+        played = (rollout.observations, rollout.actions, rollout.continuing, rollout.remembering)
+        columns = (*played, log_probs, rollout.values, advantages, send(masks, log_probs.device))
         return Pieces._make([*map(cut, columns), torch.cat(rollout.states[::length]), rollout.targets])

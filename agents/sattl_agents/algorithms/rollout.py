@@ -24,7 +24,7 @@ class Rollout(NamedTuple):
     rewards: Tensor
     next_values: Tensor  # 0 after terminating; after a time-out, the value of the final observation
     continuing: Tensor  # 0 where the episode ended
-    remembering: Tensor  # 0 where the network's memory restarts
+    remembering: Tensor  # 0 there, and where a new task restarts some of the network's memory
     policy: Policy  # that played it
     targets: Any  # for the encoder's own losses
     batch: int = 0  # which of the learner's played it

@@ -20,7 +20,7 @@ from sattl_agents.settings.flat import HOMES
 from sattl_agents.settings.tables import layered, read_toml
 
 _SECTIONS = {name: group.__doc__ or "" for name, group in HOMES.items()}
-_REPEATABLE = ("formula", "atoms")
+_REPEATABLE = ("formula", "atoms", "read_as")
 _ON_RESUMING = {"device", "env", "labeller"}
 
 
@@ -102,7 +102,6 @@ def train(
         (given["formula"],) = given["formula"]
     values = layered(read_toml(config) if config else {}, given)
 
-    from sattl_agents.recipe import Recipe
     from sattl_agents.runs.folder import RunFolder
     from sattl_agents.runs.records import read_scores
     from sattl_agents.sources.user_code import UserCode
@@ -110,7 +109,7 @@ def train(
     from sattl_agents.training.loop import Stopped
 
     code = UserCode(values.get("env"), values.get("labeller"), home=config and config.parent)
-    folder = RunFolder(resume or start.create_run(out, Recipe.of(**values), code))
+    folder = RunFolder(resume or start.create_run(out, start.plan(values), code))
     recipe = folder.recipe()
     again = [str(folder.path)]  # the arguments by which a later command finds the run and its code
     for name in ("env", "labeller"):

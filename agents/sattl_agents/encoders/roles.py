@@ -5,8 +5,8 @@ A *sense* is a way to learn what labels look like, and to pool that by role. It 
 It returns a list of features that depend on the tasks, and a list of those that do not.
 """
 
-import math
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,6 +18,8 @@ from torch.nn import functional as F
 from sattl.routes.roles import Role
 from sattl_agents.devices import send
 from sattl_agents.encoders.general import GeneralEncoder
+from sattl_agents.encoders.kinds import Kind
+from sattl_agents.encoders.places import LOOKS_GAIN, Likeness, Places
 from sattl_agents.networks.encoder import Encoder
 from sattl_agents.networks.entities import Entities
 from sattl_agents.settings.network import NetworkSettings
@@ -27,37 +29,28 @@ _MOST_TARGETS = 256  # steps of a rollout, from which what labels look like is l
 _MAPPED = 2  # tasks whose roles are shown place by place
 _EMBEDDING = 16  # numbers per label
 _HIDDEN = 128
-# Adam moves each weight at about the same rate. These few have far to go, so they are kept divided by a gain.
-_LOOKS_GAIN = 20
-_NEARNESS_GAIN = 10
+_NEARNESS_GAIN = 10  # as `LOOKS_GAIN`
 
 Features = list[Tensor]
-
-
-class Places(NamedTuple):
-    """A key of the observation that shows a few numbers for each place."""
-
-    key: str
-    axis: int  # of those numbers
-    guessed: bool = False  # then it is also read as any other key is
 
 
 class RoleEncoder(Encoder):
     """The observation, and what its senses make of the labels in each role. It is its own reader."""
 
-    def __init__(self, observation: spaces.Dict, places: Places | None, settings: NetworkSettings) -> None:
+    def __init__(
+        self, observation: spaces.Dict, kinds: Mapping[str, Kind], places: Places | None, settings: NetworkSettings
+    ) -> None:
         super().__init__()
         window, labels = observation["tasks"].shape or ()
         trusted = places.key if places and not places.guessed else None
         others = {key: space for key, space in observation.items() if key not in ("tasks", trusted)}
-        self.general = GeneralEncoder(spaces.Dict(others), settings) if others else None
+        self.general = GeneralEncoder(spaces.Dict(others), kinds, settings) if others else None
         self.places = places
         self.senses = nn.ModuleDict()
         features = settings.features * len(others)
         if places:
-            shape = list(observation[places.key].shape or ())
-            channels = shape.pop(places.axis)
-            self.senses["places"] = PlaceSense(math.prod(shape), channels, labels, window)
+            sense = CodeSense if places.axis is None else MixtureSense
+            self.senses["places"] = sense(places, observation)
         if not trusted:
             self.senses["labels"] = LabelSense(features, labels, window)
         self.whole = Entities(1, features + sum(sense.outputs for _, sense in self._named()))
@@ -106,9 +99,7 @@ class RoleEncoder(Encoder):
         """By sense: the general features, and the places [batch, places, channels]."""
         inputs = {"labels": self.general(rows)[0].flatten(1)} if self.general else {}
         if self.places:
-            inputs["places"] = (
-                self._column(rows, self.places.key).float().movedim(1 + self.places.axis, -1).flatten(1, -2)
-            )
+            inputs["places"] = self.places.read(rows, self._device)
         return inputs
 
     def _column(self, rows: NDArray, key: str) -> Tensor:
@@ -118,13 +109,14 @@ class RoleEncoder(Encoder):
 class PlaceSense(nn.Module):
     """For an observation with a few numbers per place, such as a cell or a bearing.
 
-    Each label is a learned mixture of those numbers. What follows sees only roles by place, so it cannot memorise
+    A subclass learns how like each label a place looks. What follows sees only roles by place, so it cannot memorise
     formulas. To look ahead, each goal passes its worth back to those of the task before, by a learned nearness.
     """
 
-    def __init__(self, places: int, channels: int, labels: int, window: int) -> None:
+    def __init__(self, shown: Places, observation: spaces.Dict) -> None:
         super().__init__()
-        self.looks = nn.Parameter(torch.zeros(labels - 1, channels))
+        places, self.channels = shown.shape_in(observation)
+        window, self.labels = observation["tasks"].shape or ()
         self.here = nn.Parameter(torch.zeros(places))  # which place the agent is in
         self.near = nn.Parameter(torch.zeros(places))  # to the agent, as a logarithm
         self.between = nn.Parameter(torch.zeros(places, places))  # likewise
@@ -138,7 +130,7 @@ class PlaceSense(nn.Module):
         empty = roles[..., :1]
         present = roles.amax(2)
         wanted = torch.cat([roles[..., 1:] - empty, torch.ones_like(roles[:, :1, 1:])], 1)
-        maps, anything = ((wanted @ self._looks()) @ places.mT).split([2 * self.window, 1], 1)
+        maps, anything = self.over_labels(places, wanted).split([2 * self.window, 1], 1)
         maps = (maps + empty).clamp(0, 1)
 
         nearness = (_NEARNESS_GAIN * self.between - 1).exp()
@@ -158,12 +150,48 @@ class PlaceSense(nn.Module):
 
     def naming_loss(self, places: Tensor, labels: Tensor) -> Tensor:
         """The cross-entropy of the labels that held, as predicted from what the agent's own place looks like."""
-        scores = (_LOOKS_GAIN * self.here).softmax(0) @ places @ self._looks().T
-        held = F.one_hot(labels, len(self.looks) + 1)[:, 1:].to(scores.dtype)
+        scores = self.over_places(places, (LOOKS_GAIN * self.here).softmax(0))
+        held = F.one_hot(labels, self.labels)[:, 1:].to(scores.dtype)
         return F.binary_cross_entropy(scores.clamp(1e-6, 1 - 1e-6), held)
 
+    def over_labels(self, places: Tensor, weights: Tensor) -> Tensor:
+        """[batch, row, place]: the likeness to each label but the empty one, summed by each row of `weights`."""
+        raise NotImplementedError
+
+    def over_places(self, places: Tensor, weights: Tensor) -> Tensor:
+        """[batch, label]: that likeness, summed over the places by `weights`."""
+        raise NotImplementedError
+
+
+class MixtureSense(PlaceSense):
+    """For places with a number from 0 to 1 for each kind of thing. Each label is a learned mixture of those."""
+
+    def __init__(self, shown: Places, observation: spaces.Dict) -> None:
+        super().__init__(shown, observation)
+        self.looks = nn.Parameter(torch.zeros(self.labels - 1, self.channels))
+
+    def over_labels(self, places: Tensor, weights: Tensor) -> Tensor:
+        return (weights @ self._looks()) @ places.mT
+
+    def over_places(self, places: Tensor, weights: Tensor) -> Tensor:
+        return weights @ places @ self._looks().T
+
     def _looks(self) -> Tensor:
-        return (_LOOKS_GAIN * self.looks).softmax(1)
+        return (LOOKS_GAIN * self.looks).softmax(1)
+
+
+class CodeSense(PlaceSense):
+    """For a grid of codes."""
+
+    def __init__(self, shown: Places, observation: spaces.Dict) -> None:
+        super().__init__(shown, observation)
+        self.likeness = Likeness(shown, self.channels, self.labels - 1)
+
+    def over_labels(self, places: Tensor, weights: Tensor) -> Tensor:
+        return weights @ self.likeness(places).mT
+
+    def over_places(self, places: Tensor, weights: Tensor) -> Tensor:
+        return weights @ self.likeness(places)
 
 
 class LabelSense(nn.Module):

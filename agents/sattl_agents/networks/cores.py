@@ -18,10 +18,12 @@ class Core(nn.Module):
     Attributes:
         outputs: how many features it gives.
         memory_sizes: the size of each part of its memory.
+        goal_parts: how many of those, from the first, serve only the latent goal.
     """
 
     outputs: int
     memory_sizes: tuple[int, ...] = ()
+    goal_parts = 0
 
     def forward(self, whole: Tensor, view: Tensor, action: Tensor, memory: Memory) -> CoreOutput:
         """The features to act on, the new memory, and the latent goal if there is one. `action` is the previous one."""
@@ -57,6 +59,8 @@ class Bottleneck(nn.Linear):
 
 class LatentGoal(Core):
     """The instruction reaches the policy only through a bottleneck, L_g. The rest comes from L_s."""
+
+    goal_parts = 2
 
     def __init__(self, goal: CentralModule, state: CentralModule, actions: int, settings: NetworkSettings) -> None:
         super().__init__()

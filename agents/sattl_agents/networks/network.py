@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from sattl_agents.networks.actions import ActionLayout
 from sattl_agents.networks.cores import Core, Memory
 from sattl_agents.networks.encoder import Encoder
-from sattl_agents.networks.heads import head_type
+from sattl_agents.networks.heads import Head, head_type
 
 
 class Output(NamedTuple):
@@ -26,23 +27,32 @@ class Output(NamedTuple):
 
 
 class Network(nn.Module):
-    """Scores actions, and values states. A subclass says how it does the latter.
+    """Scores actions, and values states. A subclass says how.
 
     Its state [batch, state_size] is the previous action and the core's memory. 0 is a fresh one.
 
     Attributes:
         spaces: the `Spaces` that it was built from.
         policy: the last layer, which gives the scores and turns them into actions.
+        discount: that of its training, by which its values are read.
+        repeat_cost: what a follower takes off an option's score for each time that it has led round in a circle.
+        lasting: per number of its state, whether that lasts from one task to the next. At first, none does.
     """
 
-    def __init__(self, spaces: Any, encoder: Encoder, core: Core) -> None:
+    discount: Tensor
+    lasting: Tensor
+    repeat_cost = 0.0
+
+    def __init__(self, spaces: Any, encoder: Encoder, core: Core, policy: Head | None = None) -> None:
         super().__init__()
         self.spaces = spaces
         self.encoder = encoder
         self.core = core
-        self.policy = head_type(spaces.action)(core.outputs, spaces.action)
-        self._parts = [self.policy.out_features if core.memory_sizes else 0, *core.memory_sizes]
+        self.policy = policy or head_type(spaces.action)(core.outputs, ActionLayout(spaces.action, spaces.action_range))
+        self._parts = [self.policy.scores if core.memory_sizes else 0, *core.memory_sizes]
         self.state_size = sum(self._parts)
+        self.register_buffer("discount", torch.ones((), dtype=torch.float64), persistent=False)
+        self.register_buffer("lasting", torch.zeros(self.state_size, dtype=torch.bool), persistent=False)
 
     @property
     def device(self) -> torch.device:
@@ -51,18 +61,21 @@ class Network(nn.Module):
 
     def forward(self, whole: Tensor, view: Tensor, state: Tensor, core: Callable | None = None) -> Output:
         """From the encoder's entities. `core` stands in for the network's own, to run a faster form of it."""
-        action, *memory = state.split(self._parts, 1)
-        features, memory, latent_goal = (core or self.core)(whole, view, action, memory)
-        scores = self.policy(features)
-        return Output(scores, self.values_of(features, scores), memory, latent_goal)
-
-    def values_of(self, features: Tensor, scores: Tensor) -> Tensor:
-        """The value of each state of a batch, from the core's features or from the actions' scores."""
         raise NotImplementedError
 
     def fresh_state(self, count: int) -> Tensor:
         """The state of `count` episodes that have just begun."""
         return self.policy.weight.new_zeros(count, self.state_size)
+
+    def keep_memory_across_tasks(self) -> None:
+        """From now on, a new task restarts only the memory from which the latent goal is made."""
+        action, *memory = self._parts
+        self.lasting[:] = True
+        self.lasting[action : action + sum(memory[: self.core.goal_parts])] = False
+
+    def carry(self, state: Tensor, continuing: Tensor, remembering: Tensor) -> Tensor:
+        """What is left of a state, given for each episode whether it goes on, and whether with the same task."""
+        return state * torch.where(self.lasting, continuing[:, None], remembering[:, None])
 
     def next_state(self, actions: Tensor, memory: Memory) -> Tensor:
         """The state after these actions. It is a new tensor, which the caller may change in place."""
@@ -76,5 +89,7 @@ class ActorCritic(Network):
         super().__init__(spaces, encoder, core)
         self.value = nn.Linear(core.outputs, 1)
 
-    def values_of(self, features: Tensor, scores: Tensor) -> Tensor:
-        return self.value(features)[:, 0]
+    def forward(self, whole: Tensor, view: Tensor, state: Tensor, core: Callable | None = None) -> Output:
+        action, *memory = state.split(self._parts, 1)
+        features, memory, latent_goal = (core or self.core)(whole, view, action, memory)
+        return Output(self.policy(features), self.value(features)[:, 0], memory, latent_goal)

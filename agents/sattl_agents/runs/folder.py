@@ -100,6 +100,7 @@ class RunFolder(LockableFolder):
     def save_weights(self, tensors: dict[str, Tensor], record: dict[str, Any]) -> None:
         """Store the final weights, which marks the training as over."""
         save_tensors(self.weights, tensors, versioned(CHECKPOINT, record))
+        self.previous.unlink(missing_ok=True)  # it may hold many stored steps
 
     def load_checkpoint(self) -> Saved | None:
         """The latest, if there is any. A kill between two renames leaves only the previous one."""
@@ -148,7 +149,7 @@ def anchored_run(name: str) -> RunFolder:
 
 def anchored(recipe: Recipe, base: Path) -> Recipe:
     """Make the paths of other runs absolute, so that they hold wherever this one resumes."""
-    paths = {key: name for key in ("encoder", "teacher") if (name := recipe.flat().get(key))}
+    paths = {key: name for key in ("encoder", "teacher", "init") if (name := recipe.flat().get(key))}
     return recipe.changed(
         **{key: str((base / name).resolve()) for key, name in paths.items() if not _is_shipped(name, base)}
     )

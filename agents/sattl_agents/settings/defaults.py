@@ -1,12 +1,34 @@
 """The defaults of each kind of world. Each sees the settings that were given, which override it."""
 
 from sattl.errors import SattlError
+from sattl_agents.settings.algorithms import AlgorithmSettings, PpoSettings
+from sattl_agents.settings.flat import DEFAULTS
 from sattl_agents.settings.grid import GridSettings
-from sattl_agents.settings.network import parse_name
+from sattl_agents.settings.network import NetworkSettings, parse_name
 from sattl_agents.settings.presets import PRESETS, Values
-from sattl_agents.settings.worlds import EnvFollowerSettings, EnvTaskSettings, FollowerSettings, WorldSettings
+from sattl_agents.settings.replay import ReplaySettings
+from sattl_agents.settings.worlds import (
+    READS_THE_ENVIRONMENT,
+    SAMPLER,
+    EnvFollowerSettings,
+    EnvTaskSettings,
+    FollowerSettings,
+    WorldSettings,
+)
 from sattl_envs.worlds import find_world
 from sattl_envs.worlds.grid.world import GridWorld
+
+_MOST_STEPS_FOR_REPLAY = 2_000_000  # an environment that is asked for more must be a fast one
+_NETWORK_OF_REPLAY = ("recurrent", "features", "outputs", "memory")
+_FIXED_IN_REPLAY: Values = {  # it learns the plain chance of success, on a network of its own
+    **{name: DEFAULTS[name] for name in NetworkSettings.model_fields if name not in _NETWORK_OF_REPLAY},
+    **dict.fromkeys(["failure_cost", "step_cost", "progress_bonus", "novelty_bonus"], 0.0),
+    "net": "mlp",
+    "precision": "float32",
+    "hold": 1,
+    "add_base_reward": False,
+    "lasting_memory": True,
+}
 
 
 def _own_environment(given: Values) -> Values:
@@ -90,8 +112,65 @@ def _own_follower(given: Values) -> Values:
     return {**_own_environment(given), **_FOLLOWER, "recurrent": _own_environment(given)["recurrent"], **changes}
 
 
+def _replay(given: Values) -> Values:
+    """The same in every world."""
+    return {
+        **_FIXED_IN_REPLAY,
+        "algorithm": "replay",
+        "recurrent": False,
+        "features": 128,
+        "outputs": 128,
+        "memory": 64,
+        "envs": 32,
+        "rollout": 8,
+        "learning_rate": 3e-3,
+        "discount": 0.9,
+        "fit_discount": "discount" not in given,
+        "max_grad_norm": 1.0,
+        "piece_steps": 12 if given.get("recurrent") else 4,
+    }
+
+
+def against_replay(given: Values) -> str | None:
+    """What in some settings the learner from replay cannot do, if anything."""
+    for name, value in _FIXED_IN_REPLAY.items():
+        if given.get(name, value) != value:
+            return f"replay has no use for {name} = {given[name]!r}"
+    for name in given:
+        if name in PpoSettings.model_fields and name not in AlgorithmSettings.model_fields:
+            return f"{name} is a setting of ppo"
+    if given.get("window"):  # a follower trains on routes, whatever they come from
+        return None
+    if given.get("formula_object") in (SAMPLER, READS_THE_ENVIRONMENT):
+        return f"no step can be replayed under a {given['formula_object']}"
+    if given.get("ltlf") == "ltl" or given.get("formula_object") == "Ldba":
+        return "replay does not learn a given task that may never end"
+    return None
+
+
+def choose_algorithm(given: Values) -> tuple[str, str]:
+    """The learner for a user's environment, and why. It depends on the settings alone, and so not on the machine."""
+    if reason := against_replay(given):
+        return "ppo", reason
+    is_asked_for = (ReplaySettings.model_fields.keys() - AlgorithmSettings.model_fields.keys()) & given.keys()
+    if not is_asked_for and isinstance(steps := given.get("steps"), int) and steps > _MOST_STEPS_FOR_REPLAY:
+        return "ppo", f"over {_MOST_STEPS_FOR_REPLAY:,} steps it is the faster"
+    return "replay", "it needs the fewer steps"
+
+
 def defaults_for(given: Values) -> tuple[type[WorldSettings], Values]:
     """The kind of world that some settings ask for, and the defaults that go with it."""
+    kind, defaults = _defaults_of_world(given)
+    defaults = {**defaults, "lasting_memory": bool(given.get("window", defaults.get("window")))}
+    if kind is GridSettings:
+        return kind, defaults
+    if (given.get("algorithm") or (given.get("env") and choose_algorithm(given)[0])) == "replay":
+        defaults = {**defaults, **_replay(given)}
+    discount = given.get("discount", defaults.get("discount", DEFAULTS["discount"]))
+    return kind, {**defaults, "staying_reward": round(1 - discount, 6) if isinstance(discount, float) else 0.0}
+
+
+def _defaults_of_world(given: Values) -> tuple[type[WorldSettings], Values]:
     if given.get("env"):
         has_formula = given.get("formula") is not None or given.get("formula_object")
         if given.get("window") or (not has_formula and (given.get("atoms") or given.get("labels"))):

@@ -3,6 +3,7 @@
 from sattl_agents.settings.algorithms import ActorCriticSettings, AlgorithmSettings, EpisodicSettings, PpoSettings
 from sattl_agents.settings.grid import GridSettings
 from sattl_agents.settings.network import NetworkSettings
+from sattl_agents.settings.replay import ReplaySettings
 from sattl_agents.settings.run import RunSettings
 from sattl_agents.settings.tables import Group
 from sattl_agents.settings.worlds import (
@@ -27,6 +28,7 @@ GROUPS: tuple[type[Group], ...] = (  # in the order of `sattl train --help`
     ActorCriticSettings,
     PpoSettings,
     EpisodicSettings,
+    ReplaySettings,
     NetworkSettings,
 )
 

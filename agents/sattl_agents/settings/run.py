@@ -17,6 +17,8 @@ class RunSettings(Group):
     """Train for this long. With no budget given, 5 minutes."""
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
     """Seeds the weights, the maps and the actions."""
+    init: str | None = None
+    """Begin with this trained agent, a run's folder or a world's name. Settings that are not given are its own."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """auto means CUDA if there is such a GPU, and otherwise the CPU."""
     threads: Annotated[int, Field(ge=1, le=MAX_THREADS)] | None = None

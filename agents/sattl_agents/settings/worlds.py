@@ -1,5 +1,6 @@
 """The settings that every world has, and those of the simulated worlds and of a user's environment."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -7,7 +8,12 @@ from pydantic import BeforeValidator, Field, model_validator
 from sattl.errors import SattlError
 from sattl.limits import MAX_STATES
 from sattl.logic.labels import as_label
+from sattl.machines.rewards import Rewards
 from sattl_agents.settings.tables import Count, Group, Weight, as_tuple
+
+# Values of `formula_object` that are no type's name.
+SAMPLER = "sampler"
+READS_THE_ENVIRONMENT = "reward machine with functions"
 
 
 class WorldSettings(Group):
@@ -21,6 +27,8 @@ class WorldSettings(Group):
     """The formula is LTLf in this dialect. With ltl, it is LTL, over infinite traces."""
     window: Annotated[int, Field(ge=1, le=8)] | None = None
     """Train an agent that follows any formula, and reads this many tasks ahead. Some worlds have no other kind."""
+    lasting_memory: bool = False
+    """A new task restarts only the memory of the latent goal, and not all of it. With window, that is the default."""
     formula_object: str | None = None  # the type of a formula that was given in Python and has no text
 
     @property
@@ -35,8 +43,21 @@ class WorldSettings(Group):
         return self
 
 
+def _as_pairs(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return tuple(f"{key}={kind}" for key, kind in value.items())
+    return (value,) if isinstance(value, str) else as_tuple(value)
+
+
+def _as_ranges(value: Any) -> Any:
+    """One pair of numbers, or a list of pairs."""
+    if not isinstance(value, list | tuple) or not value:
+        return value
+    return tuple(map(as_tuple, value)) if isinstance(value[0], list | tuple) else (tuple(value),)
+
+
 class SimulatedSettings(WorldSettings):
-    """Rewards, outside minecraft and minigrid"""
+    """Rewards and spaces, outside minecraft and minigrid"""
 
     scope = "needs env as well, or a world other than minecraft and minigrid"
 
@@ -50,6 +71,30 @@ class SimulatedSettings(WorldSettings):
     """When LTLf is finished: at the first step that satisfies it, or by its verdict at the end."""
     max_states: Count = MAX_STATES
     """Refuse a formula whose automaton is larger."""
+    read_as: Annotated[tuple[str, ...], BeforeValidator(_as_pairs)] = ()
+    """KEY=KIND: read a key of the observation as numbers, bits, codes, a grid or a picture. Repeatable."""
+    action_range: Annotated[tuple[tuple[float, float], ...] | None, BeforeValidator(_as_ranges)] = None
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        """`read_as`, by key."""
+        return {key: kind for key, _, kind in (pair.rpartition("=") for pair in self.read_as)}
+
+    @property
+    def rewards(self) -> Rewards:
+        """What training pays: 1 for finishing, and for a task that others follow what any step does."""
+        step = 0.0 - self.step_cost
+        failure = 0.0 - self.failure_cost
+        return Rewards(step=step, subgoal=step, violation=failure, failure=failure)
+
+    @model_validator(mode="after")
+    def _check_spaces(self) -> Self:
+        for pair in self.read_as:
+            if "=" not in pair:
+                raise SattlError(f"read_as takes KEY=KIND, as in observation={pair}")
+        if any(low > high for low, high in self.action_range or ()):
+            raise SattlError("each action_range is a least number and then a greatest")
+        return self
 
 
 class FollowerSettings(SimulatedSettings):
@@ -61,6 +106,8 @@ class FollowerSettings(SimulatedSettings):
     """In training, take each action this many times, or until its task ends. That counts as one step."""
     patience: Count | None = None
     """In training, give up a task after this many steps. Some that are drawn cannot be done."""
+    staying_reward: Weight = 0.05
+    """In training, what each step of a task of staying pays. By default 1 less the discount. With 0, it has none."""
 
     @model_validator(mode="after")
     def _check_window(self) -> Self:

@@ -22,6 +22,7 @@ _POOL = 1 << 15
 _FORMULAS = Generated(count=500, seed=TRAINING_SEED)
 _MOST_STATES = 256  # of one formula, whose routes are trained on
 _GOAL_WIDTHS = (1, 1, 1, 1, 1, 2, 2, 3)
+_STAYING = 0.25  # the share of the shorter random routes that end in staying
 _ODD = 0.03  # the share of tasks that break each rule of thumb below
 
 
@@ -30,12 +31,14 @@ class RouteRunner(Runner):
 
     Args:
         patience: time is up after this many steps in one task, since some that are drawn cannot be done.
+        longest_stay: likewise, in a task of staying.
     """
 
-    def __init__(self, machine: RouteMachine, count: int, patience: int | None) -> None:
+    def __init__(self, machine: RouteMachine, count: int, patience: int | None, longest_stay: float = np.inf) -> None:
         super().__init__(Tasks(machine, lambda _: CompiledTask(machine)), count)
         self._machine = machine
         self._patience = patience or np.inf
+        self._longest_stay = min(longest_stay, self._patience)
         self.current = [CompiledTask(machine)] * count
         self.monitors = [monitor_of(machine) for _ in range(count)]
         self._routes, self._done, self._waited = (np.zeros(count, np.int64) for _ in range(3))
@@ -56,7 +59,9 @@ class RouteRunner(Runner):
         is_goal = playing & (self._machine.roles_at(self._routes, self._done, step.labels) == Role.GOAL)
         self._done += is_goal
         self._waited *= ~is_goal
-        return super().step(labels, step._replace(truncated=step.truncated | (self._waited >= self._patience)), playing)
+        is_staying = self._machine.is_staying[self._routes, self._done]
+        is_late = self._waited >= np.where(is_staying, self._longest_stay, self._patience)
+        return super().step(labels, step._replace(truncated=step.truncated | is_late), playing)
 
     def first_routes(self, runs: NDArray[np.intp], window: int) -> Windows:
         return self._machine.windows_at(self._routes[runs], self._done[runs])
@@ -76,7 +81,7 @@ class RouteRunner(Runner):
 
 
 @lru_cache(maxsize=4)
-def random_routes(alphabet: Alphabet, window: int) -> Windows:
+def random_routes(alphabet: Alphabet, window: int, with_staying: bool = True) -> Windows:
     """A fixed pool [route, task, label] of roles, the same for every seed.
 
     Half is routes of random formulas, such as the critic must compare, and half is random sequences of tasks.
@@ -84,7 +89,11 @@ def random_routes(alphabet: Alphabet, window: int) -> Windows:
     rng = np.random.default_rng(0)
     count = min(_POOL, (_POOL << 6) // len(alphabet.labels))
     routes = routes_of(map(alphabet.guide, _FORMULAS.over(alphabet)), window)
-    return np.concatenate([rng.choice(routes, count), _random_sequences(rng, alphabet, window, count)])
+    of_formulas = rng.choice(routes, count)
+    sequences = _random_sequences(rng, alphabet, window, count)
+    if with_staying:
+        _add_staying(rng, sequences)
+    return np.concatenate([of_formulas, sequences])
 
 
 def _random_sequences(rng: np.random.Generator, alphabet: Alphabet, window: int, count: int) -> Windows:
@@ -101,6 +110,14 @@ def _random_sequences(rng: np.random.Generator, alphabet: Alphabet, window: int,
     sequences[holding, 1:] = Role.HARMLESS
     sequences[holding[:, None, None] & (sequences == Role.GOAL)] = Role.HARMLESS
     return sequences
+
+
+def _add_staying(rng: np.random.Generator, sequences: Windows) -> None:
+    """End some of the routes that have room for it with the task of keeping to the labels of their last goal."""
+    lengths = (sequences == Role.GOAL).any(2).sum(1)
+    routes = np.flatnonzero((lengths > 0) & (lengths < sequences.shape[1]) & (rng.random(len(lengths)) < _STAYING))
+    is_kept = sequences[routes, lengths[routes] - 1] == Role.GOAL
+    sequences[routes, lengths[routes]] = np.where(is_kept, Role.HARMLESS, Role.FORBIDDEN)
 
 
 def routes_of(guides: Iterable[Guide], window: int) -> Windows:

@@ -1,9 +1,13 @@
 """Any simulated world as a source: for an agent that follows any formula, or for one that learns some given ones."""
 
+import math
 from abc import abstractmethod
+from contextlib import closing
+from copy import deepcopy
 from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
 from gymnasium import spaces
 
 from sattl.episodes.actions import actions_under
@@ -11,14 +15,16 @@ from sattl.episodes.reward_checks import DeathWatch
 from sattl.episodes.runner import Runner
 from sattl.episodes.tasks import CompiledTask, Formulas, Tasks, compiled_tasks
 from sattl.errors import SattlError
-from sattl.machines.rewards import Rewards
 from sattl.machines.rules import Rules
 from sattl.routes.alphabet import Alphabet
 from sattl.routes.generation import Generated
 from sattl.routes.machine import RouteMachine
 from sattl.wrappers.encodings import encoding_for
 from sattl.wrappers.flattening import Flattening
+from sattl_agents.encoders.kinds import is_in_doubt, kind_of
+from sattl_agents.networks.encoder import Rows
 from sattl_agents.settings.worlds import (
+    SAMPLER,
     EnvFollowerSettings,
     EnvSettings,
     EnvTaskSettings,
@@ -26,10 +32,11 @@ from sattl_agents.settings.worlds import (
     SimulatedSettings,
 )
 from sattl_agents.sources.bonuses import Bonus, FailureRefund, Novelty, ProgressBonus
+from sattl_agents.sources.relabelling import MachineRelabeller, RouteRelabeller
 from sattl_agents.sources.route_pool import RouteRunner, random_routes, routes_of
 from sattl_agents.sources.source import Request, Source, Trial
 from sattl_agents.sources.training_batch import TrainingBatch
-from sattl_agents.sources.user_code import SAMPLER, UserCode
+from sattl_agents.sources.user_code import UserCode
 from sattl_agents.spaces.records import TaskSpaces, spaces_in
 from sattl_agents.spaces.routes import RouteSpaces
 from sattl_envs.worlds import find_world
@@ -39,6 +46,8 @@ from sattl_envs.worlds.simulated import SimulatedBatch, SimulatedWorld
 
 _SAMPLES = 256  # formulas that stand for a sampler in a follower's training
 _MOST_LABELS = 256
+_WALK_STEPS = 200
+_WALK_BYTES = 1 << 24
 _HALF_TIME = 0.5  # by then a follower's bonuses are gone, so that its critic's values compare routes fairly
 
 
@@ -57,6 +66,17 @@ class _SimulatedSource(Source):
         formula = self._usual_tasks() if request.formula is None else request.formula
         self._scored_tasks(formula).examples(1)
         return [Trial({}, partial(self._open_trial, formula), formula)]
+
+    def survey(self) -> dict[str, Any]:
+        """On a user's environment, what each key of the observation is, unless the user has said."""
+        if not isinstance(self.world, GymnasiumWorld):
+            return {}
+        parts = self.world.observation_space()
+        given = self.settings.kinds
+        must_look = any(is_in_doubt(part) for key, part in parts.items() if key not in given)
+        seen = _walk(self.world) if must_look else None
+        found = {key: kind_of(part, None if seen is None else seen[key]) for key, part in parts.items()}
+        return {"read_as": found | given}
 
     def _open_trial(self, formula: Formulas | Generated, count: int) -> SimulatedBatch:
         return SimulatedBatch(self.world, Runner(self._scored_tasks(formula), count))
@@ -99,30 +119,38 @@ class FollowerSource(_SimulatedSource):
             return _route_spaces(_named_world(settings), settings)
         observation, action = spaces_in(record)
         own = spaces.Dict({key: space for key, space in observation.items() if key != "tasks"})
-        return RouteSpaces(own, action, _alphabet(settings), settings.window or 1, _training_rewards(settings))
+        return RouteSpaces(own, action, _alphabet(settings), settings)
 
     def open(self, count: int) -> TrainingBatch:
         settings = self.settings
-        runner = RouteRunner(self._machine, count, settings.patience and settings.patience * settings.hold)
+        runner = RouteRunner(
+            self._machine, count, settings.patience and settings.patience * settings.hold, self._longest_stay
+        )
         bonuses = [
             ProgressBonus(runner, settings.progress_bonus, _HALF_TIME, whole_way=self.spaces.window),
             FailureRefund(settings.failure_cost, _HALF_TIME),
         ]
-        return TrainingBatch(SimulatedBatch(self.world, runner, settings.hold), self.spaces, bonuses)
+        batch = SimulatedBatch(self.world, runner, settings.hold)
+        return TrainingBatch(batch, self.spaces, bonuses, relabeller=RouteRelabeller(self._machine))
 
     def _usual_tasks(self) -> Formulas | Generated:
         return self.code.tasks(self.settings) or Generated()
+
+    @property
+    def _longest_stay(self) -> float:
+        """In steps of the world. A task of staying lasts until it has paid what a goal does."""
+        return self.settings.hold / reward if (reward := self.settings.staying_reward) else math.inf
 
     @cached_property
     def _machine(self) -> RouteMachine:
         alphabet = self.spaces.alphabet
         window = self.spaces.window
         if (formulas := self.code.tasks(self.settings)) is None:
-            pool = random_routes(alphabet, window)
+            pool = random_routes(alphabet, window, self.settings.staying_reward > 0)
         else:
             examples = self._scored_tasks(formulas).examples(_SAMPLES)
             pool = routes_of([task.guide for task in examples if task.guide], window)
-        return RouteMachine(pool, alphabet, self.spaces.rewards)
+        return RouteMachine(pool, alphabet, self.spaces.rewards, self.settings.staying_reward)
 
 
 class TaskSource(_SimulatedSource):
@@ -143,21 +171,25 @@ class TaskSource(_SimulatedSource):
             tasks = self.world.tasks(lambda _, first=tasks.listed[0]: first.machine, self._rules())
         self._encoding = encoding_for(tasks, settings.atoms, settings.max_tasks)
         observation = Flattening(self.world.observation_space(), self._encoding.spaces()).space
-        self.spaces = TaskSpaces(observation, actions_under(tasks, self.world.action_space()).space, self._encoding)
+        action = actions_under(tasks, self.world.action_space()).space
+        self.spaces = TaskSpaces(observation, action, settings, self._encoding)
 
     @classmethod
     def restore_spaces(cls, settings: EnvTaskSettings, record: dict[str, Any]) -> TaskSpaces:
-        return TaskSpaces(*spaces_in(record))
+        return TaskSpaces(*spaces_in(record), settings)
 
     def open(self, count: int) -> TrainingBatch:
         settings = self.settings
         rules = self._rules(stop_at_violation=settings.stop_at_violation)
-        tasks = self._shown(compiled_tasks(self._usual_tasks(), rules, _training_rewards(settings)))
+        tasks = self._shown(compiled_tasks(self._usual_tasks(), rules, settings.rewards))
         runner = Runner(tasks, count, DeathWatch(self.world.horizon))
         bonuses: list[Bonus] = [ProgressBonus(runner, settings.progress_bonus, gone_by=1)]
         if settings.novelty_bonus:
             bonuses.append(Novelty(settings.novelty_bonus))
-        return TrainingBatch(SimulatedBatch(self.world, runner), self.spaces, bonuses)
+        machines = [task.machine for task in tasks.listed]
+        can_replay = machines and not any(machine.is_infinite or machine.kernel.functions for machine in machines)
+        relabeller = MachineRelabeller(machines, self.spaces) if can_replay else None
+        return TrainingBatch(SimulatedBatch(self.world, runner), self.spaces, bonuses, relabeller=relabeller)
 
     def _usual_tasks(self) -> Formulas:
         if (formulas := self.code.tasks(self.settings)) is None:
@@ -175,11 +207,16 @@ class TaskSource(_SimulatedSource):
         return tasks
 
 
-def _training_rewards(settings: SimulatedSettings) -> Rewards:
-    """Finishing pays 1, and a task that others follow pays as any step does."""
-    step = 0.0 - settings.step_cost
-    failure = 0.0 - settings.failure_cost
-    return Rewards(step=step, subgoal=step, violation=failure, failure=failure)
+def _walk(world: SimulatedWorld) -> Rows:
+    """The observations of a short random walk, which is the same each time."""
+    actions = deepcopy(world.action_space())
+    actions.seed(0)
+    with closing(SimulatedBatch(world, Runner(None, 1))) as batch:
+        batch.reset(0)
+        seen = [batch.observe()]
+        for _ in range(min(_WALK_STEPS, _WALK_BYTES // seen[0].nbytes)):
+            seen.append(batch.step([actions.sample()], restart=True).observations)
+    return np.concatenate(seen)
 
 
 def _named_world(settings: FollowerSettings) -> SimulatedWorld:
@@ -196,8 +233,7 @@ def _route_spaces(world: SimulatedWorld, settings: FollowerSettings) -> RouteSpa
         )
     observation = world.observation_space()
     action = world.action_space()
-    rewards = _training_rewards(settings)
-    return RouteSpaces(observation, action, world.alphabet, settings.window or 1, rewards, world.places)
+    return RouteSpaces(observation, action, world.alphabet, settings, world.places)
 
 
 def _alphabet(settings: EnvFollowerSettings) -> Alphabet:

@@ -67,6 +67,10 @@ class Source(ABC):
     def trials(self, request: Request) -> list[Trial]:
         """What `evaluate` plays."""
 
+    def survey(self) -> dict[str, Any]:
+        """The settings that only a look at the world can settle. A run stores them."""
+        return {}
+
     def count_batches(self, envs: int) -> int:
         """Among how many threads the environments are shared out.
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from sattl.episodes.seeds import Mask, Streams
 from sattl_agents.networks.encoder import Rows
 from sattl_agents.sources.bonuses import Bonus
+from sattl_agents.sources.relabelling import Relabeller
 from sattl_agents.spaces.interface import UNTOLD, Spaces
 from sattl_envs.batch import Batch, Transition
 
@@ -20,11 +21,18 @@ class TrainingBatch:
     Args:
         bonuses: what training pays on top of the task's rewards.
         curriculum: changes the batch, given the share of the budget that is spent.
+        relabeller: says what its steps would have done under its other tasks, in a world that does not depend on them.
     """
 
     def __init__(
-        self, batch: Batch, spaces: Spaces, bonuses: Sequence[Bonus], curriculum: Callable[[float], None] | None = None
+        self,
+        batch: Batch,
+        spaces: Spaces,
+        bonuses: Sequence[Bonus],
+        curriculum: Callable[[float], None] | None = None,
+        relabeller: Relabeller | None = None,
     ) -> None:
+        self.relabeller = relabeller
         self.batch = batch
         self.count = batch.count
         self._spaces = spaces

@@ -17,10 +17,12 @@ from sattl.logic.ltl import Ltl
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.ltlf_parser import parse_ltlf
 from sattl.logic.syntax import Formula
-from sattl_agents.settings.worlds import EnvSettings, WorldSettings
+from sattl.machines.catalogue import build_machine
+from sattl.machines.graphs.reward_machine import RewardMachine
+from sattl.machines.machine import Machine
+from sattl.machines.rules import Rules
+from sattl_agents.settings.worlds import READS_THE_ENVIRONMENT, SAMPLER, EnvSettings, WorldSettings
 from sattl_envs.worlds.grid.tasks.families import WorldsOwn
-
-SAMPLER = "sampler"  # a run's `formula_object`, if that was a function
 
 AnyTasks = Formulas | WorldsOwn  # all that `World.open` takes as `formula`
 GivenEnv = str | Maker | None  # a Gymnasium id, `module:function`, or that function
@@ -77,8 +79,18 @@ def split_settings(keywords: dict[str, Any]) -> tuple[dict[str, Any], UserCode]:
     formula = values.get("formula")
     if (written := _as_text(formula)) is not None:
         return values | written, code
-    kind = SAMPLER if callable(formula) else type(formula).__name__
-    return values | {"formula": None, "formula_object": kind}, code._replace(formula=formula)
+    return values | {"formula": None, "formula_object": _kind_of(formula)}, code._replace(formula=formula)
+
+
+def _kind_of(formula: Any) -> str:
+    """What a run records of a formula that has no text."""
+    if callable(formula):
+        return SAMPLER
+    listed = formula if isinstance(formula, list | tuple) else [formula]
+    machines = (one for one in listed if isinstance(one, RewardMachine | Machine))
+    if any(build_machine(one, getattr(one, "rules", Rules())).kernel.functions for one in machines):
+        return READS_THE_ENVIRONMENT
+    return type(formula).__name__
 
 
 def _as_text(formula: Any) -> dict[str, Any] | None:

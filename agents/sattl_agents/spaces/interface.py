@@ -11,6 +11,7 @@ from sattl.machines.rewards import Rewards
 from sattl.routes.alphabet import Alphabet
 from sattl.routes.guide import Guide
 from sattl.routes.roles import Windows
+from sattl_agents.networks.actions import Ranges
 from sattl_agents.networks.encoder import Encoder, Rows
 from sattl_agents.settings.network import NetworkSettings
 from sattl_envs.batch import Batch, Observations
@@ -24,16 +25,22 @@ class Spaces(ABC):
     Attributes:
         observation: the space of what a user hands `Agent.act`.
         action: the space of actions.
-        restarts_memory: whether the agent's memory restarts with each new task, and not only with each episode.
+        action_range: as the setting of that name.
+        restarts_memory: whether a new task restarts the agent's memory, or at least that of its latent goal.
     """
 
     observation: Any
     action: Any
+    action_range: Ranges | None = None
     restarts_memory = False
 
     @abstractmethod
     def build_encoder(self, settings: NetworkSettings, module: str) -> Encoder:
         """The encoder for a network whose central module has this name."""
+
+    def build_separate_encoder(self, settings: NetworkSettings) -> Encoder:
+        """The encoder for the learner from replay."""
+        raise NotImplementedError
 
     @abstractmethod
     def show(self, batch: Batch, observations: Observations, envs: NDArray[np.intp], labels: NDArray) -> Rows:
@@ -60,9 +67,13 @@ class Spaces(ABC):
     def record(self) -> dict[str, Any]:
         """What tells it from other spaces, as JSON."""
 
+    def outline(self) -> Any:
+        """The part of `record` on which a network depends."""
+        return self.record()
+
     def require_same(self, stored: "Spaces", owner: str) -> None:
         """Refuse to go on if `owner` was made for other spaces than these."""
-        if stored.record() != self.record():
+        if stored.outline() != self.outline():
             raise SattlError(
                 f"{owner} was made for observations in {stored.observation} and actions in {stored.action}, "
                 f"but this environment and task give {self.observation} and {self.action}"

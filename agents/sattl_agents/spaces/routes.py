@@ -1,6 +1,5 @@
 """What a follower sees and does in a world that has no instructions of its own."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,19 +8,19 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from sattl.errors import SattlError
-from sattl.machines.rewards import Rewards
 from sattl.routes.alphabet import Alphabet
 from sattl.routes.roles import Role, Windows
 from sattl.wrappers.flattening import Flattening
-from sattl_agents.encoders.roles import Places, RoleEncoder
+from sattl_agents.encoders.places import Places, guess_places
+from sattl_agents.encoders.roles import RoleEncoder
+from sattl_agents.encoders.separate import GoalEncoder
 from sattl_agents.networks.encoder import Encoder, Rows
 from sattl_agents.settings.network import NetworkSettings
+from sattl_agents.settings.worlds import SimulatedSettings
 from sattl_agents.spaces.interface import GuidedSpaces
 from sattl_agents.spaces.records import RecordSpaces
 from sattl_envs.batch import Observations
 from sattl_envs.records import RecordLayout
-
-_MOST_PLACES = 256
 
 
 class RouteSpaces(RecordSpaces, GuidedSpaces):
@@ -37,22 +36,24 @@ class RouteSpaces(RecordSpaces, GuidedSpaces):
         world: spaces.Space,
         action: spaces.Space,
         alphabet: Alphabet,
-        window: int,
-        rewards: Rewards,
+        settings: SimulatedSettings,
         places: tuple[str, int] | None = None,
     ) -> None:
-        tasks = spaces.Box(0, int(max(Role)), (window, len(alphabet.labels)), np.uint8)
-        super().__init__(Flattening(world, {"tasks": tasks}).space, action)
+        self.window = settings.window or 1
+        tasks = spaces.Box(0, int(max(Role)), (self.window, len(alphabet.labels)), np.uint8)
+        super().__init__(Flattening(world, {"tasks": tasks}).space, action, settings)
         self.alphabet = alphabet
-        self.window = window
-        self.rewards = rewards
+        self.rewards = settings.rewards
         self._own = RecordLayout(Flattening(world, {}).space)
-        self._places = Places(*places) if places else _guess_places(self._own.parts)
+        self._places = Places(*places) if places else guess_places(self._own.parts, self.kinds)
 
     def build_encoder(self, settings: NetworkSettings, module: str) -> Encoder:
         if module == "match":
             raise SattlError("match compares tiles, in minecraft and minigrid. Use mlp-lg, or mlp.")
-        return RoleEncoder(self.observation, self._places, settings)
+        return RoleEncoder(self.observation, self.kinds, self._places, settings)
+
+    def build_separate_encoder(self, settings: NetworkSettings) -> Encoder:
+        return GoalEncoder(self.observation, self.kinds, self._places, settings)
 
     def pack(self, observations: Observations) -> Rows:
         is_whole = isinstance(observations, np.ndarray) and not observations.dtype.names
@@ -76,14 +77,3 @@ class RouteSpaces(RecordSpaces, GuidedSpaces):
     def with_tasks(self, rows: Rows, tasks: Windows, labels: NDArray) -> Rows:
         rows["tasks"] = tasks
         return rows
-
-
-def _guess_places(parts: Mapping[str, Any]) -> Places | None:
-    """A small grid of numbers from 0 to 1, with its channels last, may be a view with a channel per kind of thing."""
-    for key, space in parts.items():
-        is_grid = isinstance(space, spaces.Box | spaces.MultiBinary) and len(space.shape) == 3
-        if not is_grid or math.prod(space.shape[:2]) > _MOST_PLACES:
-            continue
-        if isinstance(space, spaces.MultiBinary) or (space.low.min(), space.high.max()) == (0, 1):
-            return Places(key, 2, guessed=True)
-    return None

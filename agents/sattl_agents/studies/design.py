@@ -86,6 +86,7 @@ class Job:
     variant: str = ""
     pretraining: str | None = None
     evaluations: list[Evaluation] = field(default_factory=list)  # none for a job that only pretrains
+    given: dict[str, Any] = field(default_factory=dict, compare=False)  # the settings in the study's file, if at hand
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Self:
@@ -174,13 +175,14 @@ def _expand(
     jobs: dict[str, Job] = {}
     for (name, changes), values in product((variants or {"": {}}).items(), product(*grid.values())):
         point = dict(zip(grid, values, strict=True))
-        recipe = anchored(Recipe.of(**layered(_DEFAULTS, shared, point, changes)), base)
+        given = layered(_DEFAULTS, shared, point, changes)
+        recipe = anchored(Recipe.of(**given), base)
         if (unseeded := recipe.changed(seed=0)) not in checked_already:
             checked_already[unseeded] = _check(unseeded, evaluations, base)
         variant = " ".join(
             [name, *(f"{k}={v}" for k, v in point.items() if k not in ("world", "env", "net", "seed"))]
         ).strip()
-        job = Job(recipe, variant=variant, evaluations=evaluations)
+        job = Job(recipe, variant=variant, evaluations=evaluations, given=given)
         if first := checked_already[unseeded]:
             job.pretraining = _name_pretraining(first)
             pretrainings[job.pretraining] = Job(first)

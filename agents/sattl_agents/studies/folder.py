@@ -9,10 +9,13 @@ from pydantic import ValidationError
 from sattl.errors import SattlError
 from sattl.formats.migrations import SCORES, STUDY
 from sattl_agents.devices import fastest_precision
+from sattl_agents.recipe import Recipe
 from sattl_agents.runs.folder import RunFolder
 from sattl_agents.runs.locks import LockableFolder
 from sattl_agents.runs.records import Scores, read_json, read_versioned, up_to_date, versioned, write_json
 from sattl_agents.studies.design import Evaluation, Job
+
+_CHANGED_DEFAULTS = ("algorithm", "lasting_memory", "staying_reward")
 
 
 class StudyFolder(LockableFolder):
@@ -51,7 +54,9 @@ class StudyFolder(LockableFolder):
             is_local: whether they are to run on this machine.
         """
         stored = self.jobs() if self.description.exists() else {}
-        planned = {name: _with_precision(name, job, stored, is_local) for name, job in planned.items()}
+        planned = {
+            name: _with_precision(name, _as_begun(job, stored), stored, is_local) for name, job in planned.items()
+        }
         known = {job.recipe: name for name, job in stored.items() if not job.evaluations}
         names: dict[str | None, str] = {
             name: known.get(job.recipe, name) for name, job in planned.items() if not job.evaluations
@@ -116,6 +121,21 @@ class StudyFolder(LockableFolder):
 
     def _scores(self, name: str) -> Path:
         return self.run(name).path / "scores.json"
+
+
+def _as_begun(job: Job, stored: dict[str, Job]) -> Job:
+    """A job with the defaults that its variant had when the study began, where a later release has changed them."""
+
+    def cell(one: Job) -> tuple[str, ...]:
+        return one.recipe.world.place, one.recipe.network.net, one.variant
+
+    earlier = next((one.recipe.flat() for one in stored.values() if one.evaluations and cell(one) == cell(job)), {})
+    now = job.recipe.flat()
+    kept = {name: earlier[name] for name in _CHANGED_DEFAULTS if name in earlier and name not in job.given}
+    if not job.given or kept.items() <= now.items():
+        return job
+    paths = {name: now[name] for name in ("encoder", "teacher", "init") if now.get(name)}
+    return replace(job, recipe=Recipe.of(**job.given | kept | paths).with_envs())
 
 
 def _with_precision(name: str, job: Job, stored: dict[str, Job], is_local: bool) -> Job:

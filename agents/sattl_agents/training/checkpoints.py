@@ -14,6 +14,7 @@ from sattl_agents.training.learner import Learner
 log = logging.getLogger("sattl")
 
 _EPISODES = "workers/"
+_ALGORITHM = "algorithm/"
 
 
 def weights_of(learner: Learner) -> dict[str, Tensor]:
@@ -21,13 +22,15 @@ def weights_of(learner: Learner) -> dict[str, Tensor]:
     return {NETWORK + name: tensor for name, tensor in learner.network.state_dict().items()}
 
 
-def capture(learner: Learner) -> tuple[dict[str, Tensor], dict[str, Any]]:
-    """A learner's tensors, and the rest of it as JSON."""
+def capture(learner: Learner, is_last: bool = False) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    """A learner's tensors, and the rest of it as JSON. The last leaves out what the algorithm has gathered."""
     tensors = weights_of(learner)
     for name, parameter in learner.network.named_parameters():
         moments = learner.optimiser.adam.state.get(parameter, {})
         tensors |= {f"adam/{name}/{key}": value for key, value in moments.items()}
     tensors |= _capture_episodes(learner)
+    if not is_last:
+        tensors |= {_ALGORITHM + name: tensor for name, tensor in learner.algorithm.save().items()}
     tallies = [collector.tally.record() for collector in learner.collectors]
     return tensors, {"steps": learner.steps, "totals": dict(learner.totals), "tallies": tallies}
 
@@ -40,6 +43,8 @@ def restore(learner: Learner, tensors: dict[str, Tensor], record: dict[str, Any]
         learner.network.load_state_dict(section(tensors, NETWORK))
         for name, parameter in learner.network.named_parameters():
             learner.optimiser.adam.restore(parameter, section(tensors, f"adam/{name}/"))
+        if gathered := section(tensors, _ALGORITHM):
+            learner.algorithm.restore(gathered)
         if section(tensors, _EPISODES):
             _restore_episodes(learner, tensors, record["tallies"])
         else:

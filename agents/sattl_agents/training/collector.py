@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from sattl.episodes.seeds import Mask
+from sattl_agents.algorithms.algorithm import Sampler
 from sattl_agents.algorithms.rollout import Rollout
 from sattl_agents.devices import fetch, send
 from sattl_agents.networks.network import Network
@@ -19,11 +20,12 @@ _PADDING = 16  # rows. oneDNN compiles a product for each new shape, and keeps o
 class Collector:
     """Keeps the network's memory of each episode under way, and a tally of their results."""
 
-    def __init__(self, batch: TrainingBatch, network: Network, precision: str) -> None:
+    def __init__(self, batch: TrainingBatch, network: Network, precision: str, sampler: Sampler) -> None:
         self.batch = batch
         self.network = network
         self.device = network.device
         self.precision = precision
+        self.sampler = sampler
         self.state = network.fresh_state(batch.count)
         self.tally = Tally(batch.count)
 
@@ -32,7 +34,7 @@ class Collector:
         network = self.network
         policy = Policy(network, self.precision)
         observations = self.batch.observe()
-        first_mask = self.batch.action_mask()
+        mask = first_mask = self.batch.action_mask()
         state = self.state
         outputs = []
         seen = []
@@ -43,17 +45,19 @@ class Collector:
         cut_off = []  # and after it, in the episodes that timed out
         for _ in range(length):
             output = policy(observations, state)
-            actions = network.policy.sample(output.scores, generator)
+            scores = output.scores if mask is None else network.policy.masked(output.scores, send(mask, self.device))
+            actions = self.sampler(scores, generator)
             seen.append(observations)
             taken.append(fetch(actions))
             step, bonus = self.batch.step(network.policy.to_env(taken[-1]))
             steps.append(step)
             bonuses.append(bonus)
-            outputs.append((output.scores, output.values, actions))
+            outputs.append((scores, output.values, actions))
             before.append(state.detach())
             state = network.next_state(actions, output.memory)
             cut_off.append(state.detach()[send(np.flatnonzero(_timed_out(step)), self.device)])
-            state *= send(step.remembering[:, None].astype(np.float32), self.device)
+            state = network.carry(state, send(~step.ended, self.device), send(step.remembering, self.device))
+            mask = step.action_mask
             observations = step.observations
         self.state = state.detach()
 

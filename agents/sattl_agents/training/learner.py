@@ -24,6 +24,8 @@ from sattl_agents.training.initialisation import load_teacher
 _EPISODES = 1
 _ACTIONS = 2
 
+_WARM_UP = 0.2  # with `init`, the share of the run over which the rate rises, lest the first updates wreck the agent
+
 
 class Learner:
     """Each batch is played, and its gradient found, in a thread of its own. Close it when done.
@@ -43,11 +45,15 @@ class Learner:
         self._each: Mapper = self._pool.map if len(counts) > 1 and device.type == "cpu" else map
         self.optimiser = Optimiser(self.network, settings.max_grad_norm, len(counts), self._each)
         self.algorithm = self._build_algorithm()
-        self.collectors = [Collector(source.open(count), self.network, settings.precision) for count in counts]
+        self._batches = [source.open(count) for count in counts]
         self.steps = 0
         self.totals: dict[str, float] = defaultdict(float)
         _keep_freed_memory()
         try:
+            self.collectors = [
+                Collector(batch, self.network, settings.precision, sampler)
+                for batch, sampler in zip(self._batches, self.algorithm.attach(self._batches), strict=True)
+            ]
             self.begin_episodes()
         except BaseException:
             self.close()
@@ -62,7 +68,10 @@ class Learner:
     def update(self, progress: float) -> None:
         """Play a rollout in each batch, and learn from them. `progress` is the share of the budget that is spent."""
         settings = self.recipe.algorithm
-        phase = Phase(settings.learning_rate_at(self.steps, progress), progress, (self.recipe.run.seed, self.steps))
+        rate = settings.learning_rate_at(self.steps, progress)
+        if self.recipe.run.init:
+            rate *= min(progress / _WARM_UP, 1)
+        phase = Phase(rate, progress, (self.recipe.run.seed, self.steps))
 
         def play(index: int) -> tuple[Any, Rows]:
             rollout = self.collect(index, progress)
@@ -93,8 +102,8 @@ class Learner:
     def close(self) -> None:
         """End its threads, and its batches' processes."""
         self._pool.shutdown()
-        for collector in self.collectors:
-            collector.batch.close()
+        for batch in self._batches:
+            batch.close()
 
     def __enter__(self) -> Self:
         return self

@@ -86,7 +86,7 @@ class Loop:
             raise Stopped(f"Stopped and saved at step {learner.steps:,}.", signals[0])
 
     def _checkpoint(self) -> None:
-        tensors, record = checkpoints.capture(self.learner)
+        tensors, record = checkpoints.capture(self.learner, is_last=self.progress == 1)
         if self.learner.steps and not self.learner.is_finite():
             raise SattlError(
                 f"the network's outputs stopped being finite. {self.folder.path} keeps the last good checkpoint."

@@ -3,8 +3,8 @@
 import logging
 import re
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +14,17 @@ from sattl.errors import SattlError
 from sattl.formats.migrations import SCORES
 from sattl.hardware import usable_cores
 from sattl_agents.agent import Agent, AgentPlayer, load_agent
+from sattl_agents.algorithms.catalogue import ALGORITHMS
+from sattl_agents.algorithms.optimiser import Optimiser
 from sattl_agents.devices import fastest_precision, has_bfloat16, pick_device
 from sattl_agents.evaluation.scores import score
 from sattl_agents.networks.network import Network
 from sattl_agents.networks.rn import RelationNet
 from sattl_agents.recipe import Recipe
-from sattl_agents.runs.folder import RunFolder, anchored
+from sattl_agents.runs.folder import RunFolder, anchored, anchored_run, find_run
 from sattl_agents.runs.records import versioned, write_json
+from sattl_agents.settings.defaults import choose_algorithm
+from sattl_agents.settings.tables import layered
 from sattl_agents.sources.catalogue import build_source
 from sattl_agents.sources.source import Request, Source
 from sattl_agents.sources.user_code import AnyTasks, GivenEnv, GivenLabeller, UserCode, split_settings
@@ -41,7 +45,7 @@ def train(out: Path | str | None = None, *, on_progress: OnProgress | None = Non
             that `TaskWrapper` takes.
     """
     values, code = split_settings(settings)
-    return complete_run(RunFolder(create_run(out, Recipe.of(**values), code)), code, None, on_progress)
+    return complete_run(RunFolder(create_run(out, plan(values), code)), code, None, on_progress)
 
 
 def resume(
@@ -63,6 +67,17 @@ def resume(
         formula: the same as before, if that was a function or another object that has no text.
     """
     return complete_run(RunFolder(run), UserCode(env, labeller, formula), device, on_progress)
+
+
+def plan(given: Mapping[str, Any]) -> Recipe:
+    """The recipe for a user's settings. Where it had to choose the learner, it says which and why."""
+    given = layered(given)
+    if isinstance(init := given.get("init"), str | Path):
+        return find_run(init).recipe().then(**given | {"init": str(init)})
+    recipe = Recipe.of(**given)
+    if given.get("env") and "algorithm" not in given:
+        log.info("Learning by %s, since %s. The setting algorithm overrules that.", *choose_algorithm(given))
+    return recipe
 
 
 def complete_run(folder: RunFolder, code: UserCode, device: str | None, on_progress: OnProgress | None) -> Agent:
@@ -96,7 +111,10 @@ def complete_run(folder: RunFolder, code: UserCode, device: str | None, on_progr
 def create_run(out: Path | str | None, recipe: Recipe, code: UserCode | None = None) -> Path:
     """Make the run's folder, once nothing in the recipe can fail."""
     recipe = fit_to_machine(recipe)
+    recipe = recipe.changed(**build_source(recipe.world, code).survey())
     source = check(recipe, code)
+    if read_as := recipe.flat().get("read_as"):
+        log.info("Reading the observation as %s. The setting read_as overrules that.", ", ".join(read_as))
     name = re.sub(r"[^\w.]+", "-", f"{recipe.world.place}-{recipe.network.net}-{time.strftime('%Y%m%d-%H%M%S')}")
     folder = RunFolder(out or Path("runs") / name)
     folder.create(recipe, source.spaces)
@@ -117,8 +135,12 @@ def check(recipe: Recipe, code: UserCode | None = None) -> Source:
     """Raise whatever building the source, the network, the encoder or the teacher would. Returns the source."""
     source = build_source(recipe.world, code, recipe.run.threads)
     network = recipe.build_network(source.spaces)
-    source.open(1).close()
-    if pretrained := initialisation.named_encoder(recipe):
+    algorithm = ALGORITHMS[recipe.algorithm.algorithm](network, Optimiser(network, 0, 1, map), recipe.algorithm)
+    with closing(source.open(1)) as batch:
+        algorithm.attach([batch])
+    if recipe.run.init:
+        _begin_with(anchored_run(recipe.run.init), network)
+    elif pretrained := initialisation.named_encoder(recipe):
         initialisation.set_encoder(network, recipe, pretrained)
     initialisation.load_teacher(recipe)
     return source
@@ -136,6 +158,9 @@ def _initialise(
     network: Network, recipe: Recipe, folder: RunFolder, device: str, on_progress: OnProgress | None
 ) -> None:
     """Set the weights with which a run begins. A checkpoint has the encoder, so its own run may later be gone."""
+    if recipe.run.init:
+        _begin_with(anchored_run(recipe.run.init), network)
+        return
     pretrained = initialisation.named_encoder(recipe)
     if recipe.network.gentle:
         initialisation.start_gently(network)
@@ -147,6 +172,15 @@ def _initialise(
         resume(pretrained, device=device, on_progress=on_progress)
         log.info("Training with the encoder frozen")
     initialisation.set_encoder(network, recipe, pretrained)
+
+
+def _begin_with(trained: RunFolder, network: Network) -> None:
+    """Give a network a trained agent's weights, if it sees and does the same."""
+    network.spaces.require_same(trained.spaces(), f"the agent in {trained.path}")
+    theirs, ours = (getattr(spaces, "alphabet", None) for spaces in (trained.spaces(), network.spaces))
+    if theirs and ours and theirs.labels != ours.labels:
+        raise SattlError(f"the agent in {trained.path} follows formulas over other labels. Leave out atoms and labels.")
+    trained.load_weights(network)
 
 
 def _warn_if_slow(learner: Learner) -> None:

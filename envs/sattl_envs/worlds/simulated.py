@@ -199,18 +199,22 @@ class SimulatedBatch(Batch):
         step = self.simulator.step(actions, playing)
         scores = self.runner.step(self.labels, step, playing, guesses)
         labels = step.labels
+        terminal = step.terminated
         for _ in range(self._hold - 1):
             holding = playing & ~(scores.progressed | scores.ended)
             step = self.simulator.step(actions, holding)
             scores = self.runner.step(self.labels, step, holding).where(holding, scores)
             labels = np.where(holding, step.labels, labels)
+            terminal = terminal | step.terminated
         self._last_labels = labels.copy()
         self._steps += playing
         if self.cut != NO_CUT:
             scores.truncated |= playing & (self._steps >= self.cut)
             scores.progressed &= ~scores.truncated
             self.stop(scores.truncated)
-        return Transition.of(scores, self.simulator.observe(EVERY), labels, self.action_mask())
+        transition = Transition.of(scores, self.simulator.observe(EVERY), labels, self.action_mask())
+        transition.terminal = terminal
+        return transition
 
     @property
     def ended(self) -> Mask:

@@ -52,7 +52,7 @@ def test_it_equals_its_reference():
         monitor.reset(machine.states_at(number, 0))
         done = 0
         for time, event in enumerate(reference.route_run(route, trace, terminated), 1):
-            assert machine.distance(monitor.state) == sum(bool(goals) for goals, _ in route[done:])
+            assert machine.distance(monitor.state) == len(route[done:])
             assert (machine.windows_at(np.array([number]), np.array([done]))[0] == roles_of(route[done:])).all()
             is_last = time == len(trace)
             assert monitor.step(trace[time - 1], is_last and terminated, is_last) == STEPS[event]
@@ -61,3 +61,14 @@ def test_it_equals_its_reference():
         if monitor.finished or monitor.failed:
             assert monitor.step({"a"}) == Step(0, finished=STEPS[event].finished, failed=STEPS[event].failed)
     assert seen == set(STEPS)
+
+
+def test_a_route_that_ends_in_staying_pays_for_each_step_of_it():
+    home = ALPHABET.labels[1]
+    route = [({home}, set()), (set(), set(ALPHABET.labels) - {home})]
+    machine = RouteMachine(roles_of(route)[None], ALPHABET, sattl.Rewards(step=0, violation=-2), staying_reward=0.25)
+    monitor = monitor_of(machine)
+    for last, ending in [(home, Step(0.25, finished=True, completed=True)), (set(), STEPS["violation"])]:
+        monitor.reset(machine.states_at(0, 0))
+        assert [monitor.step(home), monitor.step(home)] == [Step(0, completed=True), Step(0.25)]
+        assert monitor.step(last, truncated=True) == ending

@@ -1,0 +1,1 @@
+"""Q-learning from stored steps, each of which is replayed under several tasks."""
