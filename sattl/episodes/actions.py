@@ -87,8 +87,8 @@ class GuessingActions:
         """Refuse a task that has more guesses than these actions hold."""
         if task.machine.guesses > self.guesses:
             raise SattlError(
-                f"the task '{task.machine.source}' takes guesses that the actions have no room for. Those are sized "
-                "by the formulas that the environment is made with, so give it as one of a list."
+                "a task takes guesses that the actions have no room for. Those are sized by the formulas that the "
+                "environment is made with, so give it as one of a list."
             )
 
     def widen_mask(self, mask: NDArray[np.bool_]) -> NDArray[np.bool_]:

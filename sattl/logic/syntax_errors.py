@@ -115,6 +115,8 @@ def hint_for_sattl(mistake: Mistake) -> str:
         if previous in ("|", "∨", "or"):
             return USE_CHOICE
         return USE_LTLF if mistake.operand_due else USE_SEQUENCE
+    if re.fullmatch("[FG]{2,}", previous):
+        return USE_LTLF
     if previous in ("Y", "WY", "O", "H") or found in ("S", "P"):
         return _USE_PAST
     if re.match(r"<?[-=]>|\[|&", mistake.rest) or previous in ("X", "WX") or found in ("R", "W"):

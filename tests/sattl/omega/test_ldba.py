@@ -82,6 +82,7 @@ def test_finite_and_infinite_are_not_mixed_up():
         (lambda: sattl.compile_ldba(sattl.parse_ltlf("F a")), "parse_ltl"),
         (lambda: sattl.compare(patrol, "F a"), "two of a kind"),
         (lambda: sattl.parse_ltl("a S b"), "no past operators"),
+        (lambda: sattl.parse("GF a & GF b"), "pass --ltl"),
     ]:
         with pytest.raises(sattl.SattlError, match=cause):
             wrong()
