@@ -7,7 +7,7 @@ import copy
 import json
 import warnings
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +16,7 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from sattl.episodes.actions import usable_guesses
 from sattl.episodes.labelling import Labeller
 from sattl.episodes.named_code import Maker
 from sattl.episodes.seeds import Streams
@@ -52,6 +53,7 @@ class FailedEpisode:
         kind: "violation", or "no finish" if it ended unfinished without one.
         seed: what the environment's `reset` was given.
         actions: what its `step` was then given. An audit's stop at the first violation.
+        guesses: the guess that its task's machine took with each, or nothing if it took none.
         labels: what held after each.
         checksum: the CRC-32 of all its observations.
         formula: its task. A file holds only one that has a text.
@@ -62,6 +64,7 @@ class FailedEpisode:
     kind: str
     seed: int
     actions: list[Any]
+    guesses: Sequence[int] = ()
     labels: list[Label]
     checksum: int
     formula: Specification | None
@@ -90,6 +93,7 @@ class FailedEpisode:
             "ltlf": language_of(self.formula),
             "seed": self.seed,
             "actions": as_plain(self.actions),
+            **({"guesses": self.guesses} if self.guesses else {}),
             "steps": list(map(sorted, self.labels)),
             "checksum": self.checksum,
             "finish": self.rules.finish,
@@ -120,6 +124,8 @@ class FailedEpisode:
         except ValueError:
             raise NotRepeated(f"the saved actions are not those of {world.name}, which takes {space}") from None
         with closing(world.open(1, formula or self.formula, self.rules)) as batch:
+            guesses = usable_guesses(np.array(self.guesses or [0] * self.steps), batch.actions.guesses)
+            actions = batch.actions.join_rows(actions, guesses)
             if film:
                 batch.simulator.film()
             batch.reset(streams := np.array([self.seed << 64 - SEED_BITS], np.uint64))
@@ -209,10 +215,13 @@ class Tape:
         """One of the episodes so far, which failed in this way."""
         machine = self._batch.runner.current[env].machine
         length = self._lengths[env]
+        taken = np.concatenate([actions[env : env + 1] for actions in self._actions[:length]])
+        own, guesses = self._batch.actions.split_rows(taken)
         return FailedEpisode(
             kind=kind,
             seed=self._seeds[env],
-            actions=[actions[env] for actions in self._actions[:length]],
+            actions=list(np.asarray(own)),
+            guesses=guesses if guesses and any(guesses) else (),
             labels=[self._batch.labels[labels[env]] for labels in self._labels[:length]],
             checksum=self._checksums[env],
             formula=machine.source,
@@ -236,6 +245,9 @@ def load_failure(path: Path | str) -> FailedEpisode:
             raise SattlError(f"{path} is damaged: its key {key!r} is missing or wrong. Restore it from a copy.")
     if len(record["actions"]) != len(record["steps"]):
         raise SattlError(f"{path} is damaged: it needs as many steps as actions. Restore it from a copy.")
+    guesses = record.get("guesses", [0] * len(record["steps"]))
+    if not isinstance(guesses, list) or [_is_whole(guess, 0) for guess in guesses] != [True] * len(record["steps"]):
+        raise SattlError(f"{path} is damaged: it needs a guess for each action, or none. Restore it from a copy.")
     text = record["formula"]
     try:
         formula = None if text is None else parse_in(text, record["ltlf"])
@@ -243,6 +255,7 @@ def load_failure(path: Path | str) -> FailedEpisode:
         raise SattlError(f"the formula in {path} cannot be read: {error}") from None
     return FailedEpisode(
         **{key: record[key] for key in ("kind", "seed", "actions", "checksum", "time_limit")},
+        guesses=record.get("guesses", ()),
         labels=list(map(frozenset, record["steps"])),
         formula=formula,
         rules=Rules(finish=record["finish"], max_states=record["max_states"]),

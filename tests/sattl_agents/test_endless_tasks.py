@@ -1,6 +1,7 @@
 """Tasks that never end, in every world: the Gymnasium forms, followers, evaluation, audits and training."""
 
 import json
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 import sattl
 import sattl_agents
 import sattl_envs
+from sattl_envs.failures import load_failure
 from sattl_envs.worlds import WORLDS
 from tests.support.corridor import Corridor, labeller
 
@@ -83,3 +85,16 @@ def test_an_agent_learns_to_stay_on_a_users_environment(tmp_path):
     (result,) = sattl_agents.evaluate(tmp_path, **own, episodes=30)
     assert agent.network.spaces.action.n == 4
     assert result["mean_accepting"] > max(5, 3 * result["random_accepting"])
+
+
+@pytest.mark.filterwarnings("ignore:.*cannot draw itself")
+@pytest.mark.parametrize("continuous", [False, True])
+def test_a_failure_on_a_users_environment_replays_with_its_guesses(tmp_path, continuous):
+    make = partial(Corridor, continuous=continuous)
+    formulas = [sattl.parse_ltl("FG left"), sattl.parse_ltl("GF left -> GF right")]
+    found = sattl_agents.audit("random", formulas, env=make, labeller=labeller, episodes=40, out=tmp_path)
+    failures = [failure for failure in map(load_failure, found.files) if failure.kind == "violation"]
+    assert failures
+    for failure in failures:
+        recorder = failure.replay(failure.world_of("corridor", make, labeller), film=False)
+        assert any(failure.guesses) and recorder.moments[-1].violations == 1
