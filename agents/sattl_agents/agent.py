@@ -5,6 +5,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
 from sattl.episodes.tasks import Formulas
@@ -61,21 +62,30 @@ class Agent:
             raise SattlError(f"the agent is in {self._actor.count} environments, but {len(marked)} were marked")
         self._actor.forget(marked)
 
-    def act(self, observation: Any, deterministic: bool = False) -> Any:
+    def act(self, observation: Any, deterministic: bool = False, action_mask: ArrayLike | None = None) -> Any:
         """An action for one observation, or an array of actions for a batch.
 
         Args:
             observation: our worlds', in tiles or pixels; or that of the `TaskWrapper` on your environment.
             deterministic: take the likeliest action, in place of sampling one.
+            action_mask: which actions are allowed, as `info` has it under a shield or in a world that forbids some.
         """
         rows, single = self.network.spaces.to_rows(observation)
         if self._actor.count not in (None, len(rows)):
             raise SattlError(
                 f"the batch went from {self._actor.count} to {len(rows)} observations. Call reset() first."
             )
-        actions, latent_goal = self._actor.act(rows, np.arange(len(rows)), deterministic)
+        allowed = None if action_mask is None else np.atleast_2d(np.asarray(action_mask, bool))
+        if allowed is not None and not (allowed.shape == (len(rows), self._choices()) and allowed.any(1).all()):
+            raise SattlError("action_mask must have an entry for each action, and allow one for each observation")
+        actions, latent_goal = self._actor.act(rows, np.arange(len(rows)), deterministic, allowed=allowed)
         self.latent_goal = None if latent_goal is None else fetch(latent_goal[0] if single else latent_goal)
         return one_action(actions) if single else actions
+
+    def _choices(self) -> int | None:
+        """How many entries a mask has: those of a `Discrete` action, or of the one with which a `Tuple` begins."""
+        space = self.network.spaces.action
+        return getattr(space[0] if isinstance(space, spaces.Tuple) else space, "n", None)
 
     def follow(self, formula: Formulas, *, finish: Finish = "auto", seed: int = 0) -> Follower:
         """A follower of a formula. It has a memory of its own, so an agent can have many.
@@ -105,7 +115,7 @@ class AgentPlayer:
     def __init__(self, agent: Agent, deterministic: bool = False, spaces: Spaces | None = None) -> None:
         self.agent = agent
         self.world = agent.world
-        self._deterministic = deterministic
+        self.is_deterministic = deterministic
         self._spaces = spaces or agent.network.spaces
         self._window = agent.recipe.world.window
 
@@ -122,13 +132,13 @@ class AgentPlayer:
         labels = np.where(step.progressed, step.labels, UNTOLD)
         if not self._window:
             rows = self._spaces.show(self._batch, step.observations, np.arange(self._batch.count), labels)
-            return self._actor.act(rows, playing, self._deterministic, allowed=step.action_mask)[0]
+            return self._actor.act(rows, playing, self.is_deterministic, allowed=step.action_mask)[0]
         assert isinstance(self._spaces, GuidedSpaces)
         stale = playing[step.progressed[playing]] if self._routes else playing
         self._routes.update(zip(stale.tolist(), self._batch.routes(stale, self._window), strict=True))
         routes = [self._routes[env] for env in playing.tolist()]
         rows = self._spaces.pack(step.observations)
-        actions = self._actor.act(rows, playing, self._deterministic, routes, labels, step.action_mask)[0]
+        actions = self._actor.act(rows, playing, self.is_deterministic, routes, labels, step.action_mask)[0]
         return self._batch.actions.join_rows(actions, self._actor.guesses(playing, routes))
 
 

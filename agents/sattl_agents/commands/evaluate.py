@@ -126,13 +126,14 @@ def print_results(results: list[dict[str, Any]], by_family: bool = False) -> Non
         agent += ["accepting\nsteps", "violated\n%"]
         header = [", ".join(key for key in ("formula", "level") if key in results[0]) or "split,\nsize", *agent]
         header += ["random\nclean%", "random\nreturn", "blind\nreturn", "planner\nreturn", "fewest\nsteps"]
-        header += ["planner\naccepting"]
+        header += ["planner\naccepting", "exact\nclean%", "best\nclean%"]
         filled = [any(column) for column in zip(*rows, strict=True)]  # a user's environment has no split or planner
         print_table(list(compress(header, filled)), [list(compress(row, filled)) for row in rows], left=filled[0])
 
 
 def _row(name: str, result: dict[str, Any]) -> list[str]:
     low, high = result["clean_success_interval"]
+    best = result.get("optimal_clean_success")
     never_ends = any(result.get(f"{who}_accepting") for who in ("mean", "random", "optimal"))
     return [
         name,
@@ -149,4 +150,6 @@ def _row(name: str, result: dict[str, Any]) -> list[str]:
         f"{result['optimal_return']:.2f}" if "optimal_return" in result else "",
         f"{fewest:.1f}" if (fewest := result.get("shortest_steps")) and not never_ends else "",
         f"{result['optimal_accepting']:.2f}" if never_ends and "optimal_accepting" in result else "",
+        f"{100 * result['exact_clean_success']:.1f}" if "exact_clean_success" in result else "",
+        f"{100 * best:.1f}" if best is not None and "optimal_return" not in result else "",
     ]

@@ -7,6 +7,7 @@ from typing import Any
 from sattl.errors import SattlError, require_whole
 from sattl_agents.devices import forked_generators
 from sattl_agents.evaluation.archive import Archive
+from sattl_agents.evaluation.exact import exact_scores
 from sattl_agents.evaluation.playing import ProgressLog, Wave, drawn_waves, level_waves, play_episodes
 from sattl_agents.evaluation.statistics import Episodes, Result, Totals, summarise
 from sattl_agents.sources.source import Request, Source
@@ -26,6 +27,7 @@ def score(
     _require_playable(player, source.world, episodes, seed)
     return [
         _score(player, source, trial.heading, partial(drawn_waves, trial, episodes, seed), episodes, archive)
+        | exact_scores(player, source, trial)
         for trial in source.trials(request)
     ]
 

@@ -141,6 +141,8 @@ def against_replay(given: Values) -> str | None:
             return f"{name} is a setting of ppo"
     if given.get("window"):  # a follower trains on routes, whatever they come from
         return None
+    if given.get("shield"):
+        return "replay does not obey a shield"
     if given.get("formula_object") in (SAMPLER, READS_THE_ENVIRONMENT):
         return f"no step can be replayed under a {given['formula_object']}"
     if given.get("ltlf") == "ltl" or given.get("formula_object") == "Ldba":

@@ -153,6 +153,10 @@ class EnvTaskSettings(EnvSettings):
     """In training, what a step earns for an observation like none before. It falls to 0 over the run."""
     add_base_reward: bool = False
     """Add the environment's own reward to the task's."""
+    shield: bool = False
+    """Forbid each action after which a violation or a failure cannot be avoided. It needs a finite model."""
+    risk: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    """The chance of a violation or a failure in an episode that the shield allows."""
 
 
 def _as_labels(value: Any) -> Any:

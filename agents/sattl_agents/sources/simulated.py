@@ -21,6 +21,7 @@ from sattl.routes.generation import Generated
 from sattl.routes.machine import RouteMachine
 from sattl.wrappers.encodings import encoding_for
 from sattl.wrappers.flattening import Flattening
+from sattl.wrappers.wrapping import require_shield_for
 from sattl_agents.encoders.kinds import is_in_doubt, kind_of
 from sattl_agents.networks.encoder import Rows
 from sattl_agents.settings.worlds import (
@@ -42,6 +43,7 @@ from sattl_agents.spaces.routes import RouteSpaces
 from sattl_envs.worlds import find_world
 from sattl_envs.worlds.grid.tasks.families import TaskFamily
 from sattl_envs.worlds.gymnasium import GymnasiumWorld
+from sattl_envs.worlds.shielded import ShieldedBatch, shield_of
 from sattl_envs.worlds.simulated import SimulatedBatch, SimulatedWorld
 
 _SAMPLES = 256  # formulas that stand for a sampler in a follower's training
@@ -79,7 +81,10 @@ class _SimulatedSource(Source):
         return {"read_as": found | given}
 
     def _open_trial(self, formula: Formulas | Generated, count: int) -> SimulatedBatch:
-        return SimulatedBatch(self.world, Runner(self._scored_tasks(formula), count))
+        return self._batch(Runner(self._scored_tasks(formula), count))
+
+    def _batch(self, runner: Runner) -> SimulatedBatch:
+        return SimulatedBatch(self.world, runner)
 
     @abstractmethod
     def _usual_tasks(self) -> Formulas | Generated:
@@ -162,6 +167,7 @@ class TaskSource(_SimulatedSource):
 
     settings: EnvTaskSettings
     spaces: TaskSpaces
+    world: GymnasiumWorld
 
     def __init__(self, settings: EnvTaskSettings, code: UserCode, threads: int) -> None:
         super().__init__(settings, code, threads)
@@ -169,6 +175,8 @@ class TaskSource(_SimulatedSource):
         tasks = self.world.tasks(self._usual_tasks(), self._rules())
         if settings.formula_object == SAMPLER and not tasks.sampler:  # tasks to score, shown as the sampler's were
             tasks = self.world.tasks(lambda _, first=tasks.listed[0]: first.machine, self._rules())
+        require_shield_for(settings.risk, settings.shield)
+        self._shield = shield_of(self.world, tasks, settings.risk) if settings.shield else None
         self._encoding = encoding_for(tasks, settings.atoms, settings.max_tasks)
         observation = Flattening(self.world.observation_space(), self._encoding.spaces()).space
         action = actions_under(tasks, self.world.action_space()).space
@@ -189,7 +197,10 @@ class TaskSource(_SimulatedSource):
         machines = [task.machine for task in tasks.listed]
         can_replay = machines and not any(machine.is_infinite or machine.kernel.functions for machine in machines)
         relabeller = MachineRelabeller(machines, self.spaces) if can_replay else None
-        return TrainingBatch(SimulatedBatch(self.world, runner), self.spaces, bonuses, relabeller=relabeller)
+        return TrainingBatch(self._batch(runner), self.spaces, bonuses, relabeller=relabeller)
+
+    def _batch(self, runner: Runner) -> SimulatedBatch:
+        return ShieldedBatch(self.world, runner, self._shield) if self._shield else super()._batch(runner)
 
     def _usual_tasks(self) -> Formulas:
         if (formulas := self.code.tasks(self.settings)) is None:

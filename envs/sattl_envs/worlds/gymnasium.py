@@ -11,13 +11,14 @@ from contextlib import closing
 from functools import cached_property
 from itertools import pairwise
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import gymnasium
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sattl.episodes.labelling import Labeller, Labelling, propositions_in
+from sattl.episodes.layers import time_limit_of
 from sattl.episodes.named_code import blame, running
 from sattl.episodes.runner import WorldStep
 from sattl.episodes.seeds import Mask, Seed, seed_streams, unseeded_streams
@@ -32,6 +33,9 @@ from sattl_envs.records import RecordLayout
 from sattl_envs.rendering.moments import Frame
 from sattl_envs.worlds.simulated import SimulatedWorld, Simulator
 from sattl_envs.worlds.workers import Workers
+
+if TYPE_CHECKING:
+    from sattl.guarantees.environment import LabelledModel
 
 SEED_BITS = 32  # an environment is seeded with the upper bits of its stream. Some simulators take no more.
 _TIME_LIMIT = 1000  # for an environment that states none
@@ -83,6 +87,7 @@ class GymnasiumWorld(SimulatedWorld):
             self._action_space = env.action_space
             stated = env.spec.max_episode_steps if env.spec else None
             self.fps = int(np.clip(env.metadata.get("render_fps") or _FPS, 1, _MOST_FPS))
+            self.has_model = hasattr(env.unwrapped, "P")
             has_limit = stated or any(map(env.has_wrapper_attr, _LIMITS))
         if not self._space.keys():
             raise SattlError("the environment's observation is all text, which no network here reads. Add numbers.")
@@ -97,6 +102,21 @@ class GymnasiumWorld(SimulatedWorld):
         if not isinstance(env, gymnasium.Env):
             raise SattlError(f"env must make one Gymnasium environment, not {type(env).__name__}")
         return env
+
+    @cached_property
+    def model(self) -> tuple["LabelledModel", int]:
+        """The environment's finite model, and the steps of an episode. It is an error if they cannot be known."""
+        from sattl.guarantees.environment import labelled_model  # this loads SciPy, which is slow
+
+        models = []
+        for _ in range(2):
+            with running("the environment or its labeller"), closing(self.make()) as env:
+                models.append(labelled_model(env, Labelling(self.labeller, names=self.names)))
+        if not models[0].is_like(models[1]):
+            raise SattlError("the environment's copies have different models. Make each with the same map.")
+        if not (horizon := self.time_limit or time_limit_of(env)):
+            raise SattlError("the environment's own time limit is not known. Give it as time_limit.")
+        return models[0], horizon
 
     def observation_space(self) -> gymnasium.spaces.Dict:
         return self._space
