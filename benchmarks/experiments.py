@@ -1,8 +1,8 @@
-"""The studies behind docs/results.md: python benchmarks/experiments.py [--keep] [NAME...]
+"""The studies behind docs/results.md: python benchmarks/experiments.py [--keep | --rest] [NAME...]
 
 Runs benchmarks/studies/NAME.toml into runs/NAME, going on where it stopped, and keeps the finished runs'
-scores and curves in benchmarks/results/NAME.json. With --keep it trains nothing. The name `pairs`
-stands for all the studies in that folder.
+scores and curves in benchmarks/results/NAME.json. With --keep it trains nothing, and with --rest only the runs
+that those results lack. The name `pairs` stands for all the studies in that folder.
 """
 
 import json
@@ -19,7 +19,9 @@ from sattl_agents import load_agent
 from sattl_agents.runs.folder import SHIPPED, RunFolder
 from sattl_agents.runs.metrics import read_metrics
 from sattl_agents.settings.flat import DEFAULTS
+from sattl_agents.studies.design import read_design
 from sattl_agents.studies.folder import StudyFolder
+from sattl_agents.studies.local import room_for, run_locally
 from sattl_envs.worlds import find_world
 
 HERE = Path(__file__).resolve().parent
@@ -70,6 +72,19 @@ def object_features(run: RunFolder) -> list[float]:
     return (features[3:23] / features[world.tiles_in("train")].std()).tolist()
 
 
+def run_the_rest(name: str) -> None:
+    """Train and score the runs of a study that its kept results lack."""
+    design = read_design(HERE / f"studies/{name}.toml")
+    study = StudyFolder(Path("runs") / name)
+    results = HERE / f"results/{name}.json"
+    kept = {run["name"] for run in json.loads(results.read_text())["runs"]} if results.exists() else set()
+    jobs = {run: job for run, job in study.recognised(design.jobs).items() if run not in kept}
+    with study.claimed():
+        study.adopt(jobs)
+        if left := {run: job for run, job in jobs.items() if study.status(run, job) != "finished"}:
+            run_locally(study, left, design.home, room_for(left.values()), lambda run, _: print(run, "ended"))
+
+
 def keep(name: str) -> None:
     study, runs = StudyFolder(Path("runs") / name), []
     for run, job in study.jobs().items():
@@ -100,9 +115,11 @@ def validation_score(run: dict[str, Any]) -> float:
 
 
 if __name__ == "__main__":
-    given = [argument for argument in sys.argv[1:] if argument != "--keep"]
+    given = [argument for argument in sys.argv[1:] if argument not in ("--keep", "--rest")]
     for name in [name for one in given for name in (PAIRS if one == "pairs" else [one])] or NAMES:
-        if "--keep" not in sys.argv:
+        if "--rest" in sys.argv:
+            run_the_rest(name)
+        elif "--keep" not in sys.argv:
             command = ["sattl", "study", HERE / f"studies/{name}.toml", "--out", Path("runs") / name]
             subprocess.run([sys.executable, "-m", *command], check=True)
         keep(name)
