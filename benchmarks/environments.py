@@ -1,7 +1,8 @@
-"""Two minutes on other people's environments, beside Stable-Baselines3's PPO: python -m benchmarks.environments
+"""One formula on other people's environments, beside Stable-Baselines3's PPO: python -m benchmarks.environments
 
-Takes about 40 minutes, and needs an idle machine. It adds to results/environments.json, so that it goes on after an
-interruption; delete that file to start again.
+That gets two minutes, and we get half the steps that it took in them. It takes about half an hour, and those two minutes
+need an idle machine. It adds to results/environments.json, so that it goes on after an interruption; delete that file to
+start again.
 """
 
 import json
@@ -34,12 +35,12 @@ class Deadline(BaseCallback):
         return time.monotonic() < self.end
 
 
-def ours(task: dict[str, Any], seed: int) -> tuple[int, dict[str, Any]]:
-    curve: list[dict[str, float]] = []
+def ours(task: dict[str, Any], seed: int, steps: int) -> tuple[int, dict[str, Any]]:
+    """With the defaults. The budget is cut to whole rollouts, so that it is not passed."""
+    steps -= steps % 256
     with tempfile.TemporaryDirectory() as folder:
-        settings = {"minutes": MINUTES, "seed": seed, "device": "cpu", "eval_episodes": 0}
-        agent = sattl_agents.train(folder, on_progress=curve.append, **task, **settings)
-    return int(curve[-1]["steps"]), sattl_agents.evaluate(agent, episodes=EPISODES, **task)[0]
+        agent = sattl_agents.train(folder, **task, steps=steps, seed=seed, threads=1, device="cpu", eval_episodes=0)
+    return steps, sattl_agents.evaluate(agent, episodes=EPISODES, **task)[0]
 
 
 def theirs(task: dict[str, Any], seed: int) -> tuple[int, dict[str, Any]]:
@@ -61,13 +62,16 @@ def theirs(task: dict[str, Any], seed: int) -> tuple[int, dict[str, Any]]:
 
 if __name__ == "__main__":
     runs = json.loads(OUT.read_text())["runs"] if OUT.exists() else []
-    sides = [("sattl", ours, 0), ("sb3", theirs, 0), ("sattl", ours, 1), ("sattl", ours, 2)]
-    for (side, train, seed), name in product(sides, NAMES):
+    for (side, seed), name in product([("sb3", 0), ("sattl", 0), ("sattl", 1), ("sattl", 2)], NAMES):
         run = {"task": name, "side": side, "seed": seed}
-        if not any(run.items() <= done.items() for done in runs):
-            steps, result = train(TASKS[name], seed)
-            runs.append(
-                run | {"steps": steps} | {key: result[key] for key in ("clean_success", "random_clean_success")}
-            )
-            print(runs[-1], flush=True)
-            OUT.write_text(json.dumps({"machine": machine(), "runs": runs}, indent=1) + "\n")
+        if any(run.items() <= done.items() for done in runs):
+            continue
+        if side == "sb3":
+            steps, result = theirs(TASKS[name], seed)
+        else:
+            (their_steps,) = (done["steps"] for done in runs if (done["task"], done["side"]) == (name, "sb3"))
+            steps, result = ours(TASKS[name], seed, their_steps // 2)
+        scores = {key: result[key] for key in result if key.endswith("clean_success")}
+        runs.append(run | {"steps": steps, **scores, "cpu": machine()["cpu"]})
+        print(runs[-1], flush=True)
+        OUT.write_text(json.dumps({"runs": runs}, indent=1) + "\n")

@@ -35,7 +35,7 @@ class Network(nn.Module):
         spaces: the `Spaces` that it was built from.
         policy: the last layer, which gives the scores and turns them into actions.
         discount: that of its training, by which its values are read.
-        repeat_cost: what a follower takes off an option's score for each time that it has led round in a circle.
+        repeat_cost: what a follower takes off an option's score for each visit that `Trail` counts against it.
         lasting: per number of its state, whether that lasts from one task to the next. At first, none does.
     """
 
