@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from sattl.hardware import machine
 
-PARTS = ("automaton", "dfa", "ltl", "worlds", "arenas", "training", "kernels", "scale", "audit")
+PARTS = ("automaton", "dfa", "ltl", "worlds", "arenas", "training", "kernels", "replay", "scale", "audit")
 RESULTS = Path(__file__).parent / "results"
 PLOT = Path(__file__).parents[1] / "docs/images/speed.png"
 

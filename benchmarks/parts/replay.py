@@ -1,6 +1,7 @@
 """What ten times the atoms or the observation costs the learner from replay: in time an update, and in bytes a step."""
 
 import time
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -52,6 +53,7 @@ def measure_case(count: int, shape: tuple[int, ...]) -> dict[str, Any]:
     return {"atoms": count, "observation": list(shape), "update_ms": 1e3 * seconds / updates, "step_bytes": step_bytes}
 
 
-def measure() -> list[dict[str, Any]]:
+def rows() -> Iterator[dict[str, Any]]:
     torch.set_num_threads(1)
-    return [measure_case(*case) for case in CASES]
+    for case in CASES:
+        yield measure_case(*case)
