@@ -1,8 +1,8 @@
 """One formula on other people's environments, beside Stable-Baselines3's PPO: python -m benchmarks.environments
 
-That gets two minutes, and we get half the steps that it took in them. It takes about half an hour, and those two minutes
-need an idle machine. It adds to results/environments.json, so that it goes on after an interruption; delete that file to
-start again.
+That gets two minutes, which need an idle machine, and we get half the steps that it took in them. It all takes about
+half an hour. It adds to results/environments.json, so that it goes on after an interruption; delete that file to start
+again.
 """
 
 import json
