@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 import torch
 from filelock import FileLock
+from matplotlib.figure import Figure
 
 import sattl
 from benchmarks.parts.followed import PROBLEMS, Problem
@@ -31,6 +32,12 @@ from sattl_agents.training.loop import Loop
 from sattl_agents.training.start import create_run, plan
 
 OUT = Path(__file__).parent / "results/following.json"
+PLOT = Path(__file__).parents[1] / "docs/images/following.png"
+STYLES: dict[str, dict[str, Any]] = {
+    "replay": {"label": "Replay", "color": "#2e6fdb", "marker": "."},
+    "ppo": {"label": "PPO", "color": "#e08a1e", "marker": "."},
+    "random": {"label": "Random", "color": "grey", "linestyle": ":"},
+}
 SEEDS = {"replay": (0, 1, 2), "ppo": (0,), "random": (0,)}
 POINTS = (0.1, 0.25, 0.5)  # the shares of the budget at which a run is scored on its way
 EPISODES = 200  # for each formula at the end
@@ -84,6 +91,26 @@ def kept_runs() -> list[dict[str, Any]]:
     return json.loads(OUT.read_text())["runs"] if OUT.exists() else []
 
 
+def plot() -> None:
+    """The kept runs' curves, with a panel for each problem."""
+    runs = kept_runs()
+    figure = Figure(figsize=(10, 4.6), layout="constrained")
+    *panels, legend = figure.subplots(2, 4, sharey=True).ravel()
+    lines = {}
+    for axes, (name, problem) in zip(panels, PROBLEMS.items(), strict=True):
+        for run in (run for run in runs if run["problem"] == name):
+            steps, scores = np.transpose(
+                run.get("curve") or [(at, np.mean(run["scores"])) for at in (0, problem.steps)]
+            )
+            (lines[run["learner"]],) = axes.plot(steps / 1000, 100 * scores, **STYLES[run["learner"]])
+        axes.set(title=name, xlabel="Thousands of steps", xlim=(0, 1.04e-3 * problem.steps), ylim=(-3, 103))
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.supylabel("Clean success (%)", fontsize="medium")
+    legend.axis("off")
+    legend.legend(handles=list(lines.values()), loc="center", frameon=False)
+    figure.savefig(PLOT, dpi=90)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("names", nargs="*", default=list(PROBLEMS))
@@ -98,3 +125,4 @@ if __name__ == "__main__":
             print(run, flush=True)
             with FileLock(Path(tempfile.gettempdir()) / "sattl-following.lock"):
                 OUT.write_text(json.dumps({"machine": machine(), "runs": [*kept_runs(), run]}) + "\n")
+    plot()

@@ -131,6 +131,15 @@ def test_it_pays_a_reward_machines_toll_for_the_greater_return(tmp_path):
     assert sattl_agents.evaluate(tmp_path, **task, episodes=30)[0]["mean_return"] > 120
 
 
+def test_a_machine_that_never_ends_is_replayed_too_and_takes_nothing_stale_from_its_first_agent(tmp_path):
+    laps = reward_machine("0\n[]\n" + TOLL.split("\n", 2)[2].replace(",2,", ",0,"))
+    quick = QUICK | CORRIDOR | {"steps": 200}
+    first = sattl_agents.train(tmp_path / "first", **quick, formula=laps)
+    assert first.settings.algorithm == "replay" and not first.network.is_chance
+    second = sattl_agents.train(tmp_path / "second", **quick, formula=laps, init=tmp_path / "first", discount=0.5)
+    assert second.network.discount == 0.5
+
+
 def test_relabelling_a_route_agrees_with_its_machine():
     alphabet = Alphabet.one_at_a_time("world", "abc")
     machine = RouteMachine(random_routes(alphabet, 3), alphabet, sattl.Rewards.sparse())

@@ -53,19 +53,17 @@ def network_names() -> list[str]:
     return [*(name + suffix for name in MODULES for suffix in ("", "-lg")), *BRIMS]
 
 
-def build_network(
-    spaces: SupportsNetwork, settings: NetworkSettings, seed: int = 0, kind: type[Network] = ActorCritic
-) -> Network:
-    """A network of the class `kind`. Its weights follow from `seed`, and the caller's random numbers are left alone."""
+def build_network(spaces: SupportsNetwork, settings: NetworkSettings, seed: int = 0) -> Network:
+    """An actor-critic. Its weights follow from `seed`, and the caller's random numbers are left alone."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        network = _assemble(spaces, settings, kind)
+        network = _assemble(spaces, settings)
         if settings.starting_weights == "authors":
             _start_as_the_authors(network)
         return network
 
 
-def _assemble(spaces: SupportsNetwork, settings: NetworkSettings, kind: type[Network]) -> Network:
+def _assemble(spaces: SupportsNetwork, settings: NetworkSettings) -> Network:
     require_known("network", settings.net, network_names())
     name = settings.name
     actions = head_type(spaces.action).count_scores(spaces.action)
@@ -86,7 +84,7 @@ def _assemble(spaces: SupportsNetwork, settings: NetworkSettings, kind: type[Net
         core = LatentGoal(module, state, actions, settings) if state else Standard(module, actions, settings)
     else:
         core = FeedForwardLatentGoal(module, state, settings) if state else FeedForward(module, settings)
-    return kind(spaces, encoder, core)
+    return ActorCritic(spaces, encoder, core)
 
 
 @torch.no_grad()

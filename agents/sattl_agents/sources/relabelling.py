@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from sattl.episodes.seeds import Mask
 from sattl.logic.labels import Label
+from sattl.machines.graphs.reward_machine import RewardMachine
 from sattl.machines.machine import Machine
 from sattl.routes.machine import RouteMachine
 from sattl.routes.roles import Role
@@ -120,6 +121,11 @@ class MachineRelabeller(Relabeller):
         self._follow = lru_cache(_MOST_CACHED)(self._outcome)
         for machine in machines:
             self._number(machine, machine.start)
+
+    @staticmethod
+    def serves(machine: Machine) -> bool:
+        """Whether a machine reads labels alone, and its task is to gain discounted rewards. That of LTL is not."""
+        return not machine.kernel.functions and (isinstance(machine.source, RewardMachine) or not machine.is_infinite)
 
     def pack(self, labels: Sequence[Label], numbers: NDArray[np.int64]) -> NDArray:
         used, places = np.unique(numbers, return_inverse=True)

@@ -195,7 +195,7 @@ class TaskSource(_SimulatedSource):
         if settings.novelty_bonus:
             bonuses.append(Novelty(settings.novelty_bonus))
         machines = [task.machine for task in tasks.listed]
-        can_replay = machines and not any(machine.is_infinite or machine.kernel.functions for machine in machines)
+        can_replay = machines and all(map(MachineRelabeller.serves, machines))
         relabeller = MachineRelabeller(machines, self.spaces) if can_replay else None
         return TrainingBatch(self._batch(runner), self.spaces, bonuses, relabeller=relabeller)
 

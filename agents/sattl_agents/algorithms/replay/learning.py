@@ -53,10 +53,9 @@ class Replay(Algorithm):
         network = self.network
         if not batches[0].relabeller:
             raise SattlError(
-                "replay needs finite tasks that are listed, and that read only labels. Use the algorithm ppo."
+                "replay needs tasks that are listed, read only labels, and are not LTL. Use the algorithm ppo."
             )
         self._relabeller = batches[0].relabeller
-        network.is_chance.fill_(self._relabeller.pays_chance)
         self._target = deepcopy(network, {id(network.spaces): network.spaces}).requires_grad_(False)
         self._pieces = self.settings.pieces_for(network.spaces.layout.dtype)
         self._batches = batches
@@ -79,12 +78,12 @@ class Replay(Algorithm):
 
     def update(self, digests: Sequence[Rollout], phase: Phase) -> dict[str, float]:
         settings = self.settings
-        for rollout in digests:
-            self._store(rollout, phase)
         before = phase.seed[1]
         after = before + sum(rollout.observations.size for rollout in digests)
-        if not before:  # the network may have been given other weights since it was copied
-            self._track(1)
+        if not before:
+            self._begin()
+        for rollout in digests:
+            self._store(rollout, phase)
         for slow, quick in zip(self._target.buffers(), self.network.buffers(), strict=True):
             slow.copy_(quick)
         rng = np.random.default_rng(phase.seed)
@@ -106,6 +105,7 @@ class Replay(Algorithm):
         with torch.no_grad():
             returns, value = self._returns(pieces, states, outcomes, phase)
             own = network.to_value(worths[:, :-1])
+            # The second factor is fitted to the second return over the first, so their common noise cancels.
             errors = returns - own * torch.cat([torch.ones_like(returns[:1]), returns[:-1]])
             has_failed = outcomes.ended & (outcomes.rewards == 0) & self._relabeller.pays_chance
             weights = self._send(pieces["has_step"][:-1, :, None, None] * np.where(has_failed, _CAUTION, 1))
@@ -121,6 +121,13 @@ class Replay(Algorithm):
         for name, tensor in self._tensors().items():
             tensor.copy_(tensors[name])
         self._buffer.filled[...] = tensors["slots"].numpy()
+
+    def _begin(self) -> None:
+        """Suit the network to this run. It may have been given a trained agent's weights since it was built."""
+        self.network.is_chance.fill_(self._relabeller.pays_chance)
+        if not self.settings.fit_discount:
+            self.network.discount.fill_(self.settings.discount)
+        self._track(1)
 
     def _replay(self, network: ValueNetwork, pieces: NDArray, states: States) -> tuple[Percept, Factors, Tensor]:
         """A network's percepts along pieces, its outputs under their tasks, and the worths of the actions taken."""
