@@ -50,7 +50,8 @@ _SETTINGS_1: Record = {
     "novelty_bonus": 0.005,
     **dict.fromkeys(["init", "action_range"]),
     "read_as": [],
-    "lasting_memory": False,
+    **dict.fromkeys(["lasting_memory", "shield"], False),
+    "risk": 0.0,
     "staying_reward": 0.0,
 }
 
@@ -148,6 +149,7 @@ def _checkpoint_2(record: Record) -> Record:
     for name in [name for name in tensors if name.startswith("workers/") and name.endswith("/returns")]:
         tensors.setdefault(name.replace("/returns", "/begun"), tensors[name] * 0 != 0)
     settings = _settings_2(record["settings"]) if "settings" in record else {}
+    settings = {name: value for name, value in settings.items() if name not in ("read_as", "action_range")}  # the run's
     curves: Record = {} if "tallies" in record else {"totals": {}, "tallies": []}
     return record | curves | {"tensors": tensors, "settings": settings}
 

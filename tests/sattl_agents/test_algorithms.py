@@ -1,4 +1,4 @@
-"""What holds for every algorithm, on every kind of source."""
+"""What holds for every algorithm, on every kind of source that it serves."""
 
 import numpy as np
 import pytest
@@ -24,7 +24,8 @@ EXAMPLES = {
     "own follower": {"env": Corridor, "atoms": ["left", "right"], "formula": "F left ; F right", "window": 2},
 }
 sources = pytest.mark.parametrize("example", EXAMPLES)
-algorithms = pytest.mark.parametrize("algorithm", sorted(ALGORITHMS.keys() - {"episodic"}))  # that is for grids
+algorithms = pytest.mark.parametrize("algorithm", sorted(ALGORITHMS.keys() - {"episodic", "replay"}))
+replayable = pytest.mark.parametrize("example", ["gymnasium", "continuous", "letters", "zones", "own follower"])
 
 
 def brief(algorithm):
@@ -45,6 +46,22 @@ def test_updates_are_seeded_and_log_their_parts(example, algorithm, recurrent):
     assert first.totals.keys() >= {"loss", "policy_loss", "value_loss", "entropy", "grad_norm", "explained_variance"}
     names = example == "minigrid" or bool(first.recipe.world.window)
     assert ("approx_kl" in first.totals, "naming_loss" in first.totals) == (algorithm == "ppo", names)
+
+
+@replayable
+@pytest.mark.parametrize("recurrent", [False, True])
+def test_so_are_those_of_replay(example, recurrent):
+    settings = EXAMPLES[example] | {"algorithm": "replay", "recurrent": recurrent, "pieces": 4}
+    first, again, other = (update(learner(**settings, seed=seed), 2) for seed in (0, 0, 1))
+    assert same_weights(first.network.state_dict(), again.network.state_dict())
+    assert not same_weights(first.network.state_dict(), other.network.state_dict())
+    assert first.totals.keys() >= {"loss", "value", "discount", "grad_norm"} and first.is_finite()
+
+
+@cuda
+@replayable
+def test_replay_on_cuda(example):
+    assert update(learner("cuda", **EXAMPLES[example], algorithm="replay"), 2).is_finite()
 
 
 @sources

@@ -147,7 +147,7 @@ def test_a_shipped_follower_teaches_and_lends_its_encoder(tmp_path, world):
 
 
 def test_on_ones_own_environment_it_follows_formulas_that_it_never_saw(tmp_path):
-    quick = {"steps": 10_000, "envs": 16, "threads": 1, "eval_episodes": 0}
+    quick = {"algorithm": "ppo", "steps": 10_000, "envs": 16, "threads": 1, "eval_episodes": 0}
     sattl_agents.train(tmp_path, env=Corridor, atoms=["left", "right"], **quick)
     agent = sattl_agents.load_agent(tmp_path)
     for formula in (sattl.parse("F right ; F left"), sattl.parse_ltlf("!left U right")):

@@ -86,7 +86,7 @@ def test_stacked_frames_are_a_picture_with_more_channels():
     assert encoder.parts[0].convolutions[0].in_channels == 12
 
 
-@pytest.mark.parametrize("learning", [{"algorithm": "ppo", "rollout": 4}, {"updates": 8.0, "pieces": 8}])
+@pytest.mark.parametrize("learning", [{"algorithm": "ppo", "rollout": 4}, {"updates": 20.0, "pieces": 8}])
 def test_a_large_grid_of_codes_is_learned_and_the_choice_is_said_and_stored(tmp_path, caplog, learning):
     with caplog.at_level(logging.INFO, "sattl"):
         sattl_agents.train(tmp_path, env=Sides, **QUICK, **learning, steps=1500)

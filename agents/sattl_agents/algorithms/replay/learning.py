@@ -197,6 +197,7 @@ class Replay(Algorithm):
             ended=history.ended,
             final_rows=history.final_observations,
         )
+        self._excursions[rollout.batch].schedule(phase.progress)
         self._buffer.add(steps, np.arange(envs.start, envs.stop))
         if self.settings.fit_discount:
             fitted = self._fit(float(self.network.discount), history, fetch(rollout.values), envs, phase.seed[1])
@@ -208,7 +209,9 @@ class Replay(Algorithm):
         tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}
         tensors |= {f"target/{name}": weights.data for name, weights in self._target.named_parameters()}
         for batch, excursions in enumerate(self._excursions):
-            tensors |= {f"{batch}/repeated": excursions.repeated, f"{batch}/steps_left": excursions.steps_left}
+            tensors |= {
+                f"{batch}/{name}": getattr(excursions, name) for name in ("repeated", "steps_left", "eagerness")
+            }
         return tensors
 
     def _send(self, array: NDArray) -> Tensor:
