@@ -181,7 +181,7 @@ def test_the_buffer_gives_only_true_and_recent_steps_and_keeps_to_its_bound():
         ReplayBuffer(np.zeros(10**6, np.uint8), np.zeros(0), np.zeros(1), np.zeros(1), settings)
 
 
-@pytest.mark.parametrize(("steps", "needed", "horizon"), [(3, 3, 10), (30, 30, 90), (90, 3, 10), (90, 90, 200)])
+@pytest.mark.parametrize(("steps", "needed", "horizon"), [(3, 3, 10), (30, 30, 90), (90, 3, 10), (90, 90, 100)])
 def test_the_discount_follows_the_steps_that_tasks_need(steps, needed, horizon):
     fit, discount, left = DiscountFit(100), 0.95, np.arange(steps)[::-1, None].repeat(100, 1)
     history = Transition.stack([idle_step(100)] * steps)

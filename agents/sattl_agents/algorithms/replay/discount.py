@@ -7,7 +7,7 @@ from sattl_envs.batch import Transition
 
 _RATE = 0.01  # per completed task
 _LEAST_HORIZON = 10
-_MOST_HORIZON = 200
+_MOST_HORIZON = 100
 _SCALE = 10
 _STEPS_PER_HORIZON = 500  # of the run, for each step that the horizon may rise
 
