@@ -10,7 +10,7 @@ from sattl_envs.worlds import WORLDS
 
 
 def rows() -> Iterator[Row]:
-    for name in ("letters", "flatworld", "zones"):
+    for name in ("letters", "flatworld", "zones", "zones-nm", "warehouse"):
         arena = WORLDS[name]
         formula = sattl.parse_ltlf("F {} & F {} & G !{}".format(*arena.atoms))
         row: Row = {"name": name}

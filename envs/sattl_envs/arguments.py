@@ -5,7 +5,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 from gymnasium import Space
+from gymnasium.spaces import Tuple
 from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import iterate
 from numpy.typing import ArrayLike, NDArray
 
 from sattl.errors import SattlError, require_known, suggestion
@@ -26,6 +28,22 @@ def batch_of_one(action: Any, space: Space) -> ArrayLike:
     if shape is None:
         return np.fromiter([action], object)
     return [action] if shape else np.asarray(action).ravel()
+
+
+def batch_of_many(actions: Any, batched: Space) -> ArrayLike:
+    """A vector environment's actions, which are in the space `batched`, as `Batch.step` takes them.
+
+    Gymnasium batches each part of a `Tuple` or a `Dict` apart, and a `Batch` takes a row for each environment.
+    """
+    if batched.shape is not None:
+        return actions
+    try:
+        if not isinstance(batched, Tuple) or any(part.shape is None for part in batched):
+            return np.fromiter(iterate(batched, actions), object)
+        parts = [np.asarray(part) for part, _ in zip(actions, batched, strict=True)]
+        return np.asarray(np.rec.fromarrays(parts, [("", part.dtype, part.shape[1:]) for part in parts]))
+    except (TypeError, ValueError, KeyError):
+        raise SattlError(f"expected actions in {batched}, with an array for each part; not {actions!r}") from None
 
 
 def checked_options(options: object, *known: str) -> Mapping[str, Any]:
@@ -53,6 +71,16 @@ def checked_autoreset(mode: AutoresetMode | str) -> AutoresetMode:
     if not isinstance(mode, AutoresetMode):
         require_known("autoreset mode", mode, [known.value for known in AutoresetMode])
     return AutoresetMode(mode)
+
+
+def checked_pairs(actions: Any, meaning: str) -> tuple[NDArray, NDArray]:
+    """The first parts and the second parts of some actions that are pairs, be they records or objects."""
+    try:
+        names = getattr(getattr(actions, "dtype", None), "names", None)
+        first, second = (actions[name] for name in names) if names else zip(*actions, strict=True)
+        return np.asarray(first), np.asarray(second)
+    except (TypeError, ValueError):
+        raise SattlError(f"an action is a pair of {meaning}, and these are not: {actions!r}") from None
 
 
 def checked_choices(actions: ArrayLike, names: Sequence[str], count: int) -> NDArray[np.int64]:

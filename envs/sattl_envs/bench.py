@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import gymnasium
-import numpy as np
 
 from sattl.bench.timing import Measurement, seconds_per_call
 from sattl_envs.worlds import WORLDS
@@ -16,11 +15,8 @@ def stepper(env_id: str, count: int, **arguments: Any) -> Callable[[], None]:
     """Each call takes `STEPS` random steps in every environment, resets included."""
     envs = gymnasium.make_vec(env_id, count, **arguments)
     envs.reset(seed=0)
-    space: Any = envs.single_action_space
-    rng = np.random.default_rng(0)
-    actions = (
-        rng.uniform(-1, 1, (STEPS, count, *space.shape)) if space.shape else rng.integers(space.n, size=(STEPS, count))
-    )
+    envs.action_space.seed(0)
+    actions = [envs.action_space.sample() for _ in range(STEPS)]
 
     def step() -> None:
         for row in actions:

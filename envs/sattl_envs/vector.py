@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import batch_space, iterate
+from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from sattl.episodes.scores import Scores, standard_info
@@ -15,7 +15,7 @@ from sattl.machines.rewards import Rewards
 from sattl.machines.rules import Finish, Rules
 from sattl.wrappers.infos import with_masks
 from sattl_envs import rendering
-from sattl_envs.arguments import checked_autoreset, checked_mask, checked_options
+from sattl_envs.arguments import batch_of_many, checked_autoreset, checked_mask, checked_options
 from sattl_envs.batch import NO_CUT, Transition, rows_of
 from sattl_envs.worlds import find_world
 from sattl_envs.worlds.lookup import given_levels
@@ -102,9 +102,7 @@ class WorldVectorEnv(VectorEnv):
         batch = self._batch
         if self._mode is AutoresetMode.DISABLED and batch.ended.any():
             raise SattlError("an episode has ended. Call reset(options={'reset_mask': ...}) first.")
-        if batch.action_space.shape is None:  # Gymnasium batches each part of such an action apart
-            actions = np.fromiter(iterate(self.action_space, actions), object)
-        step = batch.step(actions, self._mode is AutoresetMode.NEXT_STEP)
+        step = batch.step(batch_of_many(actions, self.action_space), self._mode is AutoresetMode.NEXT_STEP)
         observations = step.observations
         info = self._info(step, step.labels, batch.texts(), step.action_mask)
         final = {}

@@ -70,6 +70,7 @@ _LETTERS: Values = {
     "final_entropy": 0.01,
     "progress_bonus": 0.0,
     "patience": 16,
+    "staying_reward": 0.0,  # no action there stands still
 }
 _FLATWORLD: Values = {
     "window": 3,
@@ -169,7 +170,7 @@ def defaults_for(given: Values) -> tuple[type[WorldSettings], Values]:
     if (given.get("algorithm") or (given.get("env") and choose_algorithm(given)[0])) == "replay":
         defaults = {**defaults, **_replay(given)}
     discount = given.get("discount", defaults.get("discount", DEFAULTS["discount"]))
-    return kind, {**defaults, "staying_reward": round(1 - discount, 6) if isinstance(discount, float) else 0.0}
+    return kind, {"staying_reward": round(1 - discount, 6) if isinstance(discount, float) else 0.0, **defaults}
 
 
 def _defaults_of_world(given: Values) -> tuple[type[WorldSettings], Values]:

@@ -37,7 +37,7 @@ class Terrain(NamedTuple):
     walled: bool = False  # it has a wall all round, and may have more; otherwise it has none
     turns: bool = False  # the agent has a heading
     places: Mapping[str, tuple[int, tuple[str, ...]]] = {}  # in a continuous world: how many of each, and its numbers
-    edge: float = 0.0  # which no x or y may pass
+    span: tuple[float, float] = (0.0, 0.0)  # the least and the greatest x or y there
 
 
 @dataclass(frozen=True, kw_only=True)

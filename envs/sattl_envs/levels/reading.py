@@ -159,18 +159,18 @@ class _Reader:
                 self._fail(
                     at, f"the level needs {count} of the line '{name}: {' '.join(meanings)}', and has {len(values)}"
                 )
-            places += [(name, self._numbers(value, meanings, terrain.edge)) for value in values]
+            places += [(name, self._numbers(value, meanings, terrain.span)) for value in values]
         return {"places": tuple(places)}
 
-    def _numbers(self, value: _Text, meanings: tuple[str, ...], edge: float) -> tuple[float, ...]:
+    def _numbers(self, value: _Text, meanings: tuple[str, ...], span: tuple[float, float]) -> tuple[float, ...]:
         try:
             numbers = tuple(map(float, re.split(r",?\s+", value.text)))
         except ValueError:
             numbers = ()
         if len(numbers) != len(meanings) or not all(map(math.isfinite, numbers)):
             self._fail(value.at, f"expected the numbers {', '.join(meanings)}, written as 1.5 and apart by spaces")
-        if max(map(abs, numbers[:2])) > edge:
-            self._fail(value.at, f"x and y must be from {-edge} to {edge}")
+        if min(numbers[:2]) < span[0] or max(numbers[:2]) > span[1]:
+            self._fail(value.at, f"x and y must be from {span[0]} to {span[1]}")
         return numbers
 
     def _all(self, key: str) -> list[_Text]:

@@ -10,9 +10,9 @@ from matplotlib.patches import Rectangle
 from matplotlib.patheffects import withStroke
 from numpy.typing import ArrayLike, NDArray
 
-from sattl_envs.rendering.canvas import FLOOR, INK, PAPER, POINTS, ROLE_COLOURS, STONE, Canvas
-from sattl_envs.rendering.marks import SQUARE, draw_marks, stamp
-from sattl_envs.rendering.moments import Ground, Moment, Roles, Scene
+from sattl_envs.rendering.canvas import FAINT, FLOOR, INK, PAPER, POINTS, ROLE_COLOURS, STONE, Canvas
+from sattl_envs.rendering.marks import SQUARE, draw_marks, stamp, tint_of
+from sattl_envs.rendering.moments import Ground, Moment, Region, Roles, Scene
 
 SIGNS = {  # each one's marker, colour and rim. The agent is black, as no role and no coloured atom is.
     "agent": ("o", INK, PAPER),
@@ -42,6 +42,8 @@ class Map:
         for line in np.arange(1, ground.cells) - ground.edge:
             ends = np.array([(line, -ground.edge), (line, ground.edge)])
             canvas.line([*self._at(ends), (np.nan, np.nan), *self._at(ends[:, ::-1])], PAPER, min(self._scale / 30, 1))
+        for region in ground.regions:
+            self._draw_region(region, dict(roles)[region.atom])
         alike = defaultdict(list)
         for atom, x, y, radius in ground.marks:
             alike[atom, radius].append((x, y))
@@ -61,12 +63,22 @@ class Map:
         self._canvas.line(self._unwrapped(points), INK, size / 10, path_effects=halo)
         draw_sign(self._canvas, "start", points[0], 0.55 * size)
         self._draw_agent(points[-1], scenes[-1].heading, size)
+        if carried := scenes[-1].carried:
+            x, y = points[-1]
+            self._canvas.write(x, y - 1.1 * size, " + ".join(carried), 12, ha="center", path_effects=halo)
         aside = 0.6 * size if self._ground.cells else 0  # in a grid, a sign stands beside the icon and not on it
         corners = points[1:] + np.array([aside, -aside])
         violated = [after.violations > before.violations for before, after in pairwise(history)]
         completed = [after.completed > before.completed for before, after in pairwise(history)]
         draw_sign(self._canvas, "violation", np.unique(corners[violated], axis=0), 0.85 * size)
         draw_sign(self._canvas, "task done", corners[completed], 1.2 * size)
+
+    def _draw_region(self, region: Region, role: str) -> None:
+        corner, opposite = self._at(region[1:])
+        rim = ROLE_COLOURS[role] if role else STONE
+        self._canvas.add(Rectangle(corner, *opposite - corner, fc=tint_of(role), ec=rim, lw=2 * POINTS))
+        x, y = (corner + opposite) / 2
+        self._canvas.write(x, y, region.atom, 14, FAINT, ha="center")
 
     def _unwrapped(self, points: NDArray) -> list[NDArray]:
         """A step over a torus's edge leaves on one side and comes in on the other."""

@@ -9,7 +9,7 @@ from matplotlib.collections import PathCollection
 from matplotlib.colors import CSS4_COLORS, to_rgb
 from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from sattl_envs.rendering.canvas import FLOOR, INK, LETTER_WIDTH, POINTS, ROLE_COLOURS, STONE, Canvas
 from sattl_envs.rendering.moments import Ground
@@ -21,21 +21,29 @@ _DISC = Path.circle(radius=0.5)
 def draw_marks(canvas: Canvas, ground: Ground, atom: str, role: str, centres: ArrayLike, side: float) -> None:
     """Draw an atom at each of the centres, with a rim in the colour of its role.
 
-    It is shown by its icon; or by a disc of its colour, if it names one; or else by its name.
+    It is shown by its icon; or by a square, if it is a region; or by a disc of its colour, if it names one;
+    or else by its name.
     """
     rim = ROLE_COLOURS[role]
     width = min(side / 12, 4) if role else 0
-    tint = 0.3 * np.array(to_rgb(rim)) + 0.7 * np.array(to_rgb(FLOOR))
+    tint = tint_of(role)
     if shapes := _icon(ground.icon, atom):
         stamp(canvas, SQUARE, centres, side - width, tint, rim, width)
         for colour, path in shapes:
             stamp(canvas, path, centres, 0.72 * side, colour, colour, min(side / 120, 0.3))  # a rim hides the seams
+    elif any(atom == region.atom for region in ground.regions):
+        stamp(canvas, SQUARE, centres, side - width, tint, rim if role else STONE, width or 1)
     elif atom in CSS4_COLORS:
         stamp(canvas, _DISC, centres, side - width, (*to_rgb(atom), 0.5), rim, width)
     else:
         stamp(canvas, _DISC, centres, side - width, tint, rim if role else STONE, width or 1)
         for x, y in np.reshape(centres, (-1, 2)):
             canvas.write(x, y, atom, side * min(0.55, 0.8 / (LETTER_WIDTH * len(atom))), INK, ha="center")
+
+
+def tint_of(role: str) -> NDArray:
+    """A role's colour, pale enough to be written on."""
+    return 0.3 * np.array(to_rgb(ROLE_COLOURS[role])) + 0.7 * np.array(to_rgb(FLOOR))
 
 
 def stamp(

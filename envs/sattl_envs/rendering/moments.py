@@ -36,8 +36,18 @@ class Mark(NamedTuple):
     radius: float
 
 
+class Region(NamedTuple):
+    """A rectangle in which an atom holds."""
+
+    atom: str
+    left: float
+    bottom: float
+    right: float
+    top: float
+
+
 class Ground(NamedTuple):
-    """What stays put in an episode: the square from -edge to edge, with y upwards."""
+    """What seldom changes in an episode: the square from -edge to edge, with y upwards."""
 
     edge: float
     marks: tuple[Mark, ...]
@@ -45,6 +55,7 @@ class Ground(NamedTuple):
     walls: tuple[Point, ...] = ()  # the centres of their cells
     icon: Callable[[str], Pixels | None] | None = None  # of an atom
     atoms: tuple[str, ...] = ()  # all of the world's, if they need more than an initial to be told apart
+    regions: tuple[Region, ...] = ()
 
 
 class Scene(NamedTuple):
@@ -53,6 +64,7 @@ class Scene(NamedTuple):
     ground: Ground
     position: Point
     heading: float | None = None  # anticlockwise from the x axis
+    carried: tuple[str, ...] = ()  # the atoms of what it has picked up
 
 
 class Frame(NamedTuple):
@@ -132,7 +144,7 @@ def roles_at(history: Sequence[Moment]) -> Roles:
     They are those of the current task or, once the run is over, of all that it had.
     """
     now = history[-1]
-    marks = now.scene.ground.marks if isinstance(now.scene, Scene) else ()
+    marks = now.scene.ground.marks + now.scene.ground.regions if isinstance(now.scene, Scene) else ()
     roles = dict.fromkeys(sorted({mark.atom for mark in marks}), "")
     if now.progress:
         names = dict(now.progress.names)

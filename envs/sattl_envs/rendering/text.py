@@ -8,7 +8,7 @@ from string import ascii_lowercase
 
 import numpy as np
 
-from sattl_envs.rendering.moments import Ground, Mark, Moment, Point, Roles, Scene, roles_at
+from sattl_envs.rendering.moments import Ground, Mark, Moment, Point, Region, Roles, Scene, roles_at
 
 _CELLS = 25  # per side, for ground that is no grid
 
@@ -23,7 +23,7 @@ def draw_text(moment: Moment) -> str:
 
 def _with_codes(scene: Scene, roles: Roles) -> list[str]:
     """Two letters for each object, in capitals if it is in the formula."""
-    ground, position, heading = scene
+    ground, position, heading, _ = scene
     codes = {name: _codes(ground.atoms)[name].upper() if role else _codes(ground.atoms)[name] for name, role in roles}
     objects = {(x, y): name for name, x, y, _ in ground.marks}
     agent = "@" + ("@" if heading is None else ">^<v"[round(heading / (math.pi / 2)) % 4])
@@ -37,17 +37,19 @@ def _with_codes(scene: Scene, roles: Roles) -> list[str]:
 
 
 def _with_initials(scene: Scene) -> list[str]:
-    """Each cell has the initial of the smallest disc over its centre."""
-    ground, position, _ = scene
-    marks = sorted(ground.marks, key=lambda mark: mark.radius)
+    """Each cell has the initial of the smallest disc over its centre, or else that of its region."""
+    ground = scene.ground
+    things = (*sorted(ground.marks, key=lambda mark: mark.radius), *ground.regions)
+    initials = {one.atom: one.atom.rpartition("_")[2][0] for one in (*ground.marks, *ground.regions)}
     centres = _centres(ground)
-    nearest = min((centre for row in centres for centre in row), key=lambda centre: math.dist(centre, position))
+    nearest = min((centre for row in centres for centre in row), key=lambda centre: math.dist(centre, scene.position))
 
     def sign(centre: Point) -> str:
-        return "@" if centre == nearest else next((mark.atom[0] for mark in marks if _covers(mark, centre)), ".")
+        return "@" if centre == nearest else next((initials[one.atom] for one in things if _covers(one, centre)), ".")
 
-    names = "".join(f"   {atom[0]} {atom}" for atom in dict.fromkeys(mark.atom for mark in ground.marks) if atom[1:])
-    return [*(" ".join(map(sign, row)) for row in centres), f"@ agent{names}"]
+    load = f", with {' and '.join(scene.carried)}" if scene.carried else ""
+    names = "".join(f"   {initial} {atom}" for atom, initial in initials.items() if initial != atom)
+    return [*(" ".join(map(sign, row)) for row in centres), f"@ agent{load}{names}"]
 
 
 def _centres(ground: Ground) -> list[list[Point]]:
@@ -56,8 +58,10 @@ def _centres(ground: Ground) -> list[list[Point]]:
     return [[(x, -y) for x in along] for y in along]
 
 
-def _covers(mark: Mark, point: Point) -> bool:
-    return math.dist(point, (mark.x, mark.y)) < mark.radius
+def _covers(thing: Mark | Region, point: Point) -> bool:
+    if isinstance(thing, Mark):
+        return math.dist(point, (thing.x, thing.y)) < thing.radius
+    return thing.left <= point[0] <= thing.right and thing.bottom <= point[1] <= thing.top
 
 
 @cache

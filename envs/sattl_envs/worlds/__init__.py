@@ -7,8 +7,9 @@ from sattl_envs.worlds.flatworld import FlatWorld
 from sattl_envs.worlds.letters import LetterWorld
 from sattl_envs.worlds.minecraft import Minecraft
 from sattl_envs.worlds.minigrid import MiniGrid
+from sattl_envs.worlds.warehouse import Warehouse
 from sattl_envs.worlds.world import WORLDS, find_world
-from sattl_envs.worlds.zones import Zones
+from sattl_envs.worlds.zones import NonMyopicZones, Zones
 
 __all__ = ["WORLDS", "find_world"]
 
@@ -18,4 +19,6 @@ WORLDS |= {
     "letters": LetterWorld(),
     "flatworld": FlatWorld(),
     "zones": Zones(),
+    "zones-nm": NonMyopicZones(),
+    "warehouse": Warehouse(),
 }

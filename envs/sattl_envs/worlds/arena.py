@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from sattl.episodes.runner import WorldStep
 from sattl.episodes.seeds import Mask, Seed, seed_streams, unseeded_streams
 from sattl.routes.alphabet import Alphabet
-from sattl_envs.arguments import checked_choices, checked_numbers
+from sattl_envs.arguments import checked_choices, checked_numbers, checked_pairs
 from sattl_envs.batch import Observations, Selection
 from sattl_envs.levels.level import Level
 from sattl_envs.worlds.simulated import SimulatedWorld, Simulator
@@ -21,19 +21,20 @@ class Arena(SimulatedWorld):
     """Its kernel is a module of three functions, which work in place on a row per environment:
 
     - `place(states, streams, which)` begins episodes, with each environment's stream of random numbers;
-    - `move(states, actions, which, held, left)` steps. It sets a bit of `held` per atom that holds, in the order of
-      `alphabet.atoms`, and `left` where the episode terminates;
+    - `move(states, *actions, which, held, left)` steps, given the controls, the choices, or both. It sets a bit of
+      `held` per atom that holds, in the order of `alphabet.atoms`, and `left` where the episode terminates;
     - `look(states, *observations)` fills an array per key of the observation.
 
     Attributes:
         state: the type of one environment's row.
-        continuous: whether an action is a number from -1 to 1 for each of `actions`, and not a choice among them.
+        controls: the names of an action's numbers, which run from -1 to 1. In a world that also has `actions`, an
+            action is a `Tuple` of those numbers and a choice.
     """
 
     alphabet: Alphabet
     kernel: ModuleType
     state: np.dtype
-    continuous = False
+    controls: tuple[str, ...] = ()
     frees_gil = True
 
     @abstractmethod
@@ -41,8 +42,12 @@ class Arena(SimulatedWorld):
         """The row in which a level begins."""
 
     def action_space(self) -> spaces.Space:
-        count = len(self.actions)
-        return spaces.Box(-1, 1, (count,), np.float32) if self.continuous else spaces.Discrete(count)
+        parts: list[spaces.Space] = []
+        if self.controls:
+            parts.append(spaces.Box(-1, 1, (len(self.controls),), np.float32))
+        if self.actions:
+            parts.append(spaces.Discrete(len(self.actions)))
+        return spaces.Tuple(parts) if len(parts) > 1 else parts[0]
 
     def simulate(self, count: int) -> Simulator:
         return _ArenaSimulator(self, count)
@@ -72,10 +77,9 @@ class _ArenaSimulator(Simulator):
 
     def step(self, actions: ArrayLike, which: Mask) -> WorldStep:
         count = len(self.states)
-        check = checked_numbers if self.arena.continuous else checked_choices
         held = np.zeros(count, np.int64)
         left = np.zeros(count, bool)
-        self.arena.kernel.move(self.states, check(actions, self.arena.actions, count), which, held, left)
+        self.arena.kernel.move(self.states, *self._checked(actions), which, held, left)
         self.steps += which
         return WorldStep(self._numbers.take(held), left, which & (self.steps >= self.arena.horizon))
 
@@ -93,3 +97,15 @@ class _ArenaSimulator(Simulator):
 
     def arrays(self) -> dict[str, NDArray]:
         return {"states": self.states, "streams": self.streams, "steps": self.steps}
+
+    def _checked(self, actions: ArrayLike) -> list[NDArray]:
+        """An array for each part of the actions."""
+        count = len(self.states)
+        controls = self.arena.controls
+        choices = self.arena.actions
+        if not controls:
+            return [checked_choices(actions, choices, count)]
+        if not choices:
+            return [checked_numbers(actions, controls, count)]
+        numbers, chosen = checked_pairs(actions, f"the numbers ({', '.join(controls)}) and a choice")
+        return [checked_numbers(numbers, controls, count), checked_choices(chosen, choices, count)]

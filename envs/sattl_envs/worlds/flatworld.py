@@ -32,7 +32,7 @@ class FlatWorld(Arena):
         return Scene(Ground(EDGE, tuple(map(Mark._make, CIRCLES))), tuple(state.tolist()))
 
     def terrain(self) -> Terrain:
-        return Terrain(places={"start": (1, ("x", "y"))}, edge=EDGE)
+        return Terrain(places={"start": (1, ("x", "y"))}, span=(-EDGE, EDGE))
 
     def level_of(self, state: NDArray) -> Level:
         return Level(world=self.name, places=(("start", tuple(state.tolist())),))

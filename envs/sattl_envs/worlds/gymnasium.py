@@ -270,7 +270,8 @@ class _Copies:
         with running("the environment"):
             for index in self._marked(which):
                 env = self._envs[index]
-                observation, reward, terminated, truncated, info = five_values(env.step(actions[index]))
+                action = actions[index].item() if isinstance(actions[index], np.void) else actions[index]
+                observation, reward, terminated, truncated, info = five_values(env.step(action))
                 if not math.isfinite(reward):
                     raise SattlError(f"the environment gave a reward of {reward}")
                 self._steps[index] += 1

@@ -33,7 +33,7 @@ class World(ABC):
         name: its key in `WORLDS`.
         env_id: its Gymnasium id.
         alphabet: every label that it can give, or None if that is not known.
-        actions: the names of its discrete actions, or of the numbers in one continuous action.
+        actions: the names of its discrete actions.
         has_planner: whether its poses can be listed, so that the best plan can be found.
         frees_gil: whether threads can step its batches side by side.
         fps: steps a second, when people watch.

@@ -1,5 +1,8 @@
 """Zones, as jaxolotl has it, without MuJoCo: a point mass with a lidar, among eight coloured discs."""
 
+import cmath
+from types import ModuleType
+
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
@@ -7,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from sattl.routes.alphabet import Alphabet
 from sattl_envs.levels.level import Level, Terrain
 from sattl_envs.rendering.moments import Ground, Mark, Scene
-from sattl_envs.worlds import zones_kernel
+from sattl_envs.worlds import zones_kernel, zones_nm_kernel
 from sattl_envs.worlds.arena import Arena
 from sattl_envs.worlds.zones_kernel import EDGE, RADIUS, STATE_LENGTH
 
@@ -19,12 +22,11 @@ class Zones(Arena):
 
     name = "zones"
     env_id = "sattl/Zones-v0"
-    kernel = zones_kernel
+    kernel: ModuleType = zones_kernel
     state = np.dtype((np.float64, STATE_LENGTH))
     alphabet = Alphabet.one_at_a_time(name, _COLOURS)
     horizon = 1000
-    actions = ("thrust", "turn")
-    continuous = True
+    controls = ("thrust", "turn")
     places = ("lidar", 0)
 
     def observation_space(self) -> spaces.Space:
@@ -33,15 +35,14 @@ class Zones(Arena):
 
     def scene(self, state: NDArray) -> Scene:
         (fields,) = np.ascontiguousarray(state).view(zones_kernel.FIELDS)  # NumPy shows a point as a complex number
-        discs = fields["discs"].tolist()
-        position = complex(fields["position"])
-        marks = [Mark(_COLOURS[index // 2], at.real, at.imag, RADIUS) for index, at in enumerate(discs)]
-        return Scene(Ground(EDGE, tuple(marks)), (position.real, position.imag), float(fields["heading"]))
+        discs = [(index, at) for index, at in enumerate(fields["discs"].tolist()) if cmath.isfinite(at)]
+        position = complex(fields["body"]["position"])
+        marks = [Mark(_COLOURS[index // 2], at.real, at.imag, RADIUS) for index, at in discs]
+        return Scene(Ground(EDGE, tuple(marks)), (position.real, position.imag), float(fields["body"]["heading"]))
 
     def terrain(self) -> Terrain:
-        return Terrain(
-            places={**dict.fromkeys(_COLOURS, (2, ("x", "y"))), "start": (1, ("x", "y", "heading"))}, edge=EDGE
-        )
+        discs = dict.fromkeys(_COLOURS, (2, ("x", "y")))
+        return Terrain(places={**discs, "start": (1, ("x", "y", "heading"))}, span=(-EDGE, EDGE))
 
     def level_of(self, state: NDArray) -> Level:
         scene = self.scene(state)
@@ -52,3 +53,12 @@ class Zones(Arena):
         """The agent starts at rest."""
         numbers = [number for _, place in level.places for number in place]
         return np.pad(numbers, (0, STATE_LENGTH - len(numbers)))
+
+
+class NonMyopicZones(Zones):
+    """From the first step inside a purple disc, both green discs are gone. No automaton knows that."""
+
+    name = "zones-nm"
+    env_id = "sattl/ZonesNM-v0"
+    kernel = zones_nm_kernel
+    alphabet = Alphabet.one_at_a_time(name, _COLOURS)
