@@ -44,14 +44,14 @@ EPISODES = 200  # for each formula at the end
 EPISODES_ON_THE_WAY = 20
 
 
-def score(player: Agent | str, problem: Problem, episodes: int) -> list[float]:
-    """Clean success on each formula, with sampled actions. Every player gets the same episodes."""
+def score(player: Agent | str, problem: Problem, episodes: int, seed: int) -> list[float]:
+    """Clean success on each formula, with sampled actions. The episodes depend on the run's seed alone."""
     scores = []
     for text in problem.formulas:
         formula = sattl.parse_ltlf(text)
         playing, source = player_and_source(player, formula, UserCode(problem.env, problem.labeller), False)
         batch = source.trials(Request(formula=formula))[0].open(episodes)
-        seeds = [10**6 + episode for episode in range(episodes)]
+        seeds = [10**6 * (1 + seed) + episode for episode in range(episodes)]
         batch.reset(seeds)
         played = play_episodes(playing, batch, seeds, stop_at_violation=True)
         batch.close()
@@ -62,7 +62,7 @@ def score(player: Agent | str, problem: Problem, episodes: int) -> list[float]:
 def measure(problem: Problem, learner_name: str, seed: int) -> dict[str, Any]:
     """Train as `train` does with the defaults, but stop the clock to score the network on the way."""
     if learner_name == "random":
-        return {"scores": score("random", problem, EPISODES)}
+        return {"scores": score("random", problem, EPISODES, seed)}
     task = {"env": problem.env, "labeller": problem.labeller, "atoms": problem.atoms, "steps": problem.steps}
     values, code = split_settings(task | {"algorithm": learner_name, "seed": seed, "threads": 1, "device": "cpu"})
     curve: list[tuple[int, float]] = []
@@ -72,7 +72,7 @@ def measure(problem: Problem, learner_name: str, seed: int) -> dict[str, Any]:
         nonlocal began
         if len(curve) < len(POINTS) and row["progress"] >= POINTS[len(curve)]:
             paused = time.process_time()
-            curve.append((int(row["steps"]), float(np.mean(score(agent, problem, EPISODES_ON_THE_WAY)))))
+            curve.append((int(row["steps"]), float(np.mean(score(agent, problem, EPISODES_ON_THE_WAY, seed)))))
             began += time.process_time() - paused
 
     with tempfile.TemporaryDirectory() as path:
@@ -82,7 +82,7 @@ def measure(problem: Problem, learner_name: str, seed: int) -> dict[str, Any]:
             agent = Agent(recipe, learner.network)
             Loop(learner, folder, watch).run()
     seconds = time.process_time() - began
-    scores = score(agent, problem, EPISODES)
+    scores = score(agent, problem, EPISODES, seed)
     curve.append((learner.steps, float(np.mean(scores))))
     return {"scores": scores, "curve": curve, "cpu_seconds": round(seconds), "discount": float(agent.network.discount)}
 

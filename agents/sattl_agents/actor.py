@@ -90,7 +90,7 @@ class Actor:
         seen = rows
         rows = rows[asked]
         if routes and labels is not None:
-            rows = network.spaces.with_tasks(rows, np.concatenate([one.tasks for one in routes]), labels[asked])
+            rows = network.spaces.with_routes(rows, routes, labels[asked])
         output = self._policy(rows, self._state[send(asked, network.device)])
         if len(asked) > len(playing):
             values = fetch(output.values)

@@ -35,7 +35,7 @@ STUDY = "study"
 _SETTINGS_1: Record = {
     **dict.fromkeys(["env", "labeller", "atoms", "labels", "time_limit", "ltlf", "formula_object", "window"]),
     **dict.fromkeys(["envs", "largest", "teacher", "state_module", "patience"]),
-    **dict.fromkeys(["atomic", "generated", "curiosity", "bump_cost", "overshoot"], 0.0),
+    **dict.fromkeys(["atomic", "generated", "curiosity", "bump_cost", "overshoot", "atom_bonus"], 0.0),
     **dict.fromkeys(["spread", "gentle"], False),
     "net": "match-lg",
     "algorithm": "a2c",
@@ -50,7 +50,8 @@ _SETTINGS_1: Record = {
     "novelty_bonus": 0.005,
     **dict.fromkeys(["init", "action_range"]),
     "read_as": [],
-    **dict.fromkeys(["lasting_memory", "shield"], False),
+    "walls": ["none"],
+    **dict.fromkeys(["lasting_memory", "shield", "foresight", "combinations", "curriculum"], False),
     "risk": 0.0,
     "staying_reward": 0.0,
 }

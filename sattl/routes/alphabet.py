@@ -5,6 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from sattl.errors import SattlError, require_known
 from sattl.logic.endings import require_playable
 from sattl.logic.labels import Label, format_trace
@@ -43,6 +46,11 @@ class Alphabet:
     def atoms(self) -> tuple[str, ...]:
         """Every name in any label, in order of first appearance."""
         return tuple(dict.fromkeys(atom for label in self.labels for atom in sorted(label)))
+
+    @cached_property
+    def holds(self) -> NDArray[np.bool_]:
+        """[label, atom]: whether the label has the atom."""
+        return np.array([[atom in label for atom in self.atoms] for label in self.labels])
 
     def number(self, label: Label) -> int:
         """A label's place in `labels`. Names that are none of the atoms are left out of it."""

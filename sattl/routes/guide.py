@@ -51,6 +51,7 @@ class Guide:
         self.table = machine.tabulate(list(seen), max_states)
         self.rows = {state: row for row, state in enumerate(self.table.states)}
         self._routes: dict[tuple[int, int], Routes] = {}
+        self._needed: dict[int, NDArray[np.bool_]] = {}
         self._tasks: dict[int, Task | None] = {DONE: None, DEAD: None}
 
     @cached_property
@@ -141,7 +142,21 @@ class Guide:
             for task, leg in zip(route, path, strict=False):
                 task[:] = self._holding_out(leg.start) if self._is_last(leg.start) else self._task(*leg)
         guesses = np.array([jumps.get(path[0].start, 0) for path in paths]) if jumps else None
-        return Routes(tasks[..., self.columns], np.array(list(map(rest, paths))), guesses)
+        needed = np.array([self._needed_from(path[-1].end) for path in paths])
+        return Routes(tasks[..., self.columns], np.array(list(map(rest, paths))), guesses, needed)
+
+    def _needed_from(self, start: int) -> NDArray[np.bool_]:
+        """Per label, whether it is the only goal of some task on a shortest way from a node."""
+        way = []
+        node = start
+        while node not in self._needed and not self._is_last(jumped := self.best_jump(node)):
+            after = self._neighbours(jumped)[0]
+            way.append((node, (self.moves.target[jumped] == after)[self.columns]))
+            node = after
+        needed = self._needed.setdefault(node, np.zeros(len(self.labels), bool))
+        for node, goals in reversed(way):
+            needed = self._needed[node] = needed | (goals & (goals.sum() == 1))
+        return needed
 
     def _is_last(self, node: int) -> bool:
         """Whether no goal follows, because the run is over or has only to hold out."""

@@ -50,7 +50,7 @@ class RouteMachine(Machine):
         ]
         kernel = RouteKernel(
             alphabet.atoms,
-            np.array([[atom in label for atom in alphabet.atoms] for label in alphabet.labels], np.uint8),
+            alphabet.holds.astype(np.uint8),
             np.ascontiguousarray(pool).reshape(-1, len(alphabet.labels)),
             np.pad(tasks_left.clip(0).ravel(), (FIRST_ROUTE_STATE, 0)).astype(np.int32),
             np.pad(self.is_staying[:, : self.window].ravel(), (FIRST_ROUTE_STATE, 0)).astype(np.uint8),

@@ -9,6 +9,7 @@ from gymnasium.utils.env_checker import data_equivalence
 
 from sattl_agents.sources.catalogue import SOURCES
 from sattl_agents.sources.source import Request
+from sattl_envs.actions import as_actions
 from sattl_envs.worlds import WORLDS
 from tests.support.corridor import Corridor
 from tests.support.learners import GRIDS, recipe_and_source
@@ -23,6 +24,8 @@ PLACES = {  # the settings, and two atoms
     "letters": ({"world": "letters", "window": 2, "patience": 6}, "a", "b"),
     "flatworld": ({"world": "flatworld", "window": 2, "patience": 6}, "red", "yellow"),
     "zones": ({"world": "zones", "hold": 2, "patience": 6}, "red", "green"),
+    "zones-nm": ({"world": "zones-nm", "hold": 2, "patience": 6}, "red", "green"),
+    "warehouse": ({"world": "warehouse", "hold": 2, "patience": 6}, "vase", "door"),
     "own": ({"env": partial(Corridor, "dict", True), "atoms": ["left", "right"]}, "left", "right"),
     "own follower": ({"env": Corridor, "atoms": ["left", "right"], "window": 2, "patience": 3}, "left", "right"),
 }
@@ -63,7 +66,7 @@ def training_steps(source, seeds, steps):
         batch.reset(np.array(seeds, np.uint64) << 40)
         batch.schedule(0)
         for action in actions_for(source, steps):
-            step, _ = batch.step(np.array([action] * len(seeds)))
+            step, _ = batch.step(as_actions(source.spaces.action, [action] * len(seeds), len(seeds)))
             assert np.array_equal(batch.observe(), step.observations)
             yield step
 

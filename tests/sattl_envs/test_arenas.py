@@ -5,19 +5,25 @@ import pickle
 import gymnasium as gym
 import numpy as np
 import pytest
-from gymnasium.spaces import flatten
+from gymnasium.spaces import Tuple, flatten
 from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from PIL import Image
 
 import sattl
-from sattl_envs import Composite, Generated
+from sattl_envs import Composite, Generated, Level
 from sattl_envs.worlds import WORLDS
-from tests.support.arenas import REFERENCES, FlatWorld
+from tests.support.arenas import REFERENCES, STILL, FlatWorld
 
 ARENAS = {name: WORLDS[name] for name in REFERENCES}
 arenas = pytest.mark.parametrize("name", ARENAS)
-FORMULAS = {"letters": "F a & F b & G !c", "flatworld": "F blue & G !green", "zones": "F red & G !green"}
+FORMULAS = {
+    "letters": "F a & F b & G !c",
+    "flatworld": "F blue & G !green",
+    "zones": "F red & G !green",
+    "zones-nm": "F red & G !green",
+    "warehouse": "F region_a & G !crate",
+}
 
 
 def reference_for(env):
@@ -27,9 +33,14 @@ def reference_for(env):
 
 def roaming(space, rng):
     """Actions that are kept for a while, so that they lead somewhere. Numbers go past their bounds."""
+
+    def draw(part):
+        if isinstance(part, Tuple):
+            return tuple(map(draw, part))
+        return rng.uniform([-0.5, -0.4], [1.5, 0.4]).astype(np.float32) if part.shape else rng.integers(part.n)
+
     while True:
-        action = rng.uniform([-0.5, -0.4], [1.5, 0.4]).astype(np.float32) if space.shape else rng.integers(space.n)
-        yield from [action] * rng.integers(1, 12)
+        yield from [draw(space)] * rng.integers(1, 12)
 
 
 @arenas
@@ -50,15 +61,46 @@ def test_it_matches_its_reference_step_for_step(name):
         for time in range(1, 2000):
             found, expected = (flatten(env.observation_space, one) for one in (observation, reference.observe()))
             assert np.allclose(found, expected, atol=1e-4)
-            action = next(actions) if seed else np.zeros_like(next(actions)) + 8 * (name == "flatworld")
+            action = next(actions) if seed else STILL[name]
             observation, reward, terminated, truncated, info = env.step(action)
             assert (info["propositions"], terminated, reward) == (*reference.step(action), 0)
-            assert truncated == (time == {"letters": 75, "flatworld": 500, "zones": 1000}[name])
+            assert truncated == (time == {"letters": 75, "flatworld": 500}.get(name, 1000))
             seen |= info["propositions"]
             if terminated or truncated:
                 endings.add(terminated)
                 break
     assert len(seen) >= 4 and endings == {False, name != "letters"}
+
+
+def test_warehouse_matches_its_reference_where_things_are_picked_up_all_the_time():
+    """The objects lie close together, and the agent dawdles among them."""
+    rng, env, labels = np.random.default_rng(0), gym.make("sattl/Warehouse-v0").unwrapped, set()
+    for x, y in [(1, 2), (5, 1), (5.5, 6.2), (3, 5)]:
+        objects = [(kind, tuple(rng.normal((x, y), 0.12).tolist())) for kind in ["vase"] * 4 + ["crate"] * 4]
+        env.reset(options={"level": Level(world="warehouse", places=(*objects, ("start", (x, y, 1.0))))})
+        reference = reference_for(env)
+        for _ in range(400):
+            action = (rng.uniform(-0.3, 0.3, 2), rng.integers(5))
+            observation, _, terminated, _, info = env.step(action)
+            assert (info["propositions"], terminated) == reference.step(action)
+            expected = reference.observe()
+            assert np.allclose(observation["body"], expected["body"], atol=1e-4)
+            if action[1] < 3:  # what was dropped just now has no bearing
+                assert np.allclose(observation["lidar"], expected["lidar"], atol=1e-3)
+            labels.add(info["propositions"])
+    assert labels == set(ARENAS["warehouse"].alphabet.labels)
+
+
+def test_purple_takes_green_away_for_one_episode():
+    discs = {"red": (0, 3), "green": (2, 0), "purple": (1, 0), "yellow": (0, -3)}
+    places = (*(disc for disc in discs.items() for _ in "12"), ("start", (0, 0, 0)))
+    for name, expected in (("zones", {"purple", "green"}), ("zones-nm", {"purple"})):
+        env = gym.make(ARENAS[name].env_id).unwrapped
+        env.reset(options={"level": Level(world=name, places=places)})
+        steps = [env.step([1, 0]) for _ in range(55)]
+        assert set().union(*(info["propositions"] for *_, info in steps)) == expected
+        assert steps[-1][0]["lidar"].any(1).tolist() == [True, "green" in expected, True, True]
+        assert env.reset()[0]["lidar"].any(1).all()
 
 
 def test_flatworlds_labels_are_those_of_its_circles():
@@ -152,6 +194,9 @@ def test_a_copy_goes_on_alike(name, clone):
         ("letters", {}, 1.0, "integers"),
         ("zones", {}, [0.0, np.nan], "no NaN"),
         ("zones", {}, 1, "thrust, turn"),
+        ("warehouse", {}, [0.0, 1.0, 2], "a pair of the numbers"),
+        ("warehouse", {}, ([0.0, 1.0], 1.5), "integers"),
+        ("warehouse", {}, (1, [0.0, 1.0]), "thrust, turn"),
         ("zones", {"formula": "F rde"}, None, "Did you mean 'red'"),
         ("zones", {"formula": Composite()}, None, "is for minecraft and minigrid"),
         ("zones", {"rewards": sattl.Rewards()}, None, "need a formula"),

@@ -7,9 +7,9 @@ import pytest
 from sattl.errors import SattlError
 from sattl_envs import Control
 from sattl_envs.players import ActionRng, play_out
-from sattl_envs.worlds.grid.blind_walker import BlindWalker
 from sattl_envs.worlds.grid.engine.board import FLOOR, PADDING
 from sattl_envs.worlds.grid.tasks.families import CONTROLS
+from sattl_envs.worlds.grid.walkers import BlindWalker
 from tests.support.maps import GRIDS, Map, open_grid
 
 

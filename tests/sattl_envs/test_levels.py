@@ -42,6 +42,8 @@ SCENARIOS = [
     ("letters", {"formula": Generated(count=5)}),
     ("flatworld", {}),
     ("zones", {"formula": ["F red", "F green"]}),
+    ("warehouse", {"formula": "F vase"}),
+    ("minigrid", {"size": 11, "walls": "maze"}),
 ]
 
 

@@ -11,16 +11,21 @@ import sattl
 from sattl_envs import Level, WorldEnv
 from sattl_envs.levels.level import Pose
 from sattl_envs.worlds import WORLDS
+from tests.support.arenas import STILL
 
 ATOMS = {
     "minecraft": ("axe", "lava"),
     "minigrid": ("red_ball", "orange_lava"),
     "flatworld": ("blue", "yellow"),
     "zones": ("red", "green"),
+    "zones-nm": ("red", "green"),
+    "warehouse": ("region_a", "door"),
 }
 POINTS = {  # where a holds, where b does, where nothing does, and where the episode terminates
     "flatworld": {"a": (0, 0), "b": (-1, -1.2), "_": (1.5, 1.5), "!": (2.05, 0)},
     "zones": {"a": (2, 2), "b": (-2, -2), "_": (0, 0), "!": (3.4, 0)},
+    "zones-nm": {"a": (2, 2), "b": (-2, -2), "_": (0, 0), "!": (3.4, 0)},
+    "warehouse": {"a": (1, 2), "b": (6, 6), "_": (3, 5), "!": (6.7, 3)},
 }
 FINISHED = (True, False, 0)  # finished, failed, violations
 FAILED = (False, True, 0)
@@ -119,12 +124,12 @@ def from_point_to_point(name, task, steps, ending):
     env = WorldEnv(world, formula=task)
     env.reset(seed=0)
     state = env._batch.simulator.states[0]
-    if name == "zones":
+    if name.startswith("zones"):
         state[:16] = [*POINTS[name]["a"] * 2, *POINTS[name]["b"] * 2, *(2, -2) * 4]
-    position = state[16:18] if name == "zones" else state
+    position = state if name == "flatworld" else state[16:18]
     for step in steps[:-1] + ending if ending == "!" else steps:
         position[:] = POINTS[name][step]
-        yield env.step([0, 0] if name == "zones" else world.actions.index("stay"))[4]
+        yield env.step(STILL[name])[4]
 
 
 PLAYS = {

@@ -3,6 +3,8 @@
 Beside them is a small Gymnasium environment, to stand for a user's.
 """
 
+import cmath
+import itertools
 import math
 
 import gymnasium as gym
@@ -64,34 +66,45 @@ class FlatWorld:
         return {colour for colour, *centre, radius in cls.CIRCLES if math.dist(centre, (x, y)) < radius}
 
 
-class Zones:
-    COLOURS = ("red", "green", "purple", "yellow")
-
+class PointMass:
     def __init__(self, scene):
-        self.discs = [(mark.atom, complex(mark.x, mark.y)) for mark in scene.ground.marks]
         self.position, self.heading = complex(*scene.position), scene.heading
         self.acceleration = self.velocity = self.spin = 0
 
-    def step(self, action):
-        thrust, turn = (max(-1, min(float(number), 1)) for number in action)
+    def drive(self, controls):
+        thrust, turn = (max(-1, min(float(number), 1)) for number in controls)
         self.acceleration = 2 * thrust * complex(math.cos(self.heading), math.sin(self.heading))
         self.velocity = 0.92 * (self.velocity + 0.05 * self.acceleration)
         self.position += 0.05 * self.velocity
         self.spin = 3 * turn
         self.heading += 0.05 * self.spin
-        inside = {colour for colour, centre in self.discs if abs(centre - self.position) < 0.4}
-        return inside, max(abs(self.position.real), abs(self.position.imag)) > 3.3
 
-    def observe(self):
-        lidar = np.zeros((4, 16))
-        for colour, centre in self.discs:
-            away, row = centre - self.position, lidar[self.COLOURS.index(colour)]
+    def lidar(self, things, kinds):
+        lidar = np.zeros((len(kinds), 16))
+        for kind, centre in things:
+            away, row = centre - self.position, lidar[kinds.index(kind)]
             index, fraction = divmod((math.atan2(away.imag, away.real) - self.heading) % math.tau / math.tau * 16, 1)
             for offset, share in ((0, 1), (1, fraction), (-1, 1 - fraction)):
                 at = (int(index) + offset) % 16
                 row[at] = max(row[at], share * math.exp(-abs(away) / 2))
+        return lidar
+
+
+class Zones(PointMass):
+    COLOURS = ("red", "green", "purple", "yellow")
+
+    def __init__(self, scene):
+        super().__init__(scene)
+        self.discs = [(mark.atom, complex(mark.x, mark.y)) for mark in scene.ground.marks]
+
+    def step(self, action):
+        self.drive(action)
+        inside = {colour for colour, centre in self.discs if abs(centre - self.position) < 0.4}
+        return inside, max(abs(self.position.real), abs(self.position.imag)) > 3.3
+
+    def observe(self):
         body = [self.acceleration.real, self.acceleration.imag, self.velocity.real, self.velocity.imag, self.spin]
-        return {"body": np.array(body), "lidar": lidar}
+        return {"body": np.array(body), "lidar": self.lidar(self.discs, self.COLOURS)}
 
     def is_a_start(self):
         points = [centre for _, centre in self.discs] + [self.position]
@@ -100,7 +113,75 @@ class Zones:
         return apart and within and sorted(colour for colour, _ in self.discs) == sorted(self.COLOURS * 2)
 
 
-REFERENCES = {"letters": Letters, "flatworld": FlatWorld, "zones": Zones}
+class NonMyopicZones(Zones):
+    def step(self, action):
+        inside, has_left = super().step(action)
+        if "purple" in inside:
+            self.discs = [disc for disc in self.discs if disc[0] != "green"]
+        return inside, has_left
+
+
+class Warehouse(PointMass):
+    REGIONS = (("region_a", 0, 2.2, 1.5, 3.7), ("region_b", 3.7, 6.6, 0, 1.5), ("door", 5, 6.6, 5.8, 6.6))
+    KINDS = ("vase", "crate")
+
+    def __init__(self, scene):
+        super().__init__(scene)
+        self.position += 3.3 + 3.3j
+        self.floor = [(mark.atom, complex(mark.x + 3.3, mark.y + 3.3)) for mark in scene.ground.marks]
+        self.carried, self.cooldowns = set(), dict.fromkeys(self.KINDS, 0)
+
+    def step(self, action):
+        self.cooldowns = {kind: max(steps - 1, 0) for kind, steps in self.cooldowns.items()}
+        self.drive(action[0])
+        verb, kind = [("wait", ""), *itertools.product(("pick", "drop"), self.KINDS)][action[1]]
+        if verb == "pick" and kind not in self.carried and not self.cooldowns[kind]:
+            nearest = min((one for one in self.floor if one[0] == kind), key=lambda one: abs(one[1] - self.position))
+            if abs(nearest[1] - self.position) < 0.2:
+                self.floor.remove(nearest)
+                self.carried.add(kind)
+        if verb == "drop" and kind in self.carried:
+            self.carried.remove(kind)
+            self.floor.append((kind, self.position))
+            self.cooldowns[kind] = 10
+        is_inside = 0 <= self.position.real <= 6.6 and 0 <= self.position.imag <= 6.6
+        return self.regions_at(self.position) | self.carried, not is_inside
+
+    def observe(self):
+        centres = [complex(left + right, bottom + top) / 2 for _, left, right, bottom, top in self.REGIONS]
+        vectors = [self.acceleration / 2, self.velocity / 1.15, *((one - self.position) / 6.6 for one in centres)]
+        turned = [vector / cmath.rect(1, self.heading) for vector in vectors]
+        numbers = [part for vector in turned for part in (vector.real, vector.imag)]
+        flags = [kind in self.carried for kind in self.KINDS]
+        body = [*numbers[:4], self.spin / 3, self.position.real, self.position.imag, *numbers[4:], *flags]
+        lidar = self.lidar(self.floor, self.KINDS)
+        lidar[flags] = 1
+        return {"body": np.array(body), "lidar": lidar}
+
+    def is_a_start(self):
+        points = [place for _, place in self.floor] + [self.position]
+        apart = all(abs(one - other) >= 0.4 for one, other in itertools.combinations(points, 2))
+        within = all(0.3 <= part <= 6.3 for point in points for part in (point.real, point.imag))
+        clear = not any(self.regions_at(point, 0.2) for point in points)
+        return apart and within and clear and sorted(kind for kind, _ in self.floor) == sorted(self.KINDS * 4)
+
+    def regions_at(self, point, grown=0):
+        return {
+            name
+            for name, left, right, bottom, top in self.REGIONS
+            if left - grown <= point.real <= right + grown and bottom - grown <= point.imag <= top + grown
+        }
+
+
+REFERENCES = {
+    "letters": Letters,
+    "flatworld": FlatWorld,
+    "zones": Zones,
+    "zones-nm": NonMyopicZones,
+    "warehouse": Warehouse,
+}
+
+STILL = {"letters": 0, "flatworld": 8, "zones": [0, 0], "zones-nm": [0, 0], "warehouse": ([0, 0], 0)}
 
 
 class Ring(gym.Env):

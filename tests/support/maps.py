@@ -7,6 +7,7 @@ from sattl.machines.rules import Rules
 from sattl_envs.worlds import WORLDS
 
 GRIDS = {name: WORLDS[name] for name in ("minecraft", "minigrid")}
+WALL = 1
 DIRECTIONS = [(-1, 0), (0, 1), (1, 0), (0, -1)]
 
 
@@ -27,8 +28,7 @@ class Map:
         if self.world.name == "minigrid" and name != "forward":
             return row, column, (heading + (1 if name == "right" else -1)) % 4
         down, right = DIRECTIONS[heading if name == "forward" else action]
-        inside = 0 < row + down < self.size - 1 and 0 < column + right < self.size - 1
-        return (row + down, column + right, heading) if inside else pose
+        return pose if self.grid[row + down][column + right] == WALL else (row + down, column + right, heading)
 
     def label(self, pose):
         tile = self.grid[pose[0]][pose[1]]

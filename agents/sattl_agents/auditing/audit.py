@@ -86,6 +86,7 @@ def audit(
     formula: AnyTasks,
     *,
     size: int | None = None,
+    walls: str | None = None,
     episodes: int = 10_000,
     seed: int = 0,
     out: Path | str | None = None,
@@ -104,6 +105,7 @@ def audit(
         player: any that `evaluate` takes.
         formula: the tasks, as for `evaluate`.
         size: of the maps, in minecraft and minigrid. By default 7.
+        walls: within those maps, as for `evaluate`.
         episodes: how many to draw.
         seed: fixes the episodes and the sampled actions.
         out: a new or empty folder, for the smallest failures and their pictures.
@@ -123,9 +125,10 @@ def audit(
     player = load_unless_baseline(player, "auto") if isinstance(player, str | Path) else player
     can_be_told = isinstance(player, Agent) or is_sb3_model(player)
     deterministic = deterministic or (exhaustive is not None and can_be_told)
-    replayer = _replayer(player, formula, size, split, world, deterministic, UserCode(env, labeller), settings)
+    request = Request(None if split is None else [split], None if size is None else [size], formula, walls)
+    replayer = _replayer(player, request, world, deterministic, UserCode(env, labeller), settings)
     size = replayer.trial.heading.get("size")
-    space = _space(player, formula, replayer.world, size, exhaustive, distractors, split)
+    space = _space(player, formula, replayer.world, size, exhaustive, distractors, split or walls)
     folder = None if out is None else Path(out)
     if folder:
         make_empty_folder(folder)
@@ -194,15 +197,14 @@ def _is_determined(player: object, is_told_to_be: bool) -> bool:
 
 def _replayer(
     given: object,
-    formula: AnyTasks,
-    size: int | None,
-    split: str | None,
+    request: Request,
     world: str | None,
     deterministic: bool,
     code: UserCode,
     settings: dict[str, Any],
 ) -> Replayer:
     """What plays the user's player, in the world that the arguments name or else that the formula's atoms suggest."""
+    formula = request.formula
     says_where = world or code.env or hasattr(given, "world") or hasattr(given, "observation_space")
     if not says_where and (atoms := getattr(formula, "atoms", None)) is not None:
         world = likeliest_world(atoms)
@@ -210,8 +212,9 @@ def _replayer(
     if isinstance(player, Planner):
         require_planner(source.world)
         player = Planner(shortest=True)  # the best return may take a violation
-    size = source.audited_size if size is None else size
-    (trial,) = source.trials(Request(None if split is None else [split], None if size is None else [size], formula))
+    if source.audited_size and not request.sizes:
+        request = request._replace(sizes=[source.audited_size])
+    (trial,) = source.trials(request)
     return Replayer(player, source.world, trial)
 
 
@@ -222,7 +225,7 @@ def _space(
     size: Any,
     most: int | None,
     distractors: Sequence[str],
-    split: str | None,
+    how_drawn: str | None,
 ) -> LevelSpace | None:
     """The levels of an exhaustive audit with up to `most` objects, or None if levels are to be drawn."""
     if most is None:
@@ -231,8 +234,10 @@ def _space(
         return None
     if not isinstance(world, GridWorld) or not isinstance(formula, AnyFormula):
         raise SattlError("an exhaustive audit is of one formula, in minecraft or minigrid")
-    if split or (isinstance(player, str) and player == "random"):
-        raise SattlError("an exhaustive audit draws nothing at random, so it takes no split and no random walker")
+    if how_drawn or (isinstance(player, str) and player == "random"):
+        raise SattlError(
+            "an exhaustive audit draws nothing at random, so it takes no split, no walls and no random walker"
+        )
     names = [distractors] if isinstance(distractors, str) else distractors
     return LevelSpace.of(world, formula, size, require_whole("exhaustive", most, 0), names)
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 @click.argument("formula")
 @ltlf_option
 @click.option("--size", type=int, help="In minecraft and minigrid: the side of the maps. By default, 7.")
+@click.option("--walls", help="Within those maps: none, rooms or maze.")
 @click.option("--episodes", default=10_000, show_default=True, help="How many to draw.")
 @click.option("--seed", default=0, show_default=True, help="Fixes the episodes and the sampled actions.")
 @click.option("--out", type=click.Path(path_type=Path), help="A new folder, for the smallest failures and pictures.")

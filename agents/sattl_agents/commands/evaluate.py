@@ -15,6 +15,7 @@ from sattl_agents.evaluation.tasks import named_by_formula, split_label, tasks_t
 @click.argument("agent")
 @click.option("--split", "splits", multiple=True, help="Whose objects. Repeatable. By default, validation.")
 @click.option("--size", "sizes", multiple=True, type=int, help="The maps' side. Repeatable. By default, 7, 14 and 22.")
+@click.option("--walls", help="Within the maps: none, rooms or maze. By default, the run's first kind.")
 @click.option("--episodes", default=500, show_default=True, help="Per split and size.")
 @click.option("--seed", default=0, show_default=True, help="Fixes the episodes and the sampled actions.")
 @click.option("--deterministic", is_flag=True, help="Take the likeliest action, in place of sampling one.")
@@ -45,6 +46,7 @@ def evaluate(
     agent: str,
     splits: tuple[str, ...],
     sizes: tuple[int, ...],
+    walls: str | None,
     formulas: tuple[str, ...],
     ltlf: str | None,
     levels: str | None,
@@ -94,7 +96,7 @@ def evaluate(
     archive = Archive.of(save_failures, save_traces, deterministic)
     results = []
     for tasks in variants:
-        request = Request(splits or None, sizes or None, tasks)
+        request = Request(splits or None, sizes or None, tasks, walls)
         named = [] if levels is None else levels_to_score(levels, tasks)
         if named and each:
             scores = [{"level": name} | scoring.results(request, [level], archive)[0] for name, level in named]
@@ -116,7 +118,9 @@ def print_results(results: list[dict[str, Any]], by_family: bool = False) -> Non
         named = result | {"split": split_label(result)} if "split" in result else result
         rows.append(
             _row(
-                " ".join(str(named[key]) for key in ("formula", "level", "split", "size", "control") if key in named),
+                " ".join(
+                    str(named[key]) for key in ("formula", "level", "split", "size", "walls", "control") if key in named
+                ),
                 result,
             )
         )

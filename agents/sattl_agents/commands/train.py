@@ -20,7 +20,7 @@ from sattl_agents.settings.flat import HOMES
 from sattl_agents.settings.tables import layered, read_toml
 
 _SECTIONS = {name: group.__doc__ or "" for name, group in HOMES.items()}
-_REPEATABLE = ("formula", "atoms", "read_as")
+_REPEATABLE = ("formula", "atoms", "read_as", "walls")
 _ON_RESUMING = {"device", "env", "labeller"}
 
 

@@ -17,6 +17,7 @@ from torch.nn import functional as F
 
 from sattl.routes.roles import Role
 from sattl_agents.devices import send
+from sattl_agents.encoders.foresight import NEEDED, Threats, without_tasks
 from sattl_agents.encoders.general import GeneralEncoder
 from sattl_agents.encoders.kinds import Kind
 from sattl_agents.encoders.places import LOOKS_GAIN, Likeness, Places
@@ -35,24 +36,36 @@ Features = list[Tensor]
 
 
 class RoleEncoder(Encoder):
-    """The observation, and what its senses make of the labels in each role. It is its own reader."""
+    """The observation, and what its senses make of the labels in each role. It is its own reader.
+
+    Args:
+        holds: [label, atom]: which atoms each label has, if what is learned of an atom is to be shared among them.
+    """
 
     def __init__(
-        self, observation: spaces.Dict, kinds: Mapping[str, Kind], places: Places | None, settings: NetworkSettings
+        self,
+        observation: spaces.Dict,
+        kinds: Mapping[str, Kind],
+        places: Places | None,
+        holds: NDArray[np.bool_] | None,
+        settings: NetworkSettings,
     ) -> None:
         super().__init__()
         window, labels = observation["tasks"].shape or ()
         trusted = places.key if places and not places.guessed else None
-        others = {key: space for key, space in observation.items() if key not in ("tasks", trusted)}
+        others = {key: space for key, space in without_tasks(observation).items() if key != trusted}
         self.general = GeneralEncoder(spaces.Dict(others), kinds, settings) if others else None
         self.places = places
+        self.threats = Threats(labels) if NEEDED in observation.spaces else None
         self.senses = nn.ModuleDict()
         features = settings.features * len(others)
         if places:
             sense = CodeSense if places.axis is None else MixtureSense
             self.senses["places"] = sense(places, observation)
         if not trusted:
-            self.senses["labels"] = LabelSense(features, labels, window)
+            self.senses["labels"] = (
+                LabelSense(features, labels, window) if holds is None else AtomSense(features, holds, window)
+            )
         self.whole = Entities(1, features + sum(sense.outputs for _, sense in self._named()))
         self.view = Entities(1, features + sum(sense.untasked for _, sense in self._named()))
 
@@ -63,6 +76,8 @@ class RoleEncoder(Encoder):
         tasks = self._column(observations, "tasks")
         inputs = self._inputs(observations)
         roles = torch.stack([tasks == Role.GOAL, tasks == Role.FORBIDDEN], 2).flatten(1, 2).float()
+        if self.threats:
+            roles = self.threats(roles, self._column(observations, NEEDED).float())
         whole = view = [inputs["labels"]] if self.general else []
         for name, sense in self._named():
             tasked, untasked = sense(inputs[name], roles)
@@ -213,3 +228,32 @@ class LabelSense(nn.Module):
 
     def _embeddings(self, features: Tensor) -> Tensor:
         return self.embed(features).unflatten(1, (-1, _EMBEDDING))
+
+
+class AtomSense(LabelSense):
+    """For labels that combine atoms: a label's embedding is the sum of one for each of its atoms, and a common one.
+
+    So what is learned of an atom holds of every label that has it, however rare. The soft maximum over the labels of a
+    role then multiplies the atoms of a conjunction, and adds those of a disjunction.
+
+    Args:
+        holds: [label, atom].
+    """
+
+    parts: Tensor
+    signs: Tensor
+
+    def __init__(self, features: int, holds: NDArray[np.bool_], window: int) -> None:
+        atoms = holds.shape[1]
+        super().__init__(features, 1 + atoms, window)
+        self.register_buffer("parts", F.pad(torch.tensor(holds).float(), (1, 0), value=1), persistent=False)
+        self.register_buffer("signs", 2 * torch.tensor(holds).float() - 1, persistent=False)
+        self.outputs = 2 * window * (len(holds) + atoms + _EMBEDDING)
+
+    def forward(self, features: Tensor, roles: Tensor) -> tuple[Features, Features]:
+        tasked, untasked = super().forward(features, roles)
+        demanded = roles @ self.signs / roles.sum(2, keepdim=True).clamp(min=1)  # 1 if all of a role have the atom
+        return [*tasked, 2 * demanded.flatten(1)], untasked
+
+    def _embeddings(self, features: Tensor) -> Tensor:
+        return self.parts @ super()._embeddings(features)

@@ -10,6 +10,7 @@ from torch.nn import functional as F
 
 from sattl.routes.roles import Role
 from sattl_agents.devices import send
+from sattl_agents.encoders.foresight import NEEDED, without_tasks
 from sattl_agents.encoders.general import GeneralEncoder
 from sattl_agents.encoders.kinds import Kind
 from sattl_agents.encoders.places import Likeness, Places
@@ -88,14 +89,14 @@ class StateEncoder(SeparateEncoder):
 class GoalEncoder(SeparateEncoder):
     """For a follower. Each label is a goal, and so is staying, which comes last and is offered where no label is.
 
-    The present task is shown by the labels that it forbids, and each later one by those and by its goals.
+    The present task is shown by the labels that it forbids, and each later one by those and by its goals. If
+    the tasks past the window need any label, `whole` ends with a number for each.
     """
 
     def __init__(
         self, observation: spaces.Dict, kinds: Mapping[str, Kind], places: Places | None, settings: NetworkSettings
     ) -> None:
-        own = spaces.Dict({key: space for key, space in observation.items() if key != "tasks"})
-        super().__init__(own, kinds, settings)
+        super().__init__(without_tasks(observation), kinds, settings)
         window, labels = observation["tasks"].shape or ()
         self.task_parts = (labels, 2 * (window - 1) * labels, labels + 1)
         self.likeness = None
@@ -104,6 +105,12 @@ class GoalEncoder(SeparateEncoder):
             self.likeness = Likeness(places, channels, labels)
         self.whole = Entities(1, sum(self.task_parts))
         self.view = Entities(1, settings.features + labels * self.places)
+
+    def forward(self, observations: Rows) -> tuple[Tensor, Tensor]:
+        whole, view = super().forward(observations)
+        if NEEDED in (observations.dtype.names or ()) and observations[NEEDED].any():
+            whole = torch.cat([whole, send(observations[NEEDED][:, None].astype(np.float32), self._device)], 2)
+        return whole, view
 
     def read_task(self, rows: Rows) -> Tensor:
         forbidden = rows["tasks"] == Role.FORBIDDEN

@@ -27,6 +27,7 @@ def evaluate(
     *,
     splits: Sequence[str] | None = None,
     sizes: Sequence[int] | None = None,
+    walls: str | None = None,
     episodes: int = 500,
     seed: int = 0,
     formula: AnyTasks = None,
@@ -45,6 +46,7 @@ def evaluate(
         agent: an `Agent`, a run's folder, "planner", "random", a Stable-Baselines3 model, a function from an
             observation to an action, or an object with `reset()` and `act(observation)`.
         splits, sizes: in our worlds, whose objects and which maps. By default validation, at 7, 14 and 22.
+        walls: within those maps: "none", "rooms" or "maze". By default, the first kind that the run trained on.
         episodes: for each split and size.
         seed: fixes the episodes and the sampled actions.
         formula: the tasks. By default our worlds sample atomic ones, and a run on your environment keeps its own.
@@ -64,7 +66,7 @@ def evaluate(
     scoring = Scoring(agent, UserCode(env, labeller), deterministic, world, episodes, seed, settings)
     chosen = None if levels is None else [level for _, level in levels_to_score(levels, formula)]
     archive = Archive.of(save_failures, save_traces, deterministic)
-    return scoring.results(Request(splits, sizes, formula), chosen, archive)
+    return scoring.results(Request(splits, sizes, formula, walls), chosen, archive)
 
 
 class Scoring(NamedTuple):
@@ -83,8 +85,8 @@ class Scoring(NamedTuple):
         if not levels:
             player, source = self._player_and_source(self.given, request.formula, self.world)
             return score(player, source, request, self.episodes, self.seed, archive)
-        if request.splits is not None or request.sizes is not None or self.code.env is not None:
-            raise SattlError("the levels are the maps. Leave out splits, sizes and env.")
+        if request.chooses_maps or self.code.env is not None:
+            raise SattlError("the levels are the maps. Leave out splits, sizes, walls and env.")
         given = load_unless_baseline(self.given, "auto") if isinstance(self.given, str | Path) else self.given
         place = given.recipe.world.place if isinstance(given, Agent) else getattr(given, "world", None)
         for other in {place, self.world} - {None, levels[0].world}:

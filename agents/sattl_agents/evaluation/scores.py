@@ -13,7 +13,7 @@ from sattl_agents.evaluation.statistics import Episodes, Result, Totals, summari
 from sattl_agents.sources.source import Request, Source
 from sattl_envs.levels.level import Level
 from sattl_envs.players import Planner, Player, RandomWalker
-from sattl_envs.worlds.grid.blind_walker import BlindWalker
+from sattl_envs.worlds.grid.walkers import BlindWalker
 from sattl_envs.worlds.grid.world import GridWorld
 from sattl_envs.worlds.world import World
 

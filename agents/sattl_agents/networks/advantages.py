@@ -83,9 +83,16 @@ class Advantages(Factored):
 
     def shy_of(self, scores: Tensor, costs: Tensor) -> Tensor:
         """Scores less some costs, under which an option that is plainly bad is still never taken for want of others."""
+        return self.masked(scores - costs, self.regrets(scores) <= _PLAINLY_WORSE)
+
+    def sparing(self, scores: Tensor, is_ruinous: Tensor) -> Tensor:
+        """Scores under which the options marked in [batch, option] are not taken, unless a choice has no others."""
+        return self.masked(scores, self.regrets(-is_ruinous.to(scores.dtype)) == 0)
+
+    def regrets(self, scores: Tensor) -> Tensor:
+        """[..., option]: how much less each scores than the best of its choice."""
         logits = self.logits(scores)
-        is_bad = (logits < logits.amax(-1, keepdim=True) - _PLAINLY_WORSE)[:, ~self.padding]
-        return self.masked(scores - costs, ~is_bad)
+        return (logits.amax(-1, keepdim=True) - logits)[..., ~self.padding]
 
     def likeliest(self, scores: Tensor) -> Tensor:
         return torch.cat([self.logits(scores).argmax(-1), self._peaks(scores) * self.reach], 1)

@@ -24,6 +24,8 @@ _MOST_WORTH = 25
 _PLACE_FEATURES = 64
 _AHEAD_FEATURES = 64
 _NEARNESS_GAIN = 10
+_RUINED = 0.2  # the share of its value, under which a goal counts as lost
+_OUT_OF_REACH = 0.005  # the value under which it is lost already
 _FAINT = 0.01  # the mean likeness of a view that has no goal in it
 
 
@@ -170,7 +172,12 @@ class ValueNetwork(Network):
         action, *memory = state.split(self._parts, 1)
         percept = self._perceive(view[:, 0])
         remembered, memory = self.core.remember(percept.state, action, memory)
-        return Output(*self.best(percept._replace(state=remembered), whole[:, 0]), memory, None)
+        percept = percept._replace(state=remembered)
+        task, needed = whole[:, 0].tensor_split([sum(self.encoder.task_parts)], 1)
+        scores, values = self.best(percept, task)
+        if needed.shape[1] and self.policy.choices:
+            scores = self.policy.sparing(scores, self._is_ruinous(percept, task, needed))
+        return Output(scores, values, memory, None)
 
     def perceive(self, rows: Rows, actions: Tensor, state: Tensor, continuing: Tensor) -> Percept:
         """The percepts [step, piece] along pieces of episodes.
@@ -238,6 +245,17 @@ class ValueNetwork(Network):
     def temperature(self) -> Tensor:
         """Of the policy's softmax."""
         return (_TEMPERATURE * (1 - self.discount).clamp(min=1e-3) ** 1.5).to(self.policy.weight.dtype)
+
+    def _is_ruinous(self, percept: Percept, task: Tensor, needed: Tensor) -> Tensor:
+        """[batch, option]: whether it would lose most of the value of a label that is `needed` [batch, label] later.
+
+        A step in the wrong direction loses only a little, so this marks what cannot be undone.
+        """
+        factors = self.factors(percept, torch.zeros_like(task))
+        values = self.policies(factors)[1][0, :, :-1, None]
+        odds_lost = self.policy.regrets(factors.scores[0, :, :-1]).exp()
+        kept = 1 / (values + (1 - values) * odds_lost)
+        return ((kept < _RUINED) & (values > _OUT_OF_REACH) & (needed[..., None] > 0)).any(1)
 
     def _perceive(self, view: Tensor) -> Percept:
         features, likeness = view.tensor_split([self._features], -1)

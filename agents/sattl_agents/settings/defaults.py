@@ -22,7 +22,7 @@ _MOST_STEPS_FOR_REPLAY = 2_000_000  # an environment that is asked for more must
 _NETWORK_OF_REPLAY = ("recurrent", "features", "outputs", "memory")
 _FIXED_IN_REPLAY: Values = {  # it learns the plain chance of success, on a network of its own
     **{name: DEFAULTS[name] for name in NetworkSettings.model_fields if name not in _NETWORK_OF_REPLAY},
-    **dict.fromkeys(["failure_cost", "step_cost", "progress_bonus", "novelty_bonus"], 0.0),
+    **dict.fromkeys(["failure_cost", "step_cost", "progress_bonus", "novelty_bonus", "atom_bonus"], 0.0),
     "net": "mlp",
     "precision": "float32",
     "hold": 1,
@@ -98,7 +98,24 @@ _ZONES: Values = {
     "hold": 4,
     "patience": 80,
 }
-_BY_WORLD = {"letters": _LETTERS, "flatworld": _FLATWORLD, "zones": _ZONES}
+_WAREHOUSE: Values = {
+    **_ZONES,
+    "combinations": True,
+    "curriculum": True,
+    "atom_bonus": 0.5,
+    "discount": 0.98,
+    "entropy": 0.01,
+    "window": 3,
+    "failure_cost": 0.5,
+    "patience": 120,
+}
+_BY_WORLD = {
+    "letters": _LETTERS,
+    "flatworld": _FLATWORLD,
+    "zones": _ZONES,
+    "zones-nm": {**_ZONES, "foresight": True},
+    "warehouse": _WAREHOUSE,
+}
 
 
 def _own_follower(given: Values) -> Values:
@@ -109,6 +126,7 @@ def _own_follower(given: Values) -> Values:
         "failure_cost": 0.5,
         "value_weight": 5.0,
         "overshoot": 0.1,
+        "foresight": True,
     }
     return {**_own_environment(given), **_FOLLOWER, "recurrent": _own_environment(given)["recurrent"], **changes}
 

@@ -2,11 +2,11 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from sattl.errors import SattlError
 from sattl_agents.settings.network import Whose
-from sattl_agents.settings.tables import Count, Weight
+from sattl_agents.settings.tables import Count, Weight, as_listed
 from sattl_agents.settings.worlds import WorldSettings
 from sattl_envs.worlds.grid.engine.board import MAX_SIZE
 from sattl_envs.worlds.grid.grid import TRAINING_SIZES
@@ -23,6 +23,10 @@ class GridSettings(WorldSettings):
     """The objects to train on. pretrain has reach tasks only."""
     maps: Whose = "default"
     """In minecraft, authors crowds the objects round the agent, and reserves no route. Scores are on such maps too."""
+    walls: Annotated[tuple[Literal["none", "rooms", "maze"], ...], BeforeValidator(as_listed), Field(min_length=1)] = (
+        "none",
+    )
+    """Within the maps: none, rooms or maze. Repeat it to draw from several. Scores are on the first."""
     mix: Whose = "default"
     """The shares of the families of tasks. authors has 45% follow, 40% avoid and 15% escape. Scores do too."""
     rewards: Whose = "default"

@@ -35,6 +35,11 @@ class Group(BaseModel):
             raise SattlError(f"give {one} or {other}, not both")
 
 
+def as_listed(value: Any) -> Any:
+    """`as_tuple`, for a setting that may be given as one word."""
+    return (value,) if isinstance(value, str) else as_tuple(value)
+
+
 def as_tuple(value: Any) -> Any:
     """Settings are hashed, so a list is kept as a tuple."""
     return tuple(value) if isinstance(value, list) else value

@@ -9,7 +9,7 @@ from sattl.errors import SattlError
 from sattl.limits import MAX_STATES
 from sattl.logic.labels import as_label
 from sattl.machines.rewards import Rewards
-from sattl_agents.settings.tables import Count, Group, Weight, as_tuple
+from sattl_agents.settings.tables import Count, Group, Weight, as_listed, as_tuple
 
 # Values of `formula_object` that are no type's name.
 SAMPLER = "sampler"
@@ -20,7 +20,7 @@ class WorldSettings(Group):
     """The world and its tasks"""
 
     world: str | None = "minecraft"
-    """minecraft, minigrid, letters, flatworld or zones. For any other environment, see env."""
+    """minecraft, minigrid, letters, flatworld, zones, zones-nm or warehouse. For any other environment, see env."""
     formula: Annotated[str | tuple[str, ...] | None, BeforeValidator(as_tuple)] = None
     """Train on this formula alone. Repeat it for a list to draw from."""
     ltlf: Literal["spot", "ltlf2dfa", "ltl"] | None = None
@@ -46,7 +46,7 @@ class WorldSettings(Group):
 def _as_pairs(value: Any) -> Any:
     if isinstance(value, Mapping):
         return tuple(f"{key}={kind}" for key, kind in value.items())
-    return (value,) if isinstance(value, str) else as_tuple(value)
+    return as_listed(value)
 
 
 def _as_ranges(value: Any) -> Any:
@@ -108,6 +108,14 @@ class FollowerSettings(SimulatedSettings):
     """In training, give up a task after this many steps. Some that are drawn cannot be done."""
     staying_reward: Weight = 0.05
     """In training, what each step of a task of staying pays. By default 1 less the discount. With 0, it has none."""
+    foresight: bool = False
+    """Keep later goals within reach, even those past the window. That is the default on your own environment."""
+    combinations: bool = False
+    """Train on Boolean combinations of atoms, and share what is learned of an atom among the labels that have it."""
+    curriculum: bool = False
+    """Prefer tasks whose goals are reached about half of the time, which finds and practises rare labels."""
+    atom_bonus: Weight = 0.0
+    """In training, what it earns to come one atom nearer to a goal. It falls to 0 by half time."""
 
     @model_validator(mode="after")
     def _check_window(self) -> Self:

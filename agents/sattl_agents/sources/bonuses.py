@@ -10,7 +10,7 @@ from sattl_envs.batch import Transition
 from sattl_envs.worlds.grid.batch import GridBatch
 
 _HASH_BITS = 20  # under which an observation is counted
-_MOST_VALUES = 256  # that are read from one key of an observation; a picture is sampled evenly
+_MOST_VALUES = 256  # that are read from one key of an observation
 _BINS_PER_DEVIATION = 2
 
 
@@ -94,6 +94,12 @@ class FailureRefund(Bonus):
         return self._cost * self.fading(self._gone_by) * step.failed
 
 
+def sampled_values(rows: NDArray, key: str) -> NDArray:
+    """[row, value]: those of one key of some observations. A picture's are sampled evenly."""
+    values = rows[key].reshape(len(rows), -1)
+    return values[:, :: -(-values.shape[1] // _MOST_VALUES)]
+
+
 class Novelty(Bonus):
     """Pays `weight` over the square root of how often such an observation was seen, falling to 0 over the run.
 
@@ -111,8 +117,7 @@ class Novelty(Bonus):
         rows = step.observations
         hashes = np.zeros(len(rows), np.uint64)
         for key in rows.dtype.names:
-            values = rows[key].reshape(len(rows), -1)
-            values = values[:, :: -(-values.shape[1] // _MOST_VALUES)]
+            values = sampled_values(rows, key)
             whole = (self._bin(key, values) if values.dtype.kind == "f" else values).astype(np.int64)
             hashes = hashes * self._multipliers[-1] + whole.view(np.uint64) @ self._multipliers[: whole.shape[1]]
         slots = hashes >> 64 - _HASH_BITS

@@ -58,7 +58,9 @@ class GridSource(Source):
         if settings.generated:
             formula = Mixed(formula, _TRAINING_FORMULAS, settings.generated)
         rules = Rules(rewards=_AUTHORS_REWARDS if settings.rewards == "authors" else None)
-        batch = self._open(formula, count, rules=rules, split=settings.split, size=self.sizes_at(0))
+        batch = self._open(
+            formula, count, rules=rules, split=settings.split, size=self.sizes_at(0), walls=settings.walls
+        )
         bonuses: list[Bonus] = [Curiosity(batch, settings.curiosity)] if settings.curiosity else []
         bonuses += [BumpCost(batch, settings.bump_cost), UnpaidTasks(batch)]
         return TrainingBatch(batch, self.spaces, bonuses, partial(self._follow_curriculum, batch))
@@ -74,11 +76,13 @@ class GridSource(Source):
     def trials(self, request: Request) -> list[Trial]:
         splits = ("validation",) if request.splits is None else request.splits
         sizes = _listed("sizes", SIZES if request.sizes is None else request.sizes)
-        shown = {"control": request.formula.shown} if isinstance(request.formula, Control) else {}
+        shown: dict[str, Any] = {"control": request.formula.shown} if isinstance(request.formula, Control) else {}
+        walls = self.settings.walls[0] if request.walls is None else request.walls
+        shown |= {} if walls == "none" else {"walls": walls}
         trials = []
         for split in _listed("splits", [splits] if isinstance(splits, str) else splits):
             for size in sizes:
-                opener = partial(self._open, request.formula, split=split, size=size)
+                opener = partial(self._open, request.formula, split=split, size=size, walls=walls)
                 opener(1)  # refuses what cannot be played, before any trial is
                 heading = {"split": split, "size": size, **shown, **self._whose_objects(split, request.formula)}
                 trials.append(Trial(heading, opener, request.formula))

@@ -17,6 +17,8 @@ from sattl.routes.generation import TRAINING_SEED, Generated
 from sattl.routes.guide import Guide
 from sattl.routes.machine import RouteMachine
 from sattl.routes.roles import Role, Windows
+from sattl_agents.sources.combinations import random_combinations
+from sattl_agents.sources.curriculum import CANDIDATES, Curriculum
 
 _POOL = 1 << 15
 _FORMULAS = Generated(count=500, seed=TRAINING_SEED)
@@ -32,11 +34,20 @@ class RouteRunner(Runner):
     Args:
         patience: time is up after this many steps in one task, since some that are drawn cannot be done.
         longest_stay: likewise, in a task of staying.
+        curriculum: chooses among random routes. Without one, all are equally likely.
     """
 
-    def __init__(self, machine: RouteMachine, count: int, patience: int | None, longest_stay: float = np.inf) -> None:
+    def __init__(
+        self,
+        machine: RouteMachine,
+        count: int,
+        patience: int | None,
+        longest_stay: float = np.inf,
+        curriculum: Curriculum | None = None,
+    ) -> None:
         super().__init__(Tasks(machine, lambda _: CompiledTask(machine)), count)
         self._machine = machine
+        self._curriculum = curriculum
         self._patience = patience or np.inf
         self._longest_stay = min(longest_stay, self._patience)
         self.current = [CompiledTask(machine)] * count
@@ -46,7 +57,9 @@ class RouteRunner(Runner):
     def begin(self, which: Mask, seed: Seed = None, chosen: Mapping[int, CompiledTask] | None = None) -> None:
         seed_streams(self._streams, seed, which)
         runs = np.flatnonzero(which)
-        self._routes[runs] = (next_words(self._streams, runs) >> 32) % self._machine.routes
+        if self._curriculum:
+            self._curriculum.miss(self.first_routes(runs[self.ended[runs]], 1)[:, 0])
+        self._routes[runs] = self._draw_routes(runs)
         self._done[runs] = self._waited[runs] = 0
         self.ended[runs] = False
         self._place(runs)
@@ -57,6 +70,8 @@ class RouteRunner(Runner):
         playing = ~self.ended if playing is None else playing
         self._waited += playing
         is_goal = playing & (self._machine.roles_at(self._routes, self._done, step.labels) == Role.GOAL)
+        if self._curriculum and is_goal.any():
+            self._curriculum.reach(step.labels[is_goal])
         self._done += is_goal
         self._waited *= ~is_goal
         is_staying = self._machine.is_staying[self._routes, self._done]
@@ -67,12 +82,23 @@ class RouteRunner(Runner):
         return self._machine.windows_at(self._routes[runs], self._done[runs])
 
     def save(self) -> dict[str, NDArray]:
-        return {"draws": self._streams, "routes": self._routes, "done": self._done, "waited": self._waited}
+        arrays = {"draws": self._streams, "routes": self._routes, "done": self._done, "waited": self._waited}
+        return arrays | ({"tallies": self._curriculum.tallies} if self._curriculum else {})
 
     def restore(self, arrays: Mapping[str, NDArray]) -> None:
         for name, array in self.save().items():
             array[...] = arrays[name]
         self._place(np.arange(self.count))
+
+    def _draw_routes(self, runs: NDArray[np.intp]) -> NDArray[np.int64]:
+        def draw() -> NDArray[np.int64]:
+            return (next_words(self._streams, runs) >> 32).astype(np.int64)
+
+        if not self._curriculum:
+            return draw() % self._machine.routes
+        routes = np.column_stack([draw() for _ in range(CANDIDATES)]) % self._machine.routes
+        chosen = self._curriculum.choose(self._machine.source[routes], draw() / 2**32)
+        return routes[np.arange(len(runs)), chosen]
 
     def _place(self, runs: NDArray[np.intp]) -> None:
         states = self._machine.states_at(self._routes[runs], self._done[runs])
@@ -81,16 +107,22 @@ class RouteRunner(Runner):
 
 
 @lru_cache(maxsize=4)
-def random_routes(alphabet: Alphabet, window: int, with_staying: bool = True) -> Windows:
+def random_routes(
+    alphabet: Alphabet, window: int, with_staying: bool = True, with_combinations: bool = False
+) -> Windows:
     """A fixed pool [route, task, label] of roles, the same for every seed.
 
-    Half is routes of random formulas, such as the critic must compare, and half is random sequences of tasks.
+    Half is routes of random formulas, such as the critic must compare, and half is random sequences of tasks. With
+    combinations, over half is sequences of those.
     """
     rng = np.random.default_rng(0)
     count = min(_POOL, (_POOL << 6) // len(alphabet.labels))
     routes = routes_of(map(alphabet.guide, _FORMULAS.over(alphabet)), window)
     of_formulas = rng.choice(routes, count)
     sequences = _random_sequences(rng, alphabet, window, count)
+    if with_combinations:
+        sequences = np.concatenate([sequences[: count // 4], random_combinations(rng, alphabet.holds, window, count)])
+        of_formulas = of_formulas[: count // 2]
     if with_staying:
         _add_staying(rng, sequences)
     return np.concatenate([of_formulas, sequences])
@@ -98,7 +130,7 @@ def random_routes(alphabet: Alphabet, window: int, with_staying: bool = True) ->
 
 def _random_sequences(rng: np.random.Generator, alphabet: Alphabet, window: int, count: int) -> Windows:
     """`count` routes of random tasks, of which every length up to `window` is equally likely."""
-    holds = np.array([[atom in label for atom in alphabet.atoms] for label in alphabet.labels])
+    holds = alphabet.holds
     tasks = []
     before = np.zeros((count, len(holds)), bool)
     for _ in range(window):

@@ -8,7 +8,6 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 
 from sattl.episodes.actions import actions_under
 from sattl.episodes.reward_checks import DeathWatch
@@ -22,6 +21,7 @@ from sattl.routes.machine import RouteMachine
 from sattl.wrappers.encodings import encoding_for
 from sattl.wrappers.flattening import Flattening
 from sattl.wrappers.wrapping import require_shield_for
+from sattl_agents.encoders.foresight import without_tasks
 from sattl_agents.encoders.kinds import is_in_doubt, kind_of
 from sattl_agents.networks.encoder import Rows
 from sattl_agents.settings.worlds import (
@@ -32,7 +32,9 @@ from sattl_agents.settings.worlds import (
     FollowerSettings,
     SimulatedSettings,
 )
+from sattl_agents.sources.atom_bonus import AtomBonus
 from sattl_agents.sources.bonuses import Bonus, FailureRefund, Novelty, ProgressBonus
+from sattl_agents.sources.curriculum import Curriculum
 from sattl_agents.sources.relabelling import MachineRelabeller, RouteRelabeller
 from sattl_agents.sources.route_pool import RouteRunner, random_routes, routes_of
 from sattl_agents.sources.source import Request, Source, Trial
@@ -61,8 +63,8 @@ class _SimulatedSource(Source):
 
     def trials(self, request: Request) -> list[Trial]:
         place = self.settings.place
-        if request.splits is not None or request.sizes is not None:
-            raise SattlError(f"splits and sizes are for minecraft and minigrid. Leave them out for {place}.")
+        if request.chooses_maps:
+            raise SattlError(f"splits, sizes and walls are for minecraft and minigrid. Leave them out for {place}.")
         if isinstance(request.formula, TaskFamily):
             raise SattlError(f"depth and control are for minecraft and minigrid. Leave them out for {place}.")
         formula = self._usual_tasks() if request.formula is None else request.formula
@@ -123,19 +125,20 @@ class FollowerSource(_SimulatedSource):
         if not isinstance(settings, EnvFollowerSettings):
             return _route_spaces(_named_world(settings), settings)
         observation, action = spaces_in(record)
-        own = spaces.Dict({key: space for key, space in observation.items() if key != "tasks"})
-        return RouteSpaces(own, action, _alphabet(settings), settings)
+        return RouteSpaces(without_tasks(observation), action, _alphabet(settings), settings)
 
     def open(self, count: int) -> TrainingBatch:
         settings = self.settings
-        runner = RouteRunner(
-            self._machine, count, settings.patience and settings.patience * settings.hold, self._longest_stay
-        )
+        curriculum = Curriculum(len(self.spaces.alphabet.labels)) if settings.curriculum else None
+        patience = settings.patience and settings.patience * settings.hold
+        runner = RouteRunner(self._machine, count, patience, self._longest_stay, curriculum)
+        batch = SimulatedBatch(self.world, runner, settings.hold)
         bonuses = [
             ProgressBonus(runner, settings.progress_bonus, _HALF_TIME, whole_way=self.spaces.window),
             FailureRefund(settings.failure_cost, _HALF_TIME),
         ]
-        batch = SimulatedBatch(self.world, runner, settings.hold)
+        if settings.atom_bonus:
+            bonuses.append(AtomBonus(batch, self.spaces, settings.atom_bonus, _HALF_TIME))
         return TrainingBatch(batch, self.spaces, bonuses, relabeller=RouteRelabeller(self._machine))
 
     def _usual_tasks(self) -> Formulas | Generated:
@@ -151,7 +154,7 @@ class FollowerSource(_SimulatedSource):
         alphabet = self.spaces.alphabet
         window = self.spaces.window
         if (formulas := self.code.tasks(self.settings)) is None:
-            pool = random_routes(alphabet, window, self.settings.staying_reward > 0)
+            pool = random_routes(alphabet, window, self.settings.staying_reward > 0, self.settings.combinations)
         else:
             examples = self._scored_tasks(formulas).examples(_SAMPLES)
             pool = routes_of([task.guide for task in examples if task.guide], window)

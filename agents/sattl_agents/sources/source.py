@@ -20,6 +20,12 @@ class Request(NamedTuple):
     splits: Sequence[str] | None = None
     sizes: Sequence[int] | None = None
     formula: AnyTasks = None
+    walls: str | None = None
+
+    @property
+    def chooses_maps(self) -> bool:
+        """Whether it has any of the arguments that are for the grid worlds' drawn maps."""
+        return any(choice is not None for choice in (self.splits, self.sizes, self.walls))
 
 
 class Trial(NamedTuple):

@@ -1,6 +1,7 @@
 """What every kind of spaces gives a network, a player and the trainer."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from sattl.errors import SattlError
 from sattl.machines.rewards import Rewards
 from sattl.routes.alphabet import Alphabet
 from sattl.routes.guide import Guide
-from sattl.routes.roles import Windows
+from sattl.routes.roles import Routes, Windows
 from sattl_agents.networks.actions import Ranges
 from sattl_agents.networks.encoder import Encoder, Rows
 from sattl_agents.settings.network import NetworkSettings
@@ -105,6 +106,10 @@ class GuidedSpaces(Spaces):
     @abstractmethod
     def with_tasks(self, rows: Rows, tasks: Windows, labels: NDArray) -> Rows:
         """Rows that show these tasks. `labels` are as for `show`."""
+
+    def with_routes(self, rows: Rows, routes: Sequence[Routes], labels: NDArray) -> Rows:
+        """`with_tasks`, with a row for each of some environments' routes in turn."""
+        return self.with_tasks(rows, np.concatenate([one.tasks for one in routes]), labels)
 
     def show(self, batch: Batch, observations: Observations, envs: NDArray[np.intp], labels: NDArray) -> Rows:
         """A follower is trained on the shortest route from each state."""

@@ -31,10 +31,11 @@ class _Section(BaseModel):
 
 
 class Evaluation(_Section):
-    """A table [evaluation] of a study's file. Splits and sizes are for minecraft and minigrid."""
+    """A table [evaluation] of a study's file. Splits, sizes and walls are for minecraft and minigrid."""
 
     splits: Annotated[list[str], Field(min_length=1)] = ["validation"]
     sizes: Annotated[list[int], Field(min_length=1)] = [7, 14, 22]
+    walls: Literal["none", "rooms", "maze"] | None = None
     episodes: Count = 500
     seed: Annotated[int, Field(ge=0)] = 0
     control: bool = False  # Appendix E's three instructions, in place of the usual tasks
@@ -48,7 +49,7 @@ class Evaluation(_Section):
 
     def requests(self) -> list[Request]:
         """What it scores. Splits and sizes that are left at their defaults are left to the world."""
-        maps = self.model_dump(include={"splits", "sizes"}, exclude_defaults=True)
+        maps = self.model_dump(include={"splits", "sizes", "walls"}, exclude_defaults=True)
         formula = parsed(self.formula, self.ltlf)
         is_ltl = self.ltlf == "ltl"
         variants = tasks_to_score(formula, self.depth, self.branching, self.control, self.generated, self.each, is_ltl)
@@ -58,7 +59,7 @@ class Evaluation(_Section):
     def label(self) -> str:
         """What tells its scores from those of the usual tasks."""
         shown = self.model_dump(
-            include={"each" if self.each else "formula", "generated", "depth", "branching", "deterministic"},
+            include={"each" if self.each else "formula", "generated", "depth", "branching", "walls", "deterministic"},
             exclude_defaults=True,
         )
         return " ".join(name if value is True else f"{name}={value}" for name, value in shown.items())

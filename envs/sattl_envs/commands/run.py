@@ -45,6 +45,7 @@ _VERDICTS = {True: "satisfies the formula", False: "does not satisfy the formula
 @click.option("--world", type=click.Choice(list(WORLDS)), help="By default the agent's, or the one with those atoms.")
 @click.option("--size", type=int, help="In minecraft and minigrid: the side of the map. By default, 10.")
 @click.option("--split", help="In those two: where distractors come from. By default, train.")
+@click.option("--walls", help="In those two: none, rooms or maze. By default, none.")
 @click.option("--level", type=click.Path(path_type=Path), help="Play this level, in place of a drawn map.")
 @click.option("--env", help="Your own environment: a Gymnasium id, or module:function that makes it.")
 @click.option("--labeller", help="Its labeller, as module:function.")
@@ -132,7 +133,7 @@ def _play(
 ) -> _Episode:
     """Play one episode to its end. Without a level, the seed chooses where it begins as well as the actions.
 
-    `place` has those of the options --world, --level, --size and --split that were given.
+    `place` has those of the options --world, --level, --size, --split and --walls that were given.
     """
     if "level" in place and place["level"].suffix == ".json":
         raise click.UsageError(f"A saved failure takes the agent's place. Write: sattl run {place['level']} --env ...")

@@ -87,7 +87,7 @@ class Level:
             "under": self.start and self.objects.get(self.start[:2]),
         }
         lines = [f"sattl level {FORMAT}", *(f"{key}: {value}" for key, value in fields.items() if value is not None)]
-        lines += [f"{name}: {' '.join(map(repr, numbers))}" for name, numbers in self.places]
+        lines += [f"{name}: {' '.join(map(str, numbers))}" for name, numbers in self.places]
         return "\n".join([*lines, *self._drawing()]).rstrip() + "\n"
 
     def _drawing(self) -> list[str]:

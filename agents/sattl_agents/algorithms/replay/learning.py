@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -28,7 +28,18 @@ _TRACE = 0.9  # the most of a step's error that is passed back to the step befor
 _TRACE_WASTE = 10.0  # an action that wastes this many steps passes back 1 / e of that
 _CAUTION = 4.0  # how many times a step that fails a formula counts: a short horizon makes light of risk
 _TRACKING = 0.05  # the share of the way to the network that the target network moves at each update
+_AT_ONCE = 4  # updates whose targets are found together, which is much faster than one at a time
 _HOPE = 0.05  # at the start, the least that coming nearer to finishing is worth
+
+
+class Lesson(NamedTuple):
+    """What one update learns from."""
+
+    pieces: NDArray  # [step, piece]: slots of the buffer
+    states: States  # [piece, task]: in which they are replayed
+    returns: Tensor  # [factor, step, piece, task, goal]
+    weights: Tensor  # [step, piece, task, goal]: how many times each counts
+    value: Tensor  # the mean, by the target network
 
 
 class Replay(Algorithm):
@@ -88,31 +99,28 @@ class Replay(Algorithm):
             slow.copy_(quick)
         rng = np.random.default_rng(phase.seed)
         reports = []
-        for _ in range(max(settings.updates_by(after) - settings.updates_by(before), 1)):
-            pieces = self._buffer.sample(rng, self._pieces, settings.piece_steps + 1)
-            gradient = self.optimiser.differentiate(self.terms(pieces, rng, phase))
-            reports.append(self.optimiser.step([gradient], phase.learning_rate))
-            self._track(_TRACKING)
+        updates = max(settings.updates_by(after) - settings.updates_by(before), 1)
+        for done in range(0, updates, _AT_ONCE):
+            lessons = self._draw_lessons(min(updates - done, _AT_ONCE), rng, phase)
+            for lesson in lessons:
+                gradient = self.optimiser.differentiate(self.terms(lesson))
+                reports.append(self.optimiser.step([gradient], phase.learning_rate))
+            self._track(1 - (1 - _TRACKING) ** len(lessons))
         means = {name: fmean(report[name] for report in reports) for name in reports[0]}
         return means | {"discount": float(self.network.discount)}
 
-    def terms(self, pieces: NDArray, rng: np.random.Generator, phase: Phase) -> Terms:
-        """The loss on some slots [step, piece] of the buffer, and the mean value."""
-        network = self.network
-        states = self._relabeller.draw(rng, pieces.shape[1])
-        outcomes = self._relabeller.step(states, pieces["label"][:-1], pieces["terminal"][:-1])
-        _, factors, worths = self._replay(network, pieces, states)
+    def terms(self, lesson: Lesson) -> Terms:
+        """The loss, and the mean value."""
+        returns = lesson.returns
+        _, factors, worths = self._replay(self.network, lesson.pieces[:-1], lesson.states)
         with torch.no_grad():
-            returns, value = self._returns(pieces, states, outcomes, phase)
-            own = network.to_value(worths[:, :-1])
+            own = self.network.to_value(worths)
             # The second factor is fitted to the second return over the first, so their common noise cancels.
             errors = returns - own * torch.cat([torch.ones_like(returns[:1]), returns[:-1]])
-            has_failed = outcomes.ended & (outcomes.rewards == 0) & self._relabeller.pays_chance
-            weights = self._send(pieces["has_step"][:-1, :, None, None] * np.where(has_failed, _CAUTION, 1))
-            weighted = errors * weights * factors.is_used[:, :-1]
+            weighted = errors * lesson.weights * factors.is_used
         # A worth's gradient is its value's error, as under a cross-entropy. That keeps small values apart.
-        descent = -(weighted * worths[:, :-1]).mean()
-        return {"loss": (weighted * errors).mean() + descent - descent.detach(), "value": value}
+        descent = -(weighted * worths).mean()
+        return {"loss": (weighted * errors).mean() + descent - descent.detach(), "value": lesson.value}
 
     def save(self) -> dict[str, Tensor]:
         return self._tensors() | {"slots": torch.from_numpy(self._buffer.filled)}
@@ -128,6 +136,18 @@ class Replay(Algorithm):
         if not self.settings.fit_discount:
             self.network.discount.fill_(self.settings.discount)
         self._track(1)
+
+    @torch.no_grad()
+    def _draw_lessons(self, count: int, rng: np.random.Generator, phase: Phase) -> list[Lesson]:
+        """For each of `count` updates, random pieces of episodes under random tasks."""
+        pieces = self._buffer.sample(rng, count * self._pieces, self.settings.piece_steps + 1)
+        states = self._relabeller.draw(rng, pieces.shape[1])
+        outcomes = self._relabeller.step(states, pieces["label"][:-1], pieces["terminal"][:-1])
+        returns, value = self._returns(pieces, states, outcomes, phase)
+        has_failed = outcomes.ended & (outcomes.rewards == 0) & self._relabeller.pays_chance
+        weights = self._send(pieces["has_step"][:-1, :, None, None] * np.where(has_failed, _CAUTION, 1))
+        shares = (slice(first, first + self._pieces) for first in range(0, len(states), self._pieces))
+        return [Lesson(pieces[:, own], states[own], returns[:, :, own], weights[:, own], value) for own in shares]
 
     def _replay(self, network: ValueNetwork, pieces: NDArray, states: States) -> tuple[Percept, Factors, Tensor]:
         """A network's percepts along pieces, its outputs under their tasks, and the worths of the actions taken."""

@@ -23,7 +23,7 @@ from sattl.routes.roles import Routes, Windows
 from sattl_envs.arguments import checked_choices, checked_mask, require_started
 from sattl_envs.batch import EVERY, Batch, Selection, Transition
 from sattl_envs.levels.level import Level
-from sattl_envs.worlds.grid.engine.board import EPISODE, FIRST_OBJECT, INSTRUCTION_LENGTH, PADDING, VIEW, Family
+from sattl_envs.worlds.grid.engine.board import EPISODE, FIRST_OBJECT, INSTRUCTION_LENGTH, PADDING, VIEW, Family, Walls
 from sattl_envs.worlds.grid.engine.core import Engine
 from sattl_envs.worlds.grid.engine.geometry import view_offsets
 from sattl_envs.worlds.grid.grid import Bytes, Grid, size_weights
@@ -52,6 +52,7 @@ class GridBatch(Batch):
         shapes: what each episode draws its task from.
         sizes: the weight of each size of map.
         maps: the kind of map for atomic tasks, one of `world.maps`.
+        walls: the kinds of walls within a map, of which each episode draws one.
         draw: chooses each episode's task in place of the engine, for a user's sampler.
         only_formula: the batch's one formula, if it has one. It then holds on every level.
         rules: of these, only `rewards` and `stop_chance` count.
@@ -66,6 +67,7 @@ class GridBatch(Batch):
         count: int,
         *,
         maps: str = "default",
+        walls: Sequence[Walls] = (Walls.NONE,),
         draw: Draw | None = None,
         only_formula: GridFormula | None = None,
         rules: Rules | None = None,
@@ -74,10 +76,13 @@ class GridBatch(Batch):
         attempts: int = 5000,
     ) -> None:
         require_known(f"kind of {world.name} map", maps, world.maps)
+        if maps != "default" and any(walls):
+            raise SattlError("the authors' maps reserve no route, so walls could shut a goal off. Leave out one.")
         self.world = world
         self.shapes = shapes
         self.sizes = sizes
         self.maps = maps
+        self.walls = walls
         self.count = require_whole("the number of environments", count, 1, MAX_BATCH)
         self.draw = draw
         self.only_formula = only_formula
@@ -89,7 +94,7 @@ class GridBatch(Batch):
         self.observation_space = self.observations.space()
         self.labels = [frozenset(), *(frozenset([name]) for name in world.objects)]
 
-        self.tables = pack(world, shapes, sizes, maps)
+        self.tables = pack(world, shapes, sizes, maps, walls)
         self.episodes = np.zeros(count, EPISODE)
         self.episodes["random"] = unseeded_streams(count)
         self.grids = np.zeros((count, (max(sizes) + 2 * PADDING) ** 2), np.uint8)
@@ -318,7 +323,9 @@ class GridBatch(Batch):
         if slotted not in self.numbers:
             shapes = [*self.shapes, wanted.unsampled]
             self._notice_misfits(shapes[-1:])
-            self.tables = pack(self.world, shapes, self.sizes, self.maps)._replace(layouts=self.tables.layouts)
+            self.tables = pack(self.world, shapes, self.sizes, self.maps, self.walls)._replace(
+                layouts=self.tables.layouts
+            )
             self.numbers[slotted] = len(self.shapes)
             self.shapes = shapes
             self._attach()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from sattl.episodes.tasks import Tasks
 from sattl.errors import LimitError, SattlError, require_known
@@ -12,7 +12,7 @@ from sattl.machines.graphs.reward_machine import RewardMachine
 from sattl.machines.rules import Rules
 from sattl.routes.generation import Generated
 from sattl_envs.worlds.grid.batch import GridBatch, Unplaceable
-from sattl_envs.worlds.grid.engine.board import Family
+from sattl_envs.worlds.grid.engine.board import Family, Walls
 from sattl_envs.worlds.grid.grid import Grid, Sizes, require_weights, size_weights
 from sattl_envs.worlds.grid.tasks import families as drawn
 from sattl_envs.worlds.grid.tasks.families import FAMILIES, Composite, Control, Mixed, Shares, WorldsOwn
@@ -20,6 +20,15 @@ from sattl_envs.worlds.grid.tasks.shape import GridFormula, Shape
 from sattl_envs.worlds.world import WorldTasks
 
 Families = Sequence[str] | Mapping[str, float] | None
+
+WALLS = {kind.name.lower(): kind for kind in Walls}
+
+
+class _Site(NamedTuple):
+    """The maps on which a formula is hardest to place."""
+
+    size: int  # the smallest
+    walls: tuple[Walls, ...]
 
 
 def open_batch(
@@ -31,21 +40,33 @@ def open_batch(
     split: str = "train",
     size: Sizes = None,
     families: Families = None,
+    walls: str | Sequence[str] = "none",
     **options: Any,
 ) -> GridBatch:
     """A batch of `count` environments. docs/worlds.md describes the arguments, and `options` go to `GridBatch`."""
     sizes = size_weights(size)
+    site = _Site(min(sizes), _checked_walls(walls))
     require_known(f"{world.name} split", split, world.splits)
     tasks = None if isinstance(formula, WorldsOwn) else Tasks(formula, grid_formula)
     kinds = _checked_families(families, split, formula)
-    make: Callable[..., GridBatch] = partial(GridBatch, world, sizes=sizes, count=count, rules=rules, **options)
+    make: Callable[..., GridBatch] = partial(
+        GridBatch, world, sizes=sizes, walls=site.walls, count=count, rules=rules, **options
+    )
     if tasks is None:
-        return make(_shapes(world, split, formula, kinds, tuple(sizes)))
+        return make(_shapes(world, split, formula, kinds, site))
     if tasks.sampler is None:
-        shapes = _shapes(world, split, tasks.listed, kinds, tuple(sizes))
+        shapes = _shapes(world, split, tasks.listed, kinds, site)
         return make(shapes, only_formula=tasks.listed[0] if tasks.is_single else None)
-    first = _slotted_shape(world, split, tuple(sizes), parse("F s0"))  # the engine needs one before any is drawn
-    return make([first], draw=partial(_draw, world, split, tuple(sizes), tasks))
+    first = _slotted_shape(world, split, site, parse("F s0"))  # the engine needs one before any is drawn
+    return make([first], draw=partial(_draw, world, split, site, tasks))
+
+
+def _checked_walls(walls: object) -> tuple[Walls, ...]:
+    """The kinds to draw from, for the option `walls`."""
+    names = walls if isinstance(walls, list | tuple) and walls else [walls]
+    for name in names:
+        require_known("kind of walls", name, WALLS)
+    return tuple(kind for name, kind in WALLS.items() if name in names)
 
 
 def _checked_families(families: Families, split: str, formula: object) -> Shares:
@@ -67,20 +88,20 @@ def _checked_families(families: Families, split: str, formula: object) -> Shares
 
 
 @lru_cache(maxsize=32)
-def _shapes(world: Grid, split: str, tasks: Any, families: Shares, sizes: tuple[int, ...]) -> list[Shape]:
+def _shapes(world: Grid, split: str, tasks: Any, families: Shares, site: _Site) -> list[Shape]:
     """What the engine draws from, for a `TaskFamily`, a `Generated`, a tuple of formulas, or None for atomic tasks."""
     if tasks is None:
         return drawn.atomic_shapes(world, split, families)
     if isinstance(tasks, Control):
         return [drawn.control_shape(world, split, tasks)]
     if isinstance(tasks, Composite):
-        return drawn.composite_shapes(world, split, families, tasks, lambda shape: _fits(world, shape, sizes))
+        return drawn.composite_shapes(world, split, families, tasks, lambda shape: _fits(world, shape, site))
     if isinstance(tasks, Generated):
-        return [_placeable(world, shape, sizes) for shape in drawn.generated_shapes(world, split, tasks)]
+        return [_placeable(world, shape, site) for shape in drawn.generated_shapes(world, split, tasks)]
     if isinstance(tasks, Mixed):
-        others, generated = (_shapes(world, split, part, families, sizes) for part in (tasks.tasks, tasks.generated))
+        others, generated = (_shapes(world, split, part, families, site) for part in (tasks.tasks, tasks.generated))
         return drawn.weighed(others, 1 - tasks.share) + drawn.weighed(generated, tasks.share)
-    return [_placeable(world, drawn.fixed_shape(world, split, formula), sizes) for formula in tasks]
+    return [_placeable(world, drawn.fixed_shape(world, split, formula), site) for formula in tasks]
 
 
 def grid_formula(formula: object) -> GridFormula:
@@ -98,39 +119,37 @@ def grid_formula(formula: object) -> GridFormula:
     return parse(formula) if isinstance(formula, str) else formula
 
 
-def _draw(
-    world: Grid, split: str, sizes: tuple[int, ...], tasks: Tasks[GridFormula], word: int
-) -> tuple[Shape, list[int]]:
+def _draw(world: Grid, split: str, site: _Site, tasks: Tasks[GridFormula], word: int) -> tuple[Shape, list[int]]:
     """Formulas that differ only in their objects share a shape, so that few are ever compiled."""
     slotted, tiles = drawn.over_slots(world, tasks.draw(word))
-    return _slotted_shape(world, split, sizes, slotted), tiles
+    return _slotted_shape(world, split, site, slotted), tiles
 
 
 @lru_cache(maxsize=1024)
-def _slotted_shape(world: Grid, split: str, sizes: tuple[int, ...], formula: GridFormula) -> Shape:
-    return _placeable(world, drawn.slotted_shape(world, split, formula), sizes)
+def _slotted_shape(world: Grid, split: str, site: _Site, formula: GridFormula) -> Shape:
+    return _placeable(world, drawn.slotted_shape(world, split, formula), site)
 
 
-def _placeable(world: Grid, shape: Shape, sizes: tuple[int, ...]) -> Shape:
+def _placeable(world: Grid, shape: Shape, site: _Site) -> Shape:
     """On fair maps if it can be, and otherwise on maps that can be solved."""
     try:
         for candidate in (shape, replace(shape, lenient=True)):
-            if _fits(world, candidate, sizes):
+            if _fits(world, candidate, site):
                 return candidate
     except LimitError as error:
         raise SattlError(f"the formula is too large for a world: {error}") from None
     raise SattlError(
-        f"the formula cannot be placed: no map of size {min(sizes)} was found on which it can be finished without "
+        f"the formula cannot be placed: no map of size {site.size} was found on which it can be finished without "
         "a violation. Use a larger size, or fewer tasks."
     )
 
 
-def _fits(world: Grid, shape: Shape, sizes: tuple[int, ...]) -> bool:
+def _fits(world: Grid, shape: Shape, site: _Site) -> bool:
     """Whether maps come easily enough that a reset, which tries 25 times as long, will not fail."""
     if shape.family != Family.COMPOSITE:
         return True
     try:
-        GridBatch(world, [shape], {min(sizes): 1.0}, count=8, attempts=200).reset(seed=0)
+        GridBatch(world, [shape], {site.size: 1.0}, count=8, walls=site.walls, attempts=200).reset(seed=0)
     except Unplaceable:
         return False
     return True

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sattl_envs.worlds.grid.engine.board import LAYOUT, MAX_LETTERS, MAX_TILES, NAME_WORDS, POOL, SHAPE, STATE
+from sattl_envs.worlds.grid.engine.board import LAYOUT, MAX_LETTERS, MAX_TILES, NAME_WORDS, POOL, SHAPE, STATE, Walls
 from sattl_envs.worlds.grid.grid import Bytes, Grid
 from sattl_envs.worlds.grid.tasks.shape import Shape
 
@@ -27,10 +27,10 @@ def thresholds(weights: Iterable[float]) -> NDArray[np.float64]:
     return totals / totals[-1]
 
 
-def pack(world: Grid, shapes: Sequence[Shape], sizes: Mapping[int, float], maps: str) -> Tables:
+def pack(world: Grid, shapes: Sequence[Shape], sizes: Mapping[int, float], maps: str, walls: Sequence[Walls]) -> Tables:
     """The tables for a batch that draws from these shapes, and from these sizes of `maps` by their weights."""
     layouts = [
-        (threshold, size, world.horizon(size), *world.layout(size, maps))
+        (threshold, size, world.horizon(size), sum(1 << kind for kind in walls), *world.layout(size, maps))
         for size, threshold in zip(sizes, thresholds(sizes.values()), strict=True)
     ]
     pools: dict[tuple[str, ...], int] = {}

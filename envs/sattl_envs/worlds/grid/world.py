@@ -19,7 +19,7 @@ from sattl_envs.worlds.grid.observations import TileObservations
 from sattl_envs.worlds.grid.scenario import grid_formula, open_batch
 from sattl_envs.worlds.world import World, WorldTasks
 
-_OPTIONS = ("split", "size", "families", "maps", "observation", "threads")
+_OPTIONS = ("split", "size", "families", "maps", "walls", "observation", "threads")
 
 
 class GridWorld(Grid, World):

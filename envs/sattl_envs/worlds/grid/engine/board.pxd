@@ -33,6 +33,9 @@ cpdef enum Family:
     REACH, ESCAPE, FOLLOW, AVOID
     COMPOSITE  # any other formula
 
+cpdef enum Walls:  # within a map
+    NONE, ROOMS, MAZE
+
 
 cdef struct Span:  # inclusive
     int32_t least
@@ -42,6 +45,7 @@ cdef struct Layout:  # for maps of one size. `world.Layout` says what the counts
     double threshold  # the cumulative share of the sizes
     int32_t size  # cells a side, wall included
     int32_t horizon
+    int32_t walls  # a bit for each kind of `Walls` to draw from
     Span goals
     Span hazards
     Span distractors
@@ -128,7 +132,11 @@ cdef inline int32_t corner_cell(Board* board, int32_t side) noexcept nogil:
 
 
 cdef inline int32_t random_cell(Board* board) noexcept nogil:
-    return corner_cell(board, board.layout.size - 2)
+    """A random cell that is no wall."""
+    cdef int32_t cell = corner_cell(board, board.layout.size - 2)
+    while board.grid[cell] == WALL:
+        cell = corner_cell(board, board.layout.size - 2)
+    return cell
 
 
 cdef inline int32_t offset(int32_t heading, int32_t stride) noexcept nogil:

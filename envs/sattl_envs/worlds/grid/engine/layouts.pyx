@@ -8,6 +8,7 @@ from sattl_envs.worlds.grid.engine.board cimport (
     AVOID, ESCAPE, FLOOR, FOLLOW, MAX_AREA, PADDING, WALL, Board, Episode, Layout, below, corner_cell, offset,
     random_cell, within,
 )
+from sattl_envs.worlds.grid.engine.walls cimport build_walls
 
 
 cdef void lay_atomic(Board* board) noexcept nogil:
@@ -109,13 +110,14 @@ cdef void lay_crowded(Board* board) noexcept nogil:
 
 
 cdef void cover(Board* board) noexcept nogil:
-    """Put one of the task's hazards on every cell."""
+    """Put one of the task's hazards on every cell that is no wall."""
     cdef int32_t row, column
     cdef Tiles hazards
     tiles_of(board, board.shape.hazards, &hazards)
     for row in range(PADDING + 1, PADDING + board.layout.size - 1):
         for column in range(PADDING + 1, PADDING + board.layout.size - 1):
-            board.grid[row * board.stride + column] = pick(board.episode, &hazards)
+            if board.grid[row * board.stride + column] != WALL:
+                board.grid[row * board.stride + column] = pick(board.episode, &hazards)
 
 
 cdef inline bint drop(Board* board, int32_t cell, const Tiles* tiles) noexcept nogil:
@@ -127,7 +129,7 @@ cdef inline bint drop(Board* board, int32_t cell, const Tiles* tiles) noexcept n
 
 
 cdef void clear(Board* board) noexcept nogil:
-    """Lay an empty walled map, and put the agent on it."""
+    """Lay a map with nothing but its walls, and put the agent on it."""
     cdef int32_t row, size = board.layout.size
     cdef uint8_t* line
     memset(board.grid, board.beyond, board.stride * board.stride)
@@ -135,6 +137,7 @@ cdef void clear(Board* board) noexcept nogil:
         line = board.grid + (PADDING + row) * board.stride + PADDING
         memset(line, FLOOR if 0 < row < size - 1 else WALL, size)
         line[0] = line[size - 1] = WALL
+    build_walls(board)
     board.episode.cell = random_cell(board)
     board.episode.heading = below(board.episode, 4) if board.turns else 0
 
@@ -184,22 +187,26 @@ cdef inline bint is_free(Board* board, int32_t cell, const uint8_t* reserved) no
 
 
 cdef void scatter(Board* board, int32_t count, const Tiles* tiles, const uint8_t* reserved, bint tries) noexcept nogil:
-    """Put objects on `count` free cells, or on as many as there are. With `tries`, a miss is lost."""
+    """Put objects on `count` free cells, or on as many as there are. With `tries`, a miss is lost.
+
+    Walls within the map take their share of the count, so that objects lie no denser than without them.
+    """
     cdef int16_t free[MAX_AREA]
-    cdef int32_t index, row, column, cell, spaces = 0
+    cdef int32_t index, row, column, cell, spaces = 0, walls = 0, area = (board.layout.size - 2) * (board.layout.size - 2)
     if count <= 0 or not tiles.count:
         return
     if tries:
         for _ in range(count):
-            cell = random_cell(board)
+            cell = corner_cell(board, board.layout.size - 2)
             if is_free(board, cell, reserved):
                 board.grid[cell] = pick(board.episode, tiles)
         return
     for row in range(PADDING + 1, PADDING + board.layout.size - 1):
         for column in range(PADDING + 1, PADDING + board.layout.size - 1):
             free[spaces] = row * board.stride + column
+            walls += board.grid[free[spaces]] == WALL
             spaces += is_free(board, free[spaces], reserved)
-    for _ in range(min(count, spaces)):
+    for _ in range(min(count - count * walls // area, spaces)):
         index = below(board.episode, spaces)
         board.grid[free[index]] = pick(board.episode, tiles)
         spaces -= 1

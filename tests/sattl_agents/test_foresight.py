@@ -1,0 +1,119 @@
+"""What followers do about tasks past their window, about atoms that combine, and about rare labels."""
+
+import numpy as np
+import pytest
+import torch
+
+import sattl
+from sattl.routes.alphabet import Alphabet
+from sattl.routes.roles import Role
+from sattl_agents.encoders.foresight import NEEDED, Threats
+from sattl_agents.encoders.roles import AtomSense
+from sattl_agents.policy import Policy
+from sattl_agents.sources import route_pool
+from sattl_agents.sources.atom_bonus import AtomBonus
+from sattl_agents.sources.curriculum import Curriculum
+from sattl_envs import Level
+from sattl_envs.worlds import WORLDS
+from tests.support.corridor import Corridor
+from tests.support.learners import learner, recipe_and_source
+
+pytestmark = pytest.mark.usefixtures("few_routes")
+
+WAREHOUSE = WORLDS["warehouse"]
+
+
+@pytest.mark.parametrize(
+    ("text", "window", "needed"),
+    [
+        ("F(a & F(b & F(c & F d)))", 1, "bcd"),
+        ("F(a & F(b & F(c & F d)))", 3, "d"),
+        ("F(a & F(b & F(c & F d)))", 4, ""),
+        ("F(a & F((b | c) & F d))", 1, "d"),
+    ],
+)
+def test_a_label_is_needed_if_it_is_the_only_goal_of_a_task_past_the_window(text, window, needed):
+    alphabet = Alphabet.one_at_a_time("world", "abcd")
+    guide = alphabet.guide(sattl.parse_ltlf(text))
+    marked = guide.routes(guide.machine.start, window).needed[0]
+    assert "".join(atom for atom, is_needed in zip("abcd", marked[1:], strict=True) if is_needed) == needed
+
+
+def test_a_threat_is_forbidden_only_while_what_it_threatens_is_needed():
+    threats = Threats(4)
+    threats.logits.data[:] = -1
+    threats.logits.data[2, 3 - 1] = 1
+    roles = torch.zeros(4, 4, 4)
+    roles[:, 0, 1] = 1
+    roles[1, 2, 2] = roles[2, 2, 2] = roles[2, 2, 1] = 1  # as the next task's only goal, and as one of two
+    later = torch.zeros(4, 4)
+    later[3, 2] = 1
+    shown = threats(roles, later)
+    assert shown[:, 1].round().tolist() == [[0, 0, 0, 0], [0, 0, 0, 1], [0, 0, 0, 0], [0, 0, 0, 1]]
+    assert torch.equal(shown[:, [0, 2, 3]], roles[:, [0, 2, 3]])
+
+
+def test_replay_shuns_only_what_would_lose_a_needed_label():
+    network = learner(env=Corridor, atoms=["left", "right"], algorithm="replay", window=2).network
+    outputs = network.policy.bias.data.view(4, -1)  # by goal: its worth, and then a score for each action
+    outputs[:, 0] = 3
+    outputs[1, 1] = -0.5  # for left, action 0 wastes a step
+    outputs[2, 2] = -20  # for right, action 1 is fatal
+    rows = np.zeros(3, network.spaces.layout.dtype)
+    rows["tasks"][:, 0, 0] = Role.GOAL
+    rows[NEEDED] = np.eye(3)
+    chances = Policy(network)(rows, network.fresh_state(3)).scores.softmax(1)
+    assert (chances == 0).nonzero().tolist() == [[2, 1]]
+
+
+def test_a_labels_embedding_is_the_sum_of_its_atoms():
+    alphabet = WAREHOUSE.alphabet
+    embeddings = AtomSense(8, alphabet.holds, 2)._embeddings(torch.randn(1, 8))[0]
+    none, vase, door, both = (
+        embeddings[alphabet.number(frozenset(one))] for one in ([], ["vase"], ["door"], ["vase", "door"])
+    )
+    assert torch.allclose(both - none, (vase - none) + (door - none), atol=1e-5) and not torch.allclose(vase, door)
+
+
+def test_combinations_have_tasks_of_dropping_a_thing_without_leaving_a_place():
+    holds = WAREHOUSE.alphabet.holds
+    door, vase = holds[:, 2], holds[:, 3]
+    dropping = np.select([door & ~vase, ~door], [Role.GOAL, Role.FORBIDDEN], Role.HARMLESS)
+    plain, combined = (route_pool.random_routes.__wrapped__(WAREHOUSE.alphabet, 2, True, one) for one in (False, True))
+    assert (combined == dropping).all(2).any() and not (plain == dropping).all(2).any()
+
+
+def test_the_curriculum_prefers_goals_that_are_reached_half_of_the_time():
+    tasks = np.eye(4, dtype=np.uint8) * Role.GOAL
+    curriculum = Curriculum(4)
+    for _ in range(10):
+        curriculum.reach(np.repeat([1, 2], [100, 50]))
+        curriculum.miss(np.repeat(tasks[2:], [50, 100], 0))
+    candidates = np.broadcast_to(tasks[1:, None], (1000, 3, 1, 4))
+    always, half, never = np.bincount(curriculum.choose(candidates, np.linspace(0, 1, 1000, endpoint=False)))
+    assert half > 900 and min(always, never) > 10
+
+
+def test_the_atom_bonus_points_the_way_to_an_atom_that_was_seen_a_few_times():
+    source = recipe_and_source(
+        world="warehouse", formula="F(door & vase)", ltlf="spot", curriculum=False, atom_bonus=0.0
+    )[1]
+    training = source.open(200)
+    bonus = AtomBonus(training.batch, source.spaces, 1.0, 1.0)
+    objects = tuple((kind, (3.0, 4.0)) for kind in ["vase"] * 4 + ["crate"] * 4)
+
+    def paid(starts, thrust):
+        training.reset(np.arange(200, dtype=np.uint64))
+        for env, start in enumerate(starts):
+            training.batch.simulator.load(env, Level(world="warehouse", places=(*objects, ("start", start))))
+        total = 0
+        for _ in range(3):
+            bonus.before_step()
+            total += bonus.pay(training.step(np.fromiter([((thrust, 0), 0)] * 200, object))[0])
+        return total
+
+    rng = np.random.default_rng(0)
+    for _ in range(30):
+        paid([(5.8, 6.2, rng.uniform(-3, 3)) for _ in range(3)], 1)
+    towards, away = paid([(3, 3, 0.8), (3, 3, 0.8 + np.pi)], 1)[:2]
+    assert towards > 0 > away
