@@ -11,7 +11,7 @@ from torch import Tensor
 from sattl.episodes.seeds import Mask
 from sattl.machines.rewards import Rewards
 from sattl.routes.roles import Role, Routes
-from sattl_agents.cycles import Trail
+from sattl_agents.cycles import Stalls, Trail
 from sattl_agents.devices import fetch, send
 from sattl_agents.networks.encoder import Rows
 from sattl_agents.networks.network import Network
@@ -19,6 +19,7 @@ from sattl_agents.policy import Policy
 from sattl_envs.players import ActionRng
 
 _NO_ROUTE = -1
+_REPEAT_COST = 3.0  # off an option's score, for each visit that a `Trail` counts against it
 
 
 class Actor:
@@ -48,11 +49,13 @@ class Actor:
             self._state: Tensor | None = None
             self._followed = np.zeros(0, np.intp)  # per environment, the number of its route
             self._trails: dict[int, Trail] = {}  # by environment
+            self._stalls = Stalls(0)
             self._policy: Policy | None = None
         elif self._state is not None:
             self._state = self._state * send(~which[:, None], self.network.device)
             self._followed[which] = _NO_ROUTE
             self._trails = {env: trail for env, trail in self._trails.items() if not which[env]}
+            self._stalls.begin_tasks(which)
 
     def begin_tasks(self, which: Mask) -> None:
         """In the marked environments, restart what the network remembers only for one task."""
@@ -60,6 +63,7 @@ class Actor:
             remembering = send(~which, self.network.device)
             self._state = self.network.carry(self._state, torch.ones_like(remembering), remembering)
             self._followed[which] = _NO_ROUTE
+            self._stalls.begin_tasks(which)
             for env in self._trails.keys() & np.flatnonzero(which).tolist():
                 self._trails[env].begin_task()
 
@@ -86,6 +90,7 @@ class Actor:
         if self._state is None:
             self._state = network.fresh_state(len(rows))
             self._followed = np.full(len(rows), _NO_ROUTE)
+            self._stalls = Stalls(len(rows))
         asked = np.repeat(playing, [len(one.rest) for one in routes]) if routes else playing
         seen = rows
         rows = rows[asked]
@@ -104,8 +109,8 @@ class Actor:
             scores = network.policy.masked(scores, send(allowed[playing], network.device))
         if deterministic:
             actions = network.policy.likeliest(scores)
-        elif routes and network.repeat_cost:
-            actions = self._sample_afresh(scores, seen, playing, routes)
+        elif routes and network.is_greedy:
+            actions = self._sample_afresh(scores, output.values, seen, playing, routes)
         else:
             actions = self._sample(scores, playing)
         self._state[send(playing, network.device)] = network.next_state(actions, output.memory)
@@ -122,15 +127,22 @@ class Actor:
             return self.network.policy.sample_by(scores, send(uniform, self.network.device))
         return self.network.policy.sample(scores, self._rng)
 
-    def _sample_afresh(self, scores: Tensor, rows: Rows, playing: NDArray[np.intp], routes: Sequence[Routes]) -> Tensor:
-        """`_sample`, but shy of what was tried before in the same place and task, unless that task is to stay."""
+    def _sample_afresh(
+        self, scores: Tensor, values: Tensor, rows: Rows, playing: NDArray[np.intp], routes: Sequence[Routes]
+    ) -> Tensor:
+        """`_sample` for a greedy network, which the errors of its values can trap. A task of staying is left alone."""
+        followed = zip(routes, self._followed[playing].tolist(), strict=True)
+        has_goal = np.array([(own.tasks[route % len(own.rest), 0] == Role.GOAL).any() for own, route in followed])
         head: Any = self.network.policy
+        if head.layout.amounts:
+            temperatures = self._stalls.temperatures(playing, fetch(values), float(self.network.discount))
+            return self._sample(scores / send(temperatures[:, None] ** has_goal[:, None], scores.device), playing)
         trails = [self._trails.setdefault(env, Trail()) for env in playing.tolist()]
         repeats = np.zeros(scores.shape, np.float32)
-        for trail, env, own, counts in zip(trails, playing, routes, repeats, strict=True):
+        for trail, env, counts in zip(trails, playing, repeats, strict=True):
             trail.arrive(hash(b"".join(rows[key][env].tobytes() for key in rows.dtype.names or ())), counts)
-            counts *= (own.tasks[self._followed[env] % len(own.rest), 0] == Role.GOAL).any()
-        actions = self._sample(head.shy_of(scores, self.network.repeat_cost * send(repeats, scores.device)), playing)
+        costs = _REPEAT_COST * repeats * has_goal[:, None]
+        actions = self._sample(head.shy_of(scores, send(costs, scores.device)), playing)
         for trail, options in zip(trails, fetch(head.options_of(actions)).tolist(), strict=True):
             trail.leave(tuple(options))
         return actions

@@ -1,4 +1,4 @@
-"""Keeps a follower that has no memory from going round in a circle."""
+"""Keeps a follower that has no memory from going round in a circle, or from hovering in one place."""
 
 from collections import Counter
 
@@ -6,6 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 Options = tuple[int, ...]  # of an action: the number of the score of each of its choices
+
+_PROGRESS = 1.1  # the ratio by which a value must pass the best so far
+_GRACE = 1.5  # horizons without progress, after which a follower grows restless
+_HEATING = 4.0  # what each further horizon adds to its temperature
 
 
 class Trail:
@@ -44,3 +48,26 @@ class Trail:
     def leave(self, options: Options) -> None:
         """Note the action that is taken now."""
         self._last = (self._here, options)
+
+
+class Stalls:
+    """For each episode of a batch, how long its value has not risen in the present task.
+
+    Where actions are amounts, no observation comes twice. But a value that promises the goal within a horizon, and
+    then stands still for longer, is wrong. It would hold the agent before a narrow passage until time was up.
+    """
+
+    def __init__(self, count: int) -> None:
+        self._best = np.zeros(count)
+        self._waited = np.zeros(count)
+
+    def begin_tasks(self, which: NDArray[np.bool_]) -> None:
+        """Start afresh in the marked episodes."""
+        self._best[which] = self._waited[which] = 0
+
+    def temperatures(self, envs: NDArray[np.intp], values: NDArray, discount: float) -> NDArray[np.float32]:
+        """Note some episodes' values, and give what to divide their scores by. That is 1 unless they have stalled."""
+        has_risen = values > _PROGRESS * self._best[envs]
+        self._best[envs[has_risen]] = values[has_risen]
+        self._waited[envs] = np.where(has_risen, 0, self._waited[envs] + 1)
+        return (1 + _HEATING * (self._waited[envs] * (1 - discount) - _GRACE).clip(0)).astype(np.float32)

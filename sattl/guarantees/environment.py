@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
+from itertools import compress, pairwise
+from types import CodeType
 from typing import Any, NoReturn, Self, TypeVar
 
 import gymnasium
@@ -25,6 +26,7 @@ Model = Mdp | TransitionTable  # what users pass as `model`
 Labels = TypeVar("Labels")  # of one environment, or of each in a vector
 
 _CHANGING = (gymnasium.ObservationWrapper, gymnasium.ActionWrapper, VectorObservationWrapper, VectorActionWrapper)
+_WRITES = ("STORE_ATTR", "STORE_SUBSCR", "STORE_SLICE", "DELETE_ATTR", "DELETE_SUBSCR")
 _GIVE_A_MODEL = "Pass model=sattl.Mdp(transitions, start)."
 _BY_STATE = "It is called for each state of the model, as its observation, so it must tell the label from that."
 
@@ -200,7 +202,7 @@ def _posed(envs: Sequence[gymnasium.Env | VectorEnv]) -> Iterator[Callable[[Any]
     classes: list[tuple[Any, Any]] = [(layer, type(layer)) for env in envs for layer in layers(env)]
     try:
         for layer, kind in classes:
-            guards = {name: _forbidden(name) for name in _assigned_in_episodes(kind)}
+            guards = {name: _forbidden(name) for name in _changed_in_episodes(kind)}
             if layer is layer.unwrapped and isinstance(layer, gymnasium.Env):
                 guards["s"] = property(lambda _: current)
             layer.__class__ = type(kind)(kind.__name__, (kind,), guards | {"__slots__": ()})
@@ -218,14 +220,35 @@ def _forbidden(name: str) -> property:
 
 
 @cache
-def _assigned_in_episodes(kind: type) -> frozenset[str]:
-    """The attributes that a class's `reset` and `step` assign, be it through other methods that they name."""
-    assigned = set()
+def _changed_in_episodes(kind: type) -> frozenset[str]:
+    """The attributes that a class's `reset` and `step` change, be it through other methods that they name."""
+    changed = set()
     names = ["reset", "step"]
     for name in names:
         for method in (vars(parent).get(name) for parent in kind.__mro__):
             if inspect.isfunction(method):
                 code = inspect.unwrap(method).__code__
-                assigned |= {step.argval for step in dis.get_instructions(code) if step.opname == "STORE_ATTR"}
+                changed |= _changed_by(code)
                 names += set(code.co_names).difference(names)
-    return frozenset(assigned)
+    return frozenset(changed - {"env", "unwrapped"})
+
+
+def _changed_by(code: CodeType) -> set[str]:
+    """The attributes that a function assigns, or changes in place: as in `self.x[0] = 1`, or `self.x.add(1)` alone.
+
+    In those, the attribute begins at the same place in the source as what is written to, or called only for its effect.
+    """
+
+    def start(step: dis.Instruction) -> object:
+        return step.positions and (step.positions.lineno, step.positions.col_offset)
+
+    steps = list(dis.get_instructions(code))
+    effects = {
+        start(step)
+        for step, following in pairwise(steps)
+        if step.opname in _WRITES or (step.opname.startswith("CALL") and following.opname == "POP_TOP")
+    }
+    is_changed = (
+        step.opname == "STORE_ATTR" or (step.opname == "LOAD_ATTR" and start(step) in effects) for step in steps
+    )
+    return {step.argval for step in compress(steps, is_changed)}

@@ -13,8 +13,8 @@ from sattl_agents.policy import Policy
 from sattl_agents.sources import route_pool
 from sattl_agents.sources.atom_bonus import AtomBonus
 from sattl_agents.sources.curriculum import Curriculum
-from sattl_envs import Level
 from sattl_envs.worlds import WORLDS
+from tests.support.arenas import STILL
 from tests.support.corridor import Corridor
 from tests.support.learners import learner, recipe_and_source
 
@@ -54,12 +54,14 @@ def test_a_threat_is_forbidden_only_while_what_it_threatens_is_needed():
 
 
 def test_replay_shuns_only_what_would_lose_a_needed_label():
-    network = learner(env=Corridor, atoms=["left", "right"], algorithm="replay", window=2).network
+    trained = learner(env=Corridor, atoms=["left", "right"], algorithm="replay", window=2)
+    network = trained.network
     outputs = network.policy.bias.data.view(4, -1)  # by goal: its worth, and then a score for each action
     outputs[:, 0] = 3
     outputs[1, 1] = -0.5  # for left, action 0 wastes a step
     outputs[2, 2] = -20  # for right, action 1 is fatal
-    rows = np.zeros(3, network.spaces.layout.dtype)
+    rows = trained.collectors[0].batch.observe()[:3]
+    rows["tasks"] = Role.HARMLESS
     rows["tasks"][:, 0, 0] = Role.GOAL
     rows[NEEDED] = np.eye(3)
     chances = Policy(network)(rows, network.fresh_state(3)).scores.softmax(1)
@@ -95,25 +97,19 @@ def test_the_curriculum_prefers_goals_that_are_reached_half_of_the_time():
 
 
 def test_the_atom_bonus_points_the_way_to_an_atom_that_was_seen_a_few_times():
-    source = recipe_and_source(
-        world="warehouse", formula="F(door & vase)", ltlf="spot", curriculum=False, atom_bonus=0.0
-    )[1]
-    training = source.open(200)
+    source = recipe_and_source(world="warehouse", formula="F door", atom_bonus=0.0)[1]
+    training, rng = source.open(200), np.random.default_rng(0)
     bonus = AtomBonus(training.batch, source.spaces, 1.0, 1.0)
-    objects = tuple((kind, (3.0, 4.0)) for kind in ["vase"] * 4 + ["crate"] * 4)
-
-    def paid(starts, thrust):
-        training.reset(np.arange(200, dtype=np.uint64))
-        for env, start in enumerate(starts):
-            training.batch.simulator.load(env, Level(world="warehouse", places=(*objects, ("start", start))))
-        total = 0
-        for _ in range(3):
-            bonus.before_step()
-            total += bonus.pay(training.step(np.fromiter([((thrust, 0), 0)] * 200, object))[0])
-        return total
-
-    rng = np.random.default_rng(0)
-    for _ in range(30):
-        paid([(5.8, 6.2, rng.uniform(-3, 3)) for _ in range(3)], 1)
-    towards, away = paid([(3, 3, 0.8), (3, 3, 0.8 + np.pi)], 1)[:2]
-    assert towards > 0 > away
+    positions = training.batch.simulator.states[:, 16:18]
+    still = np.fromiter([STILL["warehouse"]] * 200, object)
+    training.reset(np.arange(200, dtype=np.uint64))
+    training.step(still)
+    for _ in range(40):
+        training.batch.last_labels()[0] = WAREHOUSE.alphabet.number(frozenset(["door"]))
+        positions[0] = rng.uniform((5, 5.8), 6.6)
+        bonus.before_step()
+    positions[1:4] = (3, 3)
+    bonus.before_step()
+    positions[1:4] = [(3.5, 3.5), (3, 3), (2.5, 2.5)]
+    towards, neither, away = bonus.pay(training.step(still)[0])[1:4]
+    assert towards > 0.05 and neither == 0 and away < -0.05

@@ -17,7 +17,7 @@ from sattl.routes.machine import RouteMachine
 from sattl.routes.roles import Role
 from sattl_agents.algorithms.replay.buffer import ReplayBuffer, Steps
 from sattl_agents.algorithms.replay.discount import DiscountFit
-from sattl_agents.cycles import Trail
+from sattl_agents.cycles import Stalls, Trail
 from sattl_agents.recipe import Recipe
 from sattl_agents.runs.folder import RunFolder
 from sattl_agents.settings.replay import ReplaySettings
@@ -193,6 +193,14 @@ def test_the_discount_follows_the_steps_that_tasks_need(steps, needed, horizon):
 
 def idle_step(count):
     return Transition.of(Scores.blank(count), np.zeros(count), np.zeros(count, int), None)
+
+
+def test_a_follower_grows_restless_only_once_its_value_has_stalled():
+    stalls, envs = Stalls(2), np.arange(2)
+    history = [stalls.temperatures(envs, np.array([0.3, 0.01 * 1.11**step]), 0.9) for step in range(26)]
+    assert history[15] == pytest.approx([1, 1]) and history[25] == pytest.approx([5, 1])
+    stalls.begin_tasks(np.array([True, False]))
+    assert stalls.temperatures(envs, np.array([0.1, 0.1]), 0.9).tolist() == [1, 1]
 
 
 def test_a_trail_counts_circles_until_chance_shows():

@@ -35,13 +35,13 @@ class Network(nn.Module):
         spaces: the `Spaces` that it was built from.
         policy: the last layer, which gives the scores and turns them into actions.
         discount: that of its training, by which its values are read.
-        repeat_cost: what a follower takes off an option's score for each visit that `Trail` counts against it.
+        is_greedy: whether its policy is read off its values, and so repeats their errors.
         lasting: per number of its state, whether that lasts from one task to the next. At first, none does.
     """
 
     discount: Tensor
     lasting: Tensor
-    repeat_cost = 0.0
+    is_greedy = False
 
     def __init__(self, spaces: Any, encoder: Encoder, core: Core, policy: Head | None = None) -> None:
         super().__init__()

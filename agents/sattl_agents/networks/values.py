@@ -17,7 +17,6 @@ from sattl_agents.settings.network import NetworkSettings
 
 _TEMPERATURE = 4.5  # of the policy, over (1 - discount) ** 1.5
 _SCORE_GAIN = 0.3  # the differences between actions are small, and Adam's steps would drown them
-_REPEAT_COST = 3.0
 _UNLIKELY = 3  # at the start, the logit against success
 _SMALL = 0.01  # sums of rewards well over this are told apart by their ratios, and others by their differences
 _MOST_WORTH = 25
@@ -151,6 +150,7 @@ class ValueNetwork(Network):
     policy: Advantages
     encoder: Any
     is_chance: Tensor
+    is_greedy = True
 
     def __init__(self, spaces: Any, settings: NetworkSettings) -> None:
         encoder = spaces.build_separate_encoder(settings)
@@ -162,7 +162,6 @@ class ValueNetwork(Network):
         self.hazards = Hazards(now, core.outputs, outputs) if goals > 1 else None
         self.places = PlaceValues(encoder.places, core.outputs, outputs) if encoder.places else None
         self.ahead = LookAhead(core.outputs, later, goals, outputs) if later else None
-        self.repeat_cost = _REPEAT_COST if head.choices else 0.0
         self._features = settings.features
         self.register_buffer("discount", self.discount)  # stored, since it may be fitted
         self.register_buffer("is_chance", torch.tensor(True))

@@ -300,6 +300,23 @@ def test_a_labeller_that_reads_the_environment_is_right_or_refused():
     assert (type(walker), walker.place, lake.unwrapped.s, lake.step(0)[0] in (0, 4)) == (Walker, 0, 0, True)
 
 
+@pytest.mark.parametrize("name", ["visited", "counts", "body"])
+def test_a_labeller_that_reads_what_steps_change_in_place_is_refused(name):
+    class Diary(gym.Wrapper):
+        def step(self, action):
+            self.visited.add(action)
+            self.counts[action] += 1
+            self.body.last = self.names[action]
+            return self.env.step(action)
+
+    lake = Diary(gym.make("FrozenLake-v1"))
+    vars(lake).update(visited=set(), counts=[0] * 4, body=Diary, names="ldru")
+    with pytest.raises(sattl.SattlError, match=f"environment's {name}"):
+        sattl.solve(lake, "F goal", lambda env, cell, info: {"goal": cell == 15 and bool(getattr(env, name))})
+    solution = sattl.solve(lake, "F goal", lambda env, cell, info: {"goal": cell == 15 and bool(env.names)})
+    assert solution.probability == pytest.approx(14 / 17)
+
+
 def test_a_model_is_a_table_or_matrices_and_can_stand_for_an_environments_own():
     lake = gym.make("FrozenLake-v1")
     dense = np.zeros((4, 16, 16))

@@ -109,7 +109,7 @@ def grid_formula(formula: object) -> GridFormula:
     if isinstance(formula, RewardMachine):
         raise SattlError(
             "minecraft and minigrid make their maps from a formula, and take no reward machine. "
-            "Give SATTL, LTLf or LTL, or use letters, flatworld, zones or a wrapper."
+            "Give SATTL, LTLf or LTL, or use another world or a wrapper."
         )
     if not isinstance(formula, GridFormula | str):
         raise SattlError(

@@ -47,7 +47,7 @@ class GridWorld(Grid, World):
         if rules != Rules(rewards=rules.rewards, stop_chance=rules.stop_chance):
             raise SattlError(
                 f"{self.name} takes no rule but rewards and stop_chance, since its maps are made for the usual ones. "
-                "Leave out finish, or use letters, flatworld, zones or a wrapper."
+                "Leave out finish, or use another world or a wrapper."
             )
         return open_batch(self, count, formula, rules, **options)
 
