@@ -1,11 +1,12 @@
 """Scores followers on the field's tasks that never end: python -m benchmarks.infinite [WORLD=RUN[,RUN...] ...]
 
-By default it scores the agents that come with sattl. Each formula is scored as written, with a patrol's goals in any
-order, and also in one fixed order, as the published automata have it. In LetterWorld the planner gives the optimum
-on the same maps. With --episodes N it plays that many, and keeps no results.
+By default it scores the runs that experiments.py leaves in runs/. Each formula is scored as written, with a patrol's
+goals in any order, and also in one fixed order, as the published automata have it. In LetterWorld the planner gives the
+optimum on the same maps. With --episodes N it plays that many, and keeps no results.
 """
 
 import argparse
+from pathlib import Path
 from typing import Any
 
 import sattl
@@ -42,10 +43,11 @@ def describe(row: dict[str, Any]) -> str:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("runs", nargs="*", default=[f"{world}={world}" for world in TASKS])
+    parser.add_argument("runs", nargs="*")
     parser.add_argument("--episodes", type=int)
     arguments = parser.parse_args()
     given = [(world, run) for world, runs in (one.split("=") for one in arguments.runs) for run in runs.split(",")]
+    given = given or [(world, str(run)) for world in TASKS for run in sorted(Path("runs", world).glob("runs/*"))]
     scores = [score_run(world, run, arguments.episodes or EPISODES[world]) for world, run in given]
     if not arguments.episodes:
         add_results("infinite", scores, "run")

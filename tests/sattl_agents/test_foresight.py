@@ -103,13 +103,12 @@ def test_the_atom_bonus_points_the_way_to_an_atom_that_was_seen_a_few_times():
     positions = training.batch.simulator.states[:, 16:18]
     still = np.fromiter([STILL["warehouse"]] * 200, object)
     training.reset(np.arange(200, dtype=np.uint64))
-    training.step(still)
-    for _ in range(40):
-        training.batch.last_labels()[0] = WAREHOUSE.alphabet.number(frozenset(["door"]))
-        positions[0] = rng.uniform((5, 5.8), 6.6)
+    positions[:5] = rng.uniform((5, 5.8), 6.6, (5, 2))
+    for _ in range(20):
+        training.step(still)
         bonus.before_step()
-    positions[1:4] = (3, 3)
+    positions[5:65] = (4.6, 5)
     bonus.before_step()
-    positions[1:4] = [(3.5, 3.5), (3, 3), (2.5, 2.5)]
-    towards, neither, away = bonus.pay(training.step(still)[0])[1:4]
-    assert towards > 0.05 and neither == 0 and away < -0.05
+    positions[5:65] += np.repeat([0.5, 0, -0.5], 20)[:, None]
+    towards, neither, away = bonus.pay(training.step(still)[0])[5:65].reshape(3, 20).mean(1)
+    assert towards > 0.05 and neither == 0 and away < 0

@@ -39,8 +39,8 @@ def _with_codes(scene: Scene, roles: Roles) -> list[str]:
 def _with_initials(scene: Scene) -> list[str]:
     """Each cell has the initial of the smallest disc over its centre, or else that of its region."""
     ground = scene.ground
-    things = (*sorted(ground.marks, key=lambda mark: mark.radius), *ground.regions)
-    initials = {one.atom: one.atom.rpartition("_")[2][0] for one in (*ground.marks, *ground.regions)}
+    things: list[Mark | Region] = [*sorted(ground.marks, key=lambda mark: mark.radius), *ground.regions]
+    initials = {one.atom: one.atom.rpartition("_")[2][0] for one in things}
     centres = _centres(ground)
     nearest = min((centre for row in centres for centre in row), key=lambda centre: math.dist(centre, scene.position))
 

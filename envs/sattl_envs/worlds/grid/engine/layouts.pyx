@@ -192,7 +192,8 @@ cdef void scatter(Board* board, int32_t count, const Tiles* tiles, const uint8_t
     Walls within the map take their share of the count, so that objects lie no denser than without them.
     """
     cdef int16_t free[MAX_AREA]
-    cdef int32_t index, row, column, cell, spaces = 0, walls = 0, area = (board.layout.size - 2) * (board.layout.size - 2)
+    cdef int32_t index, row, column, cell, spaces = 0, walls = 0
+    cdef int32_t area = (board.layout.size - 2) * (board.layout.size - 2)
     if count <= 0 or not tiles.count:
         return
     if tries:
