@@ -7,12 +7,12 @@ import pytest
 from PIL import Image
 
 import sattl_agents
+from benchmarks import experiments
 from sattl_agents.recipe import Recipe
 from sattl_agents.runs.folder import SHIPPED, RunFolder
 from sattl_agents.settings.tables import read_toml
 from sattl_agents.studies.design import read_design
 from sattl_envs import Control
-from sattl_envs.worlds import WORLDS
 from tests.support.learners import GRIDS, SMALL
 
 pytestmark = pytest.mark.usefixtures("few_routes")
@@ -32,7 +32,7 @@ def test_a_shipped_agent_is_small_and_follows_instructions(world):
     assert all(result["clean_success"] >= 0.93 for result in sattl_agents.evaluate(world, episodes=60))
 
 
-@pytest.mark.parametrize("world", [world for world in WORLDS if world not in GRIDS])
+@pytest.mark.parametrize("world", experiments.FOLLOWERS)
 def test_an_arenas_agent_is_small_and_is_the_first_run_of_its_study(world):
     first = next(iter(read_design(BENCHMARKS / f"studies/{world}.toml").jobs.values())).recipe
     assert megabytes(SHIPPED / world) < 2 and RunFolder(SHIPPED / world).recipe() == first

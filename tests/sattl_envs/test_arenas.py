@@ -210,7 +210,7 @@ def test_wrong_input_is_refused(name, arguments, action, cause):
         env.step(action)
 
 
-@arenas
+@pytest.mark.parametrize("name", ["letters", "flatworld", "zones"])
 @pytest.mark.trained
 def test_run_plays_and_draws_an_episode(name, cli, tmp_path):
     player, gif = "planner" if name == "letters" else name, tmp_path / "out.gif"
@@ -220,6 +220,17 @@ def test_run_plays_and_draws_an_episode(name, cli, tmp_path):
         assert frames.n_frames == len(result["steps"]) + 1
     assert "is for minecraft and minigrid" in cli("run", "random", "F a", "--world", name, "--size", 7).stderr
     assert json.loads(cli("objects", name, "--json").stdout)[name]["atoms"] == list(ARENAS[name].alphabet.atoms)
+
+
+def test_warehouse_is_shown_with_its_regions_and_with_what_is_carried(tmp_path):
+    env = gym.make("sattl/Warehouse-v0", formula="-door U region_a", render_mode="ansi").unwrapped
+    objects = [(kind, (3.0, 3.0 + index)) for kind in ("vase", "crate") for index in range(4)]
+    env.reset(options={"level": Level(world="warehouse", places=(*objects, ("start", (3.0, 3.0, 0.0))))})
+    env.step(([0, 0], 2))
+    _, _, *rows, legend = env.render().splitlines()
+    assert legend.startswith("@ agent, with crate ") and (rows[0][-1], rows[-1][-1], rows[14][0]) == ("d", "b", "a")
+    env.draw(tmp_path / "out.svg")
+    assert all(f"<!-- {text} -->" in (tmp_path / "out.svg").read_text() for text in ("region_b", "crate"))
 
 
 def test_text_shows_the_letters_where_they_are():

@@ -20,6 +20,8 @@ from sattl_agents.settings.network import NetworkSettings
 
 # Adam moves every weight by about its rate. With the usual small weights, that churns a wide layer.
 _LEAST_WEIGHTS = 0.3
+# The more codes there are, the fewer updates each one's vector gets. So past this many, the vectors start smaller.
+_FEW_CODES = 4
 
 
 class SeparateEncoder(Encoder):
@@ -42,6 +44,8 @@ class SeparateEncoder(Encoder):
         for layer in self.general.modules():
             if isinstance(layer, nn.Linear | nn.Conv2d):
                 layer.weight.data *= max(_LEAST_WEIGHTS / layer.weight.data.square().mean().sqrt().item(), 1)
+            elif isinstance(layer, nn.Embedding):
+                layer.weight.data *= min(_FEW_CODES / layer.num_embeddings, 1) ** 0.5
 
     def reader(self) -> "SeparateEncoder":
         return self
