@@ -1,6 +1,6 @@
 """Other people's environments in which followers are scored, each with formulas that no agent is trained on.
 
-The defaults were chosen in the first three, on generated formulas. The other four were picked beforehand, and left out.
+The defaults were chosen in the first three, on other formulas. The other four were picked beforehand, and left out.
 """
 
 from collections.abc import Callable
