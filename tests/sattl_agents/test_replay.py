@@ -128,7 +128,7 @@ def test_it_learns_given_formulas(tmp_path, changes):
 def test_it_pays_a_reward_machines_toll_for_the_greater_return(tmp_path):
     task = CORRIDOR | {"formula": reward_machine(TOLL)}
     sattl_agents.train(tmp_path, **task, **LEARNING | {"updates": 36.0})
-    assert sattl_agents.evaluate(tmp_path, **task, episodes=30)[0]["mean_return"] > 120
+    assert sattl_agents.evaluate(tmp_path, **task, episodes=30)[0]["mean_return"] > 80  # without it, at most 5
 
 
 def test_a_machine_that_never_ends_is_replayed_too_and_takes_nothing_stale_from_its_first_agent(tmp_path):

@@ -96,7 +96,7 @@ def test_the_final_observation_of_a_time_out_is_the_one_that_the_step_led_to(pla
             batch.reset(seeds << 40)
             batch.schedule(0)
         for action in actions_for(source, 30):
-            actions = np.array([action] * 8)
+            actions = as_actions(source.spaces.action, [action] * 8, 8)
             step, plain = training.step(actions)[0], still.batch.step(actions)
             envs = np.flatnonzero(plain.truncated & ~plain.terminated)
             rows = source.spaces.show(still.batch, plain.observations, np.arange(8), np.full(8, -1))
@@ -114,7 +114,7 @@ def test_in_evaluation_an_episode_ends_once_and_is_then_paid_nothing(place, task
     with closing(trial.open(4)) as batch:
         batch.reset(0)
         batch.cut = 20
-        steps = [batch.step(np.array([action] * 4)) for action in actions_for(source, 23)]
+        steps = [batch.step(as_actions(source.spaces.action, [action] * 4, 4)) for action in actions_for(source, 23)]
     for env in range(4):
         (last,) = [time for time, step in enumerate(steps) if step.ended[env]]
         assert not any(step.rewards[env] for step in steps[last + 1 :])
