@@ -1,3 +1,5 @@
+import json
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -77,3 +79,15 @@ def test_the_searcher_finishes_cleanly_and_no_sooner_than_the_planner(world, wal
     steps = np.bincount(np.concatenate([turn.playing for turn in turns]))
     assert turns[-1].step.finished.all() and not turns[-1].step.violations.any()
     assert (fewest <= steps).all() and fewest.sum() < steps.sum() < 4 * fewest.sum()
+
+
+@pytest.mark.trained
+def test_a_run_is_scored_on_its_first_kind_of_walls_unless_told_another(cli, tmp_path):
+    quick = ["--steps", 100, "--envs", 4, "--threads", 1, "--eval-episodes", 0]
+    assert cli("train", "--walls", "maze", "--walls", "none", "--out", tmp_path, *quick).exit_code == 0
+    for flags, expected in [([], "maze"), (["--walls", "rooms"], "rooms"), (["--walls", "none"], None)]:
+        (result,) = json.loads(cli("eval", tmp_path, "--size", 7, "--episodes", 2, "--json", *flags).stdout)["results"]
+        assert result.get("walls") == expected
+    assert "walls are for minecraft" in cli("eval", "letters", "--walls", "maze").stderr
+    found = json.loads(cli("audit", "planner", "F axe", "--walls", "rooms", "--episodes", 20, "--json").stdout)
+    assert (found["episodes"], found["failures"]) == (20, 0)
