@@ -60,7 +60,7 @@ class RunFolder(LockableFolder):
         if not self.description.is_file():
             raise SattlError(
                 f"{self.path} is no run's folder: it has no run.json. `sattl train --out DIR` makes one, "
-                f"and {' and '.join(shipped_names())} name the agents that come with sattl."
+                f"and the agents that come with sattl are {', '.join(shipped_names())}."
             )
         return Recipe.restore(read_versioned(self.description, RUN, "settings")["settings"])
 
