@@ -29,9 +29,7 @@ class Routes(NamedTuple):
     tasks: Windows  # [route, task, label]: the first few tasks of each
     rest: NDArray[np.int64]  # per route, how many tasks lie past those
     guesses: NDArray[np.int64] | None = None  # per route, the guess to take first, or 0. None if all take none.
-    needed: NDArray[np.bool_] = np.zeros(
-        (0, 0), bool
-    )  # [route, label]: whether it is the only goal of a task past those
+    needed: NDArray[np.bool_] = np.zeros((0, 0), bool)  # [route, label]: is it the only goal of a task past those?
 
 
 def to_task(roles: NDArray, labels: Sequence[Label]) -> Task:

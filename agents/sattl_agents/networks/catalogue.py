@@ -1,5 +1,7 @@
 """Builds a network from its name. A central module is a file in this folder and a line in `MODULES`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import entry_points
 from typing import Protocol
 
@@ -53,10 +55,17 @@ def network_names() -> list[str]:
     return [*(name + suffix for name in MODULES for suffix in ("", "-lg")), *BRIMS]
 
 
-def build_network(spaces: SupportsNetwork, settings: NetworkSettings, seed: int = 0) -> Network:
-    """An actor-critic. Its weights follow from `seed`, and the caller's random numbers are left alone."""
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Within it, starting weights follow from `seed`. The caller's random numbers are left alone."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
+        yield
+
+
+def build_network(spaces: SupportsNetwork, settings: NetworkSettings, seed: int = 0) -> Network:
+    """An actor-critic. Its weights follow from `seed`, and the caller's random numbers are left alone."""
+    with seeded(seed):
         network = _assemble(spaces, settings)
         if settings.starting_weights == "authors":
             _start_as_the_authors(network)

@@ -18,6 +18,7 @@ from sattl_agents.sources.catalogue import SOURCES
 from sattl_agents.spaces.interface import Spaces
 
 _EDITABLE = ("device", "precision", "eval_episodes")
+OTHER_RUNS = ("encoder", "teacher", "init")  # the settings that name one
 NETWORK = "network/"
 SHIPPED = Path(__file__).parents[1] / "shipped"
 
@@ -149,7 +150,7 @@ def anchored_run(name: str) -> RunFolder:
 
 def anchored(recipe: Recipe, base: Path) -> Recipe:
     """Make the paths of other runs absolute, so that they hold wherever this one resumes."""
-    paths = {key: name for key in ("encoder", "teacher", "init") if (name := recipe.flat().get(key))}
+    paths = {key: name for key in OTHER_RUNS if (name := recipe.flat().get(key))}
     return recipe.changed(
         **{key: str((base / name).resolve()) for key, name in paths.items() if not _is_shipped(name, base)}
     )

@@ -10,7 +10,7 @@ from sattl.errors import SattlError
 from sattl.formats.migrations import SCORES, STUDY
 from sattl_agents.devices import fastest_precision
 from sattl_agents.recipe import Recipe
-from sattl_agents.runs.folder import RunFolder
+from sattl_agents.runs.folder import OTHER_RUNS, RunFolder
 from sattl_agents.runs.locks import LockableFolder
 from sattl_agents.runs.records import Scores, read_json, read_versioned, up_to_date, versioned, write_json
 from sattl_agents.studies.design import Evaluation, Job
@@ -134,7 +134,7 @@ def _as_begun(job: Job, stored: dict[str, Job]) -> Job:
     kept = {name: earlier[name] for name in _CHANGED_DEFAULTS if name in earlier and name not in job.given}
     if not job.given or kept.items() <= now.items():
         return job
-    paths = {name: now[name] for name in ("encoder", "teacher", "init") if now.get(name)}
+    paths = {name: now[name] for name in OTHER_RUNS if now.get(name)}
     return replace(job, recipe=Recipe.of(**job.given | kept | paths).with_envs())
 
 

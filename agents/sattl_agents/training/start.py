@@ -176,8 +176,9 @@ def _initialise(
 
 def _begin_with(trained: RunFolder, network: Network) -> None:
     """Give a network a trained agent's weights, if it sees and does the same."""
-    network.spaces.require_same(trained.spaces(), f"the agent in {trained.path}")
-    theirs, ours = (getattr(spaces, "alphabet", None) for spaces in (trained.spaces(), network.spaces))
+    stored = trained.spaces()
+    network.spaces.require_same(stored, f"the agent in {trained.path}")
+    theirs, ours = (getattr(spaces, "alphabet", None) for spaces in (stored, network.spaces))
     if theirs and ours and theirs.labels != ours.labels:
         raise SattlError(f"the agent in {trained.path} follows formulas over other labels. Leave out atoms and labels.")
     trained.load_weights(network)

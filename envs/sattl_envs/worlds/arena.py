@@ -1,6 +1,5 @@
 """A world whose dynamics are three compiled functions, as those of the field's benchmarks are."""
 
-from abc import abstractmethod
 from types import ModuleType
 from typing import Any
 
@@ -37,9 +36,10 @@ class Arena(SimulatedWorld):
     controls: tuple[str, ...] = ()
     frees_gil = True
 
-    @abstractmethod
     def state_of(self, level: Level) -> ArrayLike:
-        """The row in which a level begins."""
+        """The row in which a level begins. By default, the numbers of its places in turn, and then zeros."""
+        numbers = [number for _, place in level.places for number in place]
+        return np.pad(numbers, (0, self.state.shape[0] - len(numbers)))
 
     def action_space(self) -> spaces.Space:
         parts: list[spaces.Space] = []

@@ -2,7 +2,7 @@
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from sattl.routes.alphabet import Alphabet
 from sattl_envs.levels.level import Level, Terrain
@@ -36,6 +36,3 @@ class FlatWorld(Arena):
 
     def level_of(self, state: NDArray) -> Level:
         return Level(world=self.name, places=(("start", tuple(state.tolist())),))
-
-    def state_of(self, level: Level) -> ArrayLike:
-        return level.places[0][1]

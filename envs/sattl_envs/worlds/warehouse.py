@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from sattl.routes.alphabet import Alphabet
 from sattl_envs.levels.level import Level, Terrain
@@ -63,11 +63,6 @@ class Warehouse(Arena):
         position = complex(fields["body"]["position"])
         start = (position.real, position.imag, float(fields["body"]["heading"]))
         return Level(world=self.name, places=(*_objects(fields), ("start", start)))
-
-    def state_of(self, level: Level) -> ArrayLike:
-        """The agent starts at rest, and empty-handed."""
-        numbers = [number for _, place in level.places for number in place]
-        return np.pad(numbers, (0, STATE_LENGTH - len(numbers)))
 
 
 def _fields(state: NDArray) -> np.void:

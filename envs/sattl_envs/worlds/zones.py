@@ -5,7 +5,7 @@ from types import ModuleType
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from sattl.routes.alphabet import Alphabet
 from sattl_envs.levels.level import Level, Terrain
@@ -48,11 +48,6 @@ class Zones(Arena):
         scene = self.scene(state)
         discs = ((mark.atom, (mark.x, mark.y)) for mark in scene.ground.marks)
         return Level(world=self.name, places=(*discs, ("start", (*scene.position, scene.heading or 0.0))))
-
-    def state_of(self, level: Level) -> ArrayLike:
-        """The agent starts at rest."""
-        numbers = [number for _, place in level.places for number in place]
-        return np.pad(numbers, (0, STATE_LENGTH - len(numbers)))
 
 
 class NonMyopicZones(Zones):

@@ -18,6 +18,7 @@ from sattl_agents.algorithms.replay.discount import DiscountFit
 from sattl_agents.algorithms.replay.exploration import Excursions
 from sattl_agents.algorithms.rollout import Rollout
 from sattl_agents.devices import fetch, send
+from sattl_agents.networks.catalogue import seeded
 from sattl_agents.networks.values import Factors, Percept, ValueNetwork
 from sattl_agents.settings.network import NetworkSettings
 from sattl_agents.settings.replay import ReplaySettings
@@ -56,8 +57,7 @@ class Replay(Algorithm):
 
     @staticmethod
     def build_network(spaces: Any, settings: NetworkSettings, seed: int) -> ValueNetwork:
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
+        with seeded(seed):
             return ValueNetwork(spaces, settings)
 
     def attach(self, batches: Sequence[TrainingBatch]) -> list[Sampler]:

@@ -1,1 +1,1 @@
-"""Used from Cython only, through fair.pxd."""
+"""Used from Cython only, through walls.pxd."""
