@@ -48,6 +48,16 @@ formula = "F a"
 [evaluation]
 episodes = 2
 """
+STUDY_OF_FOLLOWERS = """
+[settings]
+env = "tests.support.corridor:Corridor"
+labeller = "tests.support.corridor:labeller"
+atoms = ["left", "right"]
+window = 2
+formula = "F right"
+steps = 40
+device = "cpu"
+"""
 
 
 def copy_of(name, tmp_path):
@@ -138,3 +148,15 @@ def test_a_run_begun_with_its_environments_unsettled_goes_on(tmp_path):
     name = "minecraft-mlp-grid-seed0"
     shutil.copy(DATA / "stopped-v1/grid/run.json", study.run(name).path)
     assert study.status(name, study.merged(planned)[name]) == "begun"
+
+
+def test_a_study_of_followers_begun_without_foresight_goes_on_without_it(tmp_path):
+    design = tmp_path / "study.toml"
+    study = StudyFolder(tmp_path / "study")
+    study.path.mkdir()
+    design.write_text(STUDY_OF_FOLLOWERS + "foresight = false")
+    study.adopt(study.recognised(read_design(design).jobs))
+    design.write_text(STUDY_OF_FOLLOWERS)
+    planned = read_design(design).jobs
+    assert [job.recipe.flat()["foresight"] for job in planned.values()] == [True]
+    assert study.recognised(planned) == study.jobs()
