@@ -100,9 +100,9 @@ def checked_choices(actions: ArrayLike, names: Sequence[str], count: int) -> NDA
 
 def checked_numbers(actions: ArrayLike, names: Sequence[str], count: int) -> NDArray[np.float64]:
     """A continuous action for each of `count` environments, clipped to [-1, 1]. `names` are those of its numbers."""
-    given = np.asarray(actions)
+    given = np.ascontiguousarray(actions)
     if given.shape != (count, len(names)) or given.dtype.kind not in "iuf" or np.isnan(given).any():
         raise SattlError(
             f"expected the numbers ({', '.join(names)}) per environment, {count} in all, and no NaN; not {actions!r}"
         )
-    return np.ascontiguousarray(given.clip(-1, 1), np.float64)
+    return given.astype(np.float64).clip(-1, 1)

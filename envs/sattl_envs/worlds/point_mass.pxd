@@ -1,11 +1,12 @@
 # The agent of Zones and Warehouse: a point mass that thrusts and turns, with a lidar. docs/arenas.md has the equations.
 
-from libc.math cimport M_PI, atan2f, cos, expf, floorf, sin, sqrtf
+from libc.math cimport M_PI, copysignf, cos, expf, fabsf, floor, sin, sqrtf
 from libc.stdint cimport int32_t
 
 
 cdef enum:
     BINS = 16  # of a lidar
+    THINGS = 8  # that the lidars see, in all
 
 cdef struct Point:
     double x
@@ -42,17 +43,51 @@ cdef inline void drive(Body* body, double thrust, double turn) noexcept nogil:
     body.heading += tick * body.spin
 
 
-cdef inline void sense(const Body* body, Point thing, float* lidar) noexcept nogil:
-    """Brighten the bins of a lidar that face a thing. One that is infinitely far leaves them as they are."""
-    cdef float east = thing.x - body.position.x
-    cdef float north = thing.y - body.position.y
-    cdef float strength = expf(-0.5 * sqrtf(east * east + north * north))
-    cdef double bearing = (atan2f(north, east) - body.heading) * (BINS / (2 * M_PI))  # in bins
-    cdef int32_t index = <int32_t> floorf(bearing)
-    cdef float fraction = bearing - index
-    brighten(lidar, index, strength)
-    brighten(lidar, index + 1, strength * fraction)
-    brighten(lidar, index - 1, strength * (1 - fraction))
+cdef inline void sense(const Body* body, const Point* things, float* lidars, int32_t each) noexcept nogil:
+    """Fill the lidars, of which each sees `each` of the things in turn. One that is infinitely far is not seen."""
+    cdef float[THINGS] squares, bearings
+    cdef float east, north, strength, fraction
+    cdef int32_t thing, index
+    cdef float* lidar
+    cdef double turns = body.heading / (2 * M_PI)
+    cdef float ahead = turns - floor(turns) - 2  # so that every bearing is positive
+    for thing in range(THINGS):
+        east = things[thing].x - body.position.x
+        north = things[thing].y - body.position.y
+        squares[thing] = east * east + north * north
+        bearings[thing] = BINS * (direction(east, north) - ahead)
+    for index in range(THINGS // each * BINS):
+        lidars[index] = 0
+    for thing in range(THINGS):
+        strength = expf(<float> -0.5 * sqrtf(squares[thing]))
+        index = <int32_t> bearings[thing]
+        fraction = bearings[thing] - index
+        lidar = lidars + thing // each * BINS
+        brighten(lidar, index, strength)
+        brighten(lidar, index + 1, strength * fraction)
+        brighten(lidar, index - 1, strength * (1 - fraction))
+
+
+cdef inline float direction(float east, float north) noexcept nogil:
+    """`atan2(north, east)`, in whole turns. It has no branch, so several are computed at once.
+
+    The polynomial is Abramowitz and Stegun's 4.4.49, which is as exact as a float.
+    """
+    cdef float[9] terms = [
+        0.0028662257, -0.0161657367, 0.0429096138, -0.07528964, 0.1065626393, -0.1420889944, 0.1999355085,
+        -0.3333314528, 1,
+    ]
+    cdef float quarter = 0.25, tiny = 1e-30
+    cdef float across = fabsf(east), up = fabsf(north)
+    cdef float slope = min(across, up) / max(across, up, tiny)
+    cdef float angle = 0
+    cdef int32_t term
+    for term in range(9):
+        angle = angle * (slope * slope) + terms[term]
+    angle *= slope * <float> (0.5 / M_PI)
+    angle = quarter / 2 - copysignf(quarter / 2 - angle, across - up)  # reflected into the right eighth of a turn
+    angle = quarter - copysignf(quarter - angle, east)  # and into the right quarter
+    return copysignf(angle, north)
 
 
 cdef inline void brighten(float* lidar, int32_t index, float strength) noexcept nogil:

@@ -149,13 +149,12 @@ def look(const double[:, ::1] states, float[:, ::1] bodies, float[:, :, ::1] lid
                 offset.x = (regions[index].left + regions[index].right) / 2 - state.body.position.x
                 offset.y = (regions[index].bottom + regions[index].top) / 2 - state.body.position.y
                 show_turned(body + 7 + 2 * index, offset, ahead, side)
+            sense(&state.body, state.objects, &lidars[env, 0, 0], EACH)
             for kind in range(KINDS):
                 body[7 + 2 * REGIONS + kind] = state.carried[kind] != 0
-                for index in range(BINS):
-                    lidars[env, kind, index] = state.carried[kind] != 0
-                if not state.carried[kind]:
-                    for index in range(kind * EACH, (kind + 1) * EACH):
-                        sense(&state.body, state.objects[index], &lidars[env, kind, 0])
+                if state.carried[kind]:
+                    for index in range(BINS):
+                        lidars[env, kind, index] = 1
 
 
 cdef inline void show_turned(float* pair, Point vector, Point ahead, double unit) noexcept nogil:

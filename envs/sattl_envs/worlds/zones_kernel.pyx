@@ -4,7 +4,7 @@ from libc.math cimport M_PI, fabs
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
-from sattl_envs.worlds.point_mass cimport BINS, Point, drive, is_near_any, sense
+from sattl_envs.worlds.point_mass cimport Point, drive, is_near_any, sense
 from sattl_envs.worlds.randomness cimport next_uniform
 
 import numpy as np
@@ -69,7 +69,6 @@ def look(const double[:, ::1] states, float[:, ::1] bodies, float[:, :, ::1] lid
     """The agent's own motion, and a lidar for each colour."""
     cdef Py_ssize_t env
     cdef const State* state
-    cdef int32_t disc
     with nogil:
         for env in range(states.shape[0]):
             state = <const State*> &states[env, 0]
@@ -78,6 +77,4 @@ def look(const double[:, ::1] states, float[:, ::1] bodies, float[:, :, ::1] lid
             bodies[env, 2] = state.body.velocity.x
             bodies[env, 3] = state.body.velocity.y
             bodies[env, 4] = state.body.spin
-            memset(&lidars[env, 0, 0], 0, DISCS // 2 * BINS * sizeof(float))
-            for disc in range(DISCS):
-                sense(&state.body, state.discs[disc], &lidars[env, disc // 2, 0])
+            sense(&state.body, state.discs, &lidars[env, 0, 0], 2)
