@@ -56,15 +56,13 @@ class RandomWalker:
 
     def begin(self, batch: Batch, rng: ActionRng) -> None:
         self._space = copy.deepcopy(batch.action_space)
+        self._is_plain = all(map(_numbers_in, _parts(self._space)))
         self._rng = rng
 
     def act(self, step: Transition, playing: NDArray[np.intp]) -> NDArray:
         space = self._space
-        if step.action_mask is None and isinstance(space, spaces.Discrete):
-            return space.start + (self._rng.uniform(playing, 1)[:, 0] * space.n).astype(int)
-        if isinstance(space, spaces.Box) and space.is_bounded() and space.dtype.kind == "f":
-            shares = self._rng.uniform(playing, math.prod(space.shape)).reshape(-1, *space.shape)
-            return (1 - shares) * space.low + shares * space.high
+        if step.action_mask is None and self._is_plain:
+            return _spread_over(space, self._rng.uniform(playing, sum(map(_numbers_in, _parts(space)))))
         actions = blank_actions(space, len(playing))
         for index, share in enumerate(self._rng.uniform(playing, 1)[:, 0]):
             allowed = None if step.action_mask is None else step.action_mask[playing[index]].astype(np.int8)
@@ -117,6 +115,28 @@ def play_out(player: Player, batch: Batch, rng: ActionRng) -> Iterator[Turn]:
 def blank_actions(space: spaces.Space, count: int) -> NDArray:
     """An array with room for `count` actions. Those of a space with no shape, such as a `Tuple`, are objects."""
     return np.empty(count, object) if space.shape is None else np.zeros((count, *space.shape), space.dtype)
+
+
+def _parts(space: spaces.Space) -> Sequence[spaces.Space]:
+    return space.spaces if isinstance(space, spaces.Tuple) else [space]
+
+
+def _numbers_in(space: spaces.Space) -> int:
+    """How many uniform numbers make a member of a `Discrete` or of a bounded `Box` of floats. For any other, 0."""
+    if isinstance(space, spaces.Box) and space.is_bounded() and space.dtype.kind == "f":
+        return math.prod(space.shape)
+    return int(isinstance(space, spaces.Discrete))
+
+
+def _spread_over(space: Any, shares: NDArray[np.float64]) -> NDArray:
+    """For each row of numbers from 0 to 1, a member of such a space, or of a `Tuple` of them."""
+    if isinstance(space, spaces.Discrete):
+        return space.start + (shares[:, 0] * space.n).astype(int)
+    if isinstance(space, spaces.Box):
+        shares = shares.reshape(-1, *space.shape)
+        return ((1 - shares) * space.low + shares * space.high).astype(space.dtype)
+    columns = np.split(shares, np.cumsum([_numbers_in(part) for part in space])[:-1], 1)
+    return np.fromiter(zip(*map(_spread_over, space, columns), strict=True), object, len(shares))
 
 
 def _sample(space: spaces.Space, allowed: NDArray[np.int8] | None) -> Any:
