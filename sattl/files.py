@@ -13,24 +13,39 @@ from sattl.errors import SattlError
 
 
 @contextmanager
-def open_text(path: Path | str, errors: str = "strict") -> Iterator[TextIO]:
-    """Open a UTF-8, UTF-16 or UTF-32 file, or standard input for `-`. `errors` is as for `open`."""
+def open_bytes(path: Path | str) -> Iterator[io.BufferedReader]:
+    """Open a file, or standard input for `-`. A failure to read it, then or later, is a `SattlError`."""
     if str(path) == "-" and sys.stdin is None:
         raise SattlError("standard input is closed. Name a file.")
     with ExitStack() as stack:
         try:
             raw = sys.stdin.buffer if str(path) == "-" else stack.enter_context(Path(path).open("rb"))
-            buffered = raw if isinstance(raw, io.BufferedReader) else io.BufferedReader(raw)  # type: ignore[type-var]
-            text = io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)), errors)
-            stack.callback(text.detach)
-            yield text
+            yield raw if isinstance(raw, io.BufferedReader) else io.BufferedReader(raw)  # type: ignore[type-var]
         except UnicodeError:
             raise SattlError(f"{path} is not Unicode text. Save it as UTF-8.") from None
         except OSError as error:
             raise SattlError(f"cannot read {path}: {error.strerror}") from None
 
 
+@contextmanager
+def as_text(file: io.BufferedReader, errors: str = "strict") -> Iterator[TextIO]:
+    """An open file of UTF-8, UTF-16 or UTF-32, as text. `errors` is as for `open`."""
+    text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), errors)
+    try:
+        yield text
+    finally:
+        text.detach()
+
+
+@contextmanager
+def open_text(path: Path | str) -> Iterator[TextIO]:
+    """Open a text file, or standard input for `-`."""
+    with open_bytes(path) as file, as_text(file) as text:
+        yield text
+
+
 def read_text(path: Path | str) -> str:
+    """The whole of a text file, or of standard input for `-`."""
     with open_text(path) as text:
         return text.read()
 

@@ -26,7 +26,8 @@ from sattl.traces.checking import Result, check_traces
 from sattl.traces.columns import Options
 from sattl.traces.items import Item
 from sattl.traces.reading import Reader, read_file
-from sattl.traces.sources import FORMATS, text_source
+from sattl.traces.sources.detection import FORMATS
+from sattl.traces.sources.text import text_source
 
 _HELD_IN_MEMORY = 1 << 20  # bytes of results; more wait on disk
 _ROLES = {
@@ -81,9 +82,9 @@ def command(
 ) -> None:
     """Say whether traces satisfy a formula, and why.
 
-    A FILE is text, JSON, JSON Lines, CSV or TSV, or - for standard input. Exits 0 if every trace satisfies
-    the formula, 1 if one does not, and 2 if a file cannot be read. Under --ltl, a trace with no --cycle may
-    leave the formula open, and if none violates it, that exits 3.
+    A FILE is text, JSON, JSON Lines, CSV, TSV, Parquet or XES, gzipped or not, or - for standard input. Exits 0
+    if every trace satisfies the formula, 1 if one does not, and 2 if a file cannot be read. Under --ltl, a trace
+    with no --cycle may leave the formula open, and if none violates it, that exits 3.
 
     \b
     sattl check "-lava U +key ; F door" --trace "{} {key} {door}"

@@ -9,6 +9,8 @@ from sattl.errors import TraceError, shown
 
 Time = tuple[float, float]  # a date such as 01/02/2024 has two readings: with the month first, and with the day first
 
+NUMBERS = "[...]"  # stands for a cell that is a list of numbers, such as an observation
+
 _TRUTHS = {
     **dict.fromkeys(("1", "true", "t", "yes", "y", "on", "wahr", "vrai", "verdadero", "vero"), True),
     **dict.fromkeys(("0", "false", "f", "no", "n", "off", "falsch", "faux", "falso"), False),

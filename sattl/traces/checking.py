@@ -44,7 +44,7 @@ def check_traces(items: Iterable[Item], new_check: Callable[[], Check], named: C
                 step(last, False)
             last = item
         elif isinstance(item, Start):
-            if last is not None:
+            if last is not None or trace.start.is_empty:
                 yield trace.close(last, unsettled)
             trace = _Trace(new_check(), item)
             step = trace.check.step
@@ -81,7 +81,7 @@ class _Trace:
 
     def __init__(self, check: Check, start: Start) -> None:
         self.check = check
-        self.name = start.name
+        self.start = start
         self.rivals: dict[object, _Rival] = {}
         self.blanks = 0  # lines since the step in hand
 
@@ -107,7 +107,7 @@ class _Trace:
         """The result. The doubt of each rival that disagrees with it is added to `unsettled`, with its step."""
         if last is not None:
             self.step(last, True)
-        result = {"name": self.name, **self.check.result()}
+        result = {"name": self.start.name, **self.check.result()}
         for rival in self.rivals.values():
             if rival.check.result()["satisfied"] != result["satisfied"]:
                 unsettled.setdefault(rival.doubt, rival.step)

@@ -97,9 +97,11 @@ class Columns:
         self.roles = [_role(name, atoms, options) for name in self.names]
         for index in self.having(Role.CLOCK)[1:]:
             self.roles[index] = Role.COUNTER
+        for index in self.having(Role.EPISODE, Role.STREAM) if header.is_in_case and not options.episode else ():
+            self.roles[index] = None
         # In an event log a case's name is unique, and workers and objects come and go within the case.
         has_cases = any("case" in self.names[index].casefold() for index in self.having(Role.EPISODE))
-        is_log = has_cases and bool(self.having(Role.ACTIVITY, Role.EVENTS))
+        is_log = header.is_in_case or (has_cases and bool(self.having(Role.ACTIVITY, Role.EVENTS)))
         self.episode = self.having(Role.EPISODE, Role.STREAM)
         self.pick_episode = picker(self.episode)
         self.is_named = Role.EPISODE in self.roles

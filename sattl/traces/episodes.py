@@ -50,7 +50,7 @@ class Episodes:
         self._streams: dict[str, _Stream] = {}
         self._stream = _Stream()
         self._written: Sequence[str] | None = None  # the episode cells of the last row
-        self._list: tuple[tuple[str, str], ...] = ()  # the name of the JSON list that the rows are in
+        self._list: tuple[tuple[str, str], ...] = ()  # the name of the list that the rows are in
         self._orders = count()  # of the traces, as they begin
         self._gone_back = [False, False]  # under each reading of the dates
         # The evidence that `finish` weighs:
@@ -61,10 +61,10 @@ class Episodes:
         self._overrun: str | None = None  # an end column after which a named episode went on
 
     def begin_list(self, start: Start) -> Start:
-        """The steps from here on are in another of a JSON file's lists, which is a trace unless its rows say more."""
+        """The next steps are in another list of JSON or trace of XES. It is one trace unless its rows say more."""
         self._list = start.name
         self._streams.clear()
-        return Start(next(self._orders), start.name)
+        return start._replace(order=next(self._orders))
 
     def place(self, columns: Columns, row: list[str], label: Label) -> Start | None:
         """The row's trace, if that is not the trace of the row before."""

@@ -11,6 +11,7 @@ class Start(NamedTuple):
 
     order: int  # of its first step among those of the file's traces
     name: tuple[tuple[str, str], ...]  # such as (("episode", "7"),)
+    is_empty: bool = False  # the file lists it with no steps. Any other start that no step follows is dropped.
 
 
 class Doubt(NamedTuple):
@@ -26,6 +27,7 @@ class Header(NamedTuple):
 
     names: tuple[str, ...]
     is_partial: bool = False  # other rows may have other columns, as JSON objects may
+    is_in_case: bool = False  # the format itself says which case of an event log they belong to
 
 
 BLANK = Doubt("", "whether blank lines are steps. Write {} for a step with no atoms, and delete the other blanks.")

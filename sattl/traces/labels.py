@@ -9,7 +9,7 @@ from sattl.errors import TraceError
 from sattl.logic.labels import Label
 from sattl.logic.names import spelling, words
 from sattl.traces.atoms import Atoms, Comparison, parse_steps
-from sattl.traces.cells import brief, is_missing, number, truth
+from sattl.traces.cells import NUMBERS, brief, is_missing, number, truth
 from sattl.traces.columns import STRUCTURAL, Columns, Options, Role, endings, picker
 from sattl.traces.items import Doubt, Header
 
@@ -154,4 +154,4 @@ class Labeller:
 
 def _is_value(cell: str) -> bool:
     """Whether a cell holds numbers or a truth value, which name no event."""
-    return number(cell) is not None or truth(cell) is not None or cell == "[...]"
+    return number(cell) is not None or truth(cell) is not None or cell == NUMBERS

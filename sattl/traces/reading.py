@@ -11,13 +11,12 @@ from itertools import chain, islice
 from typing import cast
 
 from sattl.errors import TraceError, suggestion
-from sattl.files import open_text
 from sattl.traces.atoms import Atoms
 from sattl.traces.columns import Options
 from sattl.traces.episodes import Episodes, gathered
 from sattl.traces.items import Doubt, Header, Item, Source, Start
 from sattl.traces.labels import Labeller
-from sattl.traces.sources import source_of
+from sattl.traces.sources.detection import open_source
 
 _MOST_HEADERS = 1024  # remembered at once
 
@@ -25,8 +24,8 @@ _MOST_HEADERS = 1024  # remembered at once
 @contextmanager
 def read_file(path: str, kind: str | None, reader: "Reader") -> Iterator[Iterator[Item]]:
     """A file's items. Its format is `kind`, or else what the suffix says, or else what the content shows."""
-    with open_text(path, errors="surrogateescape") as file:  # a bad byte matters only in a name
-        yield reader.read(source_of(file, path, kind, reader.atoms, reader.options))
+    with open_source(path, kind, reader.atoms, reader.options) as source:
+        yield reader.read(source)
 
 
 class Reader:

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from sattl.traces import episodes
-from sattl.traces.sources import read_values
+from sattl.traces.sources.json_steps import read_values
 
 SAFE = "-lava U key"
 
