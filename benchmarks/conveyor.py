@@ -1,7 +1,7 @@
 """A task that its first move decides: python -m benchmarks.conveyor [K ...]
 
 For each k and seed, a follower is trained with the defaults on Conveyor's atoms, and on no formula. It is scored on the
-two tasks with its foresight, and without. It adds to results/conveyor.json, and takes about 20 minutes.
+two tasks. It adds to results/conveyor.json, and takes about 20 minutes.
 """
 
 import sys
@@ -10,7 +10,6 @@ import time
 from functools import partial, reduce
 from itertools import product
 from typing import Any
-from unittest.mock import patch
 
 import gymnasium as gym
 
@@ -19,6 +18,7 @@ import sattl_agents
 from benchmarks.experiments import add_results
 
 LENGTHS = (1, 2, 4, 8, 16, 32)
+ABLATED = 8  # the length at which followers are also trained without foresight
 SEEDS = (0, 1, 2)
 STEPS = 20_000
 EPISODES = 500
@@ -55,34 +55,26 @@ def chain(k: int, end: int) -> Any:
     return sattl.parse_ltlf(reduce(lambda rest, i: f"F(p{i} & {rest})", range(k - 1, 0, -1), f"F p{end}"))
 
 
-def measure(k: int, seed: int) -> dict[str, Any]:
+def measure(k: int, seed: int, foresight: bool) -> dict[str, Any]:
     env = partial(Conveyor, k)
+    atoms = [f"p{i}" for i in range(1, k + 2)]
     settings = {"steps": STEPS, "seed": seed, "threads": 1, "device": "cpu", "eval_episodes": 0}
     began = time.process_time()
     with tempfile.TemporaryDirectory() as folder:
-        agent = sattl_agents.train(folder, env=env, atoms=[f"p{i}" for i in range(1, k + 2)], **settings)
+        agent = sattl_agents.train(folder, env=env, atoms=atoms, foresight=foresight, **settings)
     seconds = time.process_time() - began
-
-    def score() -> list[float]:
-        results = (
-            sattl_agents.evaluate(agent, env=env, formula=chain(k, end), episodes=EPISODES) for end in (k, k + 1)
-        )
-        return [result["clean_success"] for (result,) in results]
-
-    with_foresight = score()
-    with patch.object(agent.network, "_is_ruinous", lambda _, task, needed: needed.new_zeros(len(task), 2) > 0):
-        without = score()
+    results = [sattl_agents.evaluate(agent, env=env, formula=chain(k, end), episodes=EPISODES) for end in (k, k + 1)]
     return {
-        "name": f"k{k}-seed{seed}",
+        "name": f"k{k}-seed{seed}{'' if foresight else '-no-foresight'}",
         "steps": STEPS,
         "cpu_seconds": seconds,
-        "scores": with_foresight,
-        "without_foresight": without,
+        "scores": [result["clean_success"] for (result,) in results],
     }
 
 
 if __name__ == "__main__":
-    for seed, k in product(SEEDS, list(map(int, sys.argv[1:])) or LENGTHS):
-        run = measure(k, seed)
+    lengths = list(map(int, sys.argv[1:])) or LENGTHS
+    for k, seed, foresight in [*product(lengths, SEEDS, [True]), *product({*lengths} & {ABLATED}, SEEDS, [False])]:
+        run = measure(k, seed, foresight)
         print(run, flush=True)
         add_results("conveyor", [run], "name")

@@ -9,16 +9,15 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from sattl.episodes.seeds import Mask
-from sattl.machines.rewards import Rewards
-from sattl.routes.roles import Role, Routes
+from sattl.routes.roles import Role, Route, Routes
 from sattl_agents.cycles import Stalls, Trail
 from sattl_agents.devices import fetch, send
 from sattl_agents.networks.encoder import Rows
 from sattl_agents.networks.network import Network
 from sattl_agents.policy import Policy
+from sattl_agents.route_choice import NO_ROUTE, Offers, best_routes
 from sattl_envs.players import ActionRng
 
-_NO_ROUTE = -1
 _REPEAT_COST = 3.0  # off an option's score, for each visit that a `Trail` counts against it
 
 
@@ -53,7 +52,7 @@ class Actor:
             self._policy: Policy | None = None
         elif self._state is not None:
             self._state = self._state * send(~which[:, None], self.network.device)
-            self._followed[which] = _NO_ROUTE
+            self._followed[which] = NO_ROUTE
             self._trails = {env: trail for env, trail in self._trails.items() if not which[env]}
             self._stalls.begin_tasks(which)
 
@@ -62,7 +61,7 @@ class Actor:
         if self._state is not None:
             remembering = send(~which, self.network.device)
             self._state = self.network.carry(self._state, torch.ones_like(remembering), remembering)
-            self._followed[which] = _NO_ROUTE
+            self._followed[which] = NO_ROUTE
             self._stalls.begin_tasks(which)
             for env in self._trails.keys() & np.flatnonzero(which).tolist():
                 self._trails[env].begin_task()
@@ -89,8 +88,10 @@ class Actor:
         self._policy = self._policy or Policy(network)
         if self._state is None:
             self._state = network.fresh_state(len(rows))
-            self._followed = np.full(len(rows), _NO_ROUTE)
+            self._followed = np.full(len(rows), NO_ROUTE)
             self._stalls = Stalls(len(rows))
+        if stuck := {env for env, trail in self._trails.items() if trail.is_stuck}:  # it may be misled by what is ahead
+            routes = [own.myopic() if env in stuck else own for env, own in zip(playing.tolist(), routes, strict=True)]
         asked = np.repeat(playing, [len(one.rest) for one in routes]) if routes else playing
         seen = rows
         rows = rows[asked]
@@ -98,10 +99,10 @@ class Actor:
             rows = network.spaces.with_routes(rows, routes, labels[asked])
         output = self._policy(rows, self._state[send(asked, network.device)])
         if len(asked) > len(playing):
-            values = fetch(output.values)
-            chosen = best_routes(
-                values, routes, self._followed[playing], network.spaces.rewards, float(network.discount)
-            )
+            offers = Offers.of(routes)
+            followed = torch.from_numpy(self._followed[playing])
+            values = offers.padded(output.values)
+            chosen = best_routes(values, offers, followed, network.spaces.rewards, float(network.discount)).numpy()
             self._followed[playing] = chosen
             output = output.take(send(asked.searchsorted(playing) + chosen, network.device))
         scores = output.scores
@@ -116,10 +117,9 @@ class Actor:
         self._state[send(playing, network.device)] = network.next_state(actions, output.memory)
         return network.policy.to_env(fetch(actions)), output.latent_goal
 
-    def guesses(self, playing: NDArray[np.intp], routes: Sequence[Routes]) -> NDArray[np.int64]:
-        """For each environment that has just acted on its `routes`, the guess that goes with that action, or 0."""
-        followed = zip(routes, self._followed[playing].tolist(), strict=True)
-        return np.array([0 if one.guesses is None else one.guesses[route % len(one.rest)] for one, route in followed])
+    def taken(self, playing: NDArray[np.intp], routes: Sequence[Routes]) -> list[Route]:
+        """For each environment that has just acted on its `routes`, the one that it followed."""
+        return [own.one(max(route, 0)) for own, route in zip(routes, self._followed[playing].tolist(), strict=True)]
 
     def _sample(self, scores: Tensor, playing: NDArray[np.intp]) -> Tensor:
         if isinstance(self._rng, ActionRng):
@@ -131,8 +131,7 @@ class Actor:
         self, scores: Tensor, values: Tensor, rows: Rows, playing: NDArray[np.intp], routes: Sequence[Routes]
     ) -> Tensor:
         """`_sample` for a greedy network, which the errors of its values can trap. A task of staying is left alone."""
-        followed = zip(routes, self._followed[playing].tolist(), strict=True)
-        has_goal = np.array([(own.tasks[route % len(own.rest), 0] == Role.GOAL).any() for own, route in followed])
+        has_goal = np.array([Role.GOAL in route.tasks[0] for route in self.taken(playing, routes)])
         head: Any = self.network.policy
         if head.layout.amounts:
             temperatures = self._stalls.temperatures(playing, fetch(values), float(self.network.discount))
@@ -154,40 +153,3 @@ class Actor:
 def one_action(actions: NDArray) -> Any:
     """The first of a batch of actions, with a discrete one as a plain integer."""
     return int(actions[0]) if actions.ndim == 1 and actions.dtype.kind in "iu" else actions[0]
-
-
-def best_routes(
-    values: NDArray[np.floating],
-    routes: Sequence[Routes],
-    followed: NDArray[np.intp],
-    rewards: Rewards,
-    discount: float,
-) -> NDArray[np.intp]:
-    """Per environment, the number of the route to follow: that which the critic values most.
-
-    DeepLTL (Jackermeier and Abate 2025) also picks a sequence of reach-avoid tasks by its value.
-
-    Args:
-        values: the critic's, for every route of every environment in turn.
-        followed: per environment, the route of its last step, or -1.
-        rewards, discount: those of the critic's training.
-    """
-    counts = np.array([len(one.rest) for one in routes])
-    firsts = counts.cumsum() - counts
-    owners = np.repeat(np.arange(len(counts)), counts)
-    tasks_shown = np.concatenate([(one.tasks == Role.GOAL).any(2).sum(1) for one in routes]).clip(1)
-    tasks_unseen = np.concatenate([one.rest for one in routes])
-
-    # A route's worth is its value, scaled to be 1 for finishing at once and 0 for never.
-    never = rewards.step / max(1 - discount, 0.01)
-    goals_paid = tasks_shown if rewards.subgoal is None else 1
-    worths = (values - never) / (rewards.goal - never) / goals_paid
-
-    # Each task past the window multiplies that by what a task is worth on average, in that environment's routes.
-    per_task = np.add.reduceat(worths.clip(0.01, 1) ** (1 / tasks_shown), firsts) / counts
-    scores = np.where(worths > 0, worths * per_task[owners] ** tasks_unseen, worths)
-
-    # The route being followed counts as a step nearer, or the critic's errors could lead to and fro for ever.
-    is_followed = np.arange(len(scores)) == (firsts + followed)[owners]
-    scores[is_followed] += abs(scores[is_followed]) * (1 - discount)
-    return np.lexsort((-scores, owners))[firsts] - firsts

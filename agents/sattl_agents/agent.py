@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from sattl.episodes.tasks import Formulas
 from sattl.errors import SattlError, require_whole
 from sattl.machines.rules import Finish, Rules
-from sattl.routes.roles import Routes
+from sattl.routes.roles import Route, Routes
 from sattl_agents.actor import Actor, one_action
 from sattl_agents.devices import fetch, pick_device
 from sattl_agents.follower import Follower
@@ -108,6 +108,9 @@ class AgentPlayer:
 
     Args:
         spaces: what shows it the tasks of the batches that it will play in. By default, its network's own.
+
+    Attributes:
+        routes_taken: for a follower, the route of each of its last actions.
     """
 
     is_batched = True
@@ -118,6 +121,7 @@ class AgentPlayer:
         self.is_deterministic = deterministic
         self._spaces = spaces or agent.network.spaces
         self._window = agent.recipe.world.window
+        self.routes_taken: list[Route] = []
 
     def begin(self, batch: Batch, rng: ActionRng) -> None:
         if not self._window:
@@ -139,7 +143,8 @@ class AgentPlayer:
         routes = [self._routes[env] for env in playing.tolist()]
         rows = self._spaces.pack(step.observations)
         actions = self._actor.act(rows, playing, self.is_deterministic, routes, labels, step.action_mask)[0]
-        return self._batch.actions.join_rows(actions, self._actor.guesses(playing, routes))
+        self.routes_taken = self._actor.taken(playing, routes)
+        return self._batch.actions.join_rows(actions, np.array([route.guess for route in self.routes_taken]))
 
 
 def load_agent(run: Path | str, *, device: str = "auto") -> Agent:

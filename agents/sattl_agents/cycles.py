@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 Options = tuple[int, ...]  # of an action: the number of the score of each of its choices
 
+_STUCK = 3  # steps in a row that change nothing
 _PROGRESS = 1.1  # the ratio by which a value must pass the best so far
 _GRACE = 1.5  # horizons without progress, after which a follower grows restless
 _HEATING = 4.0  # what each further horizon adds to its temperature
@@ -31,12 +32,19 @@ class Trail:
         self._visits: Counter[int] = Counter()
         self._tried: dict[int, set[Options]] = {}
         self._last: tuple[int, Options] | None = None
+        self._idle = 0
+
+    @property
+    def is_stuck(self) -> bool:
+        """Whether its last few steps have changed nothing, in a world where the same step would not do better."""
+        return self._is_deterministic and self._idle >= _STUCK
 
     def arrive(self, observation: int, costs: NDArray[np.float32]) -> None:
         """Note where the last step led, and fill in what each option costs there."""
         self._here = observation
         if self._last and self._is_deterministic:
             before, options = self._last
+            self._idle = self._idle + 1 if observation == before else 0
             self._is_deterministic = self._outcomes.setdefault(self._last, observation) == observation
             if observation != before or before in self._tried:  # or it may be crossing a plain that looks all the same
                 self._tried.setdefault(before, set()).add(options)

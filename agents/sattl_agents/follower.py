@@ -81,7 +81,7 @@ class Follower:
             began_task = self._read(label, terminated, truncated)
         routes = [self._runner.routes(0, self._spaces.window)]
         actions = self._actor.act(rows, _FIRST, deterministic, routes, np.array([began_task]))[0]
-        self._guess = self._actor.guesses(_FIRST, routes).item()
+        self._guess = int(self._actor.taken(_FIRST, routes)[0].guess)
         return one_action(actions)
 
     def _take_on(self, task: CompiledTask) -> None:

@@ -143,7 +143,7 @@ class Guide:
                 task[:] = self._holding_out(leg.start) if self._is_last(leg.start) else self._task(*leg)
         guesses = np.array([jumps.get(path[0].start, 0) for path in paths]) if jumps else None
         needed = np.array([self._needed_from(path[-1].end) for path in paths])
-        return Routes(tasks[..., self.columns], np.array(list(map(rest, paths))), guesses, needed)
+        return Routes(tasks[..., self.columns], np.array(list(map(rest, paths))), needed, guesses)
 
     def _needed_from(self, start: int) -> NDArray[np.bool_]:
         """Per label, whether it is the only goal of some task on a shortest way from a node."""

@@ -7,12 +7,13 @@ from contextlib import closing
 import gymnasium as gym
 import numpy as np
 import pytest
+import torch
 
 import sattl
 import sattl_agents
 from sattl.routes.roles import Routes
-from sattl_agents.actor import best_routes
 from sattl_agents.agent import AgentPlayer
+from sattl_agents.route_choice import Offers, best_routes
 from sattl_agents.runs.folder import RunFolder
 from sattl_agents.sources.catalogue import build_source
 from sattl_agents.sources.source import Request
@@ -92,10 +93,13 @@ def test_routes_are_compared_by_value_less_what_lies_past_the_window():
     spaces, goal = sattl_agents.load_agent("letters").network.spaces, np.ones((2, 1, 13), np.uint8)
 
     def best(values, rest, followed=-1):
-        return best_routes(np.array(values), [Routes(goal, np.array(rest))], np.array([followed]), spaces.rewards, 0.9)[
-            0
-        ]
+        offers = Offers.of([Routes(goal, np.array(rest), None), Routes(goal[:1], np.zeros(1), None)])
+        values = offers.padded(torch.tensor([*values, -1]))
+        chosen, only = best_routes(values, offers, torch.tensor([followed, -1]), spaces.rewards, 0.9).tolist()
+        assert only == 0
+        return chosen
 
+    assert best([0.8, 0.800001], [0, 0]) == 0
     assert (best([0.7, 0.8], [0, 0]), best([0.7, 0.8], [0, 1]), best([0.3, 0.9], [0, 1])) == (1, 0, 1)
     assert (best([0.78, 0.8], [0, 0], followed=0), best([0.6, 0.8], [0, 0], followed=0)) == (0, 1)
 

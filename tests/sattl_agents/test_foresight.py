@@ -7,9 +7,12 @@ import torch
 import sattl
 from sattl.routes.alphabet import Alphabet
 from sattl.routes.roles import Role
+from sattl_agents.algorithms.replay.buffer import ReplayBuffer, Steps
+from sattl_agents.algorithms.replay.sequels import sequels_of
 from sattl_agents.encoders.foresight import NEEDED, Threats
 from sattl_agents.encoders.roles import AtomSense
 from sattl_agents.policy import Policy
+from sattl_agents.settings.replay import ReplaySettings
 from sattl_agents.sources import route_pool
 from sattl_agents.sources.atom_bonus import AtomBonus
 from sattl_agents.sources.curriculum import Curriculum
@@ -56,16 +59,30 @@ def test_a_threat_is_forbidden_only_while_what_it_threatens_is_needed():
 def test_replay_shuns_only_what_would_lose_a_needed_label():
     trained = learner(env=Corridor, atoms=["left", "right"], algorithm="replay", window=2)
     network = trained.network
-    outputs = network.policy.bias.data.view(4, -1)  # by goal: its worth, and then a score for each action
-    outputs[:, 0] = 3
-    outputs[1, 1] = -0.5  # for left, action 0 wastes a step
-    outputs[2, 2] = -20  # for right, action 1 is fatal
+    logits = network.prospects.layers[-1].bias.data.view(3, 2)  # by label and action
+    logits[0] = torch.tensor([-5, -15])  # the empty label hardly ever comes again, whatever is done
+    logits[1, 0] = -2  # action 0 makes left less likely
+    logits[2, 1] = -8  # action 1 rules right out
     rows = trained.collectors[0].batch.observe()[:3]
     rows["tasks"] = Role.HARMLESS
     rows["tasks"][:, 0, 0] = Role.GOAL
     rows[NEEDED] = np.eye(3)
     chances = Policy(network)(rows, network.fresh_state(3)).scores.softmax(1)
     assert (chances == 0).nonzero().tolist() == [[2, 1]]
+
+
+def test_a_label_is_missed_only_in_an_episode_that_went_on_for_long_or_terminated():
+    settings = ReplaySettings(envs=3, rollout=40, replay_megabytes=1)
+    buffer = ReplayBuffer(np.zeros((), int), np.zeros(0), np.zeros(1), np.zeros((), np.int16), settings)
+    labels = np.zeros((40, 3), np.int16)
+    labels[[2, 35], :] = [[1], [2]]
+    ended, terminal = np.zeros((2, 40, 3), bool)
+    ended[5, 1:] = terminal[5, 2] = True
+    rows = np.zeros((40, 3), int)
+    buffer.add(Steps(rows, np.zeros((40, 3, 0)), np.zeros((40, 3, 1)), labels, terminal, ended, rows), np.arange(3))
+    came, counts = sequels_of(buffer, buffer.onwards(np.arange(3), 8), 4)
+    assert came[2].tolist() == [[1, 1, 1, 0], [1, 1, 0, 0], [1, 1, 0, 0]] and not came[3, :, 1].any()
+    assert counts[2].tolist() == [[1, 1, 1, 1], [1, 1, 0, 0], [1, 1, 1, 1]] and not counts[7, 1:].any()
 
 
 def test_a_labels_embedding_is_the_sum_of_its_atoms():

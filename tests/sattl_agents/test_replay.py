@@ -171,7 +171,7 @@ def test_the_buffer_gives_only_true_and_recent_steps_and_keeps_to_its_bound():
         rows = count + (1 + 10 * ended).cumsum(0) - (1 + 10 * ended)
         count = rows[-1] + 1 + 10 * ended[-1] + 10 * (rollout % 7 == 0)  # as on resuming
         buffer.add(Steps(rows, np.zeros((5, 3, 0)), -rows, ended, ended, ended, rows + 1), np.arange(3))
-        pieces = buffer.sample(rng, 1500, 4)
+        pieces = buffer.at(buffer.draw(rng, 1500, 4))
         steps, after = pieces[:-1][pieces["has_step"][:-1]], pieces[1:][pieces["has_step"][:-1]]
         assert (after["row"] == steps["row"] + 1).all() and (steps["action"] == -steps["row"]).all()
         assert not (steps["terminal"] & after["has_step"]).any()

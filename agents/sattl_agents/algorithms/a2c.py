@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from sattl_agents.algorithms.algorithm import Algorithm, Phase
-from sattl_agents.algorithms.optimiser import Gradient, Terms, with_encoder_losses
+from sattl_agents.algorithms.optimiser import Gradient, Terms, with_losses
 from sattl_agents.algorithms.rollout import Rollout, estimate_advantages, explained_variance, normalised
 from sattl_agents.networks.heads import Head
 from sattl_agents.settings.algorithms import ActorCriticSettings
@@ -24,7 +24,7 @@ class A2C(Algorithm):
         value_loss = (rollout.values - (rollout.values.detach() + advantages)).square().mean()
         terms = actor_critic_terms(policy_loss, value_loss, self.network.policy, rollout.scores, settings, phase)
         terms["explained_variance"] = explained_variance(rollout.values, advantages)
-        return self.optimiser.differentiate(with_encoder_losses(terms, rollout.policy.reader.losses(rollout.targets)))
+        return self.optimiser.differentiate(with_losses(terms, rollout.policy.reader.losses(rollout.targets)))
 
 
 def actor_critic_terms(

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from sattl_agents.algorithms.algorithm import Algorithm, Phase
-from sattl_agents.algorithms.optimiser import Gradient, Optimiser, Terms, with_encoder_losses
+from sattl_agents.algorithms.optimiser import Gradient, Optimiser, Terms, with_losses
 from sattl_agents.algorithms.rollout import Rollout, explained_variance, normalised
 from sattl_agents.devices import fetch, send
 from sattl_agents.networks.network import Network
@@ -64,7 +64,7 @@ class EpisodicA2C(Algorithm):
         if episodes is None:
             return None
         policy = Policy(self.network, self.settings.precision)
-        terms = with_encoder_losses(self.terms(episodes, policy, phase), policy.reader.losses(rollout.targets))
+        terms = with_losses(self.terms(episodes, policy, phase), policy.reader.losses(rollout.targets))
         scale = math.sqrt(len(episodes.lengths)) if self.settings.equal_episodes else 1
         return self.optimiser.differentiate(terms | {"loss": scale * terms["loss"]}), scale * phase.learning_rate
 

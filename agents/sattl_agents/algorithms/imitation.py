@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from sattl_agents.algorithms.algorithm import Algorithm, Phase
-from sattl_agents.algorithms.optimiser import Gradient, Optimiser, with_encoder_losses
+from sattl_agents.algorithms.optimiser import Gradient, Optimiser, with_losses
 from sattl_agents.algorithms.rollout import Rollout
 from sattl_agents.networks.network import Network
 from sattl_agents.policy import Policy
@@ -28,7 +28,7 @@ class Imitation(Algorithm):
         log_probs = rollout.scores.log_softmax(2)
         cross_entropy = -(self.advise(rollout) * log_probs).sum(2).mean()
         terms = {"loss": cross_entropy, "entropy": self.network.policy.distribution(rollout.scores).entropy().mean()}
-        return self.optimiser.differentiate(with_encoder_losses(terms, rollout.policy.reader.losses(rollout.targets)))
+        return self.optimiser.differentiate(with_losses(terms, rollout.policy.reader.losses(rollout.targets)))
 
     @torch.no_grad()
     def advise(self, rollout: Rollout) -> Tensor:

@@ -69,6 +69,6 @@ class Optimiser:
         return [parameter for parameter in self.parameters if parameter.requires_grad]
 
 
-def with_encoder_losses(terms: Terms, own: Terms) -> Terms:
-    """An algorithm's terms, with the encoder's `own` losses beside them and added to `loss`."""
-    return terms | own | {"loss": sum(own.values(), terms["loss"])}
+def with_losses(terms: Terms, auxiliary: Terms) -> Terms:
+    """An algorithm's terms, with some `auxiliary` losses, such as the encoder's, beside them and added to `loss`."""
+    return terms | auxiliary | {"loss": sum(auxiliary.values(), terms["loss"])}

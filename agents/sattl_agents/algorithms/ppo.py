@@ -11,7 +11,7 @@ from torch import Tensor
 
 from sattl_agents.algorithms.a2c import actor_critic_terms
 from sattl_agents.algorithms.algorithm import Algorithm, Phase
-from sattl_agents.algorithms.optimiser import Gradient, Terms, with_encoder_losses
+from sattl_agents.algorithms.optimiser import Gradient, Terms, with_losses
 from sattl_agents.algorithms.rollout import Rollout, estimate_advantages, explained_variance, normalised
 from sattl_agents.devices import send
 from sattl_agents.networks.encoder import Rows
@@ -83,7 +83,7 @@ class Ppo(Algorithm):
             "approx_kl": (ratio.detach() - 1 - log_ratio.detach()).mean(),
             "clip_fraction": (ratio != clipped).to(ratio.dtype).mean(),
         }
-        return with_encoder_losses(terms, policy.reader.losses(pieces.targets))
+        return with_losses(terms, policy.reader.losses(pieces.targets))
 
     @torch.no_grad()
     def digest(self, rollout: Rollout, phase: Phase) -> Pieces:

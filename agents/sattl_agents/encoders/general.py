@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from sattl.errors import SattlError
-from sattl_agents.devices import send
 from sattl_agents.encoders.kinds import Kind, grid_axis, kind_of, picture_axis
-from sattl_agents.networks.encoder import Encoder
+from sattl_agents.networks.encoder import Encoder, column
 from sattl_agents.networks.entities import Entities
 from sattl_agents.settings.network import NetworkSettings
 
@@ -53,7 +52,7 @@ class GeneralEncoder(Encoder):
 
     def encode(self, observations: NDArray, which: slice = slice(None)) -> Tensor:
         """The parts' outputs [batch, key, features], for some of `keys`."""
-        return torch.stack([part(self._column(observations, key, part)) for key, part in self._named()[which]], 1)
+        return torch.stack([part(part.read(observations, key)) for key, part in self._named()[which]], 1)
 
     def losses(self, targets: None) -> dict[str, Tensor]:
         return {}
@@ -61,13 +60,10 @@ class GeneralEncoder(Encoder):
     def update_statistics(self, observations: NDArray) -> None:
         for key, part in self._named():
             if isinstance(part, Standardised):
-                part.update_statistics(self._column(observations.ravel(), key, part))
+                part.update_statistics(part.read(observations.ravel(), key))
 
     def _named(self) -> "list[tuple[str, _Part]]":
         return list(zip(self.keys, cast(Iterable[_Part], self.parts), strict=True))
-
-    def _column(self, observations: NDArray, key: str, part: "_Part") -> Tensor:
-        return send(np.array(observations[key], part.dtype, order="C"), part.device)
 
 
 class _Part(nn.Module):
@@ -76,9 +72,9 @@ class _Part(nn.Module):
     dtype: type[np.generic] = np.float32
     layer: nn.Linear | nn.Embedding
 
-    @property
-    def device(self) -> torch.device:
-        return self.layer.weight.device
+    def read(self, observations: NDArray, key: str) -> Tensor:
+        """The values that it takes."""
+        return column(observations, key, self.layer.weight.device, self.dtype)
 
 
 class Categories(_Part):

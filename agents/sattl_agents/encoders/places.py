@@ -4,15 +4,13 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
-from sattl_agents.devices import send
 from sattl_agents.encoders.general import Codes, by_place
 from sattl_agents.encoders.kinds import Kind, grid_axis
-from sattl_agents.networks.encoder import Rows
+from sattl_agents.networks.encoder import Rows, column
 
 LOOKS_GAIN = 20  # Adam moves each weight at about the same rate. These few have far to go, so they are kept divided.
 _UNLIKE = 3  # at the start, the logit against a place's being like any label
@@ -28,7 +26,7 @@ class Places(NamedTuple):
 
     def read(self, rows: Rows, device: torch.device) -> Tensor:
         """[batch, place, channel]."""
-        return self._arrange(send(np.array(rows[self.key], np.float32, order="C"), device))
+        return self._arrange(column(rows, self.key, device))
 
     def shape_in(self, observation: spaces.Dict) -> tuple[int, int]:
         """How many places there are, and how many channels."""

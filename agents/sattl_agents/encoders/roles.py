@@ -21,7 +21,7 @@ from sattl_agents.encoders.foresight import NEEDED, Threats, without_tasks
 from sattl_agents.encoders.general import GeneralEncoder
 from sattl_agents.encoders.kinds import Kind
 from sattl_agents.encoders.places import LOOKS_GAIN, Likeness, Places
-from sattl_agents.networks.encoder import Encoder
+from sattl_agents.networks.encoder import Encoder, column
 from sattl_agents.networks.entities import Entities
 from sattl_agents.settings.network import NetworkSettings
 from sattl_envs.batch import Transition
@@ -73,11 +73,11 @@ class RoleEncoder(Encoder):
         return self
 
     def forward(self, observations: NDArray) -> tuple[Tensor, Tensor]:
-        tasks = self._column(observations, "tasks")
+        tasks = column(observations, "tasks", self._device, np.uint8)
         inputs = self._inputs(observations)
         roles = torch.stack([tasks == Role.GOAL, tasks == Role.FORBIDDEN], 2).flatten(1, 2).float()
         if self.threats:
-            roles = self.threats(roles, self._column(observations, NEEDED).float())
+            roles = self.threats(roles, column(observations, NEEDED, self._device))
         whole = view = [inputs["labels"]] if self.general else []
         for name, sense in self._named():
             tasked, untasked = sense(inputs[name], roles)
@@ -116,9 +116,6 @@ class RoleEncoder(Encoder):
         if self.places:
             inputs["places"] = self.places.read(rows, self._device)
         return inputs
-
-    def _column(self, rows: NDArray, key: str) -> Tensor:
-        return send(np.array(rows[key], order="C"), self._device)
 
 
 class PlaceSense(nn.Module):

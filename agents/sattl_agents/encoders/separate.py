@@ -9,12 +9,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from sattl.routes.roles import Role
-from sattl_agents.devices import send
 from sattl_agents.encoders.foresight import NEEDED, without_tasks
 from sattl_agents.encoders.general import GeneralEncoder
 from sattl_agents.encoders.kinds import Kind
 from sattl_agents.encoders.places import Likeness, Places
-from sattl_agents.networks.encoder import Encoder, Rows
+from sattl_agents.networks.encoder import Encoder, Rows, column
 from sattl_agents.networks.entities import Entities
 from sattl_agents.settings.network import NetworkSettings
 
@@ -33,10 +32,12 @@ class SeparateEncoder(Encoder):
         task_parts: how many of a task's features show the present task, those after it, and the goals. Those have a 1
             if the task offers them.
         places: how many the world's view has. If any, its features end in each label's likeness to each place.
+        has_foresight: whether `whole` ends with a 1 for each label that a task past the window needs.
     """
 
     task_parts: tuple[int, int, int]
     places = 0
+    has_foresight = False
 
     def __init__(self, observation: spaces.Dict, kinds: Mapping[str, Kind], settings: NetworkSettings) -> None:
         super().__init__()
@@ -93,8 +94,7 @@ class StateEncoder(SeparateEncoder):
 class GoalEncoder(SeparateEncoder):
     """For a follower. Each label is a goal, and so is staying, which comes last and is offered where no label is.
 
-    The present task is shown by the labels that it forbids, and each later one by those and by its goals. If
-    the tasks past the window need any label, `whole` ends with a number for each.
+    The present task is shown by the labels that it forbids, and each later one by those and by its goals.
     """
 
     def __init__(
@@ -103,6 +103,7 @@ class GoalEncoder(SeparateEncoder):
         super().__init__(without_tasks(observation), kinds, settings)
         window, labels = observation["tasks"].shape or ()
         self.task_parts = (labels, 2 * (window - 1) * labels, labels + 1)
+        self.has_foresight = NEEDED in observation.spaces
         self.likeness = None
         if places:
             self.places, channels = places.shape_in(observation)
@@ -112,16 +113,16 @@ class GoalEncoder(SeparateEncoder):
 
     def forward(self, observations: Rows) -> tuple[Tensor, Tensor]:
         whole, view = super().forward(observations)
-        if NEEDED in (observations.dtype.names or ()) and observations[NEEDED].any():
-            whole = torch.cat([whole, send(observations[NEEDED][:, None].astype(np.float32), self._device)], 2)
+        if self.has_foresight:
+            whole = torch.cat([whole, column(observations, NEEDED, self._device)[:, None]], 2)
         return whole, view
 
     def read_task(self, rows: Rows) -> Tensor:
-        forbidden = rows["tasks"] == Role.FORBIDDEN
-        goals = rows["tasks"] == Role.GOAL
-        parts = (forbidden, goals[:, 1:], goals[:, 0], ~goals[:, 0].any(1))
-        columns = [part.reshape(len(rows), part.size // len(rows)) for part in parts]
-        return send(np.hstack(columns, dtype=np.float32), self._device)
+        tasks = column(rows, "tasks", self._device, np.uint8)
+        forbidden = tasks == Role.FORBIDDEN
+        goals = tasks == Role.GOAL
+        parts = (forbidden, goals[:, 1:], goals[:, 0], ~goals[:, 0].any(1, keepdim=True))
+        return torch.cat([part.flatten(1) for part in parts], 1).float()
 
     def read_world(self, rows: Rows) -> Tensor:
         features = self._encode(rows, slice(None))

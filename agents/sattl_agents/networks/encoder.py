@@ -2,13 +2,23 @@
 
 from typing import Any, Protocol
 
+import numpy as np
+import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from sattl_agents.devices import send
 from sattl_agents.networks.entities import Entities
 from sattl_envs.batch import Transition
 
 Rows = NDArray  # a batch of observations as one array, so that it can be stacked and indexed
+
+
+def column(rows: Rows, key: str, device: torch.device, dtype: type[np.generic] = np.float32) -> Tensor:
+    """One key of some records, as a tensor. While a network is exported, its rows are a dictionary of tensors."""
+    if isinstance(rows, dict):
+        return rows[key].to(getattr(torch, dtype.__name__))
+    return send(np.array(rows[key], dtype, order="C"), device)
 
 
 class Reader(Protocol):

@@ -119,8 +119,8 @@ class Factored(Head):
         return scores[..., self.columns].masked_fill(self.padding, _NEVER)
 
     def options_of(self, actions: Tensor) -> Tensor:
-        """[batch, choice]: the number of the score of each option that some actions take."""
-        return self.firsts + actions[:, : self.choices].long()
+        """[..., choice]: the number of the score of each option that some actions take."""
+        return self.firsts + actions[..., : self.choices].long()
 
     def as_input(self, actions: Tensor) -> Tensor:
         inputs = self.weight.new_zeros(len(actions), self.scores).scatter_(1, self.options_of(actions), 1)

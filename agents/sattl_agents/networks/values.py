@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from sattl_agents.encoders.foresight import Prospects
 from sattl_agents.networks.actions import ActionLayout
 from sattl_agents.networks.advantages import Advantages
 from sattl_agents.networks.cores import Core, Memory
@@ -23,8 +24,8 @@ _MOST_WORTH = 25
 _PLACE_FEATURES = 64
 _AHEAD_FEATURES = 64
 _NEARNESS_GAIN = 10
-_RUINED = 0.2  # the share of its value, under which a goal counts as lost
-_OUT_OF_REACH = 0.005  # the value under which it is lost already
+_RUINED = 0.1  # the share of its chance, under which a label counts as lost
+_WITHIN_REACH = 0.01  # the chance under which there is nothing to lose
 _FAINT = 0.01  # the mean likeness of a view that has no goal in it
 
 
@@ -162,6 +163,7 @@ class ValueNetwork(Network):
         self.hazards = Hazards(now, core.outputs, outputs) if goals > 1 else None
         self.places = PlaceValues(encoder.places, core.outputs, outputs) if encoder.places else None
         self.ahead = LookAhead(core.outputs, later, goals, outputs) if later else None
+        self.prospects = Prospects(core.outputs, now, head.options) if encoder.has_foresight and head.choices else None
         self._features = settings.features
         self.register_buffer("discount", self.discount)  # stored, since it may be fitted
         self.register_buffer("is_chance", torch.tensor(True))
@@ -174,8 +176,8 @@ class ValueNetwork(Network):
         percept = percept._replace(state=remembered)
         task, needed = whole[:, 0].tensor_split([sum(self.encoder.task_parts)], 1)
         scores, values = self.best(percept, task)
-        if needed.shape[1] and self.policy.choices:
-            scores = self.policy.sparing(scores, self._is_ruinous(percept, task, needed))
+        if self.prospects:
+            scores = self.policy.sparing(scores, self._is_ruinous(self.prospects(percept.state), needed))
         return Output(scores, values, memory, None)
 
     def perceive(self, rows: Rows, actions: Tensor, state: Tensor, continuing: Tensor) -> Percept:
@@ -232,7 +234,8 @@ class ValueNetwork(Network):
 
     def multiply(self, worths: Tensor, is_used: Tensor) -> Tensor:
         """From the worths of the factors: the value of the first, and then of it and the second together."""
-        return torch.where(is_used, self.to_value(worths), 1).cumprod(0)
+        values = torch.where(is_used, self.to_value(worths), 1)
+        return torch.cat([values[:1], values[:1] * values[1:]])
 
     def to_value(self, worths: Tensor) -> Tensor:
         """The values that worths stand for: by a logistic function for a chance, and otherwise a hyperbolic sine."""
@@ -245,16 +248,12 @@ class ValueNetwork(Network):
         """Of the policy's softmax."""
         return (_TEMPERATURE * (1 - self.discount).clamp(min=1e-3) ** 1.5).to(self.policy.weight.dtype)
 
-    def _is_ruinous(self, percept: Percept, task: Tensor, needed: Tensor) -> Tensor:
-        """[batch, option]: whether it would lose most of the value of a label that is `needed` [batch, label] later.
-
-        A step in the wrong direction loses only a little, so this marks what cannot be undone.
-        """
-        factors = self.factors(percept, torch.zeros_like(task))
-        values = self.policies(factors)[1][0, :, :-1, None]
-        odds_lost = self.policy.regrets(factors.scores[0, :, :-1]).exp()
-        kept = 1 / (values + (1 - values) * odds_lost)
-        return ((kept < _RUINED) & (values > _OUT_OF_REACH) & (needed[..., None] > 0)).any(1)
+    def _is_ruinous(self, prospects: Tensor, needed: Tensor) -> Tensor:
+        """[batch, option]: whether it would put a label out of reach that is `needed` [batch, label] later."""
+        log_chances = F.logsigmoid(prospects)
+        lost = self.policy.regrets(log_chances)
+        is_at_stake = (log_chances + lost > math.log(_WITHIN_REACH)) & (needed[..., None] > 0)
+        return (is_at_stake & (lost > -math.log(_RUINED))).any(1)
 
     def _perceive(self, view: Tensor) -> Percept:
         features, likeness = view.tensor_split([self._features], -1)

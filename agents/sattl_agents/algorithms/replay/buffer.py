@@ -81,14 +81,21 @@ class ReplayBuffer:
         slots["has_step"] = True
         self.slots[places % capacity, envs] = slots
 
-    def sample(self, rng: np.random.Generator, count: int, length: int) -> NDArray:
-        """[slot, piece]: `count` runs of `length` consecutive slots, or of as many as every environment has."""
+    def draw(self, rng: np.random.Generator, count: int, length: int) -> NDArray[np.int64]:
+        """Places [slot, piece] of `count` runs of `length` slots, or of as many as every environment has."""
         length = min(length, int(self.newest.min()) + 1)
         envs = rng.integers(len(self.newest), size=count)
         oldest = (self.newest[envs] + 1 - len(self.slots)).clip(0)
         starts = rng.integers(oldest, self.newest[envs] + 2 - length)
-        places = (starts + np.arange(length)[:, None]) % len(self.slots)
-        return self.slots.ravel().take(places * len(self.newest) + envs)
+        return self.onwards(starts * len(self.newest) + envs, length)
+
+    def onwards(self, places: NDArray[np.int64], length: int) -> NDArray[np.int64]:
+        """The places [slot, piece] of so many consecutive slots, from each of some places on."""
+        return (places + len(self.newest) * np.arange(length)[:, None]) % self.slots.size
+
+    def at(self, places: NDArray[np.int64], field: str | None = None) -> NDArray:
+        """The slots at some places, or only one field of them."""
+        return self.slots.ravel()[field][places] if field else self.slots.ravel().take(places)
 
     @property
     def filled(self) -> NDArray[np.uint8]:

@@ -9,13 +9,15 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional as F
 
 from sattl.errors import SattlError
 from sattl_agents.algorithms.algorithm import Algorithm, Phase, Sampler
-from sattl_agents.algorithms.optimiser import Terms
+from sattl_agents.algorithms.optimiser import Terms, with_losses
 from sattl_agents.algorithms.replay.buffer import ReplayBuffer, Steps
 from sattl_agents.algorithms.replay.discount import DiscountFit
 from sattl_agents.algorithms.replay.exploration import Excursions
+from sattl_agents.algorithms.replay.sequels import sequels_of
 from sattl_agents.algorithms.rollout import Rollout
 from sattl_agents.devices import fetch, send
 from sattl_agents.networks.catalogue import seeded
@@ -30,13 +32,15 @@ _TRACE_WASTE = 10.0  # an action that wastes this many steps passes back 1 / e o
 _CAUTION = 4.0  # how many times a step that fails a formula counts: a short horizon makes light of risk
 _TRACKING = 0.05  # the share of the way to the network that the target network moves at each update
 _AT_ONCE = 4  # updates whose targets are found together, which is much faster than one at a time
+_FORESIGHT_WEIGHT = 0.01  # of its loss, which trains layers of its own. More would only be clipped with the rest.
 _HOPE = 0.05  # at the start, the least that coming nearer to finishing is worth
 
 
 class Lesson(NamedTuple):
     """What one update learns from."""
 
-    pieces: NDArray  # [step, piece]: slots of the buffer
+    places: NDArray[np.int64]  # [step, piece]: in the buffer
+    pieces: NDArray  # the slots there
     states: States  # [piece, task]: in which they are replayed
     returns: Tensor  # [factor, step, piece, task, goal]
     weights: Tensor  # [step, piece, task, goal]: how many times each counts
@@ -112,7 +116,7 @@ class Replay(Algorithm):
     def terms(self, lesson: Lesson) -> Terms:
         """The loss, and the mean value."""
         returns = lesson.returns
-        _, factors, worths = self._replay(self.network, lesson.pieces[:-1], lesson.states)
+        percept, factors, worths = self._replay(self.network, lesson.pieces[:-1], lesson.states)
         with torch.no_grad():
             own = self.network.to_value(worths)
             # The second factor is fitted to the second return over the first, so their common noise cancels.
@@ -120,7 +124,8 @@ class Replay(Algorithm):
             weighted = errors * lesson.weights * factors.is_used
         # A worth's gradient is its value's error, as under a cross-entropy. That keeps small values apart.
         descent = -(weighted * worths).mean()
-        return {"loss": (weighted * errors).mean() + descent - descent.detach(), "value": lesson.value}
+        terms = {"loss": (weighted * errors).mean() + descent - descent.detach(), "value": lesson.value}
+        return with_losses(terms, self._foresight_loss(lesson, percept))
 
     def save(self) -> dict[str, Tensor]:
         return self._tensors() | {"slots": torch.from_numpy(self._buffer.filled)}
@@ -140,14 +145,30 @@ class Replay(Algorithm):
     @torch.no_grad()
     def _draw_lessons(self, count: int, rng: np.random.Generator, phase: Phase) -> list[Lesson]:
         """For each of `count` updates, random pieces of episodes under random tasks."""
-        pieces = self._buffer.sample(rng, count * self._pieces, self.settings.piece_steps + 1)
+        places = self._buffer.draw(rng, count * self._pieces, self.settings.piece_steps + 1)
+        pieces = self._buffer.at(places)
         states = self._relabeller.draw(rng, pieces.shape[1])
         outcomes = self._relabeller.step(states, pieces["label"][:-1], pieces["terminal"][:-1])
         returns, value = self._returns(pieces, states, outcomes, phase)
         has_failed = outcomes.ended & (outcomes.rewards == 0) & self._relabeller.pays_chance
         weights = self._send(pieces["has_step"][:-1, :, None, None] * np.where(has_failed, _CAUTION, 1))
         shares = (slice(first, first + self._pieces) for first in range(0, len(states), self._pieces))
-        return [Lesson(pieces[:, own], states[own], returns[:, :, own], weights[:, own], value) for own in shares]
+        return [
+            Lesson(places[:, own], pieces[:, own], states[own], returns[:, :, own], weights[:, own], value)
+            for own in shares
+        ]
+
+    def _foresight_loss(self, lesson: Lesson, percept: Percept) -> Terms:
+        """The cross-entropy of the labels that came after each step, if the network has foresight."""
+        if not (prospects := self.network.prospects):
+            return {}
+        options = self.network.policy.options_of(self._send(lesson.pieces["action"][:-1]))
+        logits = prospects(percept.state.detach()).take_along_dim(options[:, :, None], 3)
+        came, counts = (
+            self._send(mask[..., None]).expand_as(logits)
+            for mask in sequels_of(self._buffer, lesson.places[:-1], prospects.labels)
+        )
+        return {"foresight_loss": _FORESIGHT_WEIGHT * F.binary_cross_entropy_with_logits(logits, came, counts)}
 
     def _replay(self, network: ValueNetwork, pieces: NDArray, states: States) -> tuple[Percept, Factors, Tensor]:
         """A network's percepts along pieces, its outputs under their tasks, and the worths of the actions taken."""
