@@ -5,6 +5,7 @@ from .agent import load_agent as load_agent
 from .auditing.audit import Audit as Audit
 from .auditing.audit import audit as audit
 from .evaluation.evaluate import evaluate as evaluate
+from .exporting.export import export as export
 from .follower import Follower as Follower
 from .networks.catalogue import register_module as register_module
 from .networks.entities import CentralModule as CentralModule

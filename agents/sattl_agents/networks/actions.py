@@ -30,7 +30,11 @@ class ActionLayout:
 
     Attributes:
         options: per choice, how many it has.
+        amounts: how many there are.
         is_bounded: per amount, whether it has bounds that its range could span.
+        columns, scales, offsets: for each number of an action in the space's own order, the column of a row that gives
+            it, what that is multiplied by, and what is then added.
+        is_whole, low, high: likewise, whether it is then rounded, and the bounds to which it is clipped.
     """
 
     def __init__(self, space: spaces.Space, ranges: Ranges | None = None) -> None:
@@ -38,19 +42,17 @@ class ActionLayout:
         leaves = list(_leaves(space))
         if not sum(math.prod(leaf.shape) for leaf in leaves):
             raise SattlError(f"the space of actions {space} has nothing to choose. Give the environment an action.")
-        low, high, is_whole, is_choice = np.hstack([_bounds(leaf) for leaf in leaves])
-        self._low = low
-        self._high = high
-        self._is_whole = is_whole > 0
-        self._is_choice = is_choice > 0
-        self.options = (high - low + 1)[self._is_choice].astype(np.int64)
+        bounds = np.hstack([_bounds(leaf) for leaf in leaves])
+        self.low, self.high = bounds[:2]
+        self.is_whole, is_choice = bounds[2:] > 0
+        self.options = (self.high - self.low + 1)[is_choice].astype(np.int64)
         if len(self.options) * self.options.max(initial=0) > _MOST_OPTIONS:
             raise SattlError(
                 f"the actions {space} have too many options to give each a chance. Split them into a MultiDiscrete of "
                 "small choices or, if they are amounts, make them a Box: gymnasium.wrappers.TransformAction does both."
             )
-        low = low[~self._is_choice]
-        high = high[~self._is_choice]
+        low = self.low[~is_choice]
+        high = self.high[~is_choice]
         with np.errstate(over="ignore"):
             self.is_bounded = high - low < _LOOSE * np.maximum(abs(np.clip(0, low, high)), 1)
         middle = np.clip(0, low + 1, high - 1)
@@ -60,21 +62,15 @@ class ActionLayout:
             if len(ranges) not in (1, len(low)) or not len(low):
                 raise SattlError(f"action_range has {len(ranges)} ranges, but {space} has {len(low)} amounts")
             start, end = np.broadcast_to(np.transpose(ranges), (2, len(low)))
-        self._centre = (start + end) / 2
-        self._radius = (end - start) / 2
-
-    @property
-    def amounts(self) -> int:
-        """How many there are."""
-        return len(self._centre)
+        self.amounts = len(start)
+        self.columns = np.argsort(~is_choice, stable=True).argsort()
+        self.offsets = np.append(self.low[is_choice], (start + end) / 2)[self.columns]
+        self.scales = np.append(np.ones(len(self.options)), (end - start) / 2)[self.columns]
 
     def to_env(self, rows: NDArray) -> NDArray:
         """A batch of rows as members of the space. Those of a `Tuple` or a `Dict` are an array of objects."""
-        choices, amounts = np.split(rows, [len(self.options)], 1)
-        numbers = np.empty(rows.shape)
-        numbers[:, self._is_choice] = self._low[self._is_choice] + choices
-        numbers[:, ~self._is_choice] = self._centre + self._radius * amounts
-        numbers = np.where(self._is_whole, numbers.round(), numbers).clip(self._low, self._high)
+        numbers = self.offsets + self.scales * rows[:, self.columns]
+        numbers = np.where(self.is_whole, numbers.round(), numbers).clip(self.low, self.high)
         return _assemble(self.space, numbers)[0]
 
 

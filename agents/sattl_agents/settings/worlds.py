@@ -9,6 +9,7 @@ from sattl.errors import SattlError
 from sattl.limits import MAX_STATES
 from sattl.logic.labels import as_label
 from sattl.machines.rewards import Rewards
+from sattl.machines.rules import Rules
 from sattl_agents.settings.tables import Count, Group, Weight, as_listed, as_tuple
 
 # Values of `formula_object` that are no type's name.
@@ -86,6 +87,10 @@ class SimulatedSettings(WorldSettings):
         step = 0.0 - self.step_cost
         failure = 0.0 - self.failure_cost
         return Rewards(step=step, subgoal=step, violation=failure, failure=failure)
+
+    def rules(self, stop_at_violation: bool = False) -> Rules:
+        """Those by which its tasks are compiled."""
+        return Rules(finish=self.finish, max_states=self.max_states, stop_at_violation=stop_at_violation)
 
     @model_validator(mode="after")
     def _check_spaces(self) -> Self:

@@ -14,7 +14,6 @@ from sattl.episodes.reward_checks import DeathWatch
 from sattl.episodes.runner import Runner
 from sattl.episodes.tasks import CompiledTask, Formulas, Tasks, compiled_tasks
 from sattl.errors import SattlError
-from sattl.machines.rules import Rules
 from sattl.routes.alphabet import Alphabet
 from sattl.routes.generation import Generated
 from sattl.routes.machine import RouteMachine
@@ -93,10 +92,7 @@ class _SimulatedSource(Source):
         """The tasks that are scored when none is asked for."""
 
     def _scored_tasks(self, formula: Formulas | Generated) -> Tasks[CompiledTask]:
-        return self.world.tasks(formula, self._rules())
-
-    def _rules(self, **more: Any) -> Rules:
-        return Rules(finish=self.settings.finish, max_states=self.settings.max_states, **more)
+        return self.world.tasks(formula, self.settings.rules())
 
     def _own_world(self, settings: EnvSettings, **options: Any) -> GymnasiumWorld:
         """The user's environment as a world."""
@@ -175,9 +171,8 @@ class TaskSource(_SimulatedSource):
     def __init__(self, settings: EnvTaskSettings, code: UserCode, threads: int) -> None:
         super().__init__(settings, code, threads)
         self.world = self._own_world(settings, add_base_reward=settings.add_base_reward)
-        tasks = self.world.tasks(self._usual_tasks(), self._rules())
-        if settings.formula_object == SAMPLER and not tasks.sampler:  # tasks to score, shown as the sampler's were
-            tasks = self.world.tasks(lambda _, first=tasks.listed[0]: first.machine, self._rules())
+        tasks = self.world.tasks(self._usual_tasks(), self.settings.rules())
+        tasks = as_trained_on(tasks, settings)
         require_shield_for(settings.risk, settings.shield)
         self._shield = shield_of(self.world, tasks, settings.risk) if settings.shield else None
         self._encoding = encoding_for(tasks, settings.atoms, settings.max_tasks)
@@ -191,7 +186,7 @@ class TaskSource(_SimulatedSource):
 
     def open(self, count: int) -> TrainingBatch:
         settings = self.settings
-        rules = self._rules(stop_at_violation=settings.stop_at_violation)
+        rules = self.settings.rules(stop_at_violation=settings.stop_at_violation)
         tasks = self._shown(compiled_tasks(self._usual_tasks(), rules, settings.rewards))
         runner = Runner(tasks, count, DeathWatch(self.world.horizon))
         bonuses: list[Bonus] = [ProgressBonus(runner, settings.progress_bonus, gone_by=1)]
@@ -219,6 +214,13 @@ class TaskSource(_SimulatedSource):
         """The same tasks, which from now on refuse one that the agent's observation cannot hold."""
         tasks.require(lambda task: self._encoding.require_fits(task.machine))
         return tasks
+
+
+def as_trained_on(tasks: Tasks[CompiledTask], settings: EnvTaskSettings) -> Tasks[CompiledTask]:
+    """Some tasks in the form of a run's own. A sampler is not stored, so those that stand in for it become one."""
+    if settings.formula_object != SAMPLER or tasks.sampler:
+        return tasks
+    return compiled_tasks(lambda _: tasks.listed[0].machine, settings.rules(), SimulatedWorld.default_rewards)
 
 
 def _walk(world: SimulatedWorld) -> Rows:
