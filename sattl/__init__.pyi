@@ -33,6 +33,7 @@ from .omega.compiler import compile_ldba as compile_ldba
 from .omega.ldba import Ldba as Ldba
 from .proofs.languages import compare as compare
 from .proofs.verification import verify as verify
+from .traces.logs import check_log as check_log
 from .wrappers.belief import BeliefWrapper as BeliefWrapper
 from .wrappers.minigrid import minigrid_labeller as minigrid_labeller
 from .wrappers.single import TaskWrapper as TaskWrapper

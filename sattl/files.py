@@ -37,16 +37,9 @@ def as_text(file: io.BufferedReader, errors: str = "strict") -> Iterator[TextIO]
         text.detach()
 
 
-@contextmanager
-def open_text(path: Path | str) -> Iterator[TextIO]:
-    """Open a text file, or standard input for `-`."""
-    with open_bytes(path) as file, as_text(file) as text:
-        yield text
-
-
 def read_text(path: Path | str) -> str:
     """The whole of a text file, or of standard input for `-`."""
-    with open_text(path) as text:
+    with open_bytes(path) as file, as_text(file) as text:
         return text.read()
 
 

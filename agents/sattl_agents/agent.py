@@ -108,9 +108,6 @@ class AgentPlayer:
 
     Args:
         spaces: what shows it the tasks of the batches that it will play in. By default, its network's own.
-
-    Attributes:
-        routes_taken: for a follower, the route of each of its last actions.
     """
 
     is_batched = True
@@ -121,7 +118,7 @@ class AgentPlayer:
         self.is_deterministic = deterministic
         self._spaces = spaces or agent.network.spaces
         self._window = agent.recipe.world.window
-        self.routes_taken: list[Route] = []
+        self._taken: list[Route] = []  # by a follower, for its last actions
 
     def begin(self, batch: Batch, rng: ActionRng) -> None:
         if not self._window:
@@ -143,8 +140,12 @@ class AgentPlayer:
         routes = [self._routes[env] for env in playing.tolist()]
         rows = self._spaces.pack(step.observations)
         actions = self._actor.act(rows, playing, self.is_deterministic, routes, labels, step.action_mask)[0]
-        self.routes_taken = self._actor.taken(playing, routes)
-        return self._batch.actions.join_rows(actions, np.array([route.guess for route in self.routes_taken]))
+        self._taken = self._actor.taken(playing, routes)
+        return self._batch.actions.join_rows(actions, np.array([route.guess for route in self._taken]))
+
+    def describe_route(self) -> list[str]:
+        """The route on which a follower chose the first of its last actions. Any other agent has none."""
+        return self._taken[0].describe(self.agent.network.spaces.alphabet.labels) if self._taken else []
 
 
 def load_agent(run: Path | str, *, device: str = "auto") -> Agent:

@@ -36,6 +36,8 @@ class ActionRng:
 class Player(Protocol):
     """Chooses actions for a batch of episodes.
 
+    One that follows routes also has `describe_route()`, which gives the tasks of the first episode's as text.
+
     Attributes:
         is_batched: whether it can play more than one at a time.
     """

@@ -8,7 +8,8 @@ import click
 from sattl.bench import symbolic
 from sattl.bench.timing import Measurement
 from sattl.cli import arguments
-from sattl.cli.output import clip, note, print_json, print_table
+from sattl.cli.output import note, print_json, print_table
+from sattl.display.words import clip
 from sattl.hardware import machine
 from sattl.logic.languages import LTL
 from sattl.logic.semantics import Semantics

@@ -12,7 +12,8 @@ import click
 from sattl.cli import arguments
 from sattl.cli.explanation import explain, remarks, verdict
 from sattl.cli.lines import OPEN, each_line_option
-from sattl.cli.output import clip, count, note, print_json
+from sattl.cli.output import note, print_json
+from sattl.display.words import clip, count
 from sattl.errors import SattlError, TraceError, shown
 from sattl.logic.labels import Label
 from sattl.logic.languages import LTL
@@ -177,7 +178,9 @@ def _account(source: str, reader: Reader) -> dict[str, Any]:
         for columns, places in zip(found.values(), roles, strict=True):
             columns |= dict.fromkeys(labeller.header.names[index] for index in places)
     never_held = sorted(reader.atoms.all - reader.atoms.held - reader.atoms.named)
-    return {"name": source, "columns": {role: list(names) for role, names in found.items()}, "never_held": never_held}
+    has_cases = not found["episodes"] and any(header.is_in_case for header in reader.labellers)
+    listed = {role: list(names) for role, names in found.items()}
+    return {"name": source, "columns": listed, "has_cases": has_cases, "never_held": never_held}
 
 
 def _describe(account: dict[str, Any]) -> str:
@@ -186,6 +189,8 @@ def _describe(account: dict[str, Any]) -> str:
     parts = [f"{phrase} {_listed(columns[role])}" for role, phrase in _ROLES.items() if columns[role]]
     if not any(columns.values()):
         parts.append("each step lists its atoms")
+    elif account["has_cases"]:
+        parts.append("traces as the log has them")
     elif not columns["episodes"] and not columns["ends"]:
         parts.append("no column tells traces apart")
     never = f"\nNever held: {_listed(account['never_held'])}." if account["never_held"] else ""

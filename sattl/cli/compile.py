@@ -10,9 +10,11 @@ import click
 
 from sattl.cli import arguments
 from sattl.cli.lines import each_line_option
-from sattl.cli.output import count, note, note_renaming, print_json
+from sattl.cli.output import note, note_renaming, print_json
 from sattl.dfa.budget import Budget
 from sattl.dfa.compiler import compile_dfa
+from sattl.dfa.dfa import Dfa
+from sattl.display.words import count
 from sattl.errors import SattlError
 from sattl.files import write_atomically
 from sattl.formats import export, storage
@@ -25,6 +27,7 @@ from sattl.machines.catalogue import build_machine
 from sattl.machines.graphs.reward_machine import MissingEdge, RewardMachine
 from sattl.machines.rules import Finish, Rules
 from sattl.omega.compiler import compile_ldba
+from sattl.omega.ldba import Ldba
 
 _PICTURES = ("svg", "png", "pdf")
 _FORMATS = ("json", "dot", "hoa", "rm", *_PICTURES)
@@ -92,7 +95,7 @@ def command(
     elif isinstance(task, RewardMachine):
         if kind in ("json", "hoa"):
             raise click.UsageError("A reward machine can be written as rm, as dot or as a picture.")
-        result = export.reward_machine_to_dot(task)
+        result = export.to_dot(task.drawing())
         size = len(task.states)
     elif task_automaton and isinstance(task, Formula):
         states = export.list_task_states(task, Budget(max_states), max_length)
@@ -100,12 +103,12 @@ def command(
         size = len(states)
     elif isinstance(task, Ltl):
         ldba = compile_ldba(task, max_states=max_states)
-        write = export.ldba_to_hoa if kind == "hoa" else export.ldba_to_dot
+        write = export.ldba_to_hoa if kind == "hoa" else _to_dot
         result = storage.ldba_record(ldba) if kind == "json" else write(ldba, max_length)
         size = ldba.num_states
     else:
         dfa = compile_dfa(task, semantics, max_states=max_states)
-        write_dfa = export.to_hoa if kind == "hoa" else export.to_dot
+        write_dfa = export.to_hoa if kind == "hoa" else _to_dot
         result = storage.dfa_record(dfa) if kind == "json" else write_dfa(dfa, max_length)
         size = dfa.num_states
     if kind == "hoa":
@@ -132,6 +135,10 @@ def _choose_format(kind: str | None, as_json: bool, out: Path | None, default: s
     if kind in _PICTURES and not out:
         raise click.UsageError(f"A picture needs a file. Add --out FILE.{kind}.")
     return kind
+
+
+def _to_dot(automaton: Dfa | Ldba, max_length: int) -> str:
+    return export.to_dot(automaton.drawing(max_length))
 
 
 def _draw(dot: str, kind: str) -> bytes:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import click
 
-from sattl.cli.output import clip, count
+from sattl.display.words import clip, count
 from sattl.logic.labels import format_trace
 from sattl.traces.checking import Result
 

@@ -9,7 +9,8 @@ from typing import Any
 import click
 
 from sattl.cli.arguments import Line, formula_text
-from sattl.cli.output import JSON_HEADING, clip, note, print_json
+from sattl.cli.output import JSON_HEADING, note, print_json
+from sattl.display.words import clip
 from sattl.errors import ParseError, SattlError
 
 OPEN = 3  # the exit code that says neither yes nor no

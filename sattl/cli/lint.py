@@ -6,7 +6,8 @@ import click
 
 from sattl.cli import arguments
 from sattl.cli.lines import each_line_option
-from sattl.cli.output import clip, note, print_json, steps_of, trace_text
+from sattl.cli.output import note, print_json, steps_of, trace_text
+from sattl.display.words import clip
 from sattl.logic.languages import LTL
 from sattl.logic.semantics import Semantics
 from sattl.proofs.lint import lint

@@ -50,16 +50,6 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], left: int 
     click.echo(drawn.get(), nl=False)
 
 
-def count(number: int, noun: str) -> str:
-    """A number with its noun, such as "1 state" or "1,200 states"."""
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
-
-
-def clip(text: str, length: int = 200) -> str:
-    """The text, cut with "..." if it has more than `length` characters."""
-    return text if len(text) <= length else text[: length - 3] + "..."
-
-
 def note_renaming(renamed: dict[str, str]) -> None:
     """Say which atoms an export had to rename, if any. `renamed` has the new names by the old."""
     if renamed:

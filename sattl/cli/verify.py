@@ -8,7 +8,8 @@ from random import Random
 import click
 
 from sattl.cli import arguments
-from sattl.cli.output import clip, count, print_json, steps_of
+from sattl.cli.output import print_json, steps_of
+from sattl.display.words import clip, count
 from sattl.logic.generation import random_formula, small_formulas
 from sattl.logic.labels import format_trace
 from sattl.logic.semantics import READINGS, Semantics, satisfies

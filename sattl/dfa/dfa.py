@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from sattl.dfa.graph import Graph
+from sattl.dfa.guards import Guards, sattl_literals
+from sattl.display.drawing import Arrow, Drawing, State
+from sattl.display.notebook import MOST_GUARDS, html_automaton
 from sattl.errors import require_whole
 from sattl.logic.labels import Label, Trace, as_label, as_labels
 from sattl.logic.ltlf import Ltlf
@@ -63,6 +66,23 @@ class Dfa:
                         tested, low, high = nodes[reference].tolist()
                         pending += [(high, reference, tested), (low, reference, None)]
         return None
+
+    def drawing(self, max_length: int = MOST_GUARDS) -> Drawing:
+        """Its states, and edges whose guards are SATTL conditions. Those may take `max_length` characters in all."""
+        guards = Guards.within(max_length)
+        literals = sattl_literals(self.atoms)
+        drawing = Drawing([], [])
+        for state, edges in enumerate(guards.of_states(*self.graph[:2])):
+            is_accepting = self.is_accepting(state)
+            is_dead = not is_accepting and edges.keys() == {state}
+            drawing.states.append(State(state, "doublecircle" if is_accepting else "circle", is_dead))
+            drawing.arrows.extend(
+                Arrow(state, to, guards.text(guard, *literals, "true")) for to, guard in edges.items()
+            )
+        return drawing
+
+    def _repr_html_(self) -> str:
+        return html_automaton(repr(self)[1:-1], self.drawing)
 
     def __repr__(self) -> str:
         return f"<Dfa of {self.num_states} states over {len(self.atoms)} atoms>"

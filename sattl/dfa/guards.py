@@ -5,11 +5,18 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from sattl.dfa.budget import Budget
 from sattl.dfa.diagrams import Diagrams
 from sattl.errors import LimitError
+from sattl.logic.syntax import quote
 from sattl.logic.tree import Recursion, unwind
 
 Cube = tuple[tuple[int, bool], ...]  # variables with their values
+
+
+def sattl_literals(atoms: Sequence[str]) -> tuple[list[str], list[str]]:
+    """How SATTL says that each atom holds, and that it does not."""
+    return [f"+{quote(atom)}" for atom in atoms], [f"-{quote(atom)}" for atom in atoms]
 
 
 class Guards:
@@ -25,6 +32,11 @@ class Guards:
         self.max_length = max_length
         self._covers: dict[tuple[int, int], tuple[list[Cube], int]] = {}
         self._length = 0
+
+    @classmethod
+    def within(cls, max_length: int) -> "Guards":
+        """Those of an automaton that has no diagrams of its own."""
+        return cls(Diagrams(Budget(max_length)), max_length)
 
     def text(self, guard: int, true: Sequence[str], false: Sequence[str], always: str) -> str:
         """A guard as text. `true` and `false` spell each variable's two literals, and `always` the empty product."""

@@ -4,23 +4,20 @@ docs/commands.md describes both. Where a function takes `max_length`, it raises 
 characters than that.
 """
 
-from collections import Counter
 from typing import Any
 
 from sattl.dfa.budget import Budget
 from sattl.dfa.dfa import Dfa
-from sattl.dfa.diagrams import Diagrams
-from sattl.dfa.guards import Guards
+from sattl.dfa.guards import Guards, sattl_literals
 from sattl.dfa.system import System
-from sattl.formats.reward_machine_writer import format_guard
+from sattl.display.drawing import Drawing
 from sattl.logic.dialects import c_string, renaming
 from sattl.logic.positions import members
-from sattl.logic.syntax import Formula, quote
-from sattl.machines.graphs.reward_machine import Call, RewardMachine
+from sattl.logic.syntax import Formula
 from sattl.machines.rules import Rules
 from sattl.machines.tasks.graph import TaskGraph
 from sattl.machines.tasks.machine import TaskMachine
-from sattl.omega.ldba import Ldba
+from sattl.omega.ldba import Ldba, format_sets
 
 TaskState = dict[str, Any]  # a state of a task automaton, as its JSON holds it
 
@@ -30,7 +27,7 @@ _LONGEST_STRING = 2000  # characters, which stay under Graphviz's 16 KB however 
 
 def to_hoa(dfa: Dfa, max_length: int) -> str:
     """A DFA as HOA. That knows only infinite words, so it is a Büchi automaton with the accepting states marked."""
-    guards = _guards(max_length)
+    guards = Guards.within(max_length)
     literals = _numbered_literals(dfa.atoms)
     lines = []
     for state, edges in enumerate(guards.of_states(*dfa.graph[:2])):
@@ -41,7 +38,7 @@ def to_hoa(dfa: Dfa, max_length: int) -> str:
 
 def ldba_to_hoa(ldba: Ldba, max_length: int) -> str:
     """An automaton for LTL as HOA. That has no jumps, so a state also has the edges of each that it can jump to."""
-    guards = _guards(max_length)
+    guards = Guards.within(max_length)
     literals = _numbered_literals(ldba.atoms)
     _, _, targets, marks = ldba.edges
     guarded = list(guards.of_states(*ldba.edges[:2]))
@@ -50,36 +47,17 @@ def ldba_to_hoa(ldba: Ldba, max_length: int) -> str:
         lines.append(f"State: {state}")
         jumped = (pair for other in ldba.jumps[state] for pair in guarded[other].items())
         for edge, guard in (*own.items(), *(pair for pair in jumped if ldba.verdict(targets[pair[0]]) is not False)):
-            lines.append(f"[{guards.text(guard, *literals, 't')}] {targets[edge]}{_sets(marks[edge], ' ')}")
+            lines.append(f"[{guards.text(guard, *literals, 't')}] {targets[edge]}{format_sets(marks[edge], ' ')}")
     properties = f"trans-acc {'deterministic' if ldba.is_deterministic else 'semi-deterministic'} complete"
     return _hoa(ldba, ldba.num_sets, properties, lines)
 
 
-def ldba_to_dot(ldba: Ldba, max_length: int) -> str:
-    """An automaton for LTL as DOT. An edge's acceptance sets follow its guard, in braces, and a jump is dashed."""
-    guards = _guards(max_length)
-    literals = _literals(ldba.atoms)
-    _, _, targets, marks = ldba.edges
-    lines = []
-    for state, edges in enumerate(guards.of_states(*ldba.edges[:2])):
-        lines.append(f"{state} [shape=circle]")
-        texts = {
-            edge: guards.text(guard, *literals, "true") + _sets(marks[edge], ", ") for edge, guard in edges.items()
-        }
-        lines += _arrows([(state, targets[edge], text) for edge, text in texts.items()])
-        lines += [f'{state} -> {jumped} [style=dashed, label="jump"]' for jumped in ldba.jumps[state]]
-    return _digraph(lines)
-
-
-def to_dot(dfa: Dfa, max_length: int) -> str:
-    """A DFA as DOT. Accepting states are double circles, and guards are SATTL conditions."""
-    guards = _guards(max_length)
-    literals = _literals(dfa.atoms)
-    lines = []
-    for state, edges in enumerate(guards.of_states(*dfa.graph[:2])):
-        lines.append(f"{state} [shape={'doublecircle' if dfa.is_accepting(state) else 'circle'}]")
-        lines += _arrows([(state, target, guards.text(guard, *literals, "true")) for target, guard in edges.items()])
-    return _digraph(lines)
+def to_dot(drawing: Drawing) -> str:
+    """A DFA's, an LDBA's or a reward machine's drawing as DOT. A jump is dashed."""
+    circles = [f"{state.number} [shape={state.shape}]" for state in drawing.states]
+    edges = _arrows([arrow[:3] for arrow in drawing.arrows if not arrow.is_jump])
+    jumps = [f'{one.source} -> {one.target} [style=dashed, label="jump"]' for one in drawing.arrows if one.is_jump]
+    return _digraph([*circles, *edges, *jumps], drawing.states[0].number)
 
 
 def list_task_states(formula: Formula, budget: Budget, max_length: int) -> list[TaskState]:
@@ -92,7 +70,7 @@ def list_task_states(formula: Formula, budget: Budget, max_length: int) -> list[
     machine = TaskMachine(formula, Rules())
     graph = TaskGraph(machine, system)
     guards = Guards(system.diagrams, max_length)
-    true, false = _literals(formula.atoms)
+    true, false = sattl_literals(formula.atoms)
     literals = ([*true, "-end"], [*false, "+end"])  # the variable after the atoms says that a next step comes
     return [
         {
@@ -123,19 +101,6 @@ def task_states_to_dot(states: list[TaskState]) -> str:
     return _digraph([*boxes, *_arrows(arrows)])
 
 
-def reward_machine_to_dot(machine: RewardMachine) -> str:
-    """A reward machine as DOT. A state's edges are numbered, since the first whose guard holds is taken."""
-    shapes = dict.fromkeys(machine.terminal, "doublecircle") | dict.fromkeys(machine.failing, "doubleoctagon")
-    arrows = []
-    written = Counter[int]()
-    for source, target, guard, reward in machine.edges:
-        written[source] += 1
-        paid = reward if isinstance(reward, Call) else f"{reward:+g}"
-        arrows.append((source, target, f"{written[source]}. {format_guard(guard)} / {paid}"))
-    circles = [f"{state} [shape={shapes.get(state, 'circle')}]" for state in machine.states]
-    return _digraph([*circles, *_arrows(arrows)], machine.initial)
-
-
 def _hoa(automaton: Dfa | Ldba, num_sets: int, properties: str, body: list[str]) -> str:
     """The whole of a generalised Büchi automaton, given the lines of its states and edges."""
     names = renaming(automaton.atoms, "spot")
@@ -151,11 +116,6 @@ def _hoa(automaton: Dfa | Ldba, num_sets: int, properties: str, body: list[str])
     return "\n".join([*header, "--BODY--", *body, "--END--"])
 
 
-def _sets(marks: int, separator: str) -> str:
-    """An edge's acceptance sets, to follow it; or nothing, if it is in none."""
-    return f" {{{separator.join(map(str, members(marks)))}}}" if marks else ""
-
-
 def _numbered_literals(atoms: tuple[str, ...]) -> tuple[list[str], list[str]]:
     """How HOA says that each atom holds, and that it does not."""
     return [str(index) for index in range(len(atoms))], [f"!{index}" for index in range(len(atoms))]
@@ -167,15 +127,6 @@ def _arrows(edges: list[tuple[int, int, str]]) -> list[str]:
     for source, target, text in edges:
         labels.setdefault((source, target), []).append(_label(text))
     return [f"{source} -> {target} [label={_LINE_BREAK.join(parts)}]" for (source, target), parts in labels.items()]
-
-
-def _guards(max_length: int) -> Guards:
-    return Guards(Diagrams(Budget(max_length)), max_length)
-
-
-def _literals(atoms: tuple[str, ...]) -> tuple[list[str], list[str]]:
-    """How SATTL says that each atom holds, and that it does not."""
-    return [f"+{quote(atom)}" for atom in atoms], [f"-{quote(atom)}" for atom in atoms]
 
 
 def _label(text: str) -> str:

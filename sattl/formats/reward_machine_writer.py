@@ -15,10 +15,9 @@ from sattl.dfa.guards import Cube, Guards
 from sattl.dfa.system import System
 from sattl.errors import SattlError
 from sattl.formats.reward_machine import CONSTANT_REWARD, is_atom
-from sattl.logic.ltlf import TRUE, And, Atom, Ltlf, Not, all_of, any_of
-from sattl.logic.tree import Pieces, joined, render
+from sattl.logic.ltlf import TRUE, Atom, Ltlf, Not, all_of, any_of
 from sattl.machines.graphs.ltlf import LtlfMachine
-from sattl.machines.graphs.reward_machine import Call, Edge, RewardMachine
+from sattl.machines.graphs.reward_machine import Call, Edge, RewardMachine, format_guard
 from sattl.machines.machine import Machine
 from sattl.machines.tasks.graph import TaskGraph
 from sattl.machines.tasks.machine import TaskMachine
@@ -111,19 +110,6 @@ def format_reward_machine(machine: RewardMachine) -> str:
         paid = reward if isinstance(reward, Call) else f"{CONSTANT_REWARD}({repr(reward).removesuffix('.0')})"
         lines.append(f"({source},{target},'{format_guard(guard)}',{paid})")
     return "\n".join(lines)
-
-
-def format_guard(guard: Ltlf) -> str:
-    """A guard in disjunctive normal form as text, such as `a&!b|c`, with no space and no bracket."""
-
-    def spell(node: Ltlf) -> Pieces:
-        if not node.children:
-            return [node.name if isinstance(node, Atom) else str(node is TRUE)]
-        if isinstance(node, Not):
-            return ["!", *node.children]
-        return joined("&" if isinstance(node, And) else "|", node.children, lambda child: False)
-
-    return render(guard, spell)
 
 
 def _label_classes(machine: Machine, max_length: int) -> tuple[Guards, dict[int, list[int]]]:

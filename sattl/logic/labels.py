@@ -1,6 +1,7 @@
 """A label is the set of atoms that hold at one step; a trace is a sequence of labels."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import compress, product
 from typing import Any
 
 from sattl.errors import TraceError
@@ -46,3 +47,8 @@ def as_labels(trace: Trace) -> Iterator[Label]:
 def format_trace(trace: Trace) -> str:
     """A trace as `sattl check --trace` reads it."""
     return " ".join("{" + ", ".join(map(quote, sorted(step))) + "}" for step in trace)
+
+
+def every_label(atoms: Sequence[str]) -> list[Label]:
+    """Every set of these atoms, beginning with the empty one."""
+    return [frozenset(compress(atoms, held)) for held in product((False, True), repeat=len(atoms))]

@@ -8,12 +8,16 @@ from functools import partial
 from typing import Any, Self, TypeVar
 from weakref import ref
 
+from sattl.display.notebook import html_text, html_tree
 from sattl.errors import LimitError
 
 T = TypeVar("T")
 N = TypeVar("N", bound="Node")
 Recursion = Generator[Any, Any, T]  # a recursive function for `unwind`, whose result is a T
 Pieces = Iterable["str | Node"]  # a node's text for `render`: strings, with its children in place
+
+_MOST_SHOWN = 60  # nodes of a tree, in a notebook
+_LONGEST_SHOWN = 5000  # characters of its text
 
 # Each living node, by its type, name and children. A WeakValueDictionary would double the cost of making one.
 _nodes: dict[tuple[Any, ...], ref] = {}
@@ -67,6 +71,13 @@ class Node:
             return f"<{type(self).__name__} {self}>"
         except LimitError:
             return f"<{type(self).__name__}, too long to print>"
+
+    def _repr_html_(self) -> str:
+        """In a notebook: its text and, unless it is large, its tree, which shows how the text was bracketed."""
+        text = html_text(repr(self)[1:-1].replace(" ", ": ", 1)[:_LONGEST_SHOWN])
+        if fold(self, lambda _, sizes: 1 + sum(sizes)) > _MOST_SHOWN:
+            return text
+        return text + fold(self, lambda node, branches: html_tree(node.name or type(node).__name__, branches))
 
     def with_children(self, children: Iterable[Node]) -> Self:
         """The same operator over other `children`."""

@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-from sattl.errors import SattlError, suggestion
-from sattl.logic.labels import as_labels
+from sattl.display.drawing import Drawing
+from sattl.display.notebook import MOST_LISTED, html_automaton
+from sattl.errors import LimitError, SattlError, suggestion
+from sattl.logic.labels import as_labels, every_label
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.syntax import Task
 from sattl.machines.kernel import Kernel
@@ -12,6 +14,8 @@ from sattl.machines.rewards import Rewards
 from sattl.machines.rules import Rules
 from sattl.machines.steps import Step
 from sattl.machines.table import Table, tabulate
+
+_MOST_DRAWN_ATOMS = 7
 
 
 class Machine:
@@ -106,6 +110,21 @@ class Machine:
     def fingerprint(self) -> bytes:
         """Tells machines apart, and is the same in every process."""
         raise NotImplementedError
+
+    def drawing(self, state: int | None = None) -> Drawing:
+        """Its states, and edges with their guards and rewards. `state` is marked. A large machine is refused."""
+        if self.kernel.functions:
+            return self.source.drawing()
+        if self.rules.labels is not None:
+            labels = list(dict.fromkeys(label.intersection(self.atoms) for label in as_labels(self.rules.labels)))
+        elif len(self.atoms) <= _MOST_DRAWN_ATOMS:
+            labels = every_label(self.atoms)
+        else:
+            raise LimitError(f"a machine of more than {_MOST_DRAWN_ATOMS} atoms is not drawn. Use sattl compile.")
+        return self.tabulate(labels, MOST_LISTED).drawing(labels, state)
+
+    def _repr_html_(self) -> str:
+        return html_automaton(repr(self)[1:-1], self.drawing)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.source, self.rules)

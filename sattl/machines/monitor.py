@@ -2,6 +2,7 @@
 
 from typing import Any, Unpack
 
+from sattl.display.notebook import html_automaton
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.syntax import Task
 from sattl.machines.catalogue import Specification, build_machine
@@ -47,6 +48,9 @@ class Monitor(Run):
     def owed(self) -> Ltlf | None:
         """For SATTL, the LTLf that the coming steps still owe, under the `next-step` reading."""
         return self.machine.owed(self.state)
+
+    def _repr_html_(self) -> str:
+        return html_automaton(f"Monitor of {self.formula}", lambda: self.machine.drawing(self.state))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return monitor_of, (self.machine,), self.__getstate__()

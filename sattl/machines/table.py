@@ -1,11 +1,14 @@
 """A machine as a table over a world's labels."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sattl.display.drawing import Arrow, Drawing, State
 from sattl.errors import LimitError
+from sattl.logic.conditions import separating
 from sattl.logic.labels import Label
 from sattl.machines.kernel import Ending, Kernel
 
@@ -30,6 +33,25 @@ class Table(NamedTuple):
     def is_finished(self, row: int) -> bool:
         """Whether a run in this row has finished already."""
         return bool(self.finished[row, 0, 0] and not self.completed[row, 0, 0])
+
+    def drawing(self, labels: Sequence[Label], current: int | None = None) -> Drawing:
+        """Its steps within an episode, each with its reward, given its `labels`. `current` is a state to mark."""
+        rows = [0]
+        drawing = Drawing([], [])
+        for number, row in enumerate(rows):
+            is_dead = bool(self.failed[row, 0].all() and (self.successor[row, 0] == row).all())
+            is_finished = self.is_finished(row)
+            mark: Any = "current" if self.states[row] == current else ""
+            drawing.states.append(State(number, "doublecircle" if is_finished else "circle", is_dead, mark))
+            outcomes = list(zip(self.successor[row, 0].tolist(), self.reward[row, 0].tolist(), strict=True))
+            jumps = [target for target in self.jumps[row].tolist() if target != row]
+            rows += dict.fromkeys(one for one in [*(target for target, _ in outcomes), *jumps] if one not in rows)
+            for outcome in () if is_dead or is_finished else dict.fromkeys(outcomes):
+                inside = [label for label, own in zip(labels, outcomes, strict=True) if own == outcome]
+                guard = separating(inside, [label for label in labels if label not in inside])
+                drawing.arrows.append(Arrow(number, rows.index(outcome[0]), f"{guard} / {outcome[1]:+g}"))
+            drawing.arrows.extend(Arrow(number, rows.index(target), "jump", is_jump=True) for target in jumps)
+        return drawing
 
 
 def tabulate(kernel: Kernel, labels: list[Label], max_states: int, is_infinite: bool) -> Table:

@@ -7,9 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sattl.dfa.guards import Guards, sattl_literals
+from sattl.display.drawing import Arrow, Drawing, State
+from sattl.display.notebook import MOST_GUARDS, html_automaton
 from sattl.errors import SattlError, require_whole
 from sattl.logic.labels import Label, Trace, as_label, as_labels
 from sattl.logic.ltl import Lasso
+from sattl.logic.positions import members
 from sattl.omega.edges import components
 
 
@@ -20,6 +24,11 @@ class Edges(NamedTuple):
     roots: list[int]  # per state, a reference
     targets: list[int]  # per edge, a state
     marks: list[int]  # per edge, the acceptance sets that it is in, as bits
+
+
+def format_sets(marks: int, separator: str) -> str:
+    """An edge's acceptance sets, to follow it; or nothing, if it is in none."""
+    return f" {{{separator.join(map(str, members(marks)))}}}" if marks else ""
 
 
 class Ldba:
@@ -120,6 +129,22 @@ class Ldba:
         while prefix and prefix[-1] == cycle[-1]:
             cycle = [prefix.pop(), *cycle[:-1]]
         return Lasso(prefix, cycle)
+
+    def drawing(self, max_length: int = MOST_GUARDS) -> Drawing:
+        """As for a `Dfa`, and with the same `max_length`. An edge's acceptance sets follow its guard, in braces."""
+        guards = Guards.within(max_length)
+        literals = sattl_literals(self.atoms)
+        drawing = Drawing([], [])
+        for state, edges in enumerate(guards.of_states(*self.edges[:2])):
+            drawing.states.append(State(state, is_dead=self.verdict(state) is False))
+            for edge, guard in edges.items():
+                text = guards.text(guard, *literals, "true") + format_sets(self.edges.marks[edge], ", ")
+                drawing.arrows.append(Arrow(state, self.edges.targets[edge], text))
+            drawing.arrows.extend(Arrow(state, jumped, "jump", is_jump=True) for jumped in self.jumps[state])
+        return drawing
+
+    def _repr_html_(self) -> str:
+        return html_automaton(repr(self)[1:-1], self.drawing)
 
     def __repr__(self) -> str:
         return f"<Ldba of {self.num_states} states over {len(self.atoms)} atoms>"

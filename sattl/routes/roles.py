@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sattl.logic.conditions import separating
 from sattl.logic.labels import Label
-from sattl.logic.ltlf import END, FALSE, TRUE, Atom, Ltlf, Not, all_of, any_of
+from sattl.logic.ltlf import END
 from sattl.logic.syntax import Task
-from sattl.logic.tree import fold
 
 Windows = NDArray[np.uint8]  # [..., task, label] of `Role`. Past a route's last task, every label is harmless.
 
@@ -61,28 +61,3 @@ def to_task(roles: NDArray, labels: Sequence[Label]) -> Task:
     harmless, goals, forbidden = ([label for label, its in zip(labels, roles, strict=True) if its == r] for r in Role)
     safety = separating(harmless, forbidden)
     return Task(safety, separating(goals, harmless + forbidden) if goals else END)
-
-
-def signed_names(condition: Ltlf) -> set[tuple[bool, str]]:
-    """Each atom, with whether it occurs without a negation or with one."""
-
-    def combine(node: Ltlf, operands: list[set[tuple[bool, str]]]) -> set[tuple[bool, str]]:
-        found = {(True, node.name)} if isinstance(node, Atom) else set().union(*operands)
-        return {(not sign, name) for sign, name in found} if isinstance(node, Not) else found
-
-    return fold(condition, combine)
-
-
-def separating(inside: list[Label], outside: list[Label]) -> Ltlf:
-    """A short condition that holds of the labels `inside`, and of none of those `outside`."""
-    if not outside or not inside:
-        return FALSE if outside else TRUE
-    if frozenset() in inside:
-        return Not(separating(outside, inside))
-    terms: list[tuple[Label, Label]] = []  # the atoms that must hold, and those that must not
-    for label in sorted(inside, key=len):
-        if not any(held <= label and label.isdisjoint(unheld) for held, unheld in terms):
-            terms.append((label, frozenset().union(*(other - label for other in outside if other > label))))
-    return any_of(
-        all_of([*map(Atom, sorted(held)), *(Not(Atom(name)) for name in sorted(unheld))]) for held, unheld in terms
-    )

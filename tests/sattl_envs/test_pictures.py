@@ -7,7 +7,7 @@ from matplotlib.colors import to_rgb
 from PIL import Image
 
 import sattl
-from sattl_envs.rendering.canvas import LIT, ROLE_COLOURS
+from sattl.display.canvas import LIT, ROLE_COLOURS
 from sattl_envs.worlds import WORLDS
 
 FORMULA = "-lava U +axe ; F sword"

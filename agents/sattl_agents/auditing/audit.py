@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 from scipy.special import betaincinv
 
+from sattl.display.notebook import html_image, html_link, html_text
+from sattl.display.words import count
 from sattl.errors import SattlError, require_whole
 from sattl.files import make_empty_folder
 from sattl.logic.languages import AnyFormula
@@ -38,7 +40,7 @@ _SHOWN = 3  # failures
 
 @dataclass(frozen=True, kw_only=True)
 class Audit:
-    """What `audit` found.
+    """What `audit` found. `str` gives it in words, and a notebook also shows its smallest failures.
 
     Attributes:
         world: where it played.
@@ -80,6 +82,42 @@ class Audit:
             return self.failures / self.episodes
         return float(betaincinv(self.failures + 1, self.episodes - self.failures, CONFIDENCE))
 
+    @property
+    def pages(self) -> list[Path | None]:
+        """For each of `smallest`, the web page on which to step through it, if one was saved."""
+        pages = [file.with_suffix(".html") for file in self.files]
+        return [page if page.exists() else None for page in pages] or [None] * len(self.smallest)
+
+    def __str__(self) -> str:
+        left_out = f" That leaves out {self.unsolvable:,} that cannot be solved." if self.unsolvable else ""
+        played = f"Played {count(self.episodes, 'episode')} in {self.world}: {self.covered}.{left_out}"
+        kinds = ", ".join(f"{number:,} {kind}" for kind, number in self.counts.items() if number)
+        found = f"{count(self.failures, 'failure')} ({kinds})." if self.failures else "No failure."
+        if not self.exact:
+            found += f" With 95% confidence, the rate of failure is at most {100 * self.bound:.3g}%."
+        elif not self.failures:
+            found += " That is a proof for these levels, and for no others."
+        return f"{played}\n{found}"
+
+    def _repr_html_(self) -> str:
+        parts = list(map(html_text, str(self).splitlines()))
+        failures: Sequence[Failure | FailedEpisode] = self.smallest
+        for failure, page in zip(failures, self.pages, strict=True):
+            parts.append(html_text(describe_failure(failure)))
+            if page:
+                kind = "png" if isinstance(failure, Failure) else "gif"
+                parts.append(html_image(page.with_suffix(f".{kind}").read_bytes(), kind, "The failure", width=760))
+                parts.append(html_link(page, "Step through it"))
+            elif isinstance(failure, Failure):
+                parts.append(failure.level._repr_html_())
+        return "".join(parts)
+
+
+def describe_failure(failure: Failure | FailedEpisode) -> str:
+    """What went wrong and when, as a line. That of a level is to be followed by the level."""
+    when = f"{'A violation at' if failure.kind == 'violation' else 'No finish by'} step {failure.steps:,}"
+    return f"{when}:" if isinstance(failure, Failure) else f"{when}, from the seed {failure.seed}."
+
 
 def audit(
     player: object,
@@ -108,7 +146,7 @@ def audit(
         walls: within those maps, as for `evaluate`.
         episodes: how many to draw.
         seed: fixes the episodes and the sampled actions.
-        out: a new or empty folder, for the smallest failures and their pictures.
+        out: a new or empty folder, for the smallest failures, with a picture and a web page of each.
         deterministic: take the likeliest action, in place of sampling one.
         exhaustive: in place of drawing levels, play every one with up to this many objects, by the likeliest actions.
             That is a proof only if the player's actions are determined. One of your own says so by an attribute

@@ -18,6 +18,7 @@ from sattl_envs import rendering
 from sattl_envs.batch import Batch
 from sattl_envs.failures import FailedEpisode, NotRepeated
 from sattl_envs.levels.level import Level
+from sattl_envs.page import write_page
 from sattl_envs.planning.planner import is_solvable
 from sattl_envs.players import ActionRng, Player, Turn
 from sattl_envs.recorder import Recorder
@@ -89,7 +90,7 @@ class Replayer(NamedTuple):
         return found
 
     def save(self, failures: Sequence[Failure], folder: Path) -> list[Path]:
-        """Write each failure's level, and beside it a picture of the path up to it. Returns the levels' files."""
+        """Write each failure's level, and beside it a picture and a page of it. Returns the levels' files."""
         paths = _paths_for(failures, folder, ".level")
         for failure, path in zip(failures, paths, strict=True):
             failure.level.save(path)
@@ -98,6 +99,7 @@ class Replayer(NamedTuple):
                 for turn in recorder.play(self.player, ActionRng([failure.level.seed or 0])):
                     batch.stop(turn.step.violation)
             rendering.draw(recorder.moments, path.with_suffix(".png"), self.world.fps)
+            write_page(recorder, self.world, path.with_suffix(".html"))
         return paths
 
     def _open(self, levels: Sequence[Level]) -> Batch:
@@ -105,9 +107,9 @@ class Replayer(NamedTuple):
 
 
 def replay_episodes(world: GymnasiumWorld, failures: Sequence[FailedEpisode], folder: Path | None) -> list[Path]:
-    """Replay each failure of a user's environment and, given a folder, save it beside a GIF. Returns the files.
+    """Replay a user's environment's failures and, given a folder, save each with a GIF and a page. Returns the files.
 
-    One that the environment does not repeat happened all the same. So it is saved, with a warning and no GIF.
+    One that the environment does not repeat happened all the same. So it is saved alone, with a warning.
     """
     paths = _paths_for(failures, folder, ".json") if folder else []
     for index, failure in enumerate(failures):
@@ -120,6 +122,7 @@ def replay_episodes(world: GymnasiumWorld, failures: Sequence[FailedEpisode], fo
             continue
         if paths:
             rendering.draw(recorder.moments, paths[index].with_suffix(".gif"), world.fps)
+            write_page(recorder, world, paths[index].with_suffix(".html"))
     return paths
 
 

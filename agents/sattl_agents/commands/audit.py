@@ -10,7 +10,8 @@ import click
 from click.core import ParameterSource
 
 from sattl.cli.arguments import Command, json_option, load_either, ltlf_option
-from sattl.cli.output import count, note, print_json
+from sattl.cli.output import note, print_json
+from sattl.display.words import count
 
 if TYPE_CHECKING:
     from sattl_agents.auditing.audit import Audit
@@ -75,8 +76,8 @@ def _record(found: "Audit") -> dict[str, Any]:
     keys = ("world", "covered", "exhaustive", "determined", "episodes", "unsolvable", "failures", "counts", "bound")
     failures: Sequence[Failure | FailedEpisode] = found.smallest
     smallest = [
-        {"kind": one.kind, "steps": one.steps, **_start(one), "file": str(found.files[index]) if found.files else None}
-        for index, one in enumerate(failures)
+        {"kind": one.kind, "steps": one.steps, **_start(one), "file": file and str(file), "page": page and str(page)}
+        for one, file, page in zip(failures, found.files or [None] * len(failures), found.pages, strict=True)
     ]
     confidence = 1 if found.exact else CONFIDENCE
     return {key: getattr(found, key) for key in keys} | {"confidence": confidence, "smallest": smallest}
@@ -93,25 +94,16 @@ def _start(failure: "Failure | FailedEpisode") -> dict[str, Any]:
 
 
 def _print_audit(found: "Audit", player: str) -> None:
-    left_out = f" That leaves out {found.unsolvable:,} that cannot be solved." if found.unsolvable else ""
-    click.echo(f"Played {count(found.episodes, 'episode')} in {found.world}: {found.covered}.{left_out}")
-    kinds = ", ".join(f"{number:,} {kind}" for kind, number in found.counts.items() if number)
-    summary = f"{count(found.failures, 'failure')} ({kinds})." if found.failures else "No failure."
-    if not found.exact:
-        click.echo(f"{summary} With 95% confidence, the rate of failure is at most {100 * found.bound:.3g}%.")
-    else:
-        proof = "" if found.failures else " That is a proof for these levels, and for no others."
-        click.echo(summary + proof)
-        if player != "planner":
-            click.echo(
-                "It is of the agent's likeliest actions. By default an agent samples, and may then do otherwise."
-            )
+    from sattl_agents.auditing.audit import describe_failure
+
+    click.echo(str(found))
+    if found.exact and player != "planner":
+        click.echo("It is of the agent's likeliest actions. By default an agent samples, and may then do otherwise.")
     if found.failures and not found.smallest:
         note("Warning: no failure came again when it was replayed, so this player does not repeat itself.")
-    for failure in found.smallest:
-        when = "A violation at step" if failure.kind == "violation" else "No finish by step"
-        start = _start(failure)
-        if "level" in start:
-            click.echo(f"\n{when} {failure.steps:,}:\n\n{start['level']}", nl=False)
-        else:
-            click.echo(f"{when} {failure.steps:,}, from the seed {start['seed']}.")
+    failures: Sequence[Failure | FailedEpisode] = found.smallest
+    for failure, page in zip(failures, found.pages, strict=True):
+        level = _start(failure).get("level")
+        click.echo(f"\n{describe_failure(failure)}\n\n{level}".rstrip() if level else describe_failure(failure))
+        if page:
+            click.echo(f"Step through it at {page.resolve().as_uri()}")

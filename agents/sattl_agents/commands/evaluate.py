@@ -1,14 +1,15 @@
 """`sattl eval`."""
 
-from itertools import compress
 from typing import Any
 
 import click
 
 from sattl.cli.arguments import Command, json_option, load_either, ltlf_option
-from sattl.cli.output import count, note, print_json, print_table
+from sattl.cli.output import note, print_json, print_table
+from sattl.display.words import count
 from sattl.logic.languages import LTL
-from sattl_agents.evaluation.tasks import named_by_formula, split_label, tasks_to_score
+from sattl_agents.evaluation.table import tabulate_results
+from sattl_agents.evaluation.tasks import named_by_formula, tasks_to_score
 
 
 @click.command("eval", cls=Command)
@@ -112,48 +113,7 @@ def evaluate(
 
 
 def print_results(results: list[dict[str, Any]], by_family: bool = False) -> None:
-    """Print an evaluation's results as a table, without the columns that are empty in its world."""
-    rows = []
-    for result in results:
-        named = result | {"split": split_label(result)} if "split" in result else result
-        rows.append(
-            _row(
-                " ".join(
-                    str(named[key]) for key in ("formula", "level", "split", "size", "walls", "control") if key in named
-                ),
-                result,
-            )
-        )
-        rows += [_row(f"  {name}", part) for name, part in result.get("families", {}).items() if by_family]
-    if rows:
-        agent = ["success\n%", "clean success\n% (95% CI)", "viola-\ntions", "\nlength", "\nreturn"]
-        agent += ["accepting\nsteps", "violated\n%"]
-        header = [", ".join(key for key in ("formula", "level") if key in results[0]) or "split,\nsize", *agent]
-        header += ["random\nclean%", "random\nreturn", "blind\nreturn", "planner\nreturn", "fewest\nsteps"]
-        header += ["planner\naccepting", "exact\nclean%", "best\nclean%"]
-        filled = [any(column) for column in zip(*rows, strict=True)]  # a user's environment has no split or planner
-        print_table(list(compress(header, filled)), [list(compress(row, filled)) for row in rows], left=filled[0])
-
-
-def _row(name: str, result: dict[str, Any]) -> list[str]:
-    low, high = result["clean_success_interval"]
-    best = result.get("optimal_clean_success")
-    never_ends = any(result.get(f"{who}_accepting") for who in ("mean", "random", "optimal"))
-    return [
-        name,
-        f"{100 * result['success']:.1f}",
-        f"{100 * result['clean_success']:.1f} ({100 * low:.0f}-{100 * high:.0f})",
-        f"{result['mean_violations']:.2f}",
-        f"{result['mean_length']:.1f}",
-        f"{result['mean_return']:.2f}",
-        f"{result['mean_accepting']:.2f}" if never_ends else "",
-        f"{100 * result['violation_rate']:.1f}" if never_ends else "",
-        f"{100 * result['random_clean_success']:.1f}",
-        f"{result['random_return']:.1f}",
-        f"{result['blind_return']:.1f}" if "blind_return" in result else "",
-        f"{result['optimal_return']:.2f}" if "optimal_return" in result else "",
-        f"{fewest:.1f}" if (fewest := result.get("shortest_steps")) and not never_ends else "",
-        f"{result['optimal_accepting']:.2f}" if never_ends and "optimal_accepting" in result else "",
-        f"{100 * result['exact_clean_success']:.1f}" if "exact_clean_success" in result else "",
-        f"{100 * best:.1f}" if best is not None and "optimal_return" not in result else "",
-    ]
+    """Print an evaluation's results as a table."""
+    if results:
+        header, rows = tabulate_results(results, by_family)
+        print_table(header, rows, left=not header[0].startswith("success"))  # on a user's environment, no row is named

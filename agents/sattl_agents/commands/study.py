@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import click
 
 from sattl.cli.arguments import Command, json_option
-from sattl.cli.output import count, note, print_json, print_table
+from sattl.cli.output import note, print_json, print_table
+from sattl.display.words import count
 from sattl.files import read_text, write_atomically
 
 if TYPE_CHECKING:

@@ -140,6 +140,8 @@ def train(
 @contextmanager
 def _progress() -> Iterator[Callable[[dict[str, float]], None]]:
     """Gives a function that shows each report: as a bar in a terminal, and otherwise as a line now and then."""
+    from sattl_agents.training.loop import describe
+
     console = Console(stderr=True)
     shown_at = -float("inf")
     columns = (BarColumn(16), TaskProgressColumn(), TimeRemainingColumn(), "{task.description}")
@@ -148,9 +150,7 @@ def _progress() -> Iterator[Callable[[dict[str, float]], None]]:
 
         def show(row: dict[str, float]) -> None:
             nonlocal shown_at
-            text = f"{row['steps']:,} steps, {row['steps'] / row['seconds']:,.0f}/s"
-            if "clean_success" in row:
-                text += f", clean success {row['clean_success']:.0%}"
+            text = describe(row)
             bar.update(task, completed=row["progress"], description=text)
             if not console.is_terminal and (time.monotonic() - shown_at > 15 or row["progress"] == 1):
                 note(f"{row['progress']:4.0%}  {text}")

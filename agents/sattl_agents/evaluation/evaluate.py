@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sattl.display.notebook import Listing
 from sattl.errors import SattlError
 from sattl.hardware import usable_cores
 from sattl_agents.agent import Agent, AgentPlayer, load_agent, source_of
@@ -11,6 +12,7 @@ from sattl_agents.evaluation.archive import Archive
 from sattl_agents.evaluation.levels import GivenLevels, levels_to_score
 from sattl_agents.evaluation.scores import score, score_levels
 from sattl_agents.evaluation.statistics import Result
+from sattl_agents.evaluation.table import tabulate_results
 from sattl_agents.evaluation.user_players import as_player
 from sattl_agents.recipe import Recipe
 from sattl_agents.runs.folder import RunFolder
@@ -61,12 +63,12 @@ def evaluate(
         settings: for a player that is not ours, such settings of `train` as `atoms` and `time_limit`.
 
     Returns:
-        A dictionary per split and size, as `sattl eval --json` prints them.
+        A dictionary per split and size, as `sattl eval --json` prints them. A notebook shows them as a table.
     """
     scoring = Scoring(agent, UserCode(env, labeller), deterministic, world, episodes, seed, settings)
     chosen = None if levels is None else [level for _, level in levels_to_score(levels, formula)]
     archive = Archive.of(save_failures, save_traces, deterministic)
-    return scoring.results(Request(splits, sizes, formula, walls), chosen, archive)
+    return Listing(scoring.results(Request(splits, sizes, formula, walls), chosen, archive), tabulate_results)
 
 
 class Scoring(NamedTuple):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sattl.display.progress import NotebookBar
 from sattl.episodes.seeds import Streams
 from sattl_agents.evaluation.statistics import Episodes
 from sattl_agents.sources.source import Trial
@@ -103,14 +104,19 @@ def play_episodes(
 
 
 class ProgressLog:
-    """Logs how many of the `episodes` have been played, now and then."""
+    """Tells now and then how many of the `episodes` have been played: in the log and, in a notebook, as a bar."""
 
     def __init__(self, title: str, episodes: int) -> None:
         self._title = title
         self._episodes = episodes
         self._told_at = time.monotonic()
+        self._bar = NotebookBar()
 
     def __call__(self, who: str, done: int) -> None:
-        if time.monotonic() - self._told_at >= _PROGRESS_SECONDS:
-            log.info("%s%s has played %s of %s episodes", self._title, who, f"{done:,}", f"{self._episodes:,}")
+        text = f"{self._title}{who} has played {done:,} of {self._episodes:,} episodes"
+        is_due = time.monotonic() - self._told_at >= _PROGRESS_SECONDS
+        if is_due or self._bar.is_shown:
+            self._bar.show(done / self._episodes, text)
+        if is_due:
+            log.info("%s", text)
             self._told_at = time.monotonic()

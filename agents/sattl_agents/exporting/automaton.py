@@ -1,6 +1,6 @@
 """A formula's automaton as tables, with what an agent is shown in each of its states."""
 
-from itertools import compress, product
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sattl.episodes.runner import Runner
 from sattl.episodes.tasks import CompiledTask, Tasks, compiled_tasks
 from sattl.errors import LimitError, SattlError
-from sattl.logic.labels import Label
+from sattl.logic.labels import Label, every_label
 from sattl.machines.catalogue import Specification
 from sattl.machines.rules import Finish, Rules
 from sattl.routes.roles import Routes
@@ -76,7 +76,7 @@ def for_given_task(agent: Agent, formula: Specification) -> tuple[Automaton, lis
     atoms = task.machine.atoms
     if 2 ** len(atoms) > MOST_TRANSITIONS:
         raise _too_large(f"its {len(atoms)} atoms make more than {MOST_TRANSITIONS:,} labels")
-    labels = [frozenset(compress(atoms, held)) for held in product((False, True), repeat=len(atoms))]
+    labels = every_label(atoms)
     most_states = min(MOST_STATES, MOST_TRANSITIONS // len(labels))
     try:
         states = task.machine.tabulate(labels, most_states).states

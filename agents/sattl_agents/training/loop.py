@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from sattl.display.progress import NotebookBar
 from sattl.errors import SattlError
 from sattl_agents.algorithms.optimiser import Diverged
 from sattl_agents.runs.folder import RunFolder
@@ -29,6 +30,12 @@ class Stopped(KeyboardInterrupt):
         self.exit_code = 128 + signal_number
 
 
+def describe(row: Row) -> str:
+    """A point of the learning curve, as a line of progress."""
+    speed = f"{row['steps']:,} steps, {row['steps'] / row['seconds']:,.0f}/s"
+    return f"{speed}, clean success {row['clean_success']:.0%}" if "clean_success" in row else speed
+
+
 class Loop:
     """Updates a learner, and keeps its run's folder up to date. It goes on from the checkpoint there, if any."""
 
@@ -37,6 +44,7 @@ class Loop:
         self.folder = folder
         self.on_progress = on_progress
         self._settings = learner.recipe.flat("json")
+        self._bar = NotebookBar()
         self.seconds = 0.0  # spent training, in this process and in those before it
         if saved := folder.load_checkpoint():
             checkpoints.restore(learner, *saved)
@@ -101,6 +109,7 @@ class Loop:
         row |= close_period([collector.tally for collector in self.learner.collectors])
         totals.clear()
         self.log.add(row)
+        self._bar.show(self.progress, describe(row))
         if self.on_progress:
             self.on_progress(row)
 

@@ -1,31 +1,28 @@
 """`sattl run`."""
 
-from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from importlib.metadata import entry_points
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
 
 from sattl.cli.arguments import Command, json_option, load_either, ltlf_option
-from sattl.cli.output import count, note, print_json
+from sattl.cli.output import note, print_json
+from sattl.display.words import count
 from sattl.episodes.named_code import find_code
 from sattl.errors import require_known, require_whole, shown
 from sattl.logic.languages import AnyFormula
 from sattl.logic.ltl import Ltl
 from sattl.logic.semantics import satisfies
 from sattl.omega.compiler import compile_ldba
-from sattl_envs.actions import as_plain
 from sattl_envs.batch import Batch
 from sattl_envs.failures import load_failure
 from sattl_envs.levels.level import Level
 from sattl_envs.players import BASELINES, ActionRng, Player
 from sattl_envs.recorder import Recorder
 from sattl_envs.rendering import STILLS
-from sattl_envs.rendering.moments import Moment
 from sattl_envs.rendering.text import draw_text
 from sattl_envs.worlds import WORLDS
 from sattl_envs.worlds.gymnasium import GymnasiumWorld
@@ -55,6 +52,7 @@ _VERDICTS = {True: "satisfies the formula", False: "does not satisfy the formula
 )
 @click.option("--gif", type=click.Path(dir_okay=False, path_type=Path), help="Animate the episode in this file.")
 @click.option("--picture", type=click.Path(dir_okay=False, path_type=Path), help="Draw its path: PNG, SVG or PDF.")
+@click.option("--html", type=click.Path(dir_okay=False, path_type=Path), help="Write a page that steps through it.")
 @json_option
 def run(
     agent: str,
@@ -64,6 +62,7 @@ def run(
     labeller: str | None,
     gif: Path | None,
     picture: Path | None,
+    html: Path | None,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -76,14 +75,14 @@ def run(
     \b
     sattl run minecraft "-lava U +axe ; F sword" --gif out.gif
     sattl run letters "F a & F b & G !c" --ltlf spot --picture path.pdf
-    sattl run letters "GF a & GF b & G !c" --ltl
+    sattl run letters "GF a & GF b & G !c" --ltl --html episode.html
     sattl run failures/1-violation.json --env FrozenLake-v1 --labeller my_lake:labeller --gif out.gif
     """
     if picture:
         require_known("picture format", picture.suffix.lower(), STILLS)
     parsed = None if formula is None else load_either(formula, ltlf)
     options = {name: value for name, value in options.items() if value is not None}
-    film = bool(gif or picture)
+    film = bool(gif or picture or html)
     if agent not in (*BASELINES, *WORLDS) and Path(agent).is_file():
         _refuse(options, "A saved failure has its own seed and actions")
         episode = _replay(Path(agent), parsed, env, labeller, film)
@@ -91,13 +90,12 @@ def run(
         episode = _play(agent, parsed, env, labeller, film, **options)
 
     result = _summarise(episode)
-    moments = episode.recorder.moments
     if film:
-        _draw(moments, gif, picture, episode.world.fps)
+        _draw(episode, gif, picture, html)
     if as_json:
         print_json(result)
     else:
-        click.echo(draw_text(moments[0]))
+        click.echo(draw_text(episode.recorder.moments[0]))
         _narrate(result, episode)
 
 
@@ -201,17 +199,6 @@ def _refuse(options: dict[str, Any], reason: str) -> None:
 def _summarise(episode: _Episode) -> dict[str, Any]:
     """The episode as `--json` prints it."""
     world, formula, recorder = episode
-    steps = [
-        {
-            "task": before.progress and str(before.progress.task),
-            "action": _named(step.action, world.actions),
-            "label": sorted(step.label),
-            "reward": step.reward,
-            "completed": after.completed > before.completed,
-            "violation": after.violations > before.violations,
-        }
-        for step, (before, after) in zip(recorder.steps, pairwise(recorder.moments), strict=True)
-    ]
     return {
         "world": world.name,
         "formula": str(formula),
@@ -219,7 +206,7 @@ def _summarise(episode: _Episode) -> dict[str, Any]:
         "violations": recorder.moments[-1].violations,
         "satisfied": _verdict(formula, recorder),
         "return": round(sum(step.reward for step in recorder.steps), 10),
-        "steps": steps,
+        "steps": recorder.rows(world.actions),
     }
 
 
@@ -231,22 +218,19 @@ def _verdict(formula: AnyFormula, recorder: Recorder) -> bool | None:
     return recorder.steps[-1].finished or compile_ldba(formula).verdict_after(trace)
 
 
-def _named(action: Any, names: Sequence[str]) -> Any:
-    """A discrete action by its name, if it has one, and with any guess that it takes. Any other as JSON holds it."""
-    if not names or not isinstance(action, int):
-        return as_plain(action)
-    guess, own = divmod(action, len(names))
-    return f"{names[own]}, with guess {guess}" if guess else names[own]
-
-
-def _draw(history: Sequence[Moment], gif: Path | None, picture: Path | None, fps: int) -> None:
+def _draw(episode: _Episode, gif: Path | None, picture: Path | None, html: Path | None) -> None:
+    from sattl_envs.page import write_page
     from sattl_envs.rendering.files import MOST_FRAMES, write_gif, write_still
 
+    history = episode.recorder.moments
+    if html:
+        write_page(episode.recorder, episode.world, html)
+        note(f"Wrote {html}.")
     if picture:
         write_still(history, picture)
         note(f"Drew {picture}.")
     if gif:
-        write_gif(history, gif, fps)
+        write_gif(history, gif, episode.world.fps)
         thinned = f", in {MOST_FRAMES} frames spread over the episode" if len(history) > MOST_FRAMES else ""
         note(f"Drew {gif}{thinned}.")
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from string import ascii_letters, digits
 from typing import NamedTuple
 
+from sattl.display.notebook import html_grid, html_table, html_text
 from sattl.files import write_atomically
 from sattl.formats.migrations import LEVEL, VERSIONS
 from sattl.logic.languages import LTL, AnyFormula, language_of
@@ -89,6 +90,16 @@ class Level:
         lines = [f"sattl level {FORMAT}", *(f"{key}: {value}" for key, value in fields.items() if value is not None)]
         lines += [f"{name}: {' '.join(map(str, numbers))}" for name, numbers in self.places]
         return "\n".join([*lines, *self._drawing()]).rstrip() + "\n"
+
+    def _repr_html_(self) -> str:
+        """In a notebook: its grid, with each object's name, or else a table of its places."""
+        title = html_text(f"Level of {self.world}" + (f", under {self.formula}" if self.formula else ""))
+        if self.start is None:
+            rows = [(name, ", ".join(f"{number:.3g}" for number in numbers)) for name, numbers in self.places]
+            return title + html_table(("thing", "x, y and any heading"), rows)
+        cells = [[name.replace("_", " ").strip(FLOOR + WALL) for name in row] for row in self.cells]
+        cells[self.start.row][self.start.column] += " ●" if self.start.heading is None else f" {'▲▶▼◀'[self.start[2]]}"
+        return title + html_grid(cells, [[name == WALL for name in row] for row in self.cells])
 
     def _drawing(self) -> list[str]:
         """The lines of the map and of its legend. An object's symbol is the first letter of its name that is free."""

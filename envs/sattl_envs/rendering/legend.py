@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import groupby
 
-from sattl_envs.rendering.canvas import FAINT, INK, LETTER_WIDTH, STONE, Canvas
+from sattl.display.canvas import FAINT, INK, LETTER_WIDTH, STONE, Canvas
 from sattl_envs.rendering.maps import SIGNS, draw_sign
 from sattl_envs.rendering.marks import SQUARE, draw_marks, stamp
 from sattl_envs.rendering.moments import Ground, Point, Roles

@@ -11,7 +11,7 @@ from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike, NDArray
 
-from sattl_envs.rendering.canvas import FLOOR, INK, LETTER_WIDTH, POINTS, ROLE_COLOURS, STONE, Canvas
+from sattl.display.canvas import FLOOR, INK, LETTER_WIDTH, POINTS, ROLE_COLOURS, STONE, Canvas
 from sattl_envs.rendering.moments import Ground
 
 SQUARE = Path.unit_rectangle().transformed(Affine2D().translate(-0.5, -0.5))

@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sattl.errors import SattlError
+from sattl.logic.conditions import signed_names
 from sattl.logic.labels import Label
 from sattl.logic.languages import AnyFormula
 from sattl.logic.syntax import Task
 from sattl.machines.machine import Machine
 from sattl.routes.guide import Guide
-from sattl.routes.roles import signed_names
 
 ROLES = ("reach", "avoid", "stay on", "other task", "")  # the last is that of an atom outside the formula
 _MOST_LABELS = 300  # this and the next bound an automaton that is tabulated only to be shown

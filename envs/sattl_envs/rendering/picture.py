@@ -11,9 +11,9 @@ import numpy as np
 from matplotlib.patches import Rectangle
 from PIL import Image
 
+from sattl.display.canvas import FAINT, INK, PAPER, ROLE_COLOURS, Canvas, fitted
 from sattl.logic.labels import format_trace
-from sattl_envs.rendering.automaton import Diagram, draw_automaton
-from sattl_envs.rendering.canvas import FAINT, INK, PAPER, ROLE_COLOURS, Canvas, fitted
+from sattl_envs.rendering.automaton import Diagram, draw_diagram
 from sattl_envs.rendering.frames import SIDE, pixels_of
 from sattl_envs.rendering.legend import draw_legend
 from sattl_envs.rendering.maps import Map
@@ -94,7 +94,7 @@ def _draw_backdrop(backdrop: _Backdrop) -> Canvas:
         _draw_panel(canvas, backdrop, backdrop.ground)
     if backdrop.diagram:
         left = backdrop.left + _MARGIN
-        draw_automaton(canvas, backdrop.diagram, left, _TOP, width - left - _MARGIN, _MAP)
+        draw_diagram(canvas, backdrop.diagram, left, _TOP, width - left - _MARGIN, _MAP)
     return canvas
 
 

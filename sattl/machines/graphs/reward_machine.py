@@ -3,6 +3,7 @@
 sattl/formats/reward_machine.py reads the files.
 """
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,9 +13,11 @@ import numpy as np
 
 from sattl.dfa.budget import Budget
 from sattl.dfa.system import System
+from sattl.display.drawing import Arrow, Drawing, State
+from sattl.display.notebook import html_automaton
 from sattl.errors import SattlError
-from sattl.logic.ltlf import Ltlf, atoms_of
-from sattl.logic.tree import Recursion, unwind
+from sattl.logic.ltlf import TRUE, And, Atom, Ltlf, Not, atoms_of
+from sattl.logic.tree import Pieces, Recursion, joined, render, unwind
 from sattl.machines.graphs.machine import GraphMachine, Payment
 from sattl.machines.graphs.transitions import Transitions
 from sattl.machines.rules import Rules
@@ -73,8 +76,40 @@ class RewardMachine:
         """Every state's number, in ascending order."""
         return tuple(sorted({self.initial, *self.terminal, *(state for edge in self.edges for state in edge[:2])}))
 
+    def drawing(self) -> Drawing:
+        """Its states and edges. Those of a state are numbered, since the first whose guard holds is taken."""
+        states = [
+            State(state, "doubleoctagon", is_dead=True)
+            if state in self.failing
+            else State(state, "doublecircle" if state in self.terminal else "circle")
+            for state in dict.fromkeys([self.initial, *self.states])
+        ]
+        arrows = []
+        written = Counter[int]()
+        for source, target, guard, reward in self.edges:
+            written[source] += 1
+            paid = reward if isinstance(reward, Call) else f"{reward:+g}"
+            arrows.append(Arrow(source, target, f"{written[source]}. {format_guard(guard)} / {paid}"))
+        return Drawing(states, arrows)
+
+    def _repr_html_(self) -> str:
+        return html_automaton(repr(self)[1:-1], self.drawing)
+
     def __repr__(self) -> str:
         return f"<RewardMachine of {len(self.states)} states over {len(self.atoms)} atoms>"
+
+
+def format_guard(guard: Ltlf) -> str:
+    """A guard in disjunctive normal form as text, such as `a&!b|c`, with no space and no bracket."""
+
+    def spell(node: Ltlf) -> Pieces:
+        if not node.children:
+            return [node.name if isinstance(node, Atom) else str(node is TRUE)]
+        if isinstance(node, Not):
+            return ["!", *node.children]
+        return joined("&" if isinstance(node, And) else "|", node.children, lambda child: False)
+
+    return render(guard, spell)
 
 
 class CompiledRewardMachine(GraphMachine):

@@ -186,7 +186,7 @@ def test_check_reads_what_run_writes(cli, check):
 
 
 def test_xes_is_named(check):
-    assert "XES" in check("log.xes", '<?xml version="1.0"?>\n<log></log>\n').stderr
+    assert "no XES log" in check("page.xml", '<?xml version="1.0"?>\n<html></html>\n').stderr
 
 
 def test_names_reach_the_terminal_quoted_and_escaped(cli, tmp_path):

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sattl.errors import SattlError
+from sattl.logic.conditions import signed_names
 from sattl.logic.endings import require_playable
 from sattl.logic.labels import Label
 from sattl.logic.languages import AnyFormula
@@ -24,7 +25,7 @@ from sattl.machines.rules import Rules
 from sattl.machines.table import Table
 from sattl.machines.tasks.machine import TaskMachine
 from sattl.routes.guide import Guide
-from sattl.routes.roles import Routes, Windows, signed_names
+from sattl.routes.roles import Routes, Windows
 from sattl_envs.worlds.grid.engine.board import MAX_LETTERS, Family, Outcome
 from sattl_envs.worlds.grid.tasks.instruction import Instruction, fit_merged, to_instruction
 

@@ -1,8 +1,10 @@
 """A matplotlib figure that is drawn on in pixels, from the top left; and the colours of every picture."""
 
+import io
 from typing import Any
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.artist import Artist
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -10,9 +12,7 @@ from matplotlib.image import BboxImage
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
-from numpy.typing import ArrayLike
-
-from sattl_envs.rendering.moments import Pixels
+from numpy.typing import ArrayLike, NDArray
 
 PAPER = "#ffffff"
 INK = "#1f2430"
@@ -55,18 +55,26 @@ class Canvas:
         if len(points := np.reshape(points, (-1, 2))):
             self.line(points, colour, 0, marker=marker, ms=size * POINTS, mec=rim, mew=min(size / 10, 2) * POINTS)
 
-    def image(self, pixels: Pixels, x: float, y: float, scale: int) -> None:
+    def image(self, pixels: NDArray[np.uint8], x: float, y: float, scale: int) -> None:
         """Draw pixels, each `scale` times as large, from a top left corner."""
         box = Bbox.from_bounds(x, y, scale * pixels.shape[1], scale * len(pixels))
         image = BboxImage(TransformedBbox(box, self.places), interpolation="nearest")
         image.set_data(np.broadcast_to(pixels, (*pixels.shape[:2], 3)))
         self.add(image)
 
-    def pixels(self) -> Pixels:
+    def pixels(self) -> NDArray[np.uint8]:
         """The whole canvas, as red, green, blue and opacity."""
         agg = FigureCanvasAgg(self.figure)
         agg.draw()
         return np.asarray(agg.buffer_rgba())
+
+    def file(self, kind: str, keeps_text: bool = False) -> bytes:
+        """The whole canvas as "png", "svg" or "pdf". An SVG `keeps_text` as such, or else has it as outlines."""
+        buffer = io.BytesIO()
+        fonts: Any = {"pdf.fonttype": 42, "svg.fonttype": "none" if keeps_text else "path"}  # publishers refuse Type 3
+        with rc_context(fonts):
+            self.figure.savefig(buffer, format=kind, dpi=2 * _DPI)
+        return buffer.getvalue()
 
 
 def fitted(text: str, width: float, size: float) -> tuple[str, float]:
