@@ -1,7 +1,7 @@
 """A task that its first move decides: python -m benchmarks.conveyor [K ...]
 
-For each k and seed, a follower is trained with the defaults on Conveyor's atoms, and on no formula. It is scored on the
-two tasks. It adds to results/conveyor.json, and takes about 20 minutes.
+For each k and seed, a follower is trained on Conveyor's atoms, and on no formula. Long belts get more steps and
+updates. It is then scored on the two tasks. This adds to results/conveyor.json, and takes about 40 minutes.
 """
 
 import sys
@@ -20,7 +20,6 @@ from benchmarks.experiments import add_results
 LENGTHS = (1, 2, 4, 8, 16, 32)
 ABLATED = 8  # the length at which followers are also trained without foresight
 SEEDS = (0, 1, 2)
-STEPS = 20_000
 EPISODES = 500
 
 
@@ -58,7 +57,8 @@ def chain(k: int, end: int) -> Any:
 def measure(k: int, seed: int, foresight: bool) -> dict[str, Any]:
     env = partial(Conveyor, k)
     atoms = [f"p{i}" for i in range(1, k + 2)]
-    settings = {"steps": STEPS, "seed": seed, "threads": 1, "device": "cpu", "eval_episodes": 0}
+    budget = {"steps": 20_000} if k <= 8 else {"steps": 3125 * k, "updates": 500}
+    settings = {**budget, "seed": seed, "threads": 1, "device": "cpu", "eval_episodes": 0}
     began = time.process_time()
     with tempfile.TemporaryDirectory() as folder:
         agent = sattl_agents.train(folder, env=env, atoms=atoms, foresight=foresight, **settings)
@@ -66,7 +66,7 @@ def measure(k: int, seed: int, foresight: bool) -> dict[str, Any]:
     results = [sattl_agents.evaluate(agent, env=env, formula=chain(k, end), episodes=EPISODES) for end in (k, k + 1)]
     return {
         "name": f"k{k}-seed{seed}{'' if foresight else '-no-foresight'}",
-        "steps": STEPS,
+        **budget,
         "cpu_seconds": seconds,
         "scores": [result["clean_success"] for (result,) in results],
     }

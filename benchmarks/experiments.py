@@ -27,9 +27,11 @@ from sattl_envs.worlds import find_world
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
 PAIRS = sorted(f"pairs/{path.stem}" for path in HERE.glob("studies/pairs/*.toml"))
-FOLLOWERS = ("letters", "flatworld", "zones")
+FOLLOWERS = ("letters", "flatworld", "zones", "zones-nm", "warehouse")
 NAMES = (
     *FOLLOWERS,
+    "warehouse-ablations",
+    "no-foresight",
     "precision",
     "look-ahead",
     "imitation",

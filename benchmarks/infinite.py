@@ -14,7 +14,7 @@ import sattl_agents
 from benchmarks.experiments import add_results
 from benchmarks.parts.endless_tasks import TASKS
 
-EPISODES = {"letters": 500, "flatworld": 500, "zones": 200}
+EPISODES = {"letters": 500, "flatworld": 500, "zones": 200, "warehouse": 500}
 
 
 def score(agent: sattl_agents.Agent, text: str, episodes: int) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Trains the grid worlds' agents that come with sattl, and scores them: python benchmarks/shipped.py [--score]
 
-Takes an hour on one core. Run it again after an interruption and it goes on. With --score it trains nothing.
+Takes 80 minutes on one core. Run it again after an interruption and it goes on. With --score it trains nothing.
 """
 
 import sys
@@ -10,9 +10,15 @@ from experiments import copy_agent, write_results
 from learning import three_task_formulas
 
 import sattl_agents
+from sattl_agents.evaluation.scores import score
+from sattl_agents.evaluation.statistics import Result
+from sattl_agents.recipe import Recipe
 from sattl_agents.runs.folder import SHIPPED, RunFolder
 from sattl_agents.settings.tables import read_toml
+from sattl_agents.sources.catalogue import build_source
+from sattl_agents.sources.source import Request
 from sattl_envs import Generated
+from sattl_envs.worlds.grid.walkers import Searcher
 
 AWKWARD = {  # a task that begins on what it forbids, and a safety condition of both signs
     "minigrid": ["F green_ball ; !green_ball U yellow_box", "(green_tile | !red_tile) U green_ball"]
@@ -25,6 +31,12 @@ def train(world: str) -> None:
         sattl_agents.train(run.path, **read_toml(SHIPPED / f"{world}.toml"))
     sattl_agents.resume(run.path)
     copy_agent(run, SHIPPED / world)
+
+
+def searcher_scores(world: str) -> list[Result]:
+    """Those of the scripted searcher on test objects, on the maps that the agent is scored on."""
+    source = build_source(Recipe.of(world=world).world)
+    return score(Searcher(), source, Request(splits=["test"]), episodes=500, seed=0)
 
 
 if __name__ == "__main__":
@@ -42,5 +54,8 @@ if __name__ == "__main__":
             {"formula": formula} | sattl_agents.evaluate(agent, sizes=[10], formula=formula)[0]
             for formula in AWKWARD.get(world, [])
         ]
+        for walls in ("rooms", "maze"):
+            scores[walls] = sattl_agents.evaluate(agent, splits=["test"], sizes=[11], walls=walls)
+        scores["searcher"] = searcher_scores(world)
         runs.append({"world": world, **scores})
     write_results("shipped", runs)

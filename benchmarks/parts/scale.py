@@ -1,10 +1,15 @@
 """Wall time and peak memory of whole commands, at a usual size and at ten times that."""
 
+import gzip
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet
 
 from benchmarks.parts.racing import Row
 from sattl.bench.symbolic import avoid_tasks
@@ -26,6 +31,20 @@ def watch(name: str, expected: int | tuple[int, ...], *arguments: object) -> Row
     code, seconds, megabytes = map(float, output.split())
     assert code in (expected if isinstance(expected, tuple) else [expected]), name
     return {"name": name, "seconds": seconds, "megabytes": megabytes}
+
+
+def write_parquet(path: Path, steps: int) -> None:
+    """One trace in a single group of rows, with a column of noise that does not compress."""
+    flags = {"lava": np.zeros(steps, bool), "key": np.arange(steps) % 2 == 1, "door": np.zeros(steps, bool)}
+    table = pyarrow.table(flags | {"speed": np.random.default_rng(0).random(steps)})
+    pyarrow.parquet.write_table(table, path, row_group_size=steps)
+
+
+def write_xes(path: Path, steps: int) -> None:
+    """One trace, whose events have a name each."""
+    pair = "".join(f'<event><string key="concept:name" value="{name}"/></event>\n' for name in ("wood", "key"))
+    with gzip.open(path, "wt", compresslevel=1) as file:
+        file.writelines(["<log><trace>\n", *[pair * 500] * (steps // 1000), "</trace></log>"])
 
 
 def rows() -> Iterator[Row]:
@@ -50,6 +69,9 @@ def rows() -> Iterator[Row]:
             for steps in (10**6, 10**7):
                 trace.write_text(head + lines * (steps // 2))
                 yield watch(f"check {steps:,} steps of {kind}", 1, *sattl, "check", "-lava U key ; F door", trace)
+        for (kind, write), steps in product((("Parquet", write_parquet), ("gzipped XES", write_xes)), (10**6, 10**7)):
+            write(trace, steps)
+            yield watch(f"check {steps:,} steps of {kind}", 1, *sattl, "check", "-lava U key ; F door", trace)
         for shape, episode in (
             ("one after another", lambda step: step // 100),
             ("interleaved", lambda step: step % 1000),
