@@ -20,7 +20,7 @@ def open_bytes(path: Path | str) -> Iterator[io.BufferedReader]:
     with ExitStack() as stack:
         try:
             raw = sys.stdin.buffer if str(path) == "-" else stack.enter_context(Path(path).open("rb"))
-            yield raw if isinstance(raw, io.BufferedReader) else io.BufferedReader(raw)  # type: ignore[type-var]
+            yield raw if isinstance(raw, io.BufferedReader) else io.BufferedReader(raw)  # type: ignore[arg-type]
         except UnicodeError:
             raise SattlError(f"{path} is not Unicode text. Save it as UTF-8.") from None
         except OSError as error:

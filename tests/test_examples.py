@@ -67,7 +67,7 @@ def test_the_pages_run(page, cli, tmp_path, monkeypatch, request):
     names = {}
     for kind, code in BLOCK.findall(page.read_text()):
         if kind == "python":
-            exec(code, names)
+            exec(code.replace("minutes=1,", "steps=400,"), names)
         elif kind != "console":
             Path(kind.split('"')[1]).write_text(code)
         for entry in re.split(r"^\$ ", code, flags=re.MULTILINE)[1:] if kind == "console" else ():

@@ -45,7 +45,7 @@ class Drawing(NamedTuple):
         texts: dict[tuple[int, int, bool], list[str]] = {}
         for arrow in self.arrows:
             texts.setdefault((arrow.source, arrow.target, arrow.is_jump), []).append(arrow.text)
-        arrows = [Arrow(*ends, "\n".join(parts), is_jump) for (*ends, is_jump), parts in texts.items()]
+        arrows = [Arrow(source, target, "\n".join(parts), jump) for (source, target, jump), parts in texts.items()]
 
         layers = _layers(start, arrows)
 

@@ -9,6 +9,7 @@ from sattl.routes.alphabet import Alphabet
 from sattl.routes.roles import Role
 from sattl_agents.algorithms.replay.buffer import ReplayBuffer, Steps
 from sattl_agents.algorithms.replay.sequels import sequels_of
+from sattl_agents.cycles import Trail
 from sattl_agents.encoders.foresight import NEEDED, Threats
 from sattl_agents.encoders.roles import AtomSense
 from sattl_agents.policy import Policy
@@ -92,6 +93,30 @@ def test_a_labels_embedding_is_the_sum_of_its_atoms():
         embeddings[alphabet.number(frozenset(one))] for one in ([], ["vase"], ["door"], ["vase", "door"])
     )
     assert torch.allclose(both - none, (vase - none) + (door - none), atol=1e-5) and not torch.allclose(vase, door)
+
+
+def test_in_replay_what_is_learned_of_one_goal_moves_those_that_share_an_atom_with_it():
+    network = learner(world="warehouse", algorithm="replay").network
+    features = torch.ones(network.core.outputs)
+    network.atoms(features)[WAREHOUSE.alphabet.number(frozenset(["vase"]))].sum().backward()
+    network.atoms.layer.bias.data += network.atoms.layer.bias.grad
+    moved = network.atoms(features).any(1).tolist()
+    assert moved == [*("vase" in label for label in WAREHOUSE.alphabet.labels), False]
+
+
+def test_a_follower_that_stands_still_is_shown_its_first_task_alone():
+    guide = Alphabet.one_at_a_time("world", "abcd").guide(sattl.parse_ltlf("F(a & F(b & F(c & F d)))"))
+    routes = guide.routes(guide.machine.start, 2)
+    myopic = routes.myopic()
+    assert (myopic.tasks[:, 0] == routes.tasks[:, 0]).all() and myopic.rest.tolist() == [3]
+    assert not myopic.tasks[:, 1].any() and not myopic.needed.any() and routes.needed.any()
+    trail = Trail()
+    stuck = []
+    for place in (1, 1, 1, 1, 2):
+        trail.arrive(place, np.zeros(2, np.float32))
+        stuck.append(trail.is_stuck)
+        trail.leave((0,))
+    assert stuck == [False, False, False, True, False]
 
 
 def test_combinations_have_tasks_of_dropping_a_thing_without_leaving_a_place():

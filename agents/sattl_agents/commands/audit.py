@@ -75,9 +75,10 @@ def _record(found: "Audit") -> dict[str, Any]:
 
     keys = ("world", "covered", "exhaustive", "determined", "episodes", "unsolvable", "failures", "counts", "bound")
     failures: Sequence[Failure | FailedEpisode] = found.smallest
+    files: Sequence[Path | None] = [*found.files] or [None] * len(failures)
     smallest = [
         {"kind": one.kind, "steps": one.steps, **_start(one), "file": file and str(file), "page": page and str(page)}
-        for one, file, page in zip(failures, found.files or [None] * len(failures), found.pages, strict=True)
+        for one, file, page in zip(failures, files, found.pages, strict=True)
     ]
     confidence = 1 if found.exact else CONFIDENCE
     return {key: getattr(found, key) for key in keys} | {"confidence": confidence, "smallest": smallest}

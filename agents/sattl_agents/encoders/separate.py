@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import torch
 from gymnasium import spaces
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -32,12 +33,14 @@ class SeparateEncoder(Encoder):
         task_parts: how many of a task's features show the present task, those after it, and the goals. Those have a 1
             if the task offers them.
         places: how many the world's view has. If any, its features end in each label's likeness to each place.
+        holds: [goal, atom]: which atoms each label has, if what is learned of an atom is to be shared among them.
         has_foresight: whether `whole` ends with a 1 for each label that a task past the window needs.
     """
 
     task_parts: tuple[int, int, int]
     places = 0
     has_foresight = False
+    holds: NDArray[np.bool_] | None = None
 
     def __init__(self, observation: spaces.Dict, kinds: Mapping[str, Kind], settings: NetworkSettings) -> None:
         super().__init__()
@@ -98,12 +101,18 @@ class GoalEncoder(SeparateEncoder):
     """
 
     def __init__(
-        self, observation: spaces.Dict, kinds: Mapping[str, Kind], places: Places | None, settings: NetworkSettings
+        self,
+        observation: spaces.Dict,
+        kinds: Mapping[str, Kind],
+        places: Places | None,
+        holds: NDArray[np.bool_] | None,
+        settings: NetworkSettings,
     ) -> None:
         super().__init__(without_tasks(observation), kinds, settings)
         window, labels = observation["tasks"].shape or ()
         self.task_parts = (labels, 2 * (window - 1) * labels, labels + 1)
         self.has_foresight = NEEDED in observation.spaces
+        self.holds = holds
         self.likeness = None
         if places:
             self.places, channels = places.shape_in(observation)

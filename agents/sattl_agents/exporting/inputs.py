@@ -14,7 +14,7 @@ from sattl.logic.labels import Label
 from sattl.routes.roles import Routes
 from sattl_agents.encoders.foresight import without_tasks
 from sattl_agents.encoders.tile_roles import UNKNOWN
-from sattl_agents.encoders.tiles import CELLS
+from sattl_agents.encoders.tiles import CELLS, TileEncoder
 from sattl_agents.networks.network import Network
 from sattl_agents.spaces.interface import UNTOLD
 from sattl_agents.spaces.tiles import TileRouteSpaces, TileSpaces
@@ -62,7 +62,8 @@ class TileInputs(nn.Module):
         observation = network.spaces.observation
         parts = observation if isinstance(observation, spaces.Dict) else {"observation": observation}
         self.shapes = {key: part.shape for key, part in parts.items()}
-        self._encoder: Any = network.encoder
+        assert isinstance(network.encoder, TileEncoder)
+        self._encoder = network.encoder
         self._tiles = nn.Buffer(self._encoder.tabulate(self._encoder.atlas))
         self._reads_roles = isinstance(network.spaces, TileRouteSpaces)
         instructions, _, roles = torch.tensor(rows).tensor_split([INSTRUCTION_LENGTH, OBSERVATION_LENGTH], 1)

@@ -14,7 +14,9 @@ from sattl_envs.batch import Transition
 Rows = NDArray  # a batch of observations as one array, so that it can be stacked and indexed
 
 
-def column(rows: Rows, key: str, device: torch.device, dtype: type[np.generic] = np.float32) -> Tensor:
+def column(
+    rows: Rows | dict[str, Tensor], key: str, device: torch.device, dtype: type[np.generic] = np.float32
+) -> Tensor:
     """One key of some records, as a tensor. While a network is exported, its rows are a dictionary of tensors."""
     if isinstance(rows, dict):
         return rows[key].to(getattr(torch, dtype.__name__))

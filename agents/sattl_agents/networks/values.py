@@ -4,7 +4,9 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -77,6 +79,25 @@ class Hazards(nn.Module):
         """[..., 1, outputs]."""
         each = self.layer(features).unflatten(-1, (forbidden.shape[-1], -1))
         return (forbidden[..., None] * each).sum(-2, keepdim=True)
+
+
+class AtomValues(nn.Module):
+    """What each atom adds to the outputs of every goal that has it. So common labels teach the rare ones like them.
+
+    Args:
+        holds: [label, atom].
+    """
+
+    holds: Tensor
+
+    def __init__(self, holds: NDArray[np.bool_], features: int, outputs: int) -> None:
+        super().__init__()
+        self.layer = _silent(nn.Linear(features, holds.shape[1] * outputs))
+        self.register_buffer("holds", F.pad(torch.tensor(holds).float(), (0, 0, 0, 1)), persistent=False)
+
+    def forward(self, features: Tensor) -> Tensor:
+        """[..., goal, outputs]. The last goal is to stay, which has no atom."""
+        return self.holds @ self.layer(features).unflatten(-1, (self.holds.shape[1], -1))
 
 
 class PlaceValues(nn.Module):
@@ -163,6 +184,7 @@ class ValueNetwork(Network):
         self.hazards = Hazards(now, core.outputs, outputs) if goals > 1 else None
         self.places = PlaceValues(encoder.places, core.outputs, outputs) if encoder.places else None
         self.ahead = LookAhead(core.outputs, later, goals, outputs) if later else None
+        self.atoms = None if encoder.holds is None else AtomValues(encoder.holds, core.outputs, outputs)
         self.prospects = Prospects(core.outputs, now, head.options) if encoder.has_foresight and head.choices else None
         self._features = settings.features
         self.register_buffer("discount", self.discount)  # stored, since it may be fitted
@@ -205,6 +227,8 @@ class ValueNetwork(Network):
         outputs = self.policy(features)
         if self.hazards:
             outputs = outputs + self.hazards(now, features)
+        if self.atoms:
+            outputs = outputs + self.atoms(features)
         if self.places:
             outputs = outputs + self.places(percept.likeness, now, features)
         outputs = torch.stack([outputs, self.ahead(features, later)]) if self.ahead else outputs[None]

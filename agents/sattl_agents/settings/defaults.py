@@ -104,9 +104,10 @@ _WAREHOUSE: Values = {
     "curriculum": True,
     "atom_bonus": 0.5,
     "discount": 0.98,
-    "entropy": 0.01,
+    "entropy": 0.02,  # with less noise, it hovers by a goal's place when it should first fetch a thing from afar
+    "final_entropy": 0.01,
     "window": 3,
-    "failure_cost": 0.5,
+    "failure_cost": 0.2,  # with more, it learns never to enter a place where it would then have to stay
     "patience": 120,
 }
 _BY_WORLD = {

@@ -11,6 +11,8 @@ from sattl_agents.settings.worlds import WorldSettings
 from sattl_envs.worlds.grid.engine.board import MAX_SIZE
 from sattl_envs.worlds.grid.grid import TRAINING_SIZES
 
+WallKind = Literal["none", "rooms", "maze"]
+
 
 class GridSettings(WorldSettings):
     """In minecraft and minigrid"""
@@ -23,9 +25,7 @@ class GridSettings(WorldSettings):
     """The objects to train on. pretrain has reach tasks only."""
     maps: Whose = "default"
     """In minecraft, authors crowds the objects round the agent, and reserves no route. Scores are on such maps too."""
-    walls: Annotated[tuple[Literal["none", "rooms", "maze"], ...], BeforeValidator(as_listed), Field(min_length=1)] = (
-        "none",
-    )
+    walls: Annotated[tuple[WallKind, ...], BeforeValidator(as_listed), Field(min_length=1)] = ("none",)
     """Within the maps: none, rooms or maze. Repeat it to draw from several. Scores are on the first."""
     mix: Whose = "default"
     """The shares of the families of tasks. authors has 45% follow, 40% avoid and 15% escape. Scores do too."""

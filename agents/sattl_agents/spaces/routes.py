@@ -58,7 +58,7 @@ class RouteSpaces(RecordSpaces, GuidedSpaces):
         return RoleEncoder(self.observation, self.kinds, self._places, self._holds, settings)
 
     def build_separate_encoder(self, settings: NetworkSettings) -> Encoder:
-        return GoalEncoder(self.observation, self.kinds, self._places, settings)
+        return GoalEncoder(self.observation, self.kinds, self._places, self._holds, settings)
 
     def pack(self, observations: Observations) -> Rows:
         is_whole = isinstance(observations, np.ndarray) and not observations.dtype.names

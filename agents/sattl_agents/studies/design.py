@@ -15,6 +15,7 @@ from sattl.errors import SattlError, require_known
 from sattl_agents.evaluation.tasks import tasks_to_score
 from sattl_agents.recipe import Recipe
 from sattl_agents.runs.folder import anchored
+from sattl_agents.settings.grid import WallKind
 from sattl_agents.settings.tables import Count, Model, checked, layered, read_toml
 from sattl_agents.sources.source import Request
 from sattl_agents.sources.user_code import UserCode, parsed
@@ -35,7 +36,7 @@ class Evaluation(_Section):
 
     splits: Annotated[list[str], Field(min_length=1)] = ["validation"]
     sizes: Annotated[list[int], Field(min_length=1)] = [7, 14, 22]
-    walls: Literal["none", "rooms", "maze"] | None = None
+    walls: WallKind | None = None
     episodes: Count = 500
     seed: Annotated[int, Field(ge=0)] = 0
     control: bool = False  # Appendix E's three instructions, in place of the usual tasks

@@ -98,7 +98,8 @@ class Level:
             rows = [(name, ", ".join(f"{number:.3g}" for number in numbers)) for name, numbers in self.places]
             return title + html_table(("thing", "x, y and any heading"), rows)
         cells = [[name.replace("_", " ").strip(FLOOR + WALL) for name in row] for row in self.cells]
-        cells[self.start.row][self.start.column] += " ●" if self.start.heading is None else f" {'▲▶▼◀'[self.start[2]]}"
+        row, column, heading = self.start
+        cells[row][column] += " ●" if heading is None else f" {'▲▶▼◀'[heading]}"
         return title + html_grid(cells, [[name == WALL for name in row] for row in self.cells])
 
     def _drawing(self) -> list[str]:
