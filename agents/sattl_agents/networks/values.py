@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from sattl_agents.encoders.foresight import Prospects
 from sattl_agents.networks.actions import ActionLayout
 from sattl_agents.networks.advantages import Advantages
 from sattl_agents.networks.cores import Core, Memory
 from sattl_agents.networks.encoder import Rows
 from sattl_agents.networks.network import Network, Output
+from sattl_agents.networks.prospects import Prospects
 from sattl_agents.settings.network import NetworkSettings
 
 _TEMPERATURE = 4.5  # of the policy, over (1 - discount) ** 1.5

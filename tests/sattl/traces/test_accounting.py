@@ -175,7 +175,8 @@ def test_check_says_how_it_read_a_file(cli, check, tmp_path):
     table = "ep,t,event,info.Lava,x,done\n0,0,key,0,5,1\n"
     columns = {"atoms": ["info.Lava"], "events": ["event"], "episodes": ["ep"], "ends": ["done"], "time": ["t"]}
     path = tmp_path / "a.csv"
-    assert check("a.csv", table).files == [{"name": str(path), "columns": columns, "never_held": ["door", "lava"]}]
+    account = {"name": str(path), "columns": columns, "has_cases": False, "never_held": ["door", "lava"]}
+    assert check("a.csv", table).files == [account]
     result = cli("check", SAFE, path, "--summary")
     assert result.stderr.splitlines() == [
         f"Read {path}: atoms from info.Lava; events from event; traces by ep; traces ended by done; time from t.",

@@ -18,6 +18,7 @@ from sattl.episodes.seeds import Mask, Seed, next_words, seed_streams, unseeded_
 from sattl.episodes.tasks import CompiledTask
 from sattl.errors import SattlError, SattlWarning, require_known, require_whole
 from sattl.limits import MAX_BATCH, MAX_THREADS
+from sattl.logic.languages import AnyFormula
 from sattl.machines.rules import Rules
 from sattl.routes.roles import Routes, Windows
 from sattl_envs.arguments import checked_choices, checked_mask, require_started
@@ -32,7 +33,7 @@ from sattl_envs.worlds.grid.snapshot import GridSnapshot
 from sattl_envs.worlds.grid.tables import pack, thresholds
 from sattl_envs.worlds.grid.tasks.families import over_slots, slotted_shape
 from sattl_envs.worlds.grid.tasks.instruction import too_wide
-from sattl_envs.worlds.grid.tasks.shape import MAX_SLOTS, GridFormula, Shape, in_slots
+from sattl_envs.worlds.grid.tasks.shape import MAX_SLOTS, Shape, in_slots
 
 OBSERVATION_LENGTH = INSTRUCTION_LENGTH + VIEW * VIEW
 FAMILY_NAMES = tuple(family.name.lower() for family in Family)
@@ -69,7 +70,7 @@ class GridBatch(Batch):
         maps: str = "default",
         walls: Sequence[Walls] = (Walls.NONE,),
         draw: Draw | None = None,
-        only_formula: GridFormula | None = None,
+        only_formula: AnyFormula | None = None,
         rules: Rules | None = None,
         observation: str = "tiles",
         threads: int = 1,
@@ -99,7 +100,7 @@ class GridBatch(Batch):
         self.episodes["random"] = unseeded_streams(count)
         self.grids = np.zeros((count, (max(sizes) + 2 * PADDING) ** 2), np.uint8)
         self.orders = np.zeros((count, 1 + MAX_SLOTS), np.int32) if draw else None  # what `draw` chose, for the engine
-        self.numbers: dict[GridFormula, int] = {}  # of the shapes, by their formulas; filled on demand
+        self.numbers: dict[AnyFormula, int] = {}  # of the shapes, by their formulas; filled on demand
         self.first_windows = np.zeros((0, 0, 1 + MAX_SLOTS), np.uint8)  # per state, by letter; filled on demand
         self.refuses_misfits: bool | None = None
         self.is_started = False
@@ -130,7 +131,7 @@ class GridBatch(Batch):
             self.load_maps(envs[members], formula, grids, poses)
 
     @in_turn
-    def load_maps(self, envs: NDArray[np.intp], formula: GridFormula, grids: Bytes, poses: NDArray) -> None:
+    def load_maps(self, envs: NDArray[np.intp], formula: AnyFormula, grids: Bytes, poses: NDArray) -> None:
         """Begin episodes of a formula on maps [env, row, column] of tiles, each closed by a wall.
 
         `poses` has each agent's row, column and heading.

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from sattl.episodes.tasks import Tasks
 from sattl.errors import LimitError, SattlError, require_known
+from sattl.logic.languages import AnyFormula
 from sattl.logic.parser import parse
 from sattl.machines.graphs.reward_machine import RewardMachine
 from sattl.machines.rules import Rules
@@ -16,7 +17,7 @@ from sattl_envs.worlds.grid.engine.board import Family, Walls
 from sattl_envs.worlds.grid.grid import Grid, Sizes, require_weights, size_weights
 from sattl_envs.worlds.grid.tasks import families as drawn
 from sattl_envs.worlds.grid.tasks.families import FAMILIES, Composite, Control, Mixed, Shares, WorldsOwn
-from sattl_envs.worlds.grid.tasks.shape import GridFormula, Shape
+from sattl_envs.worlds.grid.tasks.shape import Shape
 from sattl_envs.worlds.world import WorldTasks
 
 Families = Sequence[str] | Mapping[str, float] | None
@@ -104,14 +105,14 @@ def _shapes(world: Grid, split: str, tasks: Any, families: Shares, site: _Site) 
     return [_placeable(world, drawn.fixed_shape(world, split, formula), site) for formula in tasks]
 
 
-def grid_formula(formula: object) -> GridFormula:
+def grid_formula(formula: object) -> AnyFormula:
     """The tree of one task that a grid world can make maps for. Anything else is refused."""
     if isinstance(formula, RewardMachine):
         raise SattlError(
             "minecraft and minigrid make their maps from a formula, and take no reward machine. "
             "Give SATTL, LTLf or LTL, or use another world or a wrapper."
         )
-    if not isinstance(formula, GridFormula | str):
+    if not isinstance(formula, AnyFormula | str):
         raise SattlError(
             "formula must be SATTL text, what parse, parse_ltlf or parse_ltl returns, a list of those, a function "
             f"that draws one, a Composite or a Generated; not {formula!r}"
@@ -119,14 +120,14 @@ def grid_formula(formula: object) -> GridFormula:
     return parse(formula) if isinstance(formula, str) else formula
 
 
-def _draw(world: Grid, split: str, site: _Site, tasks: Tasks[GridFormula], word: int) -> tuple[Shape, list[int]]:
+def _draw(world: Grid, split: str, site: _Site, tasks: Tasks[AnyFormula], word: int) -> tuple[Shape, list[int]]:
     """Formulas that differ only in their objects share a shape, so that few are ever compiled."""
     slotted, tiles = drawn.over_slots(world, tasks.draw(word))
     return _slotted_shape(world, split, site, slotted), tiles
 
 
 @lru_cache(maxsize=1024)
-def _slotted_shape(world: Grid, split: str, site: _Site, formula: GridFormula) -> Shape:
+def _slotted_shape(world: Grid, split: str, site: _Site, formula: AnyFormula) -> Shape:
     return _placeable(world, drawn.slotted_shape(world, split, formula), site)
 
 

@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from sattl.logic.languages import AnyFormula
 from sattl.logic.syntax import rename
 from sattl.machines.rules import Rules
 from sattl_envs.batch import Snapshot
@@ -17,7 +18,7 @@ from sattl_envs.worlds.grid.engine.board import FIRST_OBJECT, INSTRUCTION_LENGTH
 from sattl_envs.worlds.grid.engine.geometry import moves_on, view_offsets
 from sattl_envs.worlds.grid.grid import SYMBOLS, Bytes, Grid
 from sattl_envs.worlds.grid.observations import TileObservations
-from sattl_envs.worlds.grid.tasks.shape import GridFormula, Shape
+from sattl_envs.worlds.grid.tasks.shape import Shape
 
 _ROWS_AROUND = ("2 north", "1 north", "the agent's row", "1 south", "2 south")
 _ROWS_AHEAD = ("4 ahead", "3 ahead", "2 ahead", "1 ahead", "the agent's row")
@@ -63,7 +64,7 @@ class GridSnapshot(Snapshot):
         return {slot: self.world.tile_names[tile] for slot, tile in zip(self.shape.slots, tiles, strict=False)}
 
     @property
-    def formula(self) -> GridFormula:
+    def formula(self) -> AnyFormula:
         return rename(self.shape.formula, self.objects)
 
     def level(self) -> Level:

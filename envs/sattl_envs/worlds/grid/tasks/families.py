@@ -7,6 +7,7 @@ from itertools import islice
 from numbers import Real
 
 from sattl.errors import SattlError, require_known, require_whole
+from sattl.logic.languages import AnyFormula
 from sattl.logic.ltl import Ltl
 from sattl.logic.ltlf import Ltlf
 from sattl.logic.parser import parse
@@ -15,7 +16,7 @@ from sattl.routes.alphabet import Alphabet
 from sattl.routes.generation import Generated
 from sattl_envs.worlds.grid.engine.board import Family
 from sattl_envs.worlds.grid.grid import Grid
-from sattl_envs.worlds.grid.tasks.shape import GridFormula, LtlfShape, LtlShape, Shape, family_of, in_slots
+from sattl_envs.worlds.grid.tasks.shape import LtlfShape, LtlShape, Shape, family_of, in_slots
 from sattl_envs.worlds.world import TaskFamily
 
 FAMILIES = {  # each family's share, and its equally likely forms
@@ -94,7 +95,7 @@ def control_shape(world: Grid, split: str, control: Control) -> Shape:
     return Shape(parse(CONTROLS["true"]), (pool, pool), pool, shown=shown)
 
 
-def fixed_shape(world: Grid, split: str, formula: GridFormula) -> Shape:
+def fixed_shape(world: Grid, split: str, formula: AnyFormula) -> Shape:
     """The shape of a formula that names its own objects."""
     _require_objects(world, formula)
     return _shape(formula, tuple((name,) for name in formula.atoms), world.pool(split, family_of(formula)))
@@ -114,23 +115,23 @@ def weighed(shapes: list[Shape], total: float) -> list[Shape]:
     return [replace(shape, weight=total * shape.weight / before) for shape in shapes]
 
 
-def over_slots(world: Grid, formula: GridFormula) -> tuple[GridFormula, list[int]]:
+def over_slots(world: Grid, formula: AnyFormula) -> tuple[AnyFormula, list[int]]:
     """The formula with its objects renamed s0, s1 and so on, and their tiles."""
     _require_objects(world, formula)
     return in_slots(formula), list(map(world.tile, formula.atoms))
 
 
-def slotted_shape(world: Grid, split: str, formula: GridFormula) -> Shape:
+def slotted_shape(world: Grid, split: str, formula: AnyFormula) -> Shape:
     """The shape of a formula over slots, to which any objects can be bound."""
     return _shape(formula, (world.objects,) * len(formula.atoms), world.pool(split, family_of(formula)))
 
 
-def _shape(formula: GridFormula, pools: tuple[tuple[str, ...], ...], distractors: tuple[str, ...]) -> Shape:
+def _shape(formula: AnyFormula, pools: tuple[tuple[str, ...], ...], distractors: tuple[str, ...]) -> Shape:
     kind = LtlShape if isinstance(formula, Ltl) else LtlfShape if isinstance(formula, Ltlf) else Shape
     return kind(formula, pools, distractors)
 
 
-def _require_objects(world: Grid, formula: GridFormula) -> None:
+def _require_objects(world: Grid, formula: AnyFormula) -> None:
     for name in formula.atoms:
         require_known(f"{world.name} object", name, world.objects)
 

@@ -33,8 +33,6 @@ MAX_SLOTS = MAX_LETTERS - 1
 MAX_SHAPE_STATES = 2048
 _USUAL_RULES = Rules()
 
-GridFormula = AnyFormula
-
 
 @dataclass(frozen=True, eq=False)
 class Shape:
@@ -44,7 +42,7 @@ class Shape:
     A state is a row of `table`.
     """
 
-    formula: GridFormula
+    formula: AnyFormula
     pools: tuple[tuple[str, ...], ...]  # per slot, the objects that may fill it
     distractors: tuple[str, ...]  # the objects that may be scattered beside them
     weight: float = 1.0  # how often it is drawn
@@ -347,12 +345,12 @@ def _first_routes(shape: Shape, window: int) -> Windows:
     return np.pad(firsts, [(0, 0), (0, 0), (0, MAX_SLOTS - len(shape.slots))])
 
 
-def in_slots(formula: GridFormula) -> GridFormula:
+def in_slots(formula: AnyFormula) -> AnyFormula:
     """The formula with its atoms renamed s0, s1 and so on."""
     return rename(formula, {name: f"s{slot}" for slot, name in enumerate(formula.atoms)})
 
 
-def family_of(formula: GridFormula) -> Family:
+def family_of(formula: AnyFormula) -> Family:
     """Which of the paper's four families of atomic task a formula belongs to, or `COMPOSITE` if none."""
     instruction = to_instruction(formula) if isinstance(formula, Task) else None
     return instruction.family() if instruction else Family.COMPOSITE
