@@ -11,7 +11,18 @@ from pathlib import Path
 
 import pytest
 
+from sattl_agents.runs.folder import shipped_names
+
 ROOT = Path(__file__).parents[1]
+FORMULAS = {
+    "minecraft": "-lava U +axe ; F sword",
+    "minigrid": "F red_ball",
+    "letters": "F a",
+    "flatworld": "F blue",
+    "zones": "F red",
+    "zones-nm": "F green",
+    "warehouse": "F vase",
+}
 
 
 @pytest.mark.slow
@@ -33,9 +44,10 @@ def test_an_installed_package_trains_and_evaluates(tmp_path, source):
     assert str(tmp_path) in run("-S", "-c", "import sattl_agents; print(sattl_agents.__file__)", **alone)
     run("-S", "-m", "sattl", "train", "--steps", 5000, "--eval-episodes", 5, "--out", "run", **alone)
     assert len(json.loads(run("-S", "-m", "sattl", "eval", "run", "--episodes", 5, "--json", **alone))["results"]) == 3
-    formulas = {"minecraft": "-lava U +axe ; F sword", "minigrid": "F red_ball", "letters": "F a", "zones": "F red"}
-    for world, formula in (formulas | {"flatworld": "F blue"}).items():
-        assert "Finished" in run("-S", "-m", "sattl", "run", world, formula, "--gif", "out.gif", **alone)
+    for world in shipped_names():
+        assert "Finished" in run("-S", "-m", "sattl", "run", world, FORMULAS[world], "--html", "out.html", **alone)
+    run("-S", "-m", "sattl", "run", "letters", "F a", "--gif", "out.gif", **alone)
+    run("-S", "-m", "sattl", "export", "letters", "F a", "--out", "policy.onnx", **alone)
     run("-S", "-m", "sattl", "compile", "--ltlf", "spot", "G a", **alone)
     assert (tmp_path / "site/sattl_agents/reports/tables.tex.jinja").exists()
 
