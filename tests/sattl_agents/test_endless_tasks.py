@@ -10,9 +10,11 @@ import pytest
 import sattl
 import sattl_agents
 import sattl_envs
+from sattl.routes.roles import Role
 from sattl_envs.failures import load_failure
 from sattl_envs.worlds import WORLDS
 from tests.support.corridor import Corridor, labeller
+from tests.support.learners import learner
 
 PATROL = sattl.parse_ltl("GF a & GF b & G !c")
 
@@ -75,6 +77,18 @@ def test_the_commands_report_accepting_steps(cli):
     assert (
         "accepting" in cli("eval", "planner", "--world", "letters", "--generated", 3, "--ltl", "--episodes", 3).stdout
     )
+
+
+@pytest.mark.parametrize(("free_leaving", "cost_of_leaving"), [(True, 0), (False, 2)])
+def test_arriving_need_not_lead_to_the_cost_of_failing(free_leaving, cost_of_leaving):
+    settings = {"failure_cost": 2.0, "staying_reward": 0.1, "free_leaving": free_leaving, "envs": 256, "rollout": 30}
+    rollout = learner(world="letters", window=2, **settings).collect(0, progress=1)
+    failed = rollout.transitions.failed
+    task = rollout.observations["tasks"][:, :, 0]
+    has_goal = (task == Role.GOAL).any(2)
+    keeps_to_a_letter = ~has_goal & ((task == Role.FORBIDDEN).sum(2) > 9)
+    assert set(rollout.rewards[failed & keeps_to_a_letter].tolist()) == {-cost_of_leaving}
+    assert set(rollout.rewards[failed & has_goal].tolist()) == {-2}
 
 
 def test_an_agent_learns_to_stay_on_a_users_environment(tmp_path):

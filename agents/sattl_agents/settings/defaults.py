@@ -95,6 +95,7 @@ _ZONES: Values = {
     "final_entropy": 0.0,
     "overshoot": 0.1,
     "failure_cost": 2.0,
+    "free_leaving": True,
     "hold": 4,
     "patience": 80,
 }
@@ -108,6 +109,7 @@ _WAREHOUSE: Values = {
     "final_entropy": 0.01,
     "window": 3,
     "failure_cost": 0.2,  # with more, it learns never to enter a place where it would then have to stay
+    "free_leaving": False,
     "patience": 120,
 }
 _BY_WORLD = {

@@ -1,11 +1,13 @@
 """What training pays on top of a task's rewards. Curves and scores leave it out."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sattl.episodes.runner import Runner
+from sattl.episodes.seeds import Mask
 from sattl_envs.batch import Transition
 from sattl_envs.worlds.grid.batch import GridBatch
 
@@ -84,14 +86,23 @@ class ProgressBonus(Bonus):
 
 
 class FailureRefund(Bonus):
-    """Gives back a share of what failing costs, since at full cost from the start an agent learns to stand still."""
+    """Gives back a share of what failing costs, since at full cost from the start an agent learns to stand still.
 
-    def __init__(self, cost: float, gone_by: float) -> None:
+    Args:
+        gone_by: as for `fading`.
+        exempt: gives the episodes that get all of it back if their next step fails, however late in the run.
+    """
+
+    def __init__(self, cost: float, gone_by: float, exempt: Callable[[], Mask] | None = None) -> None:
         self._cost = cost
         self._gone_by = gone_by
+        self._exempt = exempt
+
+    def before_step(self) -> None:
+        self._is_exempt = self._exempt() if self._exempt else False
 
     def pay(self, step: Transition) -> NDArray:
-        return self._cost * self.fading(self._gone_by) * step.failed
+        return self._cost * np.where(self._is_exempt, 1, self.fading(self._gone_by)) * step.failed
 
 
 def sampled_values(rows: NDArray, key: str) -> NDArray:
