@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 Options = tuple[int, ...]  # of an action: the number of the score of each of its choices
 
 _STUCK = 3  # steps in a row that change nothing
+_WIDEST_PLAIN = 20  # steps for which an agent may be moving although all that it sees stays the same
 _PROGRESS = 1.1  # the ratio by which a value must pass the best so far
 _GRACE = 1.5  # horizons without progress, after which a follower grows restless
 _HEATING = 4.0  # what each further horizon adds to its temperature
@@ -46,7 +47,8 @@ class Trail:
             before, options = self._last
             self._idle = self._idle + 1 if observation == before else 0
             self._is_deterministic = self._outcomes.setdefault(self._last, observation) == observation
-            if observation != before or before in self._tried:  # or it may be crossing a plain that looks all the same
+            may_be_on_a_plain = 0 < self._idle < _WIDEST_PLAIN and before not in self._tried
+            if not may_be_on_a_plain:
                 self._tried.setdefault(before, set()).add(options)
                 self._visits[observation] += 1
         for options in self._tried.get(observation, ()) if self._is_deterministic else ():

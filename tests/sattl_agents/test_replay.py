@@ -215,6 +215,7 @@ def test_a_trail_counts_circles_until_chance_shows():
     assert repeats("here", 0, "there", 1, "here") == [1, 0]
     assert repeats("here", 0, "there", 1, "here", 0, "there", 1, "here", 1, "here") == [2, 3]
     assert repeats("plain", 0, "plain", 0, "plain") == [0, 0]
+    assert repeats(*("wall", 0) * 23, "wall") == [4, 0]
     assert repeats("ice", 0, "there", 1, "ice", 0, "elsewhere", 1, "ice") == [0, 0]
 
 
