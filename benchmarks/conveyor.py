@@ -1,7 +1,7 @@
 """A task that its first move decides: python -m benchmarks.conveyor [K ...]
 
 For each k and seed, a follower is trained on Conveyor's atoms, and on no formula. Long belts get more steps and
-updates. It is then scored on the two tasks. This adds to results/conveyor.json, and takes about 40 minutes.
+updates. It is then scored on the two tasks. This adds to results/conveyor.json, and takes about 35 minutes.
 """
 
 import sys

@@ -1,7 +1,7 @@
 """Whether exported agents act as the originals do: python -m benchmarks.exports [WORLD ...]
 
 Each shipped agent plays 1,000 episodes by its likeliest actions. ONNX Runtime is then given the same observations and
-labels, in a process that cannot import PyTorch or sattl. It writes results/exports.json, and takes about ten minutes.
+labels, in a process that cannot import PyTorch or sattl. It writes results/exports.json, and takes about two minutes.
 """
 
 import json
