@@ -57,8 +57,7 @@ class BrimLayer(nn.Module):
         values = torch.stack([layer(x) for layer, x in zip(self.values, inputs, strict=True)], 1)
         scores = self.queries(hidden) @ keys.mT / INPUT_KEYS**0.5
         attention = nn.functional.pad(scores, (1, 0)).softmax(2)  # the null input has key 0 and value 0
-        rank = attention[..., :1].argsort(dim=1, stable=True).argsort(dim=1)
-        active = rank < ACTIVE
+        active = _ranks(attention[..., :1]) < ACTIVE
 
         gates = self.gates(torch.cat([attention[..., 1:] @ values, hidden], 2)) + self.gate_bias
         enter, forget, candidate, leave = gates.chunk(4, 2)
@@ -75,6 +74,13 @@ class BrimLayer(nn.Module):
         )
         read = (queries @ keys.mT / EXCHANGE_KEYS**0.5).softmax(3) @ values
         return self.exchange_output(read.transpose(1, 2).flatten(2))
+
+
+def _ranks(values: Tensor) -> Tensor:
+    """Of [batch, module, 1]: each module's place in a stable sort, an operation that ONNX does not have."""
+    numbers = torch.arange(values.shape[1], device=values.device)
+    is_ahead = (values.mT < values) | ((values.mT == values) & (numbers < numbers[:, None]))
+    return is_ahead.long().sum(2, keepdim=True)
 
 
 class Brim(Core):
