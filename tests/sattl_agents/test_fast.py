@@ -9,6 +9,7 @@ from torch.testing import assert_close
 
 import sattl_agents
 from sattl_agents.fast import operations
+from sattl_agents.networks.brim import ACTIVE, MODULE_COUNT, active_modules
 from sattl_agents.networks.cores import Standard
 from sattl_agents.policy import Policy
 from tests.support.learners import GRIDS, NETS, SMALL, entities, gradients, learner, observations
@@ -78,8 +79,7 @@ def test_brims_whose_modules_amplify_each_other_stay_bounded_in_both_forms(net):
 @pytest.mark.parametrize("net", ["match-lg", "mlp", "rn-lg", "mha-lg", "predinet-lg", "brim-lg"])
 def test_bfloat16_only_rounds(world, net, monkeypatch):
     """Rounding can also flip a ReLU, hence the median, or BRIM's choice of modules, hence all six."""
-    for package in ("networks", "fast"):
-        monkeypatch.setattr(f"sattl_agents.{package}.brim.ACTIVE", 6)
+    monkeypatch.setattr("sattl_agents.networks.brim.ACTIVE", 6)
     network = learner(world=world, net=net).network
     results = two_steps(network, world, Policy(network, "bfloat16")), as_defined(network, world)
     for rough, exact, most in zip(*results, (0.02, 0.15), strict=True):
@@ -138,3 +138,8 @@ def test_to_other_compilers_the_kernels_are_the_c99_that_msvc_takes(header):
     ours = subprocess.check_output([*gcc, "-E", "-P"], text=True, stderr=subprocess.DEVNULL).partition("Word;")[2]
     assert "exponential" in ours
     assert not [word for word in ("#pragma", "__attribute__", "__builtin", "restrict") if word in ours]
+
+
+def test_brims_active_modules_are_the_first_of_a_stable_sort():
+    shares = torch.randint(3, (MODULE_COUNT, 200), generator=torch.Generator().manual_seed(0)) / 3
+    assert torch.equal(active_modules(shares), shares.argsort(dim=0, stable=True).argsort(dim=0) < ACTIVE)

@@ -13,7 +13,6 @@ from sattl_agents.fast.dense import Dense, Precision
 from sattl_agents.fast.modules import FastModule
 from sattl_agents.fast.operations import attend, lstm_gates
 from sattl_agents.networks.brim import (
-    ACTIVE,
     EXCHANGE_HEADS,
     EXCHANGE_KEYS,
     INPUT_KEYS,
@@ -21,6 +20,7 @@ from sattl_agents.networks.brim import (
     MODULE_COUNT,
     Brim,
     BrimLayer,
+    active_modules,
 )
 from sattl_agents.networks.cores import CoreOutput, Memory
 
@@ -84,7 +84,7 @@ class _Layer:
         cell = cell.transpose(0, 1)
         queries = self.queries(hidden).transpose(0, 1)
         read, null_share = attend(queries, keys, values).transpose(0, 1).tensor_split([-1], 2)
-        active = _active_modules(null_share[..., 0]).to(hidden.dtype)[..., None]
+        active = active_modules(null_share[..., 0]).to(hidden.dtype)[..., None]
 
         gates = self.gates.product(read, hidden)
         new_hidden, new_cell = (state.view(cell.shape) for state in lstm_gates(gates.flatten(0, 1), cell.flatten(0, 1)))
@@ -100,14 +100,3 @@ class _Layer:
         parts = self.exchange(states).split([key_width, key_width, EXCHANGE_HEADS * states.shape[2]], 2)
         read = attend(*(part.unflatten(2, (EXCHANGE_HEADS, -1)).permute(1, 2, 0, 3) for part in parts))
         return self.exchange_output.product(read.permute(2, 0, 1, 3).flatten(2))
-
-
-def _active_modules(null_share: Tensor) -> Tensor:
-    """Which `ACTIVE` modules attend least to the null input, given those shares as [modules, batch].
-
-    Ties go to the earlier module, as in the definition's stable sort.
-    """
-    index = torch.arange(MODULE_COUNT, device=null_share.device)[:, None]
-    own_share = null_share[:, None]
-    is_ahead = (null_share < own_share) | ((null_share == own_share) & (index < index[:, None]))
-    return is_ahead.sum(1) < ACTIVE

@@ -57,7 +57,7 @@ class BrimLayer(nn.Module):
         values = torch.stack([layer(x) for layer, x in zip(self.values, inputs, strict=True)], 1)
         scores = self.queries(hidden) @ keys.mT / INPUT_KEYS**0.5
         attention = nn.functional.pad(scores, (1, 0)).softmax(2)  # the null input has key 0 and value 0
-        active = _ranks(attention[..., :1]) < ACTIVE
+        active = active_modules(attention[..., 0].T).T[..., None]
 
         gates = self.gates(torch.cat([attention[..., 1:] @ values, hidden], 2)) + self.gate_bias
         enter, forget, candidate, leave = gates.chunk(4, 2)
@@ -76,11 +76,15 @@ class BrimLayer(nn.Module):
         return self.exchange_output(read.transpose(1, 2).flatten(2))
 
 
-def _ranks(values: Tensor) -> Tensor:
-    """Of [batch, module, 1]: each module's place in a stable sort, an operation that ONNX does not have."""
-    numbers = torch.arange(values.shape[1], device=values.device)
-    is_ahead = (values.mT < values) | ((values.mT == values) & (numbers < numbers[:, None]))
-    return is_ahead.long().sum(2, keepdim=True)
+def active_modules(null_share: Tensor) -> Tensor:
+    """Which `ACTIVE` modules attend least to the null input, given those shares as [modules, batch].
+
+    Ties go to the earlier module. It compares every pair, since ONNX has no stable sort.
+    """
+    index = torch.arange(MODULE_COUNT, device=null_share.device)[:, None]
+    own_share = null_share[:, None]
+    is_ahead = (null_share < own_share) | ((null_share == own_share) & (index < index[:, None]))
+    return is_ahead.sum(1) < ACTIVE
 
 
 class Brim(Core):

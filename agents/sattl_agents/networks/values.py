@@ -15,7 +15,6 @@ from sattl_agents.networks.advantages import Advantages
 from sattl_agents.networks.cores import Core, Memory
 from sattl_agents.networks.encoder import Rows
 from sattl_agents.networks.network import Network, Output
-from sattl_agents.networks.prospects import Prospects
 from sattl_agents.settings.network import NetworkSettings
 
 _TEMPERATURE = 4.5  # of the policy, over (1 - discount) ** 1.5
@@ -153,6 +152,24 @@ class Factors(NamedTuple):
     worths: Tensor  # to which an action's scores are added
     scores: Tensor
     is_used: Tensor  # whether there is anything for that factor to value
+
+
+class Prospects(nn.Module):
+    """The chance that each label holds later in the episode, after each option.
+
+    It is fitted to what happened, with no discount and no bootstrapping. So it can tell a label that is far away from
+    one that is out of reach, which values that fall with the distance cannot.
+    """
+
+    def __init__(self, features: int, labels: int, options: int) -> None:
+        super().__init__()
+        last = _silent(nn.Linear(features, labels * options))
+        self.layers = nn.Sequential(nn.LayerNorm(features), nn.Linear(features, features), nn.ReLU(), last)
+        self.labels = labels
+
+    def forward(self, features: Tensor) -> Tensor:
+        """Logits [..., label, option]."""
+        return self.layers(features).unflatten(-1, (self.labels, -1))
 
 
 class ValueNetwork(Network):
