@@ -50,10 +50,10 @@ def test_a_shipped_agent_acts_the_same(world, formula):
     [
         ("dict", False, sattl.parse_ltlf("F left & F(right & F left)"), {**BOTH, "recurrent": True}),
         ("vector", True, STAYING, {"formula": STAYING}),
+        ("multi-discrete", True, STAYING, {**BOTH, "algorithm": "ppo"}),  # in which a tiny epsilon matters
         slow("discrete", False, STAYING, {"formula": STAYING}),
         slow("image", True, "F left ; F right", {"formula": "F left ; F right"}),
         slow("multi-binary", False, "F left", {"formula": ["F left", "F left ; F right"], "algorithm": "ppo"}),
-        slow("multi-discrete", True, STAYING, {**BOTH, "algorithm": "ppo"}),
     ],
 )
 def test_an_agent_of_a_users_environment_acts_the_same(view, continuous, formula, settings, tmp_path):

@@ -3,6 +3,7 @@
 import json
 import pickle
 from contextlib import closing
+from itertools import permutations
 
 import gymnasium as gym
 import numpy as np
@@ -102,6 +103,22 @@ def test_routes_are_compared_by_value_less_what_lies_past_the_window():
     assert best([0.8, 0.800001], [0, 0]) == 0
     assert (best([0.7, 0.8], [0, 0]), best([0.7, 0.8], [0, 1]), best([0.3, 0.9], [0, 1])) == (1, 0, 1)
     assert (best([0.78, 0.8], [0, 0], followed=0), best([0.6, 0.8], [0, 0], followed=0)) == (0, 1)
+
+
+def test_the_choice_among_equal_routes_does_not_depend_on_their_order():
+    def chosen(goals, rest, guesses):
+        """Among routes of equal value, each of which has one label as its goal."""
+        taken = set()
+        for order in map(list, permutations(range(3))):
+            tasks = np.eye(4, dtype=np.uint8)[goals, None]
+            offers = Offers.of([Routes(tasks[order], np.array(rest)[order], None, np.array(guesses)[order])])
+            (route,) = best_routes(torch.ones(1, 3), offers, torch.tensor([-1]), sattl.Rewards.sparse(), 0.9)
+            taken.add(order[route])
+        return taken
+
+    assert len(chosen([0, 1, 2], [0, 0, 0], [0, 0, 0])) == 1
+    assert chosen([0, 1, 2], [0, 0, 0], [0, 1, 0]) == {1}
+    assert chosen([0, 1, 2], [1, 1, 0], [0, 1, 0]) == {2}
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ import numpy as np
 import onnx
 import torch
 from onnx import helper
+from onnxscript import optimizer
 
 from sattl.errors import SattlError
 from sattl.files import write_atomically
@@ -76,11 +77,17 @@ def _traced(step: PolicyStep, shapes: list[Any]) -> onnx.ModelProto:
     examples = tuple(torch.zeros(shape) for shape in shapes)
     try:
         with _quietly():
-            program = torch.onnx.export(step.eval(), examples, dynamo=True, opset_version=_OPSET, verbose=False)
+            program = torch.onnx.export(
+                step.eval(), examples, dynamo=True, opset_version=_OPSET, optimize=False, verbose=False
+            )
     except torch.onnx.OnnxExporterError as error:
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
         raise SattlError(f"PyTorch cannot write this network as ONNX: {cause}") from error
     assert program
+    # The whole optimiser is not used, since it drops the addition of a tiny number, as before a division or a root.
+    optimizer.inline(program.model)
+    optimizer.fold_constants(program.model, onnx_shape_inference=True)
+    optimizer.remove_unused_nodes(program.model)
     graph = (model := program.model_proto).graph
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         del part.metadata_props[:]
