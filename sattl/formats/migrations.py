@@ -54,7 +54,6 @@ _SETTINGS_1: Record = {
     **dict.fromkeys(["lasting_memory", "shield", "foresight", "combinations", "curriculum"], False),
     "risk": 0.0,
     "staying_reward": 0.0,
-    "free_leaving": False,
 }
 
 

@@ -15,5 +15,6 @@ class RouteKernel(Kernel):
         roles: NDArray,
         tasks_left: NDArray,
         is_staying: NDArray,
+        has_arrived: NDArray,
         steps: Sequence[Step],
     ) -> None: ...

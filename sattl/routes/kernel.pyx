@@ -13,7 +13,7 @@ cpdef enum:
     FINISHED_STATE, FAILED_STATE, FIRST_ROUTE_STATE
 
 cdef enum:  # the outcomes of a step, in the order of `RouteMachine`'s steps
-    STEP, STAY, SUBGOAL, FINISH, HELD_OUT, VIOLATION, DEATH, WAS_FINISHED, HAD_FAILED
+    STEP, STAY, SUBGOAL, FINISH, HELD_OUT, VIOLATION, DEATH, LEFT, DIED_STAYING, WAS_FINISHED, HAD_FAILED
 
 cdef uint8_t GOAL = Role.GOAL, FORBIDDEN = Role.FORBIDDEN
 
@@ -23,12 +23,14 @@ cdef class RouteKernel(Kernel):
     cdef const uint8_t[:, ::1] roles  # [state - FIRST_ROUTE_STATE, label]
     cdef const int32_t[::1] tasks_left  # per state
     cdef const uint8_t[::1] is_staying  # per state
+    cdef const uint8_t[::1] has_arrived  # per state: whether it is staying after a goal
 
-    def __init__(self, atoms, labels, roles, tasks_left, is_staying, steps):
+    def __init__(self, atoms, labels, roles, tasks_left, is_staying, has_arrived, steps):
         self.labels = labels
         self.roles = roles
         self.tasks_left = tasks_left
         self.is_staying = is_staying
+        self.has_arrived = has_arrived
         super().__init__(atoms, np.array([FIRST_ROUTE_STATE], np.uint64), steps, None)
 
     cdef void advance(self, Rows rows, const uint8_t* labels, Py_ssize_t width) noexcept nogil:
@@ -40,11 +42,14 @@ cdef class RouteKernel(Kernel):
         if state[0] < FIRST_ROUTE_STATE:
             return WAS_FINISHED + state[0]
         cdef uint8_t role = self.roles[state[0] - FIRST_ROUTE_STATE, self.number_of(label)]
+        cdef bint has_arrived = self.has_arrived[state[0]]
         if role == GOAL and self.tasks_left[state[0]] == 1:
             state[0] = FINISHED_STATE
             return FINISH
         if role == FORBIDDEN or ending == TERMINATED:
             state[0] = FAILED_STATE
+            if has_arrived:
+                return LEFT if role == FORBIDDEN else DIED_STAYING
             return VIOLATION if role == FORBIDDEN else DEATH
         if self.is_staying[state[0]]:
             if ending != TRUNCATED:

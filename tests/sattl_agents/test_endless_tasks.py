@@ -79,16 +79,16 @@ def test_the_commands_report_accepting_steps(cli):
     )
 
 
-@pytest.mark.parametrize(("free_leaving", "cost_of_leaving"), [(True, 0), (False, 2)])
-def test_arriving_need_not_lead_to_the_cost_of_failing(free_leaving, cost_of_leaving):
-    settings = {"failure_cost": 2.0, "staying_reward": 0.1, "free_leaving": free_leaving, "envs": 256, "rollout": 30}
-    rollout = learner(world="letters", window=2, **settings).collect(0, progress=1)
+@pytest.mark.parametrize(("progress", "cost_of_failing"), [(0, 0), (0.25, 1), (1, 2)])
+def test_arriving_never_leads_to_the_cost_of_failing(progress, cost_of_failing):
+    settings = {"failure_cost": 2.0, "staying_reward": 0.1, "envs": 256, "rollout": 30}
+    rollout = learner(world="letters", window=2, **settings).collect(0, progress=progress)
     failed = rollout.transitions.failed
     task = rollout.observations["tasks"][:, :, 0]
     has_goal = (task == Role.GOAL).any(2)
     keeps_to_a_letter = ~has_goal & ((task == Role.FORBIDDEN).sum(2) > 9)
-    assert set(rollout.rewards[failed & keeps_to_a_letter].tolist()) == {-cost_of_leaving}
-    assert set(rollout.rewards[failed & has_goal].tolist()) == {-2}
+    assert set(rollout.rewards[failed & keeps_to_a_letter].tolist()) == {0}
+    assert set(rollout.rewards[failed & has_goal].tolist()) == {-cost_of_failing}
 
 
 def test_an_agent_learns_to_stay_on_a_users_environment(tmp_path):

@@ -95,7 +95,6 @@ _ZONES: Values = {
     "final_entropy": 0.0,
     "overshoot": 0.1,
     "failure_cost": 2.0,
-    "free_leaving": True,
     "hold": 4,
     "patience": 80,
 }
@@ -108,8 +107,7 @@ _WAREHOUSE: Values = {
     "entropy": 0.02,  # with less noise, it hovers by a goal's place when it should first fetch a thing from afar
     "final_entropy": 0.01,
     "window": 3,
-    "failure_cost": 0.2,  # with more, it learns never to enter a place where it would then have to stay
-    "free_leaving": False,
+    "failure_cost": 0.2,
     "patience": 120,
 }
 _BY_WORLD = {

@@ -113,8 +113,6 @@ class FollowerSettings(SimulatedSettings):
     """In training, give up a task after this many steps. Some that are drawn cannot be done."""
     staying_reward: Weight = 0.05
     """In training, what each step of a task of staying pays. By default 1 less the discount. With 0, it has none."""
-    free_leaving: bool = False
-    """In training, failing to stay costs nothing. Otherwise an agent may learn never to arrive, as it can in Zones."""
     foresight: bool = False
     """Keep later goals within reach, even those past the window. That is the default on your own environment."""
     combinations: bool = False

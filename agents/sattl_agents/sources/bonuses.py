@@ -1,13 +1,11 @@
 """What training pays on top of a task's rewards. Curves and scores leave it out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sattl.episodes.runner import Runner
-from sattl.episodes.seeds import Mask
 from sattl_envs.batch import Transition
 from sattl_envs.worlds.grid.batch import GridBatch
 
@@ -90,19 +88,15 @@ class FailureRefund(Bonus):
 
     Args:
         gone_by: as for `fading`.
-        exempt: gives the episodes that get all of it back if their next step fails, however late in the run.
     """
 
-    def __init__(self, cost: float, gone_by: float, exempt: Callable[[], Mask] | None = None) -> None:
+    def __init__(self, cost: float, gone_by: float) -> None:
         self._cost = cost
         self._gone_by = gone_by
-        self._exempt = exempt
-
-    def before_step(self) -> None:
-        self._is_exempt = self._exempt() if self._exempt else False
 
     def pay(self, step: Transition) -> NDArray:
-        return self._cost * np.where(self._is_exempt, 1, self.fading(self._gone_by)) * step.failed
+        was_charged = step.failed & (step.rewards < 0)
+        return self._cost * self.fading(self._gone_by) * was_charged
 
 
 def sampled_values(rows: NDArray, key: str) -> NDArray:

@@ -78,10 +78,6 @@ class RouteRunner(Runner):
         is_late = self._waited >= np.where(is_staying, self._longest_stay, self._patience)
         return super().step(labels, step._replace(truncated=step.truncated | is_late), playing)
 
-    def have_arrived(self) -> Mask:
-        """The runs that have reached a goal, and must now stay."""
-        return self._machine.is_staying[self._routes, self._done] & (self._done > 0)
-
     def first_routes(self, runs: NDArray[np.intp], window: int) -> Windows:
         return self._machine.windows_at(self._routes[runs], self._done[runs])
 

@@ -131,7 +131,7 @@ class FollowerSource(_SimulatedSource):
         batch = SimulatedBatch(self.world, runner, settings.hold)
         bonuses = [
             ProgressBonus(runner, settings.progress_bonus, _HALF_TIME, whole_way=self.spaces.window),
-            FailureRefund(settings.failure_cost, _HALF_TIME, runner.have_arrived if settings.free_leaving else None),
+            FailureRefund(settings.failure_cost, _HALF_TIME),
         ]
         if settings.atom_bonus:
             bonuses.append(AtomBonus(batch, self.spaces, settings.atom_bonus, _HALF_TIME))

@@ -15,7 +15,7 @@ from sattl_agents.runs.locks import LockableFolder
 from sattl_agents.runs.records import Scores, read_json, read_versioned, up_to_date, versioned, write_json
 from sattl_agents.studies.design import Evaluation, Job
 
-_CHANGED_DEFAULTS = ("algorithm", "foresight", "free_leaving", "lasting_memory", "staying_reward")
+_CHANGED_DEFAULTS = ("algorithm", "foresight", "lasting_memory", "staying_reward")
 
 
 class StudyFolder(LockableFolder):

@@ -16,7 +16,8 @@ STEPS = {
     "step": Step(-0.5),
     "subgoal": Step(-0.5, completed=True),
     "finish": Step(4, finished=True, completed=True),
-    "held out": Step(-0.5, finished=True, completed=True),
+    "stay": Step(0),
+    "held out": Step(0, finished=True, completed=True),
     "violation": Step(-2, violation=True, failed=True),
     "death": Step(-2, failed=True),
 }
@@ -55,6 +56,7 @@ def test_it_equals_its_reference():
             assert machine.distance(monitor.state) == len(route[done:])
             assert (machine.windows_at(np.array([number]), np.array([done]))[0] == roles_of(route[done:])).all()
             is_last = time == len(trace)
+            event = "stay" if event == "step" and not route[done][0] else event
             assert monitor.step(trace[time - 1], is_last and terminated, is_last) == STEPS[event]
             done += event == "subgoal"
             seen.add(event)
@@ -63,12 +65,16 @@ def test_it_equals_its_reference():
     assert seen == set(STEPS)
 
 
-def test_a_route_that_ends_in_staying_pays_for_each_step_of_it():
+def test_a_route_that_ends_in_staying_pays_for_each_step_of_it_and_charges_nothing_for_leaving():
     home = ALPHABET.labels[1]
     route = [({home}, set()), (set(), set(ALPHABET.labels) - {home})]
-    machine = RouteMachine(roles_of(route)[None], ALPHABET, sattl.Rewards(step=0, violation=-2), staying_reward=0.25)
+    machine = RouteMachine(roles_of(route)[None], ALPHABET, sattl.Rewards(step=-0.5, violation=-2), staying_reward=0.25)
     monitor = monitor_of(machine)
-    for last, ending in [(home, Step(0.25, finished=True, completed=True)), (set(), STEPS["violation"])]:
+    for last, terminated, ending in [
+        (home, False, Step(0.25, finished=True, completed=True)),
+        (set(), False, Step(0, violation=True, failed=True)),
+        (home, True, Step(0, failed=True)),
+    ]:
         monitor.reset(machine.states_at(0, 0))
-        assert [monitor.step(home), monitor.step(home)] == [Step(0, completed=True), Step(0.25)]
-        assert monitor.step(last, truncated=True) == ending
+        assert [monitor.step(home), monitor.step(home)] == [STEPS["subgoal"], Step(0.25)]
+        assert monitor.step(last, terminated, truncated=True) == ending
