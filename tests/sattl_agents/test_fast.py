@@ -8,7 +8,7 @@ import torch
 from torch.testing import assert_close
 
 import sattl_agents
-from sattl_agents.fast import operations
+from sattl_agents.fast import dense, operations
 from sattl_agents.networks.brim import ACTIVE, MODULE_COUNT, active_modules
 from sattl_agents.networks.cores import Standard
 from sattl_agents.policy import Policy
@@ -86,6 +86,14 @@ def test_bfloat16_only_rounds(world, net, monkeypatch):
         rough, exact = (torch.cat([part.flatten() for part in parts]) for parts in (rough, exact))
         assert rough.dtype == torch.float32
         assert 1e-5 < (rough / exact - 1).abs().nanmedian() < most
+
+
+def test_emulated_bfloat16_gives_pytorchs_own_products(monkeypatch):
+    monkeypatch.setattr(dense, "has_bfloat16", lambda device: False)
+    left, right = torch.randn(2, 64, 64, generator=torch.Generator().manual_seed(0)).bfloat16()
+    emulated = dense.multiply(left, right)
+    torch.testing.assert_close(emulated, left @ right)
+    assert (emulated == left @ right).float().mean() > 0.99
 
 
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from sattl_agents.devices import favours_onednn
+from sattl_agents.devices import favours_onednn, has_bfloat16
 
 Precision = torch.dtype | None  # of the large products, if it is not the weights' own
 Records = list[tuple[Tensor, Tensor]]  # each step's input, and the gradient of its output
@@ -87,7 +87,10 @@ def multiply(left: Tensor, right: Tensor) -> Tensor:
     """`left @ right` outside autograd, by the library that is the faster on this processor.
 
     PyTorch gives float32 to MKL. The operator for oneDNN is the one that `torch.compile` calls.
+    Without instructions for bfloat16, float32 gives the same sums several times as fast as PyTorch's own emulation.
     """
+    if left.dtype == torch.bfloat16 and left.is_cpu and not has_bfloat16(left.device):
+        return multiply(left.float(), right.float()).bfloat16()
     is_large = left.ndim == 2 and left.numel() * right.shape[1] >= _LEAST_FOR_ONEDNN
     if is_large and left.is_cpu and left.dtype == torch.float32 and favours_onednn():
         return torch.ops.mkldnn._linear_pointwise(left, right.mT, None, "none", [], "")
