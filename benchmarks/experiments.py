@@ -39,10 +39,11 @@ NAMES = (
     "predinet",
     "match",
     "protocol",
+    "regimes",
     "ablations",
     *PAIRS,
 )
-NOT_RUN = ("regimes", "differences", "claim", "rn")  # they have no results yet, and run only when they are named
+NOT_RUN = ("differences", "claim", "rn")  # they have no results yet, and run only when they are named
 
 
 def write_results(name: str, runs: list[dict[str, Any]]) -> None:

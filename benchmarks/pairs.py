@@ -84,11 +84,12 @@ def ablation_rows() -> Iterator[list[str]]:
         yield [variant.replace("-", " "), *cells(runs, published)]
 
 
-def protocol_rows() -> Iterator[list[str]]:
+def split_rows(runs: list[Run], maps: str) -> Iterator[list[str]]:
+    """Each run's scores on each split, and the walkers' on the same `maps`."""
     for split in ("train", "validation", "test"):
-        for run in kept("protocol"):
+        for run in sorted(runs, key=lambda run: run["settings"]["net"]):
             yield [f"`{split}`", f"`{run['settings']['net']}`", *by_size(run, split, "clean_success", "mean_return")]
-    yield from walker_rows("minecraft", "any")
+    yield from walker_rows(maps, "any")
 
 
 def walker_rows(name: str, label: str) -> Iterator[list[str]]:
@@ -112,13 +113,12 @@ def table(header: list[str], rows: Iterable[list[str]]) -> str:
 
 
 def tables() -> list[str]:
-    ours = walker_rows("minecraft", "ours")
-    theirs = walker_rows("minecraft-authors", "the authors'")
+    by_the_authors = [run for run in kept("regimes") if "-authors-" in run["name"]]
     return [
         table(["World", "Network", *COLUMNS], pair_rows()),
         table(["Variant", *COLUMNS], ablation_rows()),
-        table(["Objects", "Player", *BY_SIZE], protocol_rows()),
-        table(["Maps and tasks", "Player", *BY_SIZE], [*ours, *theirs]),
+        table(["Objects", "Player", *BY_SIZE], split_rows(kept("protocol"), "minecraft")),
+        table(["Objects", "Player", *BY_SIZE], split_rows(by_the_authors, "minecraft-authors")),
     ]
 
 
