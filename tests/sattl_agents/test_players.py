@@ -132,3 +132,11 @@ def test_an_agent_pickles_in_mid_episode_and_shows_its_latent_goal():
     agent.reset()
     agent.act({key: value[0] for key, value in observations.items()})
     assert agent.latent_goal.shape == (16,)
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"), [({"episode": 5}, "unknown setting 'episode'"), ({"maps": "authors"}, "Leave out maps")]
+)
+def test_scoring_an_agent_tells_an_unknown_keyword_from_a_setting_that_it_keeps(given, cause):
+    with pytest.raises(sattl.SattlError, match=cause):
+        sattl_agents.evaluate("minecraft", **given)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sattl.display.notebook import Listing
-from sattl.errors import SattlError
+from sattl.errors import SattlError, require_known
 from sattl.hardware import usable_cores
 from sattl_agents.agent import Agent, AgentPlayer, load_agent, source_of
 from sattl_agents.evaluation.archive import Archive
@@ -16,6 +16,7 @@ from sattl_agents.evaluation.table import tabulate_results
 from sattl_agents.evaluation.user_players import as_player
 from sattl_agents.recipe import Recipe
 from sattl_agents.runs.folder import RunFolder
+from sattl_agents.settings.flat import DEFAULTS
 from sattl_agents.sources.catalogue import build_source
 from sattl_agents.sources.source import Request, Source
 from sattl_agents.sources.user_code import AnyTasks, GivenEnv, GivenLabeller, UserCode, split_settings
@@ -52,6 +53,8 @@ def evaluate(
         episodes: for each split and size.
         seed: fixes the episodes and the sampled actions.
         formula: the tasks. By default our worlds sample atomic ones, and a run on your environment keeps its own.
+            A `Control`, a `Composite` or a `Generated` of `sattl_envs` gives those of `--control`, `--depth` or
+            `--generated`.
         levels: a folder of levels, or a list of levels and their files, to play in place of drawn maps. Each is
             played equally often, under its own formula unless `formula` gives one.
         deterministic: take the likeliest action, in place of sampling one.
@@ -127,6 +130,8 @@ def _source_of_agent(
     agent: Agent, formula: AnyTasks, code: UserCode, world: str | None, settings: dict[str, Any]
 ) -> Source:
     own = agent.recipe.world
+    for name in settings:
+        require_known("setting", name, DEFAULTS)
     if settings or world not in (None, agent.world):
         name = min(settings, default="world")
         raise SattlError(f"the agent was trained in {own.place}, and keeps its settings. Leave out {name}.")

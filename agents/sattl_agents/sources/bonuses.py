@@ -95,7 +95,7 @@ class FailureRefund(Bonus):
         self._gone_by = gone_by
 
     def pay(self, step: Transition) -> NDArray:
-        was_charged = step.failed & (step.rewards < 0)
+        was_charged = step.failed & (step.rewards < 0)  # failing to stay is free
         return self._cost * self.fading(self._gone_by) * was_charged
 
 
