@@ -19,7 +19,7 @@ from sattl_agents import load_agent
 from sattl_agents.runs.folder import SHIPPED, RunFolder
 from sattl_agents.runs.metrics import read_metrics
 from sattl_agents.settings.flat import DEFAULTS
-from sattl_agents.studies.design import read_design
+from sattl_agents.studies.design import Evaluation, read_design
 from sattl_agents.studies.folder import StudyFolder
 from sattl_agents.studies.local import room_for, run_locally
 from sattl_envs.worlds import find_world
@@ -27,6 +27,7 @@ from sattl_envs.worlds import find_world
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
 PAIRS = sorted(f"pairs/{path.stem}" for path in HERE.glob("studies/pairs/*.toml"))
+CURVES = ("success", "clean_success", "mean_return")
 FOLLOWERS = ("letters", "flatworld", "zones", "zones-nm", "warehouse")
 NAMES = (
     *FOLLOWERS,
@@ -88,6 +89,12 @@ def run_the_rest(name: str) -> None:
             run_locally(study, left, design.home, room_for(left.values()), lambda run, _: print(run, "ended"))
 
 
+def labelled(entry: dict[str, Any]) -> list[dict[str, Any]]:
+    """An evaluation's results. If its tasks are not the usual ones, each says under `tasks` what they are."""
+    label = Evaluation(**entry["evaluation"]).label
+    return [{"tasks": label} | result if label else result for result in entry["results"]]
+
+
 def keep(name: str) -> None:
     study, runs = StudyFolder(Path("runs") / name), []
     for run, job in study.jobs().items():
@@ -100,8 +107,8 @@ def keep(name: str) -> None:
                     "settings": json.loads(json.dumps(changed).replace(f"{ROOT}/", "")),
                     "steps": curve[-1]["steps"],
                     "seconds": curve[-1]["seconds"],
-                    "clean_success_in_training": [[row["steps"], row.get("clean_success")] for row in curve[4::5]],
-                    "results": [result for entry in study.scores(run) for result in entry["results"]],
+                    **{f"{key}_in_training": [[row["steps"], row.get(key)] for row in curve[4::5]] for key in CURVES},
+                    "results": [result for entry in study.scores(run) for result in labelled(entry)],
                 }
                 | ({"object_features": object_features(study.run(run))} if name == "recipe" else {})
             )

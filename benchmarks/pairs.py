@@ -35,8 +35,10 @@ BY_SIZE = ("Clean", "Avoid", "Return")
 Run = dict[str, Any]
 
 
-def result(run: Run, split: str, size: int) -> dict[str, Any]:
-    return next(one for one in run["results"] if (one["split"], one["size"], "control" in one) == (split, size, False))
+def result(run: Run, split: str, size: int, control: str | None = None, tasks: str | None = None) -> dict[str, Any]:
+    """A run's scores in one cell. By default they are those on the usual tasks, truly shown."""
+    cell = {"split": split, "size": size, "control": control, "tasks": tasks}
+    return next(one for one in run["results"] if {key: one.get(key) for key in cell} == cell)
 
 
 def scores(runs: list[Run], clean: str, returned: str) -> list[str]:
@@ -89,14 +91,9 @@ def split_rows(runs: list[Run], maps: str) -> Iterator[list[str]]:
     for split in ("train", "validation", "test"):
         for run in sorted(runs, key=lambda run: run["settings"]["net"]):
             yield [f"`{split}`", f"`{run['settings']['net']}`", *by_size(run, split, "clean_success", "mean_return")]
-    yield from walker_rows(maps, "any")
-
-
-def walker_rows(name: str, label: str) -> Iterator[list[str]]:
-    """In Minecraft, a walker's scores are the same for every split."""
-    (run,) = walkers(name)
-    for walker in ("random", "blind"):
-        yield [label, f"{walker} walker", *by_size(run, "test", f"{walker}_clean_success", f"{walker}_return")]
+    (baselines,) = walkers(maps)
+    for walker in ("random", "blind"):  # in Minecraft, their scores are the same for every split
+        yield ["any", f"{walker} walker", *by_size(baselines, "test", f"{walker}_clean_success", f"{walker}_return")]
 
 
 def by_size(run: Run, split: str, clean: str, returned: str) -> list[str]:

@@ -1,0 +1,130 @@
+"""Judges the paper's claim for latent goals by the rule in docs/paper.md: python -m benchmarks.claim
+
+It reads what `experiments.py claim` kept, prints the tables and the verdict, and draws the learning curves.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import pandas as pd
+
+from benchmarks.experiments import CURVES
+from benchmarks.pairs import SIZES, Run, kept, result, table
+from sattl_agents.plots import learning_curves
+from sattl_agents.reports.statistics import difference_interval, half_interval
+from sattl_envs.worlds.grid.tasks.families import CONTROLS
+
+PLOT = Path(__file__).parents[1] / "docs/images/claim.png"
+SEEDS = 5
+LEAST_GAP = 0.05  # of clean success, between training and test objects
+LEAST_GAIN = 0.2  # that is worth the name, as a share of plain PrediNet's loss
+WALKERS = ("random", "blind")
+
+
+class Pair(NamedTuple):
+    """The runs that are compared."""
+
+    plain: list[Run]
+    latent: list[Run]
+
+    @classmethod
+    def of(cls, runs: list[Run]) -> Self:
+        return cls(*([run for run in runs if run["settings"]["net"] == net] for net in ("predinet", "predinet-lg")))
+
+    def named(self) -> dict[str, list[Run]]:
+        return {"predinet": self.plain, "predinet-lg": self.latent}
+
+
+def by_seed(runs: list[Run], key: str, split: str, size: int, **cell: str) -> pd.Series:
+    return pd.Series([result(run, split, size, **cell)[key] for run in runs])
+
+
+def gain(pair: Pair, size: int) -> tuple[float, float, float]:
+    """What latent goals add to the mean return on test objects, and the ends of its 95% interval."""
+    plain, latent = (by_seed(runs, "mean_return", "test", size) for runs in pair)
+    return latent.mean() - plain.mean(), *difference_interval(latent, plain)
+
+
+def gap(runs: list[Run]) -> float:
+    """How much lower clean success is on test objects than on training objects, at the smallest size."""
+    seen, unseen = (by_seed(runs, "clean_success", split, SIZES[0]).mean() for split in ("train", "test"))
+    return seen - unseen
+
+
+def keeps_the_order(runs: list[Run], size: int) -> bool:
+    true, occluded, deceptive = (by_seed(runs, "mean_return", "test", size, control=one).mean() for one in CONTROLS)
+    return true > occluded > deceptive
+
+
+def verdict(pair: Pair) -> str:
+    """Whether the claim is confirmed, refuted or open."""
+    if min(map(len, pair)) < SEEDS or gap(pair.plain) < LEAST_GAP:
+        return "open"
+    if all(gain(pair, size)[1] > 0 and keeps_the_order(pair.latent, size) for size in SIZES):
+        return "confirmed"
+    losses = {size: -by_seed(pair.plain, "mean_return", "test", size).mean() for size in SIZES}
+    return "refuted" if all(gain(pair, size)[2] < LEAST_GAIN * loss for size, loss in losses.items()) else "open"
+
+
+def with_interval(values: pd.Series) -> str:
+    return f"{values.mean():.1f} ± {half_interval(values):.1f}"
+
+
+def return_rows(pair: Pair) -> Iterator[list[str]]:
+    for split in ("train", "test"):
+        for net, runs in pair.named().items():
+            returns = [by_seed(runs, "mean_return", split, size) for size in SIZES]
+            yield [f"`{split}`", f"`{net}`", *map(with_interval, returns)]
+    yield ["`test`", "the gain", *("{:+.1f} ({:+.1f} to {:+.1f})".format(*gain(pair, size)) for size in SIZES)]
+    for walker in WALKERS:
+        returns = [by_seed(pair.plain, f"{walker}_return", "test", size) for size in SIZES]
+        yield ["any", f"{walker} walker", *(f"{one.mean():.1f}" for one in returns)]
+
+
+def players(pair: Pair) -> Iterator[tuple[str, list[Run], str, str]]:
+    """Each network and walker, with the runs that hold its scores and its keys for clean success and return."""
+    for net, runs in pair.named().items():
+        yield f"`{net}`", runs, "clean_success", "mean_return"
+    for walker in WALKERS:
+        yield f"{walker} walker", pair.plain, f"{walker}_clean_success", f"{walker}_return"
+
+
+def clean_rows(pair: Pair) -> Iterator[list[str]]:
+    for name, runs, clean, _ in players(pair):
+        by_split = [[by_seed(runs, clean, split, size) for size in SIZES] for split in ("train", "test")]
+        avoiding = [
+            pd.Series([result(run, "test", size)["families"]["avoid"][clean] for run in runs]) for size in SIZES
+        ]
+        in_sequence = [by_seed(runs, clean, "test", 14, tasks="depth=3")]
+        cells = (*by_split, avoiding, in_sequence)
+        yield [name, *(" / ".join(f"{100 * rates.mean():.0f}" for rates in cell) for cell in cells)]
+
+
+def control_rows(pair: Pair) -> Iterator[list[str]]:
+    for name, runs, _, returned in players(pair):
+        cells = [[by_seed(runs, returned, "test", size, control=shown) for size in SIZES] for shown in CONTROLS]
+        yield [name, *(" / ".join(f"{returns.mean():.1f}" for returns in cell) for cell in cells)]
+
+
+def tables(pair: Pair) -> list[str]:
+    return [
+        table(["Objects", "Player", *(f"Size {size}" for size in SIZES)], return_rows(pair)),
+        table(["Player", "`train`", "`test`", "Avoid tasks, `test`", "Three tasks, `test`"], clean_rows(pair)),
+        table(["Player", *map(str.capitalize, CONTROLS)], control_rows(pair)),
+    ]
+
+
+def curve(run: Run) -> list[dict[str, float]]:
+    """A run's kept curves, as rows of its metrics."""
+    return [{"steps": steps, key: value} for key in CURVES for steps, value in run[f"{key}_in_training"]]
+
+
+if __name__ == "__main__":
+    compared = Pair.of(kept("claim"))
+    if min(map(len, compared)) < 2:
+        raise SystemExit("Each network needs two seeds. Run: python benchmarks/experiments.py --rest claim")
+    print(*tables(compared), sep="\n\n")
+    print(f"\nPlain PrediNet's gap is {100 * gap(compared.plain):.1f} points. The claim is {verdict(compared)}.")
+    curves = {net: list(map(curve, runs)) for net, runs in compared.named().items()}
+    learning_curves(curves, {}).savefig(PLOT, dpi=90)
