@@ -10,9 +10,9 @@ from typing import NamedTuple, Self
 import pandas as pd
 
 from benchmarks.experiments import CURVES
-from benchmarks.pairs import SIZES, Run, kept, result, table
+from benchmarks.pairs import SIZES, Run, by_seed, control_cells, gain, gain_cells, kept, result, table
 from sattl_agents.plots import learning_curves
-from sattl_agents.reports.statistics import difference_interval, half_interval
+from sattl_agents.reports.statistics import half_interval
 from sattl_envs.worlds.grid.tasks.families import CONTROLS
 
 PLOT = Path(__file__).parents[1] / "docs/images/claim.png"
@@ -36,16 +36,6 @@ class Pair(NamedTuple):
         return {"predinet": self.plain, "predinet-lg": self.latent}
 
 
-def by_seed(runs: list[Run], key: str, split: str, size: int, **cell: str) -> pd.Series:
-    return pd.Series([result(run, split, size, **cell)[key] for run in runs])
-
-
-def gain(pair: Pair, size: int) -> tuple[float, float, float]:
-    """What latent goals add to the mean return on test objects, and the ends of its 95% interval."""
-    plain, latent = (by_seed(runs, "mean_return", "test", size) for runs in pair)
-    return latent.mean() - plain.mean(), *difference_interval(latent, plain)
-
-
 def gap(runs: list[Run]) -> float:
     """How much lower clean success is on test objects than on training objects, at the smallest size."""
     seen, unseen = (by_seed(runs, "clean_success", split, SIZES[0]).mean() for split in ("train", "test"))
@@ -61,10 +51,10 @@ def verdict(pair: Pair) -> str:
     """Whether the claim is confirmed, refuted or open."""
     if min(map(len, pair)) < SEEDS or gap(pair.plain) < LEAST_GAP:
         return "open"
-    if all(gain(pair, size)[1] > 0 and keeps_the_order(pair.latent, size) for size in SIZES):
+    if all(gain(*pair, size).low > 0 and keeps_the_order(pair.latent, size) for size in SIZES):
         return "confirmed"
     losses = {size: -by_seed(pair.plain, "mean_return", "test", size).mean() for size in SIZES}
-    return "refuted" if all(gain(pair, size)[2] < LEAST_GAIN * loss for size, loss in losses.items()) else "open"
+    return "refuted" if all(gain(*pair, size).high < LEAST_GAIN * loss for size, loss in losses.items()) else "open"
 
 
 def with_interval(values: pd.Series) -> str:
@@ -76,7 +66,7 @@ def return_rows(pair: Pair) -> Iterator[list[str]]:
         for net, runs in pair.named().items():
             returns = [by_seed(runs, "mean_return", split, size) for size in SIZES]
             yield [f"`{split}`", f"`{net}`", *map(with_interval, returns)]
-    yield ["`test`", "the gain", *("{:+.1f} ({:+.1f} to {:+.1f})".format(*gain(pair, size)) for size in SIZES)]
+    yield ["`test`", "the gain", *gain_cells(*pair)]
     for walker in WALKERS:
         returns = [by_seed(pair.plain, f"{walker}_return", "test", size) for size in SIZES]
         yield ["any", f"{walker} walker", *(f"{one.mean():.1f}" for one in returns)]
@@ -103,8 +93,7 @@ def clean_rows(pair: Pair) -> Iterator[list[str]]:
 
 def control_rows(pair: Pair) -> Iterator[list[str]]:
     for name, runs, _, returned in players(pair):
-        cells = [[by_seed(runs, returned, "test", size, control=shown) for size in SIZES] for shown in CONTROLS]
-        yield [name, *(" / ".join(f"{returns.mean():.1f}" for returns in cell) for cell in cells)]
+        yield [name, *control_cells(runs, returned)]
 
 
 def tables(pair: Pair) -> list[str]:

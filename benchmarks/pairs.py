@@ -2,11 +2,19 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from itertools import product
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from sattl_agents.reports.statistics import difference_interval
+from sattl_agents.settings.flat import DEFAULTS
+from sattl_envs.worlds.grid.tasks.families import CONTROLS
 
 RESULTS = Path(__file__).parent / "results"
+WORLDS = ("Minecraft", "MiniGrid")
 SIZES = (7, 14, 22)
 PAPER = {  # its Tables 1 and 2: scores on test objects at those sizes, in Minecraft and in MiniGrid
     "mlp": ((21.1, 32.0, 37.8), (14.1, 21.1, 21.6)),
@@ -35,10 +43,37 @@ BY_SIZE = ("Clean", "Avoid", "Return")
 Run = dict[str, Any]
 
 
+class Gain(NamedTuple):
+    """What latent goals add to the mean return on test objects, and the ends of its 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+
+
 def result(run: Run, split: str, size: int, control: str | None = None, tasks: str | None = None) -> dict[str, Any]:
     """A run's scores in one cell. By default they are those on the usual tasks, truly shown."""
     cell = {"split": split, "size": size, "control": control, "tasks": tasks}
     return next(one for one in run["results"] if {key: one.get(key) for key in cell} == cell)
+
+
+def by_seed(runs: list[Run], key: str, split: str, size: int, **cell: str) -> pd.Series:
+    return pd.Series([result(run, split, size, **cell)[key] for run in runs])
+
+
+def gain(plain: list[Run], latent: list[Run], size: int) -> Gain:
+    with_goals, without = (by_seed(runs, "mean_return", "test", size) for runs in (latent, plain))
+    return Gain(with_goals.mean() - without.mean(), *difference_interval(with_goals, without))
+
+
+def gain_cells(plain: list[Run], latent: list[Run]) -> list[str]:
+    return ["{:+.1f} ({:+.1f} to {:+.1f})".format(*gain(plain, latent, size)) for size in SIZES]
+
+
+def control_cells(runs: list[Run], returned: str) -> list[str]:
+    """Mean returns by size, for each instruction that the control shows."""
+    cells = [[by_seed(runs, returned, "test", size, control=shown) for size in SIZES] for shown in CONTROLS]
+    return [" / ".join(f"{returns.mean():.1f}" for returns in cell) for cell in cells]
 
 
 def scores(runs: list[Run], clean: str, returned: str) -> list[str]:
@@ -66,17 +101,35 @@ def walkers(name: str) -> list[Run]:
     return [run for run in kept("walkers") if run["name"] == name]
 
 
-def pair_rows() -> Iterator[list[str]]:
-    every = kept("predinet", "pairs/*")
-    for column, world in enumerate(("Minecraft", "MiniGrid")):
-        there = [run for run in every if run["name"].startswith(world.lower())]
+def runs_of(every: list[Run], world: str, net: str) -> list[Run]:
+    there = [run for run in every if run["name"].startswith(world.lower())]
+    return [run for run in there if run["settings"].get("net", DEFAULTS["net"]) == net]
+
+
+def pair_rows(every: list[Run]) -> Iterator[list[str]]:
+    for column, world in enumerate(WORLDS):
         for net, published in PAPER.items():
-            runs = [run for run in there if run["settings"]["net"] == net]
-            yield [world * (net == "mlp"), f"`{net}`", *cells(runs, published[column])]
+            yield [world * (net == "mlp"), f"`{net}`", *cells(runs_of(every, world, net), published[column])]
         baselines = walkers(world.lower())
         at_random = scores(baselines, "random_clean_success", "random_return")
         yield ["", "random walker", "", "", *at_random, " / ".join(map(str, WALKER[column]))]
         yield ["", "blind walker", "", "", *scores(baselines, "blind_clean_success", "blind_return"), ""]
+
+
+def gain_rows(every: list[Run]) -> Iterator[list[str]]:
+    """Those of the pairs that have three seeds."""
+    for world, module in product(WORLDS, ("mlp", "predinet", "match")):
+        plain, latent = (runs_of(every, world, net) for net in (module, f"{module}-lg"))
+        if plain:
+            yield [world, f"`{module}`", *gain_cells(plain, latent)]
+
+
+def control_rows(every: list[Run]) -> Iterator[list[str]]:
+    for net in ("predinet", "predinet-lg", "match", "match-lg"):
+        yield [f"`{net}`", *control_cells(runs_of(every, "Minecraft", net), "mean_return")]
+    for walker in ("random", "blind"):  # neither reads what it is shown
+        returns = [result(*walkers("minecraft"), "test", size, "true")[f"{walker}_return"] for size in SIZES]
+        yield [f"{walker} walker", " / ".join(f"{one:.1f}" for one in returns), "the same", "the same"]
 
 
 def ablation_rows() -> Iterator[list[str]]:
@@ -111,8 +164,11 @@ def table(header: list[str], rows: Iterable[list[str]]) -> str:
 
 def tables() -> list[str]:
     by_the_authors = [run for run in kept("regimes") if "-authors-" in run["name"]]
+    by_our_recipes = kept("predinet", "match", "pairs/*")
     return [
-        table(["World", "Network", *COLUMNS], pair_rows()),
+        table(["World", "Network", *COLUMNS], pair_rows(by_our_recipes)),
+        table(["World", "Module", *(f"Size {size}" for size in SIZES)], gain_rows(by_our_recipes)),
+        table(["Player", *map(str.capitalize, CONTROLS)], control_rows(by_our_recipes)),
         table(["Variant", *COLUMNS], ablation_rows()),
         table(["Objects", "Player", *BY_SIZE], split_rows(kept("protocol"), "minecraft")),
         table(["Objects", "Player", *BY_SIZE], split_rows(by_the_authors, "minecraft-authors")),

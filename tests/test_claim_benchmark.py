@@ -2,8 +2,8 @@
 
 import pytest
 
-from benchmarks.claim import Pair, gain, verdict
-from benchmarks.pairs import SIZES
+from benchmarks.claim import Pair, verdict
+from benchmarks.pairs import SIZES, gain
 
 NOISE = (-0.2, -0.1, 0, 0.1, 0.2)  # per seed
 IN_ORDER = {"true": -1, "occluded": -2, "deceptive": -3}
@@ -41,4 +41,4 @@ def test_the_verdict_follows_the_written_rule(plain, latent, expected):
 
 def test_the_gain_has_welchs_interval():
     half = 2.306 * 0.1  # Student's t for 8 degrees of freedom, times the difference's standard error
-    assert gain(Pair(runs(PLAIN), runs(BETTER)), 7) == pytest.approx((5, 5 - half, 5 + half), abs=1e-4)
+    assert gain(runs(PLAIN), runs(BETTER), 7) == pytest.approx((5, 5 - half, 5 + half), abs=1e-4)
