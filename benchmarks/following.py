@@ -1,7 +1,8 @@
 """Followers on other people's environments, by both learners: python -m benchmarks.following [NAME ...]
 
-Each run has one thread, and all take about two hours. It adds to results/following.json, so that it goes on after an
-interruption, and two may run side by side on different names. `--seeds` and `--learners` narrow it further.
+It needs `pip install "gymnasium[mujoco,atari]"`. Each run has one thread, and all take over an hour. It adds to
+results/following.json, so that it goes on after an interruption, and two may run side by side on different names.
+`--seeds` and `--learners` narrow it further.
 """
 
 import argparse
