@@ -41,10 +41,11 @@ NAMES = (
     "match",
     "protocol",
     "regimes",
+    "claim",
     "ablations",
     *PAIRS,
 )
-NOT_RUN = ("differences", "claim", "rn")  # they have no results yet, and run only when they are named
+NOT_RUN = ("differences", "rn")  # they have no results yet, and run only when they are named
 
 
 def write_results(name: str, runs: list[dict[str, Any]]) -> None:
