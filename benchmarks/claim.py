@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import pandas as pd
 
 from benchmarks.experiments import CURVES
-from benchmarks.pairs import SIZES, Run, by_seed, control_cells, gain, gain_cells, kept, result, table
+from benchmarks.pairs import SIZES, WALKERS, Run, by_seed, control_cells, gain, gain_cells, kept, result, runs_of, table
 from sattl_agents.plots import learning_curves
 from sattl_agents.reports.statistics import half_interval
 from sattl_envs.worlds.grid.tasks.families import CONTROLS
@@ -19,7 +19,6 @@ PLOT = Path(__file__).parents[1] / "docs/images/claim.png"
 SEEDS = 5
 LEAST_GAP = 0.05  # of clean success, between training and test objects
 LEAST_GAIN = 0.2  # that is worth the name, as a share of plain PrediNet's loss
-WALKERS = ("random", "blind")
 
 
 class Pair(NamedTuple):
@@ -30,7 +29,7 @@ class Pair(NamedTuple):
 
     @classmethod
     def of(cls, runs: list[Run]) -> Self:
-        return cls(*([run for run in runs if run["settings"]["net"] == net] for net in ("predinet", "predinet-lg")))
+        return cls(*(runs_of(runs, "Minecraft", net) for net in ("predinet", "predinet-lg")))
 
     def named(self) -> dict[str, list[Run]]:
         return {"predinet": self.plain, "predinet-lg": self.latent}

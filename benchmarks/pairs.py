@@ -16,6 +16,7 @@ from sattl_envs.worlds.grid.tasks.families import CONTROLS
 RESULTS = Path(__file__).parent / "results"
 WORLDS = ("Minecraft", "MiniGrid")
 SIZES = (7, 14, 22)
+WALKERS = ("random", "blind")
 PAPER = {  # its Tables 1 and 2: scores on test objects at those sizes, in Minecraft and in MiniGrid
     "mlp": ((21.1, 32.0, 37.8), (14.1, 21.1, 21.6)),
     "mlp-lg": ((24.7, 35.4, 41.3), (21.6, 24.6, 22.5)),
@@ -29,7 +30,7 @@ PAPER = {  # its Tables 1 and 2: scores on test objects at those sizes, in Minec
     "resbrim": ((15.8, 39.6, 40.7), (16.7, 25.0, 25.3)),
     "brim-lg": ((26.4, 46.8, 58.4), (17.1, 26.8, 30.3)),
 }
-WALKER = ((3.7, 11.5, 11.1), (4.3, 9.5, 13.6))
+PAPERS_WALKER = ((3.7, 11.5, 11.1), (4.3, 9.5, 13.6))
 ABLATIONS = {  # its Table 4, in Minecraft
     "bottleneck-4": (26.0, 60.4, 58.3),
     "bottleneck-16": (25.3, 49.4, 61.8),
@@ -112,7 +113,7 @@ def pair_rows(every: list[Run]) -> Iterator[list[str]]:
             yield [world * (net == "mlp"), f"`{net}`", *cells(runs_of(every, world, net), published[column])]
         baselines = walkers(world.lower())
         at_random = scores(baselines, "random_clean_success", "random_return")
-        yield ["", "random walker", "", "", *at_random, " / ".join(map(str, WALKER[column]))]
+        yield ["", "random walker", "", "", *at_random, " / ".join(map(str, PAPERS_WALKER[column]))]
         yield ["", "blind walker", "", "", *scores(baselines, "blind_clean_success", "blind_return"), ""]
 
 
@@ -127,7 +128,7 @@ def gain_rows(every: list[Run]) -> Iterator[list[str]]:
 def control_rows(every: list[Run]) -> Iterator[list[str]]:
     for net in ("predinet", "predinet-lg", "match", "match-lg"):
         yield [f"`{net}`", *control_cells(runs_of(every, "Minecraft", net), "mean_return")]
-    for walker in ("random", "blind"):  # neither reads what it is shown
+    for walker in WALKERS:  # neither reads what it is shown
         returns = [result(*walkers("minecraft"), "test", size, "true")[f"{walker}_return"] for size in SIZES]
         yield [f"{walker} walker", " / ".join(f"{one:.1f}" for one in returns), "the same", "the same"]
 
@@ -145,7 +146,7 @@ def split_rows(runs: list[Run], maps: str) -> Iterator[list[str]]:
         for run in sorted(runs, key=lambda run: run["settings"]["net"]):
             yield [f"`{split}`", f"`{run['settings']['net']}`", *by_size(run, split, "clean_success", "mean_return")]
     (baselines,) = walkers(maps)
-    for walker in ("random", "blind"):  # in Minecraft, their scores are the same for every split
+    for walker in WALKERS:  # in Minecraft, their scores are the same for every split
         yield ["any", f"{walker} walker", *by_size(baselines, "test", f"{walker}_clean_success", f"{walker}_return")]
 
 
