@@ -1,8 +1,9 @@
-"""Runs the CUDA tests, and times each network on a GPU and on one core: python -m benchmarks.gpu
+"""Runs the CUDA tests, and times training on a GPU and on a CPU: python -m benchmarks.gpu
 
 It writes results/gpu.json as it goes, begins nothing new after nine minutes, and exits 1 if anything failed.
 """
 
+import gc
 import json
 import subprocess
 import sys
@@ -11,22 +12,42 @@ import traceback
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
+from unittest.mock import patch
 
 import torch
 
 from benchmarks.parts.racing import Row
+from benchmarks.parts.tasks import TASKS
 from sattl.hardware import machine
 from sattl_agents.bench import steps_per_second
 from sattl_agents.recipe import Recipe
+from sattl_agents.sources.user_code import split_settings
 
 RESULTS = Path(__file__).parent / "results/gpu.json"
 TEST_SECONDS, ALL_SECONDS = 300, 540
-NETS = ("match-lg", "predinet-lg", "mlp-lg", "mha-lg", "brim-lg", "rn-lg")
-WAYS = (("cuda", "float32"), ("cuda", "bfloat16"), ("cpu", "float32"))
+RECIPES = {
+    "match-lg": {},
+    "match-lg in minigrid": {"world": "minigrid"},
+    **{net: {"net": net} for net in ("mlp-lg", "predinet-lg", "mha-lg", "brim-lg")},
+    "rn-lg": {"net": "rn-lg", "envs": 64},
+    "preset predinet": {"preset": "predinet"},
+    "preset authors": {"preset": "authors"},
+    "letters": {"world": "letters"},
+    "zones": {"world": "zones"},
+    "ppo on the lake": TASKS["lake"] | {"algorithm": "ppo"},
+    "replay on the lake": TASKS["lake"] | {"algorithm": "replay"},
+}
+WAYS = {
+    "gpu": {"device": "cuda"},
+    "gpu without graphs": {"device": "cuda"},
+    "gpu in bfloat16": {"device": "cuda", "precision": "bfloat16"},
+    "one core": {"device": "cpu"},
+}
+LEFT_OUT = {("rn-lg", "one core"), ("replay on the lake", "gpu in bfloat16")}  # too slow, and not offered
 
 
 def run_tests() -> Row:
-    command = [sys.executable, "-m", "pytest", "-q", "-n", "4", "--tb=short", "-k", "cuda", "tests/sattl_agents"]
+    command = [sys.executable, "-m", "pytest", "-q", "-n", "8", "--tb=short", "-k", "cuda", "tests/sattl_agents"]
     try:
         done = subprocess.run(command, capture_output=True, text=True, timeout=TEST_SECONDS, check=False)
     except subprocess.TimeoutExpired:
@@ -34,12 +55,14 @@ def run_tests() -> Row:
     return {"name": "tests", "error" if done.returncode else "summary": done.stdout[-4000:]}
 
 
-def time_training(world: str, net: str, device: str, precision: str) -> Row:
-    row: Row = {"name": f"{net} in {world}", "device": device, "precision": precision}
+def time_training(recipe: str, way: str) -> Row:
+    row: Row = {"name": recipe, "way": way}
+    settings, code = split_settings({"threads": 1, "precision": "float32"} | RECIPES[recipe] | WAYS[way])
+    gc.collect()  # the graphs of the last row
     torch.cuda.reset_peak_memory_stats()
     try:
-        recipe = Recipe.of(world=world, net=net, device=device, precision=precision, threads=1)
-        row["steps_per_second"] = steps_per_second(recipe, 2)
+        with patch("sattl_agents.cuda_graphs.DEVICES_WITH_GRAPHS", () if "without graphs" in way else ("cuda",)):
+            row["steps_per_second"] = round(steps_per_second(Recipe.of(**settings), 1.5, code))
     except Exception:
         row["error"] = traceback.format_exc()
     return row | {"peak_gpu_mb": torch.cuda.max_memory_allocated() >> 20}
@@ -48,9 +71,9 @@ def time_training(world: str, net: str, device: str, precision: str) -> Row:
 def rows() -> Iterator[Row]:
     deadline = time.monotonic() + ALL_SECONDS
     yield run_tests()
-    for net, world, (device, precision) in product(NETS, ("minecraft", "minigrid"), WAYS):
-        if time.monotonic() < deadline and (net, device) != ("rn-lg", "cpu"):  # where one update takes a minute
-            yield time_training(world, net, device, precision)
+    for recipe, way in product(RECIPES, WAYS):
+        if time.monotonic() < deadline and (recipe, way) not in LEFT_OUT:
+            yield time_training(recipe, way)
 
 
 def main() -> bool:

@@ -15,10 +15,10 @@ def test_a_failure_on_the_gpu_is_recorded_and_the_rest_still_runs(tmp_path, monk
     }.items():
         monkeypatch.setattr(f"torch.cuda.{name}", lambda value=value: value)
     monkeypatch.setattr(gpu, "RESULTS", tmp_path / "gpu.json")
-    monkeypatch.setattr(gpu, "NETS", ["match"])
+    monkeypatch.setattr(gpu, "RECIPES", {"match": {"net": "match"}})
     monkeypatch.setattr(gpu, "TEST_SECONDS", 0)
     monkeypatch.setattr("sattl_agents.bench.seconds_per_call", lambda call, budget: 2.0)
     assert gpu.main()
     tests, *timings = json.loads(gpu.RESULTS.read_text())["rows"]
     assert "not done" in tests["error"]
-    assert [row.get("steps_per_second") or "no CUDA" in row["error"] for row in timings] == [True, True, 1536] * 2
+    assert [row.get("steps_per_second") or "no CUDA" in row["error"] for row in timings] == [True, True, True, 1536]

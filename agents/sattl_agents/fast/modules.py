@@ -22,11 +22,11 @@ from sattl_agents.networks.rn import RelationNet
 class Folded(NamedTuple):
     """A module without its last linear map, which goes into the weights of whatever reads it.
 
-    For any `weight`, `module(entities) @ weight.T` equals `features(entities) @ update_statistics(weight).T`.
+    For any `weight`, `module(entities) @ weight.T` equals `features(entities) @ absorb(weight).T`.
     """
 
     features: Callable[[Tensor], Tensor]
-    update_statistics: Callable[[Tensor], Tensor] = lambda weight: weight
+    absorb: Callable[[Tensor], Tensor] = lambda weight: weight
 
 
 class FastModule:
@@ -97,16 +97,16 @@ def _narrow_predinet(module: PrediNet, precision: Precision) -> Folded:
     query_weight = module.keys.weight.T @ module.queries.weight.unflatten(0, (2 * heads, -1))
     queries_of = _query_layer(module, query_weight, precision)
     # `relate` is linear, so what it makes of the identity is its matrix.
-    relate = module.relate(torch.eye(2 * width).to(module.keys.weight).view(-1, 1, width, 2).mT)
+    relate = module.relate(_identity(2 * width, query_weight).view(-1, 1, width, 2).mT)
 
     def features(entities: Tensor) -> Tensor:
         located = torch.cat([entities.mT, module.coordinates.T.expand(len(entities), -1, -1)], 1).mT
         return attend(queries_of(entities), located, located).mT.flatten(1)
 
-    def update_statistics(weight: Tensor) -> Tensor:
+    def absorb(weight: Tensor) -> Tensor:
         return (relate @ weight.reshape(-1, relate.shape[1]).T).unflatten(1, (-1, heads)).transpose(0, 1).flatten(1)
 
-    return Folded(features, update_statistics)
+    return Folded(features, absorb)
 
 
 def _wide_predinet(module: PrediNet, precision: Precision) -> Folded:
@@ -114,7 +114,7 @@ def _wide_predinet(module: PrediNet, precision: Precision) -> Folded:
     heads = module.heads
     relations = module.embed.out_features
     queries_of = _query_layer(module, module.queries.weight.unflatten(0, (2 * heads, -1)), precision)
-    position = torch.eye(module.keys.in_features).to(module.keys.weight)[-2:]
+    position = _identity(module.keys.in_features, module.keys.weight)[-2:]
     weight = torch.cat([module.keys.weight, module.embed.weight, position])
     project = Dense([weight[:, :-2]], None, precision)
     of_coordinates = module.coordinates @ weight[:, -2:].T
@@ -128,10 +128,15 @@ def _wide_predinet(module: PrediNet, precision: Precision) -> Folded:
         return torch.cat([differences, places.flatten(1)], 1) if module.positions else differences
 
     # A head of the module puts out x1, y1, x2, y2 after its relations, where `features` has x1, x2, y1, y2.
-    order = list(range(relations))
-    if module.positions:
-        order += [relations, relations + 2, relations + 1, relations + 3]
-    return Folded(features, lambda weight: weight.unflatten(1, (heads, -1)).mT[:, order].flatten(1))
+    def absorb(weight: Tensor) -> Tensor:
+        of_relations, of_places = weight.unflatten(1, (heads, -1)).mT.tensor_split([relations], 1)
+        return torch.cat([of_relations, of_places[:, ::2], of_places[:, 1::2]], 1).flatten(1)
+
+    return Folded(features, absorb)
+
+
+def _identity(size: int, like: Tensor) -> Tensor:
+    return torch.eye(size, dtype=like.dtype, device=like.device)
 
 
 def _query_layer(module: PrediNet, weight: Tensor, precision: Precision) -> Callable[[Tensor], Tensor]:
