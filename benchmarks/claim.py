@@ -10,7 +10,20 @@ from typing import NamedTuple, Self
 import pandas as pd
 
 from benchmarks.experiments import CURVES
-from benchmarks.pairs import SIZES, WALKERS, Run, by_seed, control_cells, gain, gain_cells, kept, result, runs_of, table
+from benchmarks.pairs import (
+    SIZES,
+    WALKERS,
+    Run,
+    by_seed,
+    control_cells,
+    gain,
+    gain_cells,
+    kept,
+    on_avoid_tasks,
+    percentages,
+    runs_of,
+    table,
+)
 from sattl_agents.plots import learning_curves
 from sattl_agents.reports.statistics import half_interval
 from sattl_envs.worlds.grid.tasks.families import CONTROLS
@@ -82,12 +95,9 @@ def players(pair: Pair) -> Iterator[tuple[str, list[Run], str, str]]:
 def clean_rows(pair: Pair) -> Iterator[list[str]]:
     for name, runs, clean, _ in players(pair):
         by_split = [[by_seed(runs, clean, split, size) for size in SIZES] for split in ("train", "test")]
-        avoiding = [
-            pd.Series([result(run, "test", size)["families"]["avoid"][clean] for run in runs]) for size in SIZES
-        ]
+        avoiding = [on_avoid_tasks(runs, clean, "test", size) for size in SIZES]
         in_sequence = [by_seed(runs, clean, "test", 14, tasks="depth=3")]
-        cells = (*by_split, avoiding, in_sequence)
-        yield [name, *(" / ".join(f"{100 * rates.mean():.0f}" for rates in cell) for cell in cells)]
+        yield [name, *(percentages(*cell) for cell in (*by_split, avoiding, in_sequence))]
 
 
 def control_rows(pair: Pair) -> Iterator[list[str]]:

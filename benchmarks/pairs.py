@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterable, Iterator
 from itertools import product
 from pathlib import Path
-from statistics import fmean
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -62,6 +61,18 @@ def by_seed(runs: list[Run], key: str, split: str, size: int, **cell: str) -> pd
     return pd.Series([result(run, split, size, **cell)[key] for run in runs])
 
 
+def on_avoid_tasks(runs: list[Run], key: str, split: str, size: int) -> pd.Series:
+    return pd.Series([result(run, split, size)["families"]["avoid"][key] for run in runs])
+
+
+def percentages(*cells: pd.Series) -> str:
+    return " / ".join(f"{100 * rates.mean():.0f}" for rates in cells)
+
+
+def means(*cells: pd.Series) -> str:
+    return " / ".join(f"{returns.mean():.1f}" for returns in cells)
+
+
 def gain(plain: list[Run], latent: list[Run], size: int) -> Gain:
     with_goals, without = (by_seed(runs, "mean_return", "test", size) for runs in (latent, plain))
     return Gain(with_goals.mean() - without.mean(), *difference_interval(with_goals, without))
@@ -73,18 +84,16 @@ def gain_cells(plain: list[Run], latent: list[Run]) -> list[str]:
 
 def control_cells(runs: list[Run], returned: str) -> list[str]:
     """Mean returns by size, for each instruction that the control shows."""
-    cells = [[by_seed(runs, returned, "test", size, control=shown) for size in SIZES] for shown in CONTROLS]
-    return [" / ".join(f"{returns.mean():.1f}" for returns in cell) for cell in cells]
+    return [means(*(by_seed(runs, returned, "test", size, control=shown) for size in SIZES)) for shown in CONTROLS]
 
 
 def scores(runs: list[Run], clean: str, returned: str) -> list[str]:
     """Means over the runs, under a player's keys for its clean success and its return."""
-    per_size = [[result(run, "test", size) for run in runs] for size in SIZES]
     return [
-        f"{100 * fmean(result(run, 'train', 7)[clean] for run in runs):.0f}",
-        " / ".join(f"{100 * fmean(one[clean] for one in results):.0f}" for results in per_size),
-        f"{100 * fmean(one['families']['avoid'][clean] for one in per_size[0]):.0f}",
-        " / ".join(f"{fmean(one[returned] for one in results):.1f}" for results in per_size),
+        percentages(by_seed(runs, clean, "train", SIZES[0])),
+        percentages(*(by_seed(runs, clean, "test", size) for size in SIZES)),
+        percentages(on_avoid_tasks(runs, clean, "test", SIZES[0])),
+        means(*(by_seed(runs, returned, "test", size) for size in SIZES)),
     ]
 
 
@@ -151,11 +160,10 @@ def split_rows(runs: list[Run], maps: str) -> Iterator[list[str]]:
 
 
 def by_size(run: Run, split: str, clean: str, returned: str) -> list[str]:
-    results = [result(run, split, size) for size in SIZES]
     return [
-        " / ".join(f"{100 * one[clean]:.0f}" for one in results),
-        " / ".join(f"{100 * one['families']['avoid'][clean]:.0f}" for one in results),
-        " / ".join(f"{one[returned]:.1f}" for one in results),
+        percentages(*(by_seed([run], clean, split, size) for size in SIZES)),
+        percentages(*(on_avoid_tasks([run], clean, split, size) for size in SIZES)),
+        means(*(by_seed([run], returned, split, size) for size in SIZES)),
     ]
 
 
