@@ -13,6 +13,7 @@ from sattl_agents.algorithms.catalogue import ALGORITHMS
 from sattl_agents.recipe import Recipe
 from sattl_agents.settings.algorithms import AlgorithmSettings
 from sattl_agents.settings.flat import HOMES
+from sattl_agents.sources.catalogue import build_source
 from sattl_envs.worlds import WORLDS
 from sattl_envs.worlds.simulated import SimulatedWorld, Simulator
 from tests.support.learners import SMALL, collect, learner
@@ -131,6 +132,13 @@ def test_a_recipe_holds_only_the_settings_of_its_kinds(q_learning):
     ]:
         with pytest.raises(sattl.SattlError, match=cause):
             Recipe.of(**given)
+
+
+def test_evaluate_knows_a_setting_that_only_the_agents_run_has(q_learning):
+    recipe = Recipe.of(algorithm="q")
+    agent = sattl_agents.Agent(recipe, recipe.build_network(build_source(recipe.world).spaces))
+    with pytest.raises(sattl.SattlError, match=r"keeps its settings\. Leave out scale"):
+        sattl_agents.evaluate(agent, scale=2.0)
 
 
 def test_every_setting_has_a_kind_of_run_that_holds_it():

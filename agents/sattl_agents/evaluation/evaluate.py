@@ -131,7 +131,7 @@ def _source_of_agent(
 ) -> Source:
     own = agent.recipe.world
     for name in settings:
-        require_known("setting", name, DEFAULTS)
+        require_known("setting", name, {**DEFAULTS, **agent.recipe.flat()})
     if settings or world not in (None, agent.world):
         name = min(settings, default="world")
         raise SattlError(f"the agent was trained in {own.place}, and keeps its settings. Leave out {name}.")
