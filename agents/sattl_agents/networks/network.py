@@ -36,7 +36,8 @@ class Network(nn.Module):
         policy: the last layer, which gives the scores and turns them into actions.
         discount: that of its training, by which its values are read.
         is_greedy: whether its policy is read off its values, and so repeats their errors.
-        lasting: per number of its state, whether that lasts from one task to the next. At first, none does.
+        lasting: per number of its state, whether that lasts from one task to the next. At first none does, and one
+            flag stands for all, which is the faster.
     """
 
     discount: Tensor
@@ -52,7 +53,7 @@ class Network(nn.Module):
         self._parts = [self.policy.scores if core.memory_sizes else 0, *core.memory_sizes]
         self.state_size = sum(self._parts)
         self.register_buffer("discount", torch.ones((), dtype=torch.float64), persistent=False)
-        self.register_buffer("lasting", torch.zeros(self.state_size, dtype=torch.bool), persistent=False)
+        self.register_buffer("lasting", torch.tensor([False]), persistent=False)
 
     @property
     def device(self) -> torch.device:
@@ -70,7 +71,7 @@ class Network(nn.Module):
     def keep_memory_across_tasks(self) -> None:
         """From now on, a new task restarts only the memory from which the latent goal is made."""
         action, *memory = self._parts
-        self.lasting[:] = True
+        self.lasting = self.lasting.new_ones(self.state_size)
         self.lasting[action : action + sum(memory[: self.core.goal_parts])] = False
 
     def carry(self, state: Tensor, continuing: Tensor, remembering: Tensor) -> Tensor:
