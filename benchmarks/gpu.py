@@ -12,7 +12,6 @@ import traceback
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
-from unittest.mock import patch
 
 import torch
 
@@ -39,7 +38,6 @@ RECIPES = {
 }
 WAYS = {
     "gpu": {"device": "cuda"},
-    "gpu without graphs": {"device": "cuda"},
     "gpu in bfloat16": {"device": "cuda", "precision": "bfloat16"},
     "one core": {"device": "cpu"},
 }
@@ -58,11 +56,10 @@ def run_tests() -> Row:
 def time_training(recipe: str, way: str) -> Row:
     row: Row = {"name": recipe, "way": way}
     settings, code = split_settings({"threads": 1, "precision": "float32"} | RECIPES[recipe] | WAYS[way])
-    gc.collect()  # the graphs of the last row
+    gc.collect()  # what the last row left on the GPU
     torch.cuda.reset_peak_memory_stats()
     try:
-        with patch("sattl_agents.cuda_graphs.DEVICES_WITH_GRAPHS", () if "without graphs" in way else ("cuda",)):
-            row["steps_per_second"] = round(steps_per_second(Recipe.of(**settings), 1.5, code))
+        row["steps_per_second"] = round(steps_per_second(Recipe.of(**settings), 1.5, code))
     except Exception:
         row["error"] = traceback.format_exc()
     return row | {"peak_gpu_mb": torch.cuda.max_memory_allocated() >> 20}

@@ -21,4 +21,4 @@ def test_a_failure_on_the_gpu_is_recorded_and_the_rest_still_runs(tmp_path, monk
     assert gpu.main()
     tests, *timings = json.loads(gpu.RESULTS.read_text())["rows"]
     assert "not done" in tests["error"]
-    assert [row.get("steps_per_second") or "no CUDA" in row["error"] for row in timings] == [True, True, True, 1536]
+    assert [row.get("steps_per_second") or "no CUDA" in row["error"] for row in timings] == [True, True, 1536]

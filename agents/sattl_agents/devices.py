@@ -84,13 +84,8 @@ def forked_generators() -> AbstractContextManager:
     return torch.random.fork_rng(devices=range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0))
 
 
-def send(array: np.ndarray | Tensor, device: torch.device) -> Tensor:
-    """Copy to the device without waiting for it. PyTorch recycles the pinned memory once it is safe to.
-
-    A function that is recorded as a CUDA graph gets tensors for its arrays, which are there already.
-    """
-    if isinstance(array, Tensor):
-        return array
+def send(array: np.ndarray, device: torch.device) -> Tensor:
+    """Copy to the device without waiting for it. PyTorch recycles the pinned memory once it is safe to."""
     tensor = torch.from_numpy(array)
     return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)
 

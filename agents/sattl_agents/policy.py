@@ -1,11 +1,8 @@
 """A network with fixed weights, applied to a source's observations."""
 
-from typing import Any
-
 import torch
 from torch import Tensor
 
-from sattl_agents.cuda_graphs import Recorded
 from sattl_agents.fast.cores import fold_core
 from sattl_agents.networks.encoder import Rows
 from sattl_agents.networks.network import Network, Output
@@ -33,27 +30,9 @@ class Policy:
         """The scores and values along steps [steps, envs] that were already taken, and the state after them."""
         scores = []
         values = []
-        for step, (taken, *kept) in enumerate(zip(actions, continuing, remembering, strict=True)):
-            output = self(_rows_at(observations, step), state)
+        for rows, taken, *kept in zip(observations, actions, continuing, remembering, strict=True):
+            output = self(rows, state)
             state = self.network.carry(self.network.next_state(taken, output.memory), *kept)
             scores.append(output.scores)
             values.append(output.values)
         return torch.stack(scores), torch.stack(values), state
-
-
-class RecordedPolicy(Policy):
-    """A `Policy` whose steps are CUDA graphs, and so have no gradient."""
-
-    def __init__(self, network: Network, precision: str) -> None:
-        super().__init__(network, precision)
-        self._step = Recorded(super().__call__, network.device)
-
-    def __call__(self, observations: Rows, state: Tensor) -> Output:
-        return self._step(observations, state)
-
-
-def _rows_at(observations: Any, step: int) -> Any:
-    """One step's rows. In a CUDA graph, records are a dictionary of tensors."""
-    if isinstance(observations, dict):
-        return {key: part[step] for key, part in observations.items()}
-    return observations[step]

@@ -7,7 +7,6 @@ from sattl_agents.sources.catalogue import build_source
 from sattl_agents.sources.user_code import split_settings
 from sattl_agents.training.learner import Learner
 from sattl_envs.worlds import WORLDS
-from tests.support.corridor import THERE_AND_BACK, Corridor
 
 cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 
@@ -25,18 +24,6 @@ NARROW = {
 SMALL = {**NARROW, "envs": 8, "eval_episodes": 0, "threads": 1, "device": "cpu"}
 NETS = [name + suffix for name in ("mlp", "rn", "mha", "predinet", "match") for suffix in ("", "-lg")]
 NETS += ["brim", "resbrim", "brim-lg"]
-ROUND_TRIP = "F red_ball & F red_key"
-EXAMPLES = {
-    "minecraft": {"formula": "F axe", "size": 5, "cut": 6},
-    "minigrid": {"world": "minigrid", "formula": ["F red_ball", "F red_key"], "size": 5, "cut": 6},
-    "sampled": {"formula": lambda rng: f"F {rng.choice(['axe', 'key'])}", "size": 5, "cut": 6},
-    "gymnasium": THERE_AND_BACK,
-    "continuous": THERE_AND_BACK | {"env": lambda: Corridor("dict", continuous=True)},
-    "grid follower": {"world": "minigrid", "window": 2, "formula": ROUND_TRIP, "ltlf": "spot", "size": 5, "cut": 6},
-    "letters": {"world": "letters", "window": 2, "formula": "F a ; F b", "patience": 6},
-    "zones": {"world": "zones", "formula": "F red", "hold": 1, "patience": 6},
-    "own follower": {"env": Corridor, "atoms": ["left", "right"], "formula": "F left ; F right", "window": 2},
-}
 
 
 def recipe_and_source(**settings):

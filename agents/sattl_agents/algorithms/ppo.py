@@ -1,7 +1,6 @@
 """Proximal policy optimisation (Schulman et al., 2017): several passes over each rollout, with a clipped objective."""
 
 from collections.abc import Sequence
-from functools import partial
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -12,12 +11,10 @@ from torch import Tensor
 
 from sattl_agents.algorithms.a2c import actor_critic_terms
 from sattl_agents.algorithms.algorithm import Algorithm, Phase
-from sattl_agents.algorithms.optimiser import Gradient, Optimiser, Terms, with_losses
+from sattl_agents.algorithms.optimiser import Gradient, Terms, with_losses
 from sattl_agents.algorithms.rollout import Rollout, estimate_advantages, explained_variance, normalised
-from sattl_agents.cuda_graphs import Recorded, can_record
 from sattl_agents.devices import send
 from sattl_agents.networks.encoder import Rows
-from sattl_agents.networks.network import Network
 from sattl_agents.policy import Policy
 from sattl_agents.settings.algorithms import PpoSettings
 
@@ -52,16 +49,10 @@ class Ppo(Algorithm):
     settings: PpoSettings
     reuses_graph = False
 
-    def __init__(self, network: Network, optimiser: Optimiser, settings: PpoSettings) -> None:
-        super().__init__(network, optimiser, settings)
-
-        def differentiate(pieces: Pieces, phase: Phase) -> Gradient:
-            return optimiser.differentiate(self.terms(pieces, phase))
-
-        self._differentiate = Recorded(differentiate, network.device) if can_record(network) else differentiate
-
     def update(self, digests: Sequence[Pieces], phase: Phase) -> dict[str, float]:
-        differentiate = partial(self._differentiate, phase=phase)
+        def differentiate(pieces: Pieces) -> Gradient:
+            return self.optimiser.differentiate(self.terms(pieces, phase))
+
         rng = np.random.default_rng(phase.seed)
         reports = []
         count = min(self.settings.minibatches, *(len(pieces.states) for pieces in digests))

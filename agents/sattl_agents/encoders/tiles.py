@@ -115,8 +115,6 @@ class TileReader:
         """As a follower's teacher it is given longer rows, which begin with the engine's."""
         rows = send(observations, self.table.device)[:, : INSTRUCTION_LENGTH + CELLS]
         instruction, view = rows.long().tensor_split([INSTRUCTION_LENGTH], 1)
-        if isinstance(observations, Tensor):  # a CUDA graph does the same work at every step
-            return self.encoder(self.table, self.encoder.read(instruction), view)
         return self.encoder(self.table, self._read(observations[:, :INSTRUCTION_LENGTH], instruction), view)
 
     def losses(self, targets: Any) -> dict[str, Tensor]:

@@ -17,7 +17,7 @@ Rows = NDArray  # a batch of observations as one array, so that it can be stacke
 def column(
     rows: Rows | dict[str, Tensor], key: str, device: torch.device, dtype: type[np.generic] = np.float32
 ) -> Tensor:
-    """One key of some records, as a tensor. In an export or a CUDA graph, rows are a dictionary of tensors."""
+    """One key of some records, as a tensor. While a network is exported, its rows are a dictionary of tensors."""
     if isinstance(rows, dict):
         return rows[key].to(getattr(torch, dtype.__name__))
     return send(np.array(rows[key], dtype, order="C"), device)

@@ -7,10 +7,9 @@ from torch import Tensor
 from sattl.episodes.seeds import Mask
 from sattl_agents.algorithms.algorithm import Sampler
 from sattl_agents.algorithms.rollout import Rollout
-from sattl_agents.cuda_graphs import Recorded, can_record
 from sattl_agents.devices import fetch, send
 from sattl_agents.networks.network import Network
-from sattl_agents.policy import Policy, RecordedPolicy
+from sattl_agents.policy import Policy
 from sattl_agents.sources.training_batch import TrainingBatch
 from sattl_agents.training.tally import Tally
 from sattl_envs.batch import Transition
@@ -29,12 +28,11 @@ class Collector:
         self.sampler = sampler
         self.state = network.fresh_state(batch.count)
         self.tally = Tally(batch.count)
-        self._recorded_policy = Recorded(RecordedPolicy, self.device) if can_record(network) else None
 
     def collect(self, length: int, generator: torch.Generator) -> Rollout:
         """Play `length` steps, with actions sampled by `generator`. The caller decides whether autograd is on."""
         network = self.network
-        policy = self._policy()
+        policy = Policy(network, self.precision)
         observations = self.batch.observe()
         mask = first_mask = self.batch.action_mask()
         state = self.state
@@ -49,14 +47,14 @@ class Collector:
             output = policy(observations, state)
             scores = output.scores if mask is None else network.policy.masked(output.scores, send(mask, self.device))
             actions = self.sampler(scores, generator)
-            before.append(state.detach())
-            state = network.next_state(actions, output.memory)
             seen.append(observations)
             taken.append(fetch(actions))
             step, bonus = self.batch.step(network.policy.to_env(taken[-1]))
             steps.append(step)
             bonuses.append(bonus)
             outputs.append((scores, output.values, actions))
+            before.append(state.detach())
+            state = network.next_state(actions, output.memory)
             cut_off.append(state.detach()[send(np.flatnonzero(_timed_out(step)), self.device)])
             state = network.carry(state, send(~step.ended, self.device), send(step.remembering, self.device))
             mask = step.action_mask
@@ -84,12 +82,6 @@ class Collector:
             targets=network.encoder.auxiliary_targets(rows, np.stack(taken), history),
         )
 
-    def _policy(self) -> Policy:
-        """The network with its weights as they are now."""
-        if self._recorded_policy and not torch.is_grad_enabled():
-            return self._recorded_policy(self.network, self.precision)
-        return Policy(self.network, self.precision)
-
     @torch.no_grad()
     def _next_values(
         self, policy: Policy, history: Transition, values: Tensor, cut_off: list[Tensor], continuing: Tensor
@@ -97,8 +89,7 @@ class Collector:
         """One more pass values the last observations and, with the states `cut_off`, those that timed out."""
         timed_out = _timed_out(history)
         observations = np.concatenate([history.observations[-1], history.final_observations[timed_out]])
-        multiple = self.batch.count if isinstance(policy, RecordedPolicy) else _PADDING  # each shape is a new graph
-        padding = -timed_out.sum() % multiple
+        padding = -timed_out.sum() % _PADDING
         state = torch.cat([self.state, *cut_off, self.network.fresh_state(padding)])
         found = policy(np.concatenate([observations, observations[:1].repeat(padding, 0)]), state).values
         last, final, _ = found.tensor_split([len(self.state), len(observations)])
