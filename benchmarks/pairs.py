@@ -138,8 +138,8 @@ def control_rows(every: list[Run]) -> Iterator[list[str]]:
     for net in ("predinet", "predinet-lg", "match", "match-lg"):
         yield [f"`{net}`", *control_cells(runs_of(every, "Minecraft", net), "mean_return")]
     for walker in WALKERS:  # neither reads what it is shown
-        returns = [result(*walkers("minecraft"), "test", size, "true")[f"{walker}_return"] for size in SIZES]
-        yield [f"{walker} walker", " / ".join(f"{one:.1f}" for one in returns), "the same", "the same"]
+        returns = [by_seed(walkers("minecraft"), f"{walker}_return", "test", size, control="true") for size in SIZES]
+        yield [f"{walker} walker", means(*returns), "the same", "the same"]
 
 
 def ablation_rows() -> Iterator[list[str]]:
