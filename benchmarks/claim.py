@@ -26,7 +26,7 @@ from benchmarks.pairs import (
 )
 from sattl_agents.plots import learning_curves
 from sattl_agents.reports.statistics import half_interval
-from sattl_envs.worlds.grid.tasks.families import CONTROLS
+from sattl_envs.worlds.grid.tasks.families import PAPERS_CONTROLS
 
 PLOT = Path(__file__).parents[1] / "docs/images/claim.png"
 SEEDS = 5
@@ -55,7 +55,9 @@ def gap(runs: list[Run]) -> float:
 
 
 def keeps_the_order(runs: list[Run], size: int) -> bool:
-    true, occluded, deceptive = (by_seed(runs, "mean_return", "test", size, control=one).mean() for one in CONTROLS)
+    true, occluded, deceptive = (
+        by_seed(runs, "mean_return", "test", size, control=one).mean() for one in PAPERS_CONTROLS
+    )
     return true > occluded > deceptive
 
 
@@ -109,7 +111,7 @@ def tables(pair: Pair) -> list[str]:
     return [
         table(["Objects", "Player", *(f"Size {size}" for size in SIZES)], return_rows(pair)),
         table(["Player", "`train`", "`test`", "Avoid tasks, `test`", "Three tasks, `test`"], clean_rows(pair)),
-        table(["Player", *map(str.capitalize, CONTROLS)], control_rows(pair)),
+        table(["Player", *map(str.capitalize, PAPERS_CONTROLS)], control_rows(pair)),
     ]
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from sattl_agents.reports.statistics import difference_interval
 from sattl_agents.settings.flat import DEFAULTS
-from sattl_envs.worlds.grid.tasks.families import CONTROLS
+from sattl_envs.worlds.grid.tasks.families import PAPERS_CONTROLS
 
 RESULTS = Path(__file__).parent / "results"
 WORLDS = ("Minecraft", "MiniGrid")
@@ -84,7 +84,9 @@ def gain_cells(plain: list[Run], latent: list[Run]) -> list[str]:
 
 def control_cells(runs: list[Run], returned: str) -> list[str]:
     """Mean returns by size, for each instruction that the control shows."""
-    return [means(*(by_seed(runs, returned, "test", size, control=shown) for size in SIZES)) for shown in CONTROLS]
+    return [
+        means(*(by_seed(runs, returned, "test", size, control=shown) for size in SIZES)) for shown in PAPERS_CONTROLS
+    ]
 
 
 def scores(runs: list[Run], clean: str, returned: str) -> list[str]:
@@ -177,7 +179,7 @@ def tables() -> list[str]:
     return [
         table(["World", "Network", *COLUMNS], pair_rows(by_our_recipes)),
         table(["World", "Module", *(f"Size {size}" for size in SIZES)], gain_rows(by_our_recipes)),
-        table(["Player", *map(str.capitalize, CONTROLS)], control_rows(by_our_recipes)),
+        table(["Player", *map(str.capitalize, PAPERS_CONTROLS)], control_rows(by_our_recipes)),
         table(["Variant", *COLUMNS], ablation_rows()),
         table(["Objects", "Player", *BY_SIZE], split_rows(kept("protocol"), "minecraft")),
         table(["Objects", "Player", *BY_SIZE], split_rows(by_the_authors, "minecraft-authors")),

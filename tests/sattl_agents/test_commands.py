@@ -59,11 +59,18 @@ def test_eval_is_fixed_by_its_seed(cli, runs):
         assert sum(family["episodes"] for family in result["families"].values()) == 30
 
 
-def test_the_control_uses_the_same_maps_for_each_instruction(cli, runs):
-    results = json.loads(cli("eval", runs / "minecraft", "--control", "--size", 7, "--episodes", 20, "--json").stdout)[
-        "results"
-    ]
-    assert [result["control"] for result in results] == ["true", "occluded", "deceptive"]
+@pytest.mark.parametrize(
+    ("flags", "shown"),
+    [
+        (["--control"], ["true", "occluded", "deceptive"]),
+        (["--swapped"], ["true", "swapped"]),
+        (["--swapped", "--control"], ["true", "occluded", "deceptive", "swapped"]),
+    ],
+)
+def test_the_control_uses_the_same_maps_for_each_instruction(cli, runs, flags, shown):
+    printed = cli("eval", runs / "minecraft", *flags, "--size", 7, "--episodes", 20, "--json").stdout
+    results = json.loads(printed)["results"]
+    assert [result["control"] for result in results] == shown
     assert len({(result["random_return"], result["optimal_return"]) for result in results}) == 1
 
 

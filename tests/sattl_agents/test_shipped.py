@@ -67,8 +67,8 @@ def test_the_kept_predinet_lg_follows_instructions_about_unseen_objects():
     assert megabytes(PREDINET) < 6
     assert agent.recipe == Recipe.of(preset="predinet", seed=agent.settings.seed, threads=1, eval_episodes=0)
     assert sattl_agents.evaluate(agent, sizes=[7], episodes=200)[0]["clean_success"] > 0.7
-    told, deceived = (
+    told, deceived, swapped = (
         sattl_agents.evaluate(agent, sizes=[7], episodes=50, formula=Control(shown))[0]["mean_violations"]
-        for shown in ("true", "deceptive")
+        for shown in ("true", "deceptive", "swapped")
     )
-    assert deceived > 3 * told
+    assert min(deceived, swapped) > 3 * told

@@ -89,7 +89,7 @@ def test_it_acts_alike_whatever_instruction_is_shown():
         batch = open_grid("minecraft", 20, Control(shown))
         batch.reset(0)
         walks.append(walk(batch).tolist())
-    assert walks[0] == walks[1] == walks[2]
+    assert all(walked == walks[0] for walked in walks)
 
 
 def path_on(*rows):

@@ -150,15 +150,16 @@ def test_no_minigrid_object_is_trained_in_the_role_that_tests_it(arguments):
 
 @worlds
 def test_a_control_changes_only_what_is_shown(world):
-    true, occluded, deceptive = (
-        snapshots(world, 1, formula=Control(shown))[0] for shown in ("true", "occluded", "deceptive")
+    true, occluded, deceptive, swapped = (
+        snapshots(world, 1, formula=Control(shown))[0] for shown in ("true", "occluded", "deceptive", "swapped")
     )
     hazard, goal = true.formula.atoms
     assert [str(s.moment().progress.task) for s in (true, occluded, deceptive)] == [
         f"{c} U +{goal}" for c in (f"-{hazard}", "true", f"+{hazard}")
     ]
-    assert true.formula == occluded.formula == deceptive.formula
-    assert (true.grid == deceptive.grid).all()
+    assert str(swapped.moment().progress.task) == f"-{goal} U +{hazard}"
+    assert true.formula == occluded.formula == deceptive.formula == swapped.formula
+    assert (true.grid == deceptive.grid).all() and (true.grid == swapped.grid).all()
 
 
 def test_a_share_of_composite_episodes_can_be_atomic():

@@ -9,7 +9,7 @@ from sattl.cli.output import note, print_json, print_table
 from sattl.display.words import count
 from sattl.logic.languages import LTL
 from sattl_agents.evaluation.table import tabulate_results
-from sattl_agents.evaluation.tasks import named_by_formula, tasks_to_score
+from sattl_agents.evaluation.tasks import controls_to_score, named_by_formula, tasks_to_score
 
 
 @click.command("eval", cls=Command)
@@ -30,6 +30,7 @@ from sattl_agents.evaluation.tasks import named_by_formula, tasks_to_score
 @click.option("--depth", type=int, help="Score sampled formulas with this many tasks in sequence.")
 @click.option("--branching", type=int, help="With --depth: the options at each stage.")
 @click.option("--control", is_flag=True, help="Reward -c U +p, but show the true, occluded and deceptive task.")
+@click.option("--swapped", is_flag=True, help="Reward -c U +p, but show the true task and -p U +c.")
 @click.option("--by-family", is_flag=True, help="Add a row for each family of tasks.")
 @click.option("--save-failures", type=click.Path(), help="A new folder, for the failures. sattl run replays them.")
 @click.option("--save-traces", type=click.Path(), help="A new .jsonl file, for every trace. sattl check reads it.")
@@ -56,6 +57,7 @@ def evaluate(
     depth: int | None,
     branching: int | None,
     control: bool,
+    swapped: bool,
     by_family: bool,
     device: str,
     as_json: bool,
@@ -84,7 +86,8 @@ def evaluate(
     trees = [load_either(formula, ltlf) for formula in formulas]
     formula = trees[0] if len(trees) == 1 else trees or None
     by_formula = each and (levels is None or bool(trees))
-    variants = tasks_to_score(formula, depth, branching, control, generated, by_formula, infinite=ltlf == LTL)
+    controls = controls_to_score(control, swapped)
+    variants = tasks_to_score(formula, depth, branching, controls, generated, by_formula, infinite=ltlf == LTL)
 
     from sattl_agents.evaluation.archive import Archive
     from sattl_agents.evaluation.evaluate import Scoring, load_unless_baseline

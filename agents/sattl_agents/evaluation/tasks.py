@@ -5,14 +5,20 @@ from typing import Any
 from sattl.errors import SattlError
 from sattl.routes.generation import Generated
 from sattl_agents.sources.user_code import AnyTasks
-from sattl_envs.worlds.grid.tasks.families import CONTROLS, Composite, Control
+from sattl_envs.worlds.grid.tasks.families import PAPERS_CONTROLS, Composite, Control
+
+
+def controls_to_score(control: bool, swapped: bool) -> list[Control]:
+    """The paper's three instructions, or the true one and the swapped one, or all four."""
+    shown = [*(PAPERS_CONTROLS if control else ()), *(("true", "swapped") if swapped else ())]
+    return list(map(Control, dict.fromkeys(shown)))
 
 
 def tasks_to_score(
     formula: AnyTasks,
     depth: int | None,
     branching: int | None,
-    control: bool,
+    controls: list[Control],
     generated: int | None,
     each: bool,
     infinite: bool = False,
@@ -21,8 +27,8 @@ def tasks_to_score(
 
     `infinite` says that the generated ones are to be LTL.
     """
-    if sum(value is not None for value in (formula, depth, generated)) + control > 1:
-        raise SattlError("give only one of formula, depth, generated and control")
+    if sum(value is not None for value in (formula, depth, generated)) + bool(controls) > 1:
+        raise SattlError("give only one of formula, depth, generated, and control or swapped")
     if branching is not None and depth is None:
         raise SattlError("branching needs depth as well")
     if each and not formula:
@@ -31,8 +37,8 @@ def tasks_to_score(
         return [Composite(depth=depth, branching=1 if branching is None else branching)]
     if generated is not None:
         return [Generated(count=generated, infinite=infinite)]
-    if control:
-        return list(map(Control, CONTROLS))
+    if controls:
+        return [*controls]
     return formula if each and isinstance(formula, list) else [formula]
 
 

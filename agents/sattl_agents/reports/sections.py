@@ -27,9 +27,7 @@ _ANOVA = (
 )
 _GAINS = "A range in brackets is Welch's 95% interval for the difference between the means over seeds."
 _NO_ANOVA = "It needs two central modules, each with and without -lg, and two finished seeds."
-_CONTROL = (
-    "Returns when -c U +p is rewarded, by the instruction shown. An agent that reads it does worse from left to right."
-)
+_CONTROL = "Returns when -c U +p is rewarded, by the instruction shown. An agent that reads it does best if it is true."
 
 
 class Section(NamedTuple):

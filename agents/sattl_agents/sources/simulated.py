@@ -65,7 +65,7 @@ class _SimulatedSource(Source):
         if request.chooses_maps:
             raise SattlError(f"splits, sizes and walls are for minecraft and minigrid. Leave them out for {place}.")
         if isinstance(request.formula, TaskFamily):
-            raise SattlError(f"depth and control are for minecraft and minigrid. Leave them out for {place}.")
+            raise SattlError(f"depth, control and swapped are for minecraft and minigrid. Leave them out for {place}.")
         formula = self._usual_tasks() if request.formula is None else request.formula
         self._scored_tasks(formula).examples(1)
         return [Trial({}, partial(self._open_trial, formula), formula)]

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from sattl.errors import SattlError, require_known
-from sattl_agents.evaluation.tasks import tasks_to_score
+from sattl_agents.evaluation.tasks import controls_to_score, tasks_to_score
 from sattl_agents.recipe import Recipe
 from sattl_agents.runs.folder import anchored
 from sattl_agents.settings.grid import WallKind
@@ -40,6 +40,7 @@ class Evaluation(_Section):
     episodes: Count = 500
     seed: Annotated[int, Field(ge=0)] = 0
     control: bool = False  # Appendix E's three instructions, in place of the usual tasks
+    swapped: bool = False  # the true instruction, and that with its two objects swapped
     formula: str | list[str] | None = None
     ltlf: Literal["spot", "ltlf2dfa", "ltl"] | None = None
     each: bool = False  # score each formula of a list apart
@@ -53,7 +54,8 @@ class Evaluation(_Section):
         maps = self.model_dump(include={"splits", "sizes", "walls"}, exclude_defaults=True)
         formula = parsed(self.formula, self.ltlf)
         is_ltl = self.ltlf == "ltl"
-        variants = tasks_to_score(formula, self.depth, self.branching, self.control, self.generated, self.each, is_ltl)
+        controls = controls_to_score(self.control, self.swapped)
+        variants = tasks_to_score(formula, self.depth, self.branching, controls, self.generated, self.each, is_ltl)
         return [Request(formula=tasks, **maps) for tasks in variants]
 
     @property

@@ -26,7 +26,8 @@ FAMILIES = {  # each family's share, and its equally likely forms
     "avoid": (0.35, ["-a U +b", "-a U (+b | +c)"]),
 }
 AUTHORS_SHARES = {"escape": 0.15, "follow": 0.45, "avoid": 0.40}  # in the code that the paper's authors released
-CONTROLS = {"true": "-c U +p", "occluded": "true U +p", "deceptive": "+c U +p"}
+CONTROLS = {"true": "-c U +p", "occluded": "true U +p", "deceptive": "+c U +p", "swapped": "-p U +c"}
+PAPERS_CONTROLS = ("true", "occluded", "deceptive")  # in its Appendix E
 _COMPOSITE_SHAPES = 128
 
 Shares = tuple[tuple[str, float], ...]  # the families to sample, each with its weight
@@ -52,10 +53,13 @@ class Composite(TaskFamily):
 
 @dataclass(frozen=True)
 class Control(TaskFamily):
-    """The paper's Appendix E: rewards follow `-c U +p` while the agent is shown something else.
+    """A test of whether an agent reads its instruction: rewards follow `-c U +p`, whatever it is shown.
+
+    The paper's occluded and deceptive instructions change the task's form. The swapped one keeps the form, so an
+    agent that cannot tell which object is named scores as it does with the true one.
 
     Args:
-        shown: `true` for that task, `occluded` for `true U +p`, or `deceptive` for `+c U +p`.
+        shown: `true` for that task, `occluded` for `true U +p`, `deceptive` for `+c U +p`, or `swapped` for `-p U +c`.
     """
 
     shown: str
