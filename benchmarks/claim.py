@@ -11,8 +11,10 @@ import pandas as pd
 
 from benchmarks.experiments import CURVES
 from benchmarks.pairs import (
+    PAPER,
     SIZES,
     WALKERS,
+    WORLDS,
     Run,
     by_seed,
     control_cells,
@@ -26,12 +28,12 @@ from benchmarks.pairs import (
 )
 from sattl_agents.plots import learning_curves
 from sattl_agents.reports.statistics import half_interval
-from sattl_envs.worlds.grid.tasks.families import PAPERS_CONTROLS
+from sattl_envs.worlds.grid.tasks.families import CONTROLS, PAPERS_CONTROLS
 
 PLOT = Path(__file__).parents[1] / "docs/images/claim.png"
+WORLD = "MiniGrid"
 SEEDS = 5
 LEAST_GAP = 0.05  # of clean success, between training and test objects
-LEAST_GAIN = 0.2  # that is worth the name, as a share of plain PrediNet's loss
 
 
 class Pair(NamedTuple):
@@ -42,7 +44,7 @@ class Pair(NamedTuple):
 
     @classmethod
     def of(cls, runs: list[Run]) -> Self:
-        return cls(*(runs_of(runs, "Minecraft", net) for net in ("predinet", "predinet-lg")))
+        return cls(*(runs_of(runs, WORLD, net) for net in ("predinet", "predinet-lg")))
 
     def named(self) -> dict[str, list[Run]]:
         return {"predinet": self.plain, "predinet-lg": self.latent}
@@ -54,21 +56,30 @@ def gap(runs: list[Run]) -> float:
     return seen - unseen
 
 
-def keeps_the_order(runs: list[Run], size: int) -> bool:
-    true, occluded, deceptive = (
-        by_seed(runs, "mean_return", "test", size, control=one).mean() for one in PAPERS_CONTROLS
-    )
-    return true > occluded > deceptive
+def reads_its_instruction(runs: list[Run], size: int) -> bool:
+    returns = {shown: by_seed(runs, "mean_return", "test", size, control=shown).mean() for shown in CONTROLS}
+    return returns["true"] > returns["occluded"] > returns["deceptive"] and returns["true"] > returns["swapped"]
+
+
+def published_gain(size: int) -> float:
+    """The share of plain PrediNet's loss that latent goals save, if a score of the paper is inverse to the loss."""
+    plain, latent = (PAPER[net][WORLDS.index(WORLD)][SIZES.index(size)] for net in ("predinet", "predinet-lg"))
+    return 1 - plain / latent
+
+
+def rules_out_a_gain(pair: Pair, size: int) -> bool:
+    """Whether the gain in return is below half of the paper's, and clean success shows none either."""
+    loss = -by_seed(pair.plain, "mean_return", "test", size).mean()
+    return gain(*pair, size).high < published_gain(size) / 2 * loss and gain(*pair, size, "clean_success").low <= 0
 
 
 def verdict(pair: Pair) -> str:
     """Whether the claim is confirmed, refuted or open."""
     if min(map(len, pair)) < SEEDS or gap(pair.plain) < LEAST_GAP:
         return "open"
-    if all(gain(*pair, size).low > 0 and keeps_the_order(pair.latent, size) for size in SIZES):
+    if all(gain(*pair, size).low > 0 and reads_its_instruction(pair.latent, size) for size in SIZES):
         return "confirmed"
-    losses = {size: -by_seed(pair.plain, "mean_return", "test", size).mean() for size in SIZES}
-    return "refuted" if all(gain(*pair, size).high < LEAST_GAIN * loss for size, loss in losses.items()) else "open"
+    return "refuted" if all(rules_out_a_gain(pair, size) for size in SIZES) else "open"
 
 
 def with_interval(values: pd.Series) -> str:

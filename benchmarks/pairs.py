@@ -44,7 +44,7 @@ Run = dict[str, Any]
 
 
 class Gain(NamedTuple):
-    """What latent goals add to the mean return on test objects, and the ends of its 95% interval."""
+    """What latent goals add to a mean score on test objects, and the ends of its 95% interval."""
 
     mean: float
     low: float
@@ -73,8 +73,8 @@ def means(*cells: pd.Series) -> str:
     return " / ".join(f"{returns.mean():.1f}" for returns in cells)
 
 
-def gain(plain: list[Run], latent: list[Run], size: int) -> Gain:
-    with_goals, without = (by_seed(runs, "mean_return", "test", size) for runs in (latent, plain))
+def gain(plain: list[Run], latent: list[Run], size: int, key: str = "mean_return") -> Gain:
+    with_goals, without = (by_seed(runs, key, "test", size) for runs in (latent, plain))
     return Gain(with_goals.mean() - without.mean(), *difference_interval(with_goals, without))
 
 
