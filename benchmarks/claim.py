@@ -12,42 +12,49 @@ import pandas as pd
 from benchmarks.experiments import CURVES
 from benchmarks.pairs import (
     PAPER,
+    PREDINETS,
     SIZES,
-    WALKERS,
+    SPLITS,
     WORLDS,
+    Gain,
+    Player,
     Run,
     by_seed,
-    control_cells,
+    control_table,
     gain,
     gain_cells,
     kept,
+    means,
+    networks,
     on_avoid_tasks,
     percentages,
+    result,
     runs_of,
     table,
+    true_and_swapped,
+    walkers,
 )
 from sattl_agents.plots import learning_curves
-from sattl_agents.reports.statistics import half_interval
-from sattl_envs.worlds.grid.tasks.families import CONTROLS, PAPERS_CONTROLS
+from sattl_agents.reports.statistics import half_interval, scaled_returns, two_way_anova
+from sattl_envs.worlds.grid.tasks.families import CONTROLS
 
 PLOT = Path(__file__).parents[1] / "docs/images/claim.png"
 WORLD = "MiniGrid"
+MODULES = ("predinet", "mlp")
+NETS = (*PREDINETS, "mlp", "mlp-lg")
 SEEDS = 5
 LEAST_GAP = 0.05  # of clean success, between training and test objects
 
 
 class Pair(NamedTuple):
-    """The runs that are compared."""
+    """The runs of one central module, without latent goals and with them."""
 
     plain: list[Run]
     latent: list[Run]
 
     @classmethod
-    def of(cls, runs: list[Run]) -> Self:
-        return cls(*(runs_of(runs, WORLD, net) for net in ("predinet", "predinet-lg")))
-
-    def named(self) -> dict[str, list[Run]]:
-        return {"predinet": self.plain, "predinet-lg": self.latent}
+    def of(cls, runs: list[Run], module: str = "predinet") -> Self:
+        return cls(runs_of(runs, WORLD, module), runs_of(runs, WORLD, f"{module}-lg"))
 
 
 def gap(runs: list[Run]) -> float:
@@ -86,43 +93,60 @@ def with_interval(values: pd.Series) -> str:
     return f"{values.mean():.1f} ± {half_interval(values):.1f}"
 
 
-def return_rows(pair: Pair) -> Iterator[list[str]]:
+def return_rows(runs: list[Run]) -> Iterator[list[str]]:
     for split in ("train", "test"):
-        for net, runs in pair.named().items():
-            returns = [by_seed(runs, "mean_return", split, size) for size in SIZES]
-            yield [f"`{split}`", f"`{net}`", *map(with_interval, returns)]
-    yield ["`test`", "the gain", *gain_cells(*pair)]
-    for walker in WALKERS:
-        returns = [by_seed(pair.plain, f"{walker}_return", "test", size) for size in SIZES]
-        yield ["any", f"{walker} walker", *(f"{one.mean():.1f}" for one in returns)]
+        for agent in networks(runs, WORLD, NETS):
+            returns = (by_seed(agent.runs, agent.returned, split, size) for size in SIZES)
+            yield [f"`{split}`", agent.name, *map(with_interval, returns)]
+        for walker in walkers(runs):
+            yield [f"`{split}`", walker.name, *(means(by_seed(runs, walker.returned, split, size)) for size in SIZES)]
 
 
-def players(pair: Pair) -> Iterator[tuple[str, list[Run], str, str]]:
-    """Each network and walker, with the runs that hold its scores and its keys for clean success and return."""
-    for net, runs in pair.named().items():
-        yield f"`{net}`", runs, "clean_success", "mean_return"
-    for walker in WALKERS:
-        yield f"{walker} walker", pair.plain, f"{walker}_clean_success", f"{walker}_return"
+def gain_rows(runs: list[Run]) -> Iterator[list[str]]:
+    for module in MODULES:
+        pair = Pair.of(runs, module)
+        in_points = (Gain(*(100 * end for end in gain(*pair, size, "clean_success"))) for size in SIZES)
+        yield [f"`{module}`", "Return", *gain_cells(*pair)]
+        yield [f"`{module}`", "Clean", *map(str, in_points)]
 
 
-def clean_rows(pair: Pair) -> Iterator[list[str]]:
-    for name, runs, clean, _ in players(pair):
-        by_split = [[by_seed(runs, clean, split, size) for size in SIZES] for split in ("train", "test")]
-        avoiding = [on_avoid_tasks(runs, clean, "test", size) for size in SIZES]
-        in_sequence = [by_seed(runs, clean, "test", 14, tasks="depth=3")]
-        yield [name, *(percentages(*cell) for cell in (*by_split, avoiding, in_sequence))]
+def clean_cells(player: Player) -> list[str]:
+    _, runs, clean, _ = player
+    by_split = [[by_seed(runs, clean, split, size) for size in SIZES] for split in SPLITS]
+    avoiding = [on_avoid_tasks(runs, clean, "test", size) for size in SIZES]
+    in_sequence = [by_seed(runs, clean, split, SIZES[0], tasks="depth=3") for split in ("train", "test")]
+    return [percentages(*cell) for cell in (*by_split, avoiding, in_sequence)]
 
 
-def control_rows(pair: Pair) -> Iterator[list[str]]:
-    for name, runs, _, returned in players(pair):
-        yield [name, *control_cells(runs, returned)]
+def swapped_rows(agents: list[Player]) -> Iterator[list[str]]:
+    for agent in agents:
+        yield [agent.name, *(true_and_swapped(agent.runs, split) for split in SPLITS)]
 
 
-def tables(pair: Pair) -> list[str]:
+def anova_rows(runs: list[Run]) -> Iterator[list[str]]:
+    """As in `sattl report`, with one observation for each run: its scaled return, averaged over the sizes."""
+    for split in ("train", "test"):
+        observations = [
+            (module, is_latent, scaled_returns(pd.DataFrame(result(run, split, size) for size in SIZES)).mean())
+            for module in MODULES
+            for is_latent, of_one_net in enumerate(Pair.of(runs, module))
+            for run in of_one_net
+        ]
+        anova = two_way_anova(pd.DataFrame(observations, columns=["module", "configuration", "score"]))
+        assert anova is not None
+        yield [f"`{split}`", *(f"{row.F:.2f} ({row.p:.2g})" for row in anova.itertuples())]
+
+
+def tables(runs: list[Run]) -> list[str]:
+    agents, sizes = networks(runs, WORLD, NETS), [f"Size {size}" for size in SIZES]
+    clean_header = ["Player", *(f"`{split}`" for split in SPLITS), "Avoid, `test`", "Three tasks, `train` / `test`"]
     return [
-        table(["Objects", "Player", *(f"Size {size}" for size in SIZES)], return_rows(pair)),
-        table(["Player", "`train`", "`test`", "Avoid tasks, `test`", "Three tasks, `test`"], clean_rows(pair)),
-        table(["Player", *map(str.capitalize, PAPERS_CONTROLS)], control_rows(pair)),
+        table(["Objects", "Player", *sizes], return_rows(runs)),
+        table(["Module", "Gain in", *sizes], gain_rows(runs)),
+        table(clean_header, ([player.name, *clean_cells(player)] for player in (*agents, *walkers(runs)))),
+        table(["Player", *(f"`{split}`, true / swapped" for split in SPLITS)], swapped_rows(agents)),
+        control_table(agents, walkers(runs), CONTROLS),
+        table(["Objects", "Central module", "Latent goals", "Their interaction"], anova_rows(runs)),
     ]
 
 
@@ -132,10 +156,11 @@ def curve(run: Run) -> list[dict[str, float]]:
 
 
 if __name__ == "__main__":
-    compared = Pair.of(kept("claim"))
-    if min(map(len, compared)) < 2:
+    finished = kept("claim")
+    if min(len(runs_of(finished, WORLD, net)) for net in NETS) < 2:
         raise SystemExit("Each network needs two seeds. Run: python benchmarks/experiments.py --rest claim")
-    print(*tables(compared), sep="\n\n")
+    print(*tables(finished), sep="\n\n")
+    compared = Pair.of(finished)
     print(f"\nPlain PrediNet's gap is {100 * gap(compared.plain):.1f} points. The claim is {verdict(compared)}.")
-    curves = {net: list(map(curve, runs)) for net, runs in compared.named().items()}
+    curves = {net: list(map(curve, runs_of(finished, WORLD, net))) for net in NETS}
     learning_curves(curves, {}).savefig(PLOT, dpi=90)

@@ -17,7 +17,7 @@ import torch
 from sattl.hardware import machine
 from sattl_agents import load_agent
 from sattl_agents.runs.folder import SHIPPED, RunFolder
-from sattl_agents.runs.metrics import read_metrics
+from sattl_agents.runs.metrics import Row, read_metrics
 from sattl_agents.settings.flat import DEFAULTS
 from sattl_agents.studies.design import Evaluation, read_design
 from sattl_agents.studies.folder import StudyFolder
@@ -40,12 +40,13 @@ NAMES = (
     "predinet",
     "match",
     "protocol",
+    "authors",
     "regimes",
-    "claim",
+    "differences",
     "ablations",
     *PAIRS,
 )
-NOT_RUN = ("differences", "rn")  # they have no results yet, and run only when they are named
+NOT_RUN = ("claim", "rn")  # they have no results yet, and run only when they are named
 
 
 def write_results(name: str, runs: list[dict[str, Any]]) -> None:
@@ -96,6 +97,11 @@ def labelled(entry: dict[str, Any]) -> list[dict[str, Any]]:
     return [{"tasks": label} | result if label else result for result in entry["results"]]
 
 
+def points(rows: list[Row], key: str) -> list[list[float]]:
+    """A curve's steps and values. A row has no value if no episode ended in its time."""
+    return [[row["steps"], row[key]] for row in rows if key in row]
+
+
 def keep(name: str) -> None:
     study, runs = StudyFolder(Path("runs") / name), []
     for run, job in study.jobs().items():
@@ -108,10 +114,10 @@ def keep(name: str) -> None:
                     "settings": json.loads(json.dumps(changed).replace(f"{ROOT}/", "")),
                     "steps": curve[-1]["steps"],
                     "seconds": curve[-1]["seconds"],
-                    **{f"{key}_in_training": [[row["steps"], row.get(key)] for row in curve[4::5]] for key in CURVES},
+                    **{f"{key}_in_training": points(curve[4::5], key) for key in CURVES},
                     "results": [result for entry in study.scores(run) for result in labelled(entry)],
                 }
-                | ({"object_features": object_features(study.run(run))} if name == "recipe" else {})
+                | ({"object_features": object_features(study.run(run))} if name in ("recipe", "authors") else {})
             )
     add_results(name, runs, "name")
     if name in FOLLOWERS:  # the first run is the one that comes with sattl, whatever its scores

@@ -1,7 +1,7 @@
 """Prints the tables of the paper's networks in docs/results.md, from the kept results: python benchmarks/pairs.py"""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,12 +10,13 @@ import pandas as pd
 
 from sattl_agents.reports.statistics import difference_interval
 from sattl_agents.settings.flat import DEFAULTS
-from sattl_envs.worlds.grid.tasks.families import PAPERS_CONTROLS
+from sattl_envs.worlds.grid.tasks.families import CONTROLS, PAPERS_CONTROLS
 
 RESULTS = Path(__file__).parent / "results"
 WORLDS = ("Minecraft", "MiniGrid")
 SIZES = (7, 14, 22)
-WALKERS = ("random", "blind")
+SPLITS = ("train", "validation", "test")
+PREDINETS = ("predinet", "predinet-lg")
 PAPER = {  # its Tables 1 and 2: scores on test objects at those sizes, in Minecraft and in MiniGrid
     "mlp": ((21.1, 32.0, 37.8), (14.1, 21.1, 21.6)),
     "mlp-lg": ((24.7, 35.4, 41.3), (21.6, 24.6, 22.5)),
@@ -37,8 +38,16 @@ ABLATIONS = {  # its Table 4, in Minecraft
     "bottleneck-256": (25.4, 33.2, 41.2),
     "not-task-agnostic": (23.0, 33.7, 44.4),
 }
+REGIMES = {
+    "minecraft-predinet-lg-minecraft-learned": "Minecraft, learned encoder, `predinet-lg`",
+    "minigrid-predinet-learned-plain": "MiniGrid, learned encoder, `predinet`",
+    "minigrid-predinet-lg-learned": "MiniGrid, learned encoder, `predinet-lg`",
+    "minigrid-predinet-lg-learned-raw-advantages": "The same, with raw advantages",
+    "minigrid-predinet-spread-plain": "MiniGrid, spread encoder, `predinet`",
+    "minigrid-predinet-lg-spread": "MiniGrid, spread encoder, `predinet-lg`",
+}
+DIFFERENCES = {"minecraft-predinet-lg-all": "The authors' recipe, with the spread encoder"}
 COLUMNS = ("Steps", "Seeds", "Clean, `train`", "Clean, `test`", "Avoid", "Return", "The paper's")
-BY_SIZE = ("Clean", "Avoid", "Return")
 
 Run = dict[str, Any]
 
@@ -49,6 +58,18 @@ class Gain(NamedTuple):
     mean: float
     low: float
     high: float
+
+    def __str__(self) -> str:
+        return f"{self.mean:+.1f} ({self.low:+.1f} to {self.high:+.1f})"
+
+
+class Player(NamedTuple):
+    """A network or a walker, with the runs that hold its scores, and its keys for clean success and return."""
+
+    name: str
+    runs: list[Run]
+    clean: str = "clean_success"
+    returned: str = "mean_return"
 
 
 def result(run: Run, split: str, size: int, control: str | None = None, tasks: str | None = None) -> dict[str, Any]:
@@ -79,18 +100,11 @@ def gain(plain: list[Run], latent: list[Run], size: int, key: str = "mean_return
 
 
 def gain_cells(plain: list[Run], latent: list[Run]) -> list[str]:
-    return ["{:+.1f} ({:+.1f} to {:+.1f})".format(*gain(plain, latent, size)) for size in SIZES]
+    return [str(gain(plain, latent, size)) for size in SIZES]
 
 
-def control_cells(runs: list[Run], returned: str) -> list[str]:
-    """Mean returns by size, for each instruction that the control shows."""
-    return [
-        means(*(by_seed(runs, returned, "test", size, control=shown) for size in SIZES)) for shown in PAPERS_CONTROLS
-    ]
-
-
-def scores(runs: list[Run], clean: str, returned: str) -> list[str]:
-    """Means over the runs, under a player's keys for its clean success and its return."""
+def scores(player: Player) -> list[str]:
+    _, runs, clean, returned = player
     return [
         percentages(by_seed(runs, clean, "train", SIZES[0])),
         percentages(*(by_seed(runs, clean, "test", size) for size in SIZES)),
@@ -101,7 +115,7 @@ def scores(runs: list[Run], clean: str, returned: str) -> list[str]:
 
 def cells(runs: list[Run], published: tuple[float, ...]) -> list[str]:
     budget = [f"{runs[0]['steps'] / 1e6:.0f}M", str(len(runs))]
-    return [*budget, *scores(runs, "clean_success", "mean_return"), " / ".join(map(str, published))]
+    return [*budget, *scores(Player("", runs)), " / ".join(map(str, published))]
 
 
 def kept(*patterns: str) -> list[Run]:
@@ -109,8 +123,8 @@ def kept(*patterns: str) -> list[Run]:
     return [run for file in files for run in json.loads(file.read_text())["runs"]]
 
 
-def walkers(name: str) -> list[Run]:
-    return [run for run in kept("walkers") if run["name"] == name]
+def baselines(world: str) -> list[Run]:
+    return [run for run in kept("walkers") if run["name"] == world.lower()]
 
 
 def runs_of(every: list[Run], world: str, net: str) -> list[Run]:
@@ -118,14 +132,22 @@ def runs_of(every: list[Run], world: str, net: str) -> list[Run]:
     return [run for run in there if run["settings"].get("net", DEFAULTS["net"]) == net]
 
 
+def networks(every: list[Run], world: str, nets: Iterable[str] = PREDINETS) -> list[Player]:
+    return [Player(f"`{net}`", runs_of(every, world, net)) for net in nets]
+
+
+def walkers(runs: list[Run]) -> list[Player]:
+    """The two walkers, on the maps of these runs."""
+    return [Player(f"{name} walker", runs, f"{name}_clean_success", f"{name}_return") for name in ("random", "blind")]
+
+
 def pair_rows(every: list[Run]) -> Iterator[list[str]]:
     for column, world in enumerate(WORLDS):
         for net, published in PAPER.items():
             yield [world * (net == "mlp"), f"`{net}`", *cells(runs_of(every, world, net), published[column])]
-        baselines = walkers(world.lower())
-        at_random = scores(baselines, "random_clean_success", "random_return")
-        yield ["", "random walker", "", "", *at_random, " / ".join(map(str, PAPERS_WALKER[column]))]
-        yield ["", "blind walker", "", "", *scores(baselines, "blind_clean_success", "blind_return"), ""]
+        at_random, blind = walkers(baselines(world))
+        yield ["", at_random.name, "", "", *scores(at_random), " / ".join(map(str, PAPERS_WALKER[column]))]
+        yield ["", blind.name, "", "", *scores(blind), ""]
 
 
 def gain_rows(every: list[Run]) -> Iterator[list[str]]:
@@ -136,12 +158,36 @@ def gain_rows(every: list[Run]) -> Iterator[list[str]]:
             yield [world, f"`{module}`", *gain_cells(plain, latent)]
 
 
-def control_rows(every: list[Run]) -> Iterator[list[str]]:
-    for net in ("predinet", "predinet-lg", "match", "match-lg"):
-        yield [f"`{net}`", *control_cells(runs_of(every, "Minecraft", net), "mean_return")]
-    for walker in WALKERS:  # neither reads what it is shown
-        returns = [by_seed(walkers("minecraft"), f"{walker}_return", "test", size, control="true") for size in SIZES]
-        yield [f"{walker} walker", means(*returns), "the same", "the same"]
+def control_table(agents: list[Player], blind: list[Player], controls: Collection[str]) -> str:
+    """Mean returns on test objects by size, for each instruction that is shown. The `blind` read none."""
+
+    def returns(player: Player, shown: str) -> str:
+        return means(*(by_seed(player.runs, player.returned, "test", size, control=shown) for size in SIZES))
+
+    rows = [[agent.name, *(returns(agent, shown) for shown in controls)] for agent in agents]
+    rows += [[walker.name, returns(walker, "true"), *["the same"] * (len(controls) - 1)] for walker in blind]
+    return table(["Player", *map(str.capitalize, controls)], rows)
+
+
+def true_and_swapped(runs: list[Run], split: str) -> str:
+    """Clean success at the smallest size, with the true instruction and with its objects swapped."""
+    rates = (by_seed(runs, "clean_success", split, SIZES[0], control=shown) for shown in ("true", "swapped"))
+    return percentages(*rates)
+
+
+def variant_table(study: str, variants: dict[str, str]) -> str:
+    """Whether each run of a study reads its instruction, and its clean success, at the smallest size.
+
+    Args:
+        variants: each row's title, by its run's name less the seed.
+    """
+    runs = {run["name"].rpartition("-seed")[0]: [run] for run in kept(study)}
+
+    def row(name: str) -> list[str]:
+        clean = percentages(*(by_seed(runs[name], "clean_success", split, SIZES[0]) for split in SPLITS[:2]))
+        return [variants[name], true_and_swapped(runs[name], "train"), clean]
+
+    return table(["Run", "True / swapped, `train`", "Clean, `train` / `validation`"], map(row, variants))
 
 
 def ablation_rows() -> Iterator[list[str]]:
@@ -151,21 +197,19 @@ def ablation_rows() -> Iterator[list[str]]:
         yield [variant.replace("-", " "), *cells(runs, published)]
 
 
-def split_rows(runs: list[Run], maps: str) -> Iterator[list[str]]:
-    """Each run's scores on each split, and the walkers' on the same `maps`."""
-    for split in ("train", "validation", "test"):
-        for run in sorted(runs, key=lambda run: run["settings"]["net"]):
-            yield [f"`{split}`", f"`{run['settings']['net']}`", *by_size(run, split, "clean_success", "mean_return")]
-    (baselines,) = walkers(maps)
-    for walker in WALKERS:  # in Minecraft, their scores are the same for every split
-        yield ["any", f"{walker} walker", *by_size(baselines, "test", f"{walker}_clean_success", f"{walker}_return")]
+def split_table(agents: list[Player], blind: list[Player]) -> str:
+    """Each agent's scores on each split. In Minecraft, those of the `blind` are the same for every split."""
+    rows = [[f"`{split}`", agent.name, *by_size(agent, split)] for split in SPLITS for agent in agents]
+    rows += [["any", walker.name, *by_size(walker, "test")] for walker in blind]
+    return table(["Objects", "Player", "Clean", "Avoid", "Return"], rows)
 
 
-def by_size(run: Run, split: str, clean: str, returned: str) -> list[str]:
+def by_size(player: Player, split: str) -> list[str]:
+    _, runs, clean, returned = player
     return [
-        percentages(*(by_seed([run], clean, split, size) for size in SIZES)),
-        percentages(*(on_avoid_tasks([run], clean, split, size) for size in SIZES)),
-        means(*(by_seed([run], returned, split, size) for size in SIZES)),
+        percentages(*(by_seed(runs, clean, split, size) for size in SIZES)),
+        percentages(*(on_avoid_tasks(runs, clean, split, size) for size in SIZES)),
+        means(*(by_seed(runs, returned, split, size) for size in SIZES)),
     ]
 
 
@@ -174,15 +218,18 @@ def table(header: list[str], rows: Iterable[list[str]]) -> str:
 
 
 def tables() -> list[str]:
-    by_the_authors = [run for run in kept("regimes") if "-authors-" in run["name"]]
-    by_our_recipes = kept("predinet", "match", "pairs/*")
+    ours, authors = kept("predinet", "match", "pairs/*"), kept("authors")
+    in_minecraft = walkers(baselines("Minecraft"))
     return [
-        table(["World", "Network", *COLUMNS], pair_rows(by_our_recipes)),
-        table(["World", "Module", *(f"Size {size}" for size in SIZES)], gain_rows(by_our_recipes)),
-        table(["Player", *map(str.capitalize, PAPERS_CONTROLS)], control_rows(by_our_recipes)),
+        split_table(networks(authors, "Minecraft"), walkers(authors)),
+        control_table(networks(authors, "Minecraft"), walkers(authors), CONTROLS),
+        variant_table("differences", DIFFERENCES),
+        variant_table("regimes", REGIMES),
+        split_table(networks(kept("protocol"), "Minecraft"), in_minecraft),
+        table(["World", "Network", *COLUMNS], pair_rows(ours)),
+        table(["World", "Module", *(f"Size {size}" for size in SIZES)], gain_rows(ours)),
+        control_table(networks(ours, "Minecraft", (*PREDINETS, "match", "match-lg")), in_minecraft, PAPERS_CONTROLS),
         table(["Variant", *COLUMNS], ablation_rows()),
-        table(["Objects", "Player", *BY_SIZE], split_rows(kept("protocol"), "minecraft")),
-        table(["Objects", "Player", *BY_SIZE], split_rows(by_the_authors, "minecraft-authors")),
     ]
 
 

@@ -8,16 +8,10 @@ from experiments import write_results
 from sattl_agents import evaluate
 from sattl_envs import Control
 
-WORLDS = {
-    "minecraft": {"world": "minecraft"},
-    "minecraft-authors": {"world": "minecraft", "maps": "authors", "mix": "authors"},
-    "minigrid": {"world": "minigrid"},
-}
-
 if __name__ == "__main__":
     runs = []
-    for name, settings in WORLDS.items():
-        results = evaluate("random", splits=["train", "test"], **settings)
-        results += evaluate("random", splits=["test"], formula=Control("true"), episodes=200, **settings)
-        runs.append({"name": name, "results": results})
+    for world in ("minecraft", "minigrid"):
+        results = evaluate("random", splits=["train", "test"], world=world)
+        results += evaluate("random", splits=["test"], formula=Control("true"), episodes=200, world=world)
+        runs.append({"name": world, "results": results})
     write_results("walkers", runs)

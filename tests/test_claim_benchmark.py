@@ -1,9 +1,9 @@
-"""The rule by which benchmarks/claim.py judges the paper's claim, and its tables."""
+"""The rule by which benchmarks/claim.py judges the paper's claim."""
 
 import pytest
 
-from benchmarks.claim import Pair, curve, published_gain, tables, verdict
-from benchmarks.pairs import SIZES, gain, kept
+from benchmarks.claim import Pair, published_gain, verdict
+from benchmarks.pairs import SIZES, gain
 
 NOISE = (-0.2, -0.1, 0, 0.1, 0.2)  # per seed
 IN_ORDER = {"true": -1, "occluded": -2, "deceptive": -3, "swapped": -3}
@@ -51,12 +51,3 @@ def test_half_of_the_papers_gain_is_as_the_docs_give_it():
 def test_the_gain_has_welchs_interval():
     half = 2.306 * 0.1  # Student's t for 8 degrees of freedom, times the difference's standard error
     assert gain(runs(PLAIN), runs(BETTER), 7) == pytest.approx((5, 5 - half, 5 + half), abs=1e-4)
-
-
-@pytest.mark.filterwarnings("ignore:invalid value")  # a run beside itself has no variance
-def test_a_kept_run_has_all_that_the_tables_and_the_curves_need():
-    run = kept("claim")[0]
-    returns, clean, control = tables(Pair([run, run], [run, run]))
-    assert "| `test` | the gain | +0.0 " in returns
-    assert "nan" not in clean + control
-    assert {key for row in curve(run) for key in row} == {"steps", "success", "clean_success", "mean_return"}

@@ -10,7 +10,7 @@ import pandas as pd
 
 from sattl_agents.evaluation.measures import CLEAN_SUCCESS, PREFIXES, RETURN
 from sattl_agents.evaluation.tasks import split_label
-from sattl_agents.reports.statistics import difference_interval, half_interval, two_way_anova
+from sattl_agents.reports.statistics import difference_interval, half_interval, scaled_returns, two_way_anova
 from sattl_agents.settings.network import NetworkName, parse_name
 from sattl_agents.studies.design import Evaluation, Job
 from sattl_agents.studies.folder import StudyFolder
@@ -106,12 +106,11 @@ def _families(rows: list[_Row]) -> pd.DataFrame:
 
 
 def _results(rows: list[_Row]) -> pd.DataFrame:
-    """A row per run and cell. `score` is the return, with the random walker at 0 and the planner at 100."""
+    """A row per run and cell. `score` is the scaled return."""
     columns = [*_RUN, *_CELL, "episodes", *METRICS, *_BASELINES, "fewest_steps"]
     frame = pd.DataFrame(rows, columns=columns).drop_duplicates(["run", *_CELL])
     frame = frame.astype({"mean_steps": float, "fewest_steps": float})
-    span = frame["optimal_return"] - frame["random_return"]
-    return frame.assign(score=100 * (frame["mean_return"] - frame["random_return"]) / span.where(span > 0))
+    return frame.assign(score=scaled_returns(frame))
 
 
 def _summary(results: pd.DataFrame) -> pd.DataFrame:

@@ -19,6 +19,12 @@ def difference_interval(values: pd.Series, others: pd.Series) -> tuple[float, fl
     return CompareMeans.from_data(values, others).tconfint_diff(usevar="unequal")
 
 
+def scaled_returns(results: pd.DataFrame) -> pd.Series:
+    """Each row's return, with the random walker's at 0 and the planner's at 100."""
+    span = results["optimal_return"] - results["random_return"]
+    return 100 * (results["mean_return"] - results["random_return"]) / span.where(span > 0)
+
+
 def two_way_anova(data: pd.DataFrame) -> pd.DataFrame | None:
     """The effects of `module` and `configuration` on `score`, by type II sums of squares.
 
