@@ -4,67 +4,46 @@ It reads what `experiments.py claim` kept, prints the tables and the verdict, an
 """
 
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
-from typing import NamedTuple, Self
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from benchmarks.experiments import CURVES
 from benchmarks.pairs import (
     PAPER,
-    PREDINETS,
     SIZES,
     SPLITS,
     WORLDS,
-    Gain,
+    Pair,
     Player,
     Run,
-    by_seed,
     control_table,
-    gain,
-    gain_cells,
     kept,
     means,
-    networks,
-    on_avoid_tasks,
-    percentages,
-    result,
-    runs_of,
     table,
     true_and_swapped,
     walkers,
 )
 from sattl_agents.plots import learning_curves
-from sattl_agents.reports.statistics import half_interval, scaled_returns, two_way_anova
+from sattl_agents.reports.statistics import anova_by_unit, half_interval, scaled_returns
 from sattl_envs.worlds.grid.tasks.families import CONTROLS
 
 PLOT = Path(__file__).parents[1] / "docs/images/claim.png"
 WORLD = "MiniGrid"
 MODULES = ("predinet", "mlp")
-NETS = (*PREDINETS, "mlp", "mlp-lg")
 SEEDS = 5
-LEAST_GAP = 0.05  # of clean success, between training and test objects
+LEAST_GAP = 5  # points of clean success, between training and test objects
 
 
-class Pair(NamedTuple):
-    """The runs of one central module, without latent goals and with them."""
-
-    plain: list[Run]
-    latent: list[Run]
-
-    @classmethod
-    def of(cls, runs: list[Run], module: str = "predinet") -> Self:
-        return cls(runs_of(runs, WORLD, module), runs_of(runs, WORLD, f"{module}-lg"))
-
-
-def gap(runs: list[Run]) -> float:
+def gap(agent: Player) -> float:
     """How much lower clean success is on test objects than on training objects, at the smallest size."""
-    seen, unseen = (by_seed(runs, "clean_success", split, SIZES[0]).mean() for split in ("train", "test"))
-    return seen - unseen
+    return agent.clean("train", SIZES[0]).mean() - agent.clean("test", SIZES[0]).mean()
 
 
-def reads_its_instruction(runs: list[Run], size: int) -> bool:
-    returns = {shown: by_seed(runs, "mean_return", "test", size, control=shown).mean() for shown in CONTROLS}
+def reads_its_instruction(agent: Player, size: int) -> bool:
+    returns = {shown: agent.returns("test", size, control=shown).mean() for shown in CONTROLS}
     return returns["true"] > returns["occluded"] > returns["deceptive"] and returns["true"] > returns["swapped"]
 
 
@@ -76,15 +55,15 @@ def published_gain(size: int) -> float:
 
 def rules_out_a_gain(pair: Pair, size: int) -> bool:
     """Whether the gain in return is below half of the paper's, and clean success shows none either."""
-    loss = -by_seed(pair.plain, "mean_return", "test", size).mean()
-    return gain(*pair, size).high < published_gain(size) / 2 * loss and gain(*pair, size, "clean_success").low <= 0
+    loss = -pair.plain.returns("test", size).mean()
+    return pair.gain(size).high < published_gain(size) / 2 * loss and pair.gain(size, Player.clean).low <= 0
 
 
 def verdict(pair: Pair) -> str:
     """Whether the claim is confirmed, refuted or open."""
-    if min(map(len, pair)) < SEEDS or gap(pair.plain) < LEAST_GAP:
+    if min(len(agent.runs) for agent in pair) < SEEDS or gap(pair.plain) < LEAST_GAP:
         return "open"
-    if all(gain(*pair, size).low > 0 and reads_its_instruction(pair.latent, size) for size in SIZES):
+    if all(pair.gain(size).low > 0 and reads_its_instruction(pair.latent, size) for size in SIZES):
         return "confirmed"
     return "refuted" if all(rules_out_a_gain(pair, size) for size in SIZES) else "open"
 
@@ -93,60 +72,65 @@ def with_interval(values: pd.Series) -> str:
     return f"{values.mean():.1f} ± {half_interval(values):.1f}"
 
 
-def return_rows(runs: list[Run]) -> Iterator[list[str]]:
+def return_rows(agents: list[Player], blind: list[Player]) -> Iterator[list[str]]:
     for split in ("train", "test"):
-        for agent in networks(runs, WORLD, NETS):
-            returns = (by_seed(agent.runs, agent.returned, split, size) for size in SIZES)
-            yield [f"`{split}`", agent.name, *map(with_interval, returns)]
-        for walker in walkers(runs):
-            yield [f"`{split}`", walker.name, *(means(by_seed(runs, walker.returned, split, size)) for size in SIZES)]
+        for agent in agents:
+            yield [f"`{split}`", agent.name, *(with_interval(agent.returns(split, size)) for size in SIZES)]
+        for walker in blind:
+            yield [f"`{split}`", walker.name, *(means([walker.returns(split, size)], 1) for size in SIZES)]
 
 
-def gain_rows(runs: list[Run]) -> Iterator[list[str]]:
-    for module in MODULES:
-        pair = Pair.of(runs, module)
-        in_points = (Gain(*(100 * end for end in gain(*pair, size, "clean_success"))) for size in SIZES)
-        yield [f"`{module}`", "Return", *gain_cells(*pair)]
-        yield [f"`{module}`", "Clean", *map(str, in_points)]
+def gain_rows(pairs: dict[str, Pair]) -> Iterator[list[str]]:
+    for module, pair in pairs.items():
+        for title, score in (("Return", Player.returns), ("Clean", Player.clean)):
+            yield [f"`{module}`", title, *(str(pair.gain(size, score)) for size in SIZES)]
 
 
-def clean_cells(player: Player) -> list[str]:
-    _, runs, clean, _ = player
-    by_split = [[by_seed(runs, clean, split, size) for size in SIZES] for split in SPLITS]
-    avoiding = [on_avoid_tasks(runs, clean, "test", size) for size in SIZES]
-    in_sequence = [by_seed(runs, clean, split, SIZES[0], tasks="depth=3") for split in ("train", "test")]
-    return [percentages(*cell) for cell in (*by_split, avoiding, in_sequence)]
+def clean_row(player: Player) -> list[str]:
+    return [
+        player.name,
+        *(means(player.clean(split, size) for size in SIZES) for split in SPLITS),
+        means(player.avoiding("test", size) for size in SIZES),
+        means(player.clean(split, SIZES[0], tasks="depth=3") for split in ("train", "test")),
+    ]
 
 
-def swapped_rows(agents: list[Player]) -> Iterator[list[str]]:
-    for agent in agents:
-        yield [agent.name, *(true_and_swapped(agent.runs, split) for split in SPLITS)]
+def swapped_row(agent: Player) -> list[str]:
+    return [agent.name, *(true_and_swapped(agent, split) for split in SPLITS)]
 
 
-def anova_rows(runs: list[Run]) -> Iterator[list[str]]:
-    """As in `sattl report`, with one observation for each run: its scaled return, averaged over the sizes."""
+def observations(pairs: dict[str, Pair], split: str) -> pd.DataFrame:
+    """A row for each run and size, with what the ANOVA of `sattl report` needs."""
+    results = pd.DataFrame(
+        result | {"run": run["name"], "module": module, "configuration": agent is pair.latent}
+        for module, pair in pairs.items()
+        for agent, size in product(pair, SIZES)
+        for run, result in zip(agent.runs, agent.results(split, size), strict=True)
+    )
+    return results.assign(score=scaled_returns(results))
+
+
+def anova_rows(pairs: dict[str, Pair]) -> Iterator[list[str]]:
     for split in ("train", "test"):
-        observations = [
-            (module, is_latent, scaled_returns(pd.DataFrame(result(run, split, size) for size in SIZES)).mean())
-            for module in MODULES
-            for is_latent, of_one_net in enumerate(Pair.of(runs, module))
-            for run in of_one_net
-        ]
-        anova = two_way_anova(pd.DataFrame(observations, columns=["module", "configuration", "score"]))
+        anova = anova_by_unit(observations(pairs, split))
         assert anova is not None
-        yield [f"`{split}`", *(f"{row.F:.2f} ({row.p:.2g})" for row in anova.itertuples())]
+        for unit, effects in anova.groupby("unit", sort=False):
+            yield [f"`{split}`", str(unit), *(f"{effect.F:.1f} ({effect.p:.2g})" for effect in effects.itertuples())]
 
 
 def tables(runs: list[Run]) -> list[str]:
-    agents, sizes = networks(runs, WORLD, NETS), [f"Size {size}" for size in SIZES]
-    clean_header = ["Player", *(f"`{split}`" for split in SPLITS), "Avoid, `test`", "Three tasks, `train` / `test`"]
+    pairs = {module: Pair.of(runs, WORLD, module) for module in MODULES}
+    agents = [agent for pair in pairs.values() for agent in pair]
+    blind = walkers(runs)
+    sizes = [f"Size {size}" for size in SIZES]
+    splits = [f"`{split}`" for split in SPLITS]
     return [
-        table(["Objects", "Player", *sizes], return_rows(runs)),
-        table(["Module", "Gain in", *sizes], gain_rows(runs)),
-        table(clean_header, ([player.name, *clean_cells(player)] for player in (*agents, *walkers(runs)))),
-        table(["Player", *(f"`{split}`, true / swapped" for split in SPLITS)], swapped_rows(agents)),
-        control_table(agents, walkers(runs), CONTROLS),
-        table(["Objects", "Central module", "Latent goals", "Their interaction"], anova_rows(runs)),
+        table(["Module", "Gain in", *sizes], gain_rows(pairs)),
+        table(["Objects", "Player", *sizes], return_rows(agents, blind)),
+        table(["Player", *splits, "Avoid, `test`", "Three tasks, `train` / `test`"], map(clean_row, agents + blind)),
+        table(["Objects", "An observation is a", "Central module", "Latent goals", "Interaction"], anova_rows(pairs)),
+        control_table(agents, blind, CONTROLS),
+        table(["Player", *(f"{split}, true / swapped" for split in splits)], map(swapped_row, agents)),
     ]
 
 
@@ -155,12 +139,14 @@ def curve(run: Run) -> list[dict[str, float]]:
     return [{"steps": steps, key: value} for key in CURVES for steps, value in run[f"{key}_in_training"]]
 
 
+def figure(runs: list[Run]) -> Figure:
+    agents = [agent for module in MODULES for agent in Pair.of(runs, WORLD, module)]
+    return learning_curves({agent.name.strip("`"): list(map(curve, agent.runs)) for agent in agents}, {})
+
+
 if __name__ == "__main__":
     finished = kept("claim")
-    if min(len(runs_of(finished, WORLD, net)) for net in NETS) < 2:
-        raise SystemExit("Each network needs two seeds. Run: python benchmarks/experiments.py --rest claim")
     print(*tables(finished), sep="\n\n")
-    compared = Pair.of(finished)
-    print(f"\nPlain PrediNet's gap is {100 * gap(compared.plain):.1f} points. The claim is {verdict(compared)}.")
-    curves = {net: list(map(curve, runs_of(finished, WORLD, net))) for net in NETS}
-    learning_curves(curves, {}).savefig(PLOT, dpi=90)
+    compared = Pair.of(finished, WORLD, "predinet")
+    print(f"\nPlain PrediNet's gap is {gap(compared.plain):.1f} points. The claim is {verdict(compared)}.")
+    figure(finished).savefig(PLOT, dpi=90)

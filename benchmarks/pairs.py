@@ -1,13 +1,13 @@
 """Prints the tables of the paper's networks in docs/results.md, from the kept results: python benchmarks/pairs.py"""
 
 import json
-from collections.abc import Collection, Iterable, Iterator
-from itertools import product
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import pandas as pd
 
+from sattl_agents.evaluation.measures import CLEAN_SUCCESS, PREFIXES, RETURN, Measure
 from sattl_agents.reports.statistics import difference_interval
 from sattl_agents.settings.flat import DEFAULTS
 from sattl_envs.worlds.grid.tasks.families import CONTROLS, PAPERS_CONTROLS
@@ -46,10 +46,19 @@ REGIMES = {
     "minigrid-predinet-spread-plain": "MiniGrid, spread encoder, `predinet`",
     "minigrid-predinet-lg-spread": "MiniGrid, spread encoder, `predinet-lg`",
 }
-DIFFERENCES = {"minecraft-predinet-lg-all": "The authors' recipe, with the spread encoder"}
+DIFFERENCES = {"minecraft-predinet-lg-all": "`predinet-lg`, spread encoder"}
+PRETRAINED = {f"minecraft-{net}": f"`{net}`, pretrained encoder" for net in PREDINETS}
+PARTS = {
+    "minecraft-predinet-lg-preset": "`--preset predinet`",
+    "minecraft-predinet-lg-not-gentle": "without `--gentle`",
+    "minecraft-predinet-lg-encoder-trained-along": "with the encoder trained along",
+    "minecraft-predinet-lg-encoder-pretrained": "with the encoder pretrained on reach tasks for 2M steps, and frozen",
+    "minecraft-predinet-lg-paper": "`--preset paper`, with that encoder",
+}
 COLUMNS = ("Steps", "Seeds", "Clean, `train`", "Clean, `test`", "Avoid", "Return", "The paper's")
 
-Run = dict[str, Any]
+Run = dict[str, Any]  # as benchmarks/experiments.py keeps it
+Result = dict[str, Any]  # a run's scores in one cell
 
 
 class Gain(NamedTuple):
@@ -64,58 +73,45 @@ class Gain(NamedTuple):
 
 
 class Player(NamedTuple):
-    """A network or a walker, with the runs that hold its scores, and its keys for clean success and return."""
+    """A network or a walker, with the runs that hold its scores. Each score is a series, with a value for each run."""
 
     name: str
     runs: list[Run]
-    clean: str = "clean_success"
-    returned: str = "mean_return"
+
+    def clean(self, split: str, size: int, **cell: str) -> pd.Series:
+        """Clean success, in percent."""
+        return 100 * self._series(CLEAN_SUCCESS, self.results(split, size, **cell))
+
+    def avoiding(self, split: str, size: int) -> pd.Series:
+        """Clean success on avoid tasks, in percent."""
+        return 100 * self._series(CLEAN_SUCCESS, [one["families"]["avoid"] for one in self.results(split, size)])
+
+    def returns(self, split: str, size: int, **cell: str) -> pd.Series:
+        return self._series(RETURN, self.results(split, size, **cell))
+
+    def results(self, split: str, size: int, control: str | None = None, tasks: str | None = None) -> list[Result]:
+        """Each run's scores in one cell. By default they are those on the usual tasks, truly shown."""
+        cell = {"split": split, "size": size, "control": control, "tasks": tasks}
+        return [next(one for one in run["results"] if {key: one.get(key) for key in cell} == cell) for run in self.runs]
+
+    def _series(self, measure: Measure, results: list[Result]) -> pd.Series:
+        key = measure.of(PREFIXES[self.name]) if self.name in PREFIXES else measure.key
+        return pd.Series([result[key] for result in results])
 
 
-def result(run: Run, split: str, size: int, control: str | None = None, tasks: str | None = None) -> dict[str, Any]:
-    """A run's scores in one cell. By default they are those on the usual tasks, truly shown."""
-    cell = {"split": split, "size": size, "control": control, "tasks": tasks}
-    return next(one for one in run["results"] if {key: one.get(key) for key in cell} == cell)
+class Pair(NamedTuple):
+    """One central module, without latent goals and with them."""
 
+    plain: Player
+    latent: Player
 
-def by_seed(runs: list[Run], key: str, split: str, size: int, **cell: str) -> pd.Series:
-    return pd.Series([result(run, split, size, **cell)[key] for run in runs])
+    @classmethod
+    def of(cls, runs: list[Run], world: str, module: str) -> Self:
+        return cls(network(runs, world, module), network(runs, world, f"{module}-lg"))
 
-
-def on_avoid_tasks(runs: list[Run], key: str, split: str, size: int) -> pd.Series:
-    return pd.Series([result(run, split, size)["families"]["avoid"][key] for run in runs])
-
-
-def percentages(*cells: pd.Series) -> str:
-    return " / ".join(f"{100 * rates.mean():.0f}" for rates in cells)
-
-
-def means(*cells: pd.Series) -> str:
-    return " / ".join(f"{returns.mean():.1f}" for returns in cells)
-
-
-def gain(plain: list[Run], latent: list[Run], size: int, key: str = "mean_return") -> Gain:
-    with_goals, without = (by_seed(runs, key, "test", size) for runs in (latent, plain))
-    return Gain(with_goals.mean() - without.mean(), *difference_interval(with_goals, without))
-
-
-def gain_cells(plain: list[Run], latent: list[Run]) -> list[str]:
-    return [str(gain(plain, latent, size)) for size in SIZES]
-
-
-def scores(player: Player) -> list[str]:
-    _, runs, clean, returned = player
-    return [
-        percentages(by_seed(runs, clean, "train", SIZES[0])),
-        percentages(*(by_seed(runs, clean, "test", size) for size in SIZES)),
-        percentages(on_avoid_tasks(runs, clean, "test", SIZES[0])),
-        means(*(by_seed(runs, returned, "test", size) for size in SIZES)),
-    ]
-
-
-def cells(runs: list[Run], published: tuple[float, ...]) -> list[str]:
-    budget = [f"{runs[0]['steps'] / 1e6:.0f}M", str(len(runs))]
-    return [*budget, *scores(Player("", runs)), " / ".join(map(str, published))]
+    def gain(self, size: int, score: Callable[[Player, str, int], pd.Series] = Player.returns) -> Gain:
+        without, with_goals = (score(player, "test", size) for player in self)
+        return Gain(with_goals.mean() - without.mean(), *difference_interval(with_goals, without))
 
 
 def kept(*patterns: str) -> list[Run]:
@@ -123,113 +119,155 @@ def kept(*patterns: str) -> list[Run]:
     return [run for file in files for run in json.loads(file.read_text())["runs"]]
 
 
-def baselines(world: str) -> list[Run]:
-    return [run for run in kept("walkers") if run["name"] == world.lower()]
+def network(runs: list[Run], world: str, net: str) -> Player:
+    there = [run for run in runs if run["name"].startswith(world.lower())]
+    return Player(f"`{net}`", [run for run in there if run["settings"].get("net", DEFAULTS["net"]) == net])
 
 
-def runs_of(every: list[Run], world: str, net: str) -> list[Run]:
-    there = [run for run in every if run["name"].startswith(world.lower())]
-    return [run for run in there if run["settings"].get("net", DEFAULTS["net"]) == net]
-
-
-def networks(every: list[Run], world: str, nets: Iterable[str] = PREDINETS) -> list[Player]:
-    return [Player(f"`{net}`", runs_of(every, world, net)) for net in nets]
+def variants(study: str, titles: dict[str, str]) -> list[Player]:
+    """A player for each of `titles`, whose keys are the names of the study's runs, less their seeds."""
+    runs = kept(study)
+    return [
+        Player(title, [run for run in runs if run["name"].rpartition("-seed")[0] == name])
+        for name, title in titles.items()
+    ]
 
 
 def walkers(runs: list[Run]) -> list[Player]:
     """The two walkers, on the maps of these runs."""
-    return [Player(f"{name} walker", runs, f"{name}_clean_success", f"{name}_return") for name in ("random", "blind")]
+    return [Player("random walker", runs), Player("blind walker", runs)]
 
 
-def pair_rows(every: list[Run]) -> Iterator[list[str]]:
+def walkers_in(world: str) -> list[Player]:
+    """The two walkers, on a world's usual maps."""
+    return walkers([run for run in kept("walkers") if run["name"] == world.lower()])
+
+
+def means(scores: Iterable[pd.Series], digits: int = 0) -> str:
+    return " / ".join(f"{one.mean():.{digits}f}" for one in scores)
+
+
+def table(header: Collection[str], rows: Iterable[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+
+
+def true_and_swapped(agent: Player, split: str) -> str:
+    """Clean success at the smallest size, with the true instruction and with its objects swapped."""
+    return means(agent.clean(split, SIZES[0], control=shown) for shown in ("true", "swapped"))
+
+
+def spread(agent: Player) -> str:
+    """The interquartile range of the numbers that an agent's encoder gives Minecraft's training objects."""
+    features = pd.Series(agent.runs[0]["object_features"])
+    return f"{features.quantile(0.75) - features.quantile(0.25):.2f}"
+
+
+def scores(player: Player) -> list[str]:
+    return [
+        means([player.clean("train", SIZES[0])]),
+        means(player.clean("test", size) for size in SIZES),
+        means([player.avoiding("test", SIZES[0])]),
+        means((player.returns("test", size) for size in SIZES), 1),
+    ]
+
+
+def cells(agent: Player, published: tuple[float, ...]) -> list[str]:
+    budget = [f"{agent.runs[0]['steps'] / 1e6:.0f}M", str(len(agent.runs))]
+    return [*budget, *scores(agent), " / ".join(map(str, published))]
+
+
+def network_rows(runs: list[Run]) -> Iterator[list[str]]:
     for column, world in enumerate(WORLDS):
         for net, published in PAPER.items():
-            yield [world * (net == "mlp"), f"`{net}`", *cells(runs_of(every, world, net), published[column])]
-        at_random, blind = walkers(baselines(world))
+            yield [world * (net == "mlp"), f"`{net}`", *cells(network(runs, world, net), published[column])]
+        at_random, blind = walkers_in(world)
         yield ["", at_random.name, "", "", *scores(at_random), " / ".join(map(str, PAPERS_WALKER[column]))]
         yield ["", blind.name, "", "", *scores(blind), ""]
 
 
-def gain_rows(every: list[Run]) -> Iterator[list[str]]:
-    """Those of the pairs that have three seeds."""
-    for world, module in product(WORLDS, ("mlp", "predinet", "match")):
-        plain, latent = (runs_of(every, world, net) for net in (module, f"{module}-lg"))
-        if plain:
-            yield [world, f"`{module}`", *gain_cells(plain, latent)]
+def gain_table() -> str:
+    """The gains of the pairs that have three seeds in Minecraft."""
+    studies = [
+        ("The authors'", "predinet", "authors"),
+        ("Ours", "predinet", "predinet"),
+        ("Ours", "mlp", "pairs/minecraft-mlp"),
+        ("The default", "match", "match"),
+    ]
+    rows = [
+        [recipe, f"`{module}`", *(str(Pair.of(kept(study), "Minecraft", module).gain(size)) for size in SIZES)]
+        for recipe, module, study in studies
+    ]
+    return table(["Recipe", "Module", *(f"Size {size}" for size in SIZES)], rows)
 
 
-def control_table(agents: list[Player], blind: list[Player], controls: Collection[str]) -> str:
+def control_table(agents: Iterable[Player], blind: list[Player], controls: Collection[str]) -> str:
     """Mean returns on test objects by size, for each instruction that is shown. The `blind` read none."""
 
     def returns(player: Player, shown: str) -> str:
-        return means(*(by_seed(player.runs, player.returned, "test", size, control=shown) for size in SIZES))
+        return means((player.returns("test", size, control=shown) for size in SIZES), 1)
 
     rows = [[agent.name, *(returns(agent, shown) for shown in controls)] for agent in agents]
     rows += [[walker.name, returns(walker, "true"), *["the same"] * (len(controls) - 1)] for walker in blind]
     return table(["Player", *map(str.capitalize, controls)], rows)
 
 
-def true_and_swapped(runs: list[Run], split: str) -> str:
-    """Clean success at the smallest size, with the true instruction and with its objects swapped."""
-    rates = (by_seed(runs, "clean_success", split, SIZES[0], control=shown) for shown in ("true", "swapped"))
-    return percentages(*rates)
+def reading_table(agents: list[Player]) -> str:
+    """Whether each agent reads its instruction, and its clean success, at the smallest size."""
+    rows = [
+        [agent.name, true_and_swapped(agent, "train"), means(agent.clean(split, SIZES[0]) for split in SPLITS[:2])]
+        for agent in agents
+    ]
+    return table(["Run", "True / swapped, `train`", "Clean, `train` / `validation`"], rows)
 
 
-def variant_table(study: str, variants: dict[str, str]) -> str:
-    """Whether each run of a study reads its instruction, and its clean success, at the smallest size.
-
-    Args:
-        variants: each row's title, by its run's name less the seed.
-    """
-    runs = {run["name"].rpartition("-seed")[0]: [run] for run in kept(study)}
-
-    def row(name: str) -> list[str]:
-        clean = percentages(*(by_seed(runs[name], "clean_success", split, SIZES[0]) for split in SPLITS[:2]))
-        return [variants[name], true_and_swapped(runs[name], "train"), clean]
-
-    return table(["Run", "True / swapped, `train`", "Clean, `train` / `validation`"], map(row, variants))
-
-
-def ablation_rows() -> Iterator[list[str]]:
-    every = kept("ablations")
-    for variant, published in ABLATIONS.items():
-        runs = [run for run in every if f"-{variant}-seed" in run["name"]]
-        yield [variant.replace("-", " "), *cells(runs, published)]
-
-
-def split_table(agents: list[Player], blind: list[Player]) -> str:
+def split_table(agents: Pair, blind: list[Player]) -> str:
     """Each agent's scores on each split. In Minecraft, those of the `blind` are the same for every split."""
+
+    def by_size(player: Player, split: str) -> list[str]:
+        return [
+            means(player.clean(split, size) for size in SIZES),
+            means(player.avoiding(split, size) for size in SIZES),
+            means((player.returns(split, size) for size in SIZES), 1),
+        ]
+
     rows = [[f"`{split}`", agent.name, *by_size(agent, split)] for split in SPLITS for agent in agents]
     rows += [["any", walker.name, *by_size(walker, "test")] for walker in blind]
     return table(["Objects", "Player", "Clean", "Avoid", "Return"], rows)
 
 
-def by_size(player: Player, split: str) -> list[str]:
-    _, runs, clean, returned = player
-    return [
-        percentages(*(by_seed(runs, clean, split, size) for size in SIZES)),
-        percentages(*(on_avoid_tasks(runs, clean, split, size) for size in SIZES)),
-        means(*(by_seed(runs, returned, split, size) for size in SIZES)),
-    ]
+def ablation_table() -> str:
+    titles = {f"minecraft-predinet-lg-{name}": name.replace("-", " ") for name in ABLATIONS}
+    ablated = zip(variants("ablations", titles), ABLATIONS.values(), strict=True)
+    return table(["Variant", *COLUMNS], ([agent.name, *cells(agent, published)] for agent, published in ablated))
 
 
-def table(header: list[str], rows: Iterable[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+def parts_table() -> str:
+    """Our recipe with parts of it taken out, on training objects at the smallest size."""
+
+    def row(player: Player) -> list[str]:
+        return [player.name, *(means([score("train", SIZES[0])]) for score in (player.clean, player.avoiding))]
+
+    rows = [[*row(agent), spread(agent)] for agent in variants("recipe", PARTS)]
+    rows += [[*row(walker), ""] for walker in walkers_in("Minecraft")]
+    return table(["Recipe", "Clean", "Avoid", "Objects' spread"], rows)
 
 
 def tables() -> list[str]:
-    ours, authors = kept("predinet", "match", "pairs/*"), kept("authors")
-    in_minecraft = walkers(baselines("Minecraft"))
+    ours = kept("predinet", "match", "pairs/*")
+    authors = Pair.of(kept("authors"), "Minecraft", "predinet")
+    controlled = [*Pair.of(ours, "Minecraft", "predinet"), *Pair.of(ours, "Minecraft", "match")]
     return [
-        split_table(networks(authors, "Minecraft"), walkers(authors)),
-        control_table(networks(authors, "Minecraft"), walkers(authors), CONTROLS),
-        variant_table("differences", DIFFERENCES),
-        variant_table("regimes", REGIMES),
-        split_table(networks(kept("protocol"), "Minecraft"), in_minecraft),
-        table(["World", "Network", *COLUMNS], pair_rows(ours)),
-        table(["World", "Module", *(f"Size {size}" for size in SIZES)], gain_rows(ours)),
-        control_table(networks(ours, "Minecraft", (*PREDINETS, "match", "match-lg")), in_minecraft, PAPERS_CONTROLS),
-        table(["Variant", *COLUMNS], ablation_rows()),
+        gain_table(),
+        control_table(controlled, walkers_in("Minecraft"), PAPERS_CONTROLS),
+        split_table(authors, walkers(authors.plain.runs)),
+        control_table(authors, walkers(authors.plain.runs), CONTROLS),
+        f"It leaves them a [spread](#what-makes-it-learn) of {spread(authors.latent)}.",
+        reading_table(variants("authors", PRETRAINED) + variants("differences", DIFFERENCES)),
+        reading_table(variants("regimes", REGIMES)),
+        split_table(Pair.of(kept("protocol"), "Minecraft", "predinet"), walkers_in("Minecraft")),
+        table(["World", "Network", *COLUMNS], network_rows(ours)),
+        ablation_table(),
+        parts_table(),
     ]
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from sattl_agents.evaluation.measures import CLEAN_SUCCESS, PREFIXES, RETURN
 from sattl_agents.evaluation.tasks import split_label
-from sattl_agents.reports.statistics import difference_interval, half_interval, scaled_returns, two_way_anova
+from sattl_agents.reports.statistics import anova_by_unit, difference_interval, half_interval, scaled_returns
 from sattl_agents.settings.network import NetworkName, parse_name
 from sattl_agents.studies.design import Evaluation, Job
 from sattl_agents.studies.folder import StudyFolder
@@ -142,17 +142,11 @@ def _with_configuration(results: pd.DataFrame) -> pd.DataFrame:
 
 
 def _anova(results: pd.DataFrame) -> pd.DataFrame:
-    """An ANOVA for each world, variant and split whose runs allow one.
-
-    Each is done twice: with an observation for each run and size, as in the paper, and with one for each run.
-    """
+    """An ANOVA for each world, variant and split whose runs allow one."""
     plain = _with_configuration(results).query("control == '' and tasks == ''").dropna(subset="score")
     tables = []
     for (world, variant, split), per_size in plain.groupby(["world", "variant", "split"], sort=False):
-        per_run = per_size.groupby(["run", "module", "configuration"], as_index=False)["score"].mean()
-        if (by_run := two_way_anova(per_run)) is not None:
-            for unit, table in (("run and size", two_way_anova(per_size)), ("run", by_run)):
-                assert table is not None
-                tables.append(table.assign(world=world, variant=variant, split=split, unit=unit))
+        if (table := anova_by_unit(per_size)) is not None:
+            tables.append(table.assign(world=world, variant=variant, split=split))
     columns = ["world", "variant", "split", "unit", "effect", "sum_sq", "df", "residual_df", "F", "critical_F", "p"]
     return pd.concat(tables)[columns] if tables else pd.DataFrame(columns=columns)

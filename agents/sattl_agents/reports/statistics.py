@@ -39,3 +39,14 @@ def two_way_anova(data: pd.DataFrame) -> pd.DataFrame | None:
     table = table.loc[list(_EFFECTS)].rename(index=_EFFECTS, columns={"PR(>F)": "p"})
     table = table.assign(residual_df=residual_df, critical_F=stats.f.ppf(0.95, table["df"], residual_df))
     return table.rename_axis("effect").reset_index()
+
+
+def anova_by_unit(per_size: pd.DataFrame) -> pd.DataFrame | None:
+    """The two-way ANOVA of scores that have a row for each `run` and map size, or None if the runs allow none.
+
+    It is done twice, as `unit` says: with an observation for each run and size, as in the paper, and for each run.
+    """
+    per_run = per_size.groupby(["run", "module", "configuration"], as_index=False)["score"].mean()
+    if (by_run := two_way_anova(per_run)) is None:
+        return None
+    return pd.concat({"run and size": two_way_anova(per_size), "run": by_run}, names=["unit"]).reset_index("unit")
