@@ -47,9 +47,15 @@ def reads_its_instruction(agent: Player, size: int) -> bool:
     return returns["true"] > returns["occluded"] > returns["deceptive"] and returns["true"] > returns["swapped"]
 
 
+def published(module: str, size: int) -> tuple[float, float]:
+    """The paper's scores for a central module on test objects, without latent goals and with them."""
+    plain, latent = (PAPER[net][WORLDS.index(WORLD)][SIZES.index(size)] for net in (module, f"{module}-lg"))
+    return plain, latent
+
+
 def published_gain(size: int) -> float:
     """The share of plain PrediNet's loss that latent goals save, if a score of the paper is inverse to the loss."""
-    plain, latent = (PAPER[net][WORLDS.index(WORLD)][SIZES.index(size)] for net in ("predinet", "predinet-lg"))
+    plain, latent = published("predinet", size)
     return 1 - plain / latent
 
 
@@ -84,6 +90,7 @@ def gain_rows(pairs: dict[str, Pair]) -> Iterator[list[str]]:
     for module, pair in pairs.items():
         for title, score in (("Return", Player.returns), ("Clean", Player.clean)):
             yield [f"`{module}`", title, *(str(pair.gain(size, score)) for size in SIZES)]
+        yield [f"`{module}`", "The paper's score", *("{} to {}".format(*published(module, size)) for size in SIZES)]
 
 
 def clean_row(player: Player) -> list[str]:
@@ -95,8 +102,8 @@ def clean_row(player: Player) -> list[str]:
     ]
 
 
-def swapped_row(agent: Player) -> list[str]:
-    return [agent.name, *(true_and_swapped(agent, split) for split in SPLITS)]
+def swapped_row(player: Player) -> list[str]:
+    return [player.name, *(true_and_swapped(player, split) for split in SPLITS)]
 
 
 def observations(pairs: dict[str, Pair], split: str) -> pd.DataFrame:
@@ -130,7 +137,7 @@ def tables(runs: list[Run]) -> list[str]:
         table(["Player", *splits, "Avoid, `test`", "Three tasks, `train` / `test`"], map(clean_row, agents + blind)),
         table(["Objects", "An observation is a", "Central module", "Latent goals", "Interaction"], anova_rows(pairs)),
         control_table(agents, blind, CONTROLS),
-        table(["Player", *(f"{split}, true / swapped" for split in splits)], map(swapped_row, agents)),
+        table(["Player", *(f"{split}, true / swapped" for split in splits)], map(swapped_row, agents + blind)),
     ]
 
 

@@ -43,10 +43,11 @@ NAMES = (
     "authors",
     "regimes",
     "differences",
+    "claim",
     "ablations",
     *PAIRS,
 )
-NOT_RUN = ("claim", "rn")  # they have no results yet, and run only when they are named
+NOT_RUN = ("rn",)  # these have no results, and run only when they are named
 
 
 def write_results(name: str, runs: list[dict[str, Any]]) -> None:

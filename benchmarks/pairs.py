@@ -39,12 +39,14 @@ ABLATIONS = {  # its Table 4, in Minecraft
     "not-task-agnostic": (23.0, 33.7, 44.4),
 }
 REGIMES = {
-    "minecraft-predinet-lg-minecraft-learned": "Minecraft, learned encoder, `predinet-lg`",
-    "minigrid-predinet-learned-plain": "MiniGrid, learned encoder, `predinet`",
-    "minigrid-predinet-lg-learned": "MiniGrid, learned encoder, `predinet-lg`",
-    "minigrid-predinet-lg-learned-raw-advantages": "The same, with raw advantages",
-    "minigrid-predinet-spread-plain": "MiniGrid, spread encoder, `predinet`",
-    "minigrid-predinet-lg-spread": "MiniGrid, spread encoder, `predinet-lg`",
+    "Minecraft": {"minecraft-predinet-lg-minecraft-learned": "learned encoder, `predinet-lg`"},
+    "MiniGrid": {
+        "minigrid-predinet-learned-plain": "learned encoder, `predinet`",
+        "minigrid-predinet-lg-learned": "learned encoder, `predinet-lg`",
+        "minigrid-predinet-lg-learned-raw-advantages": "the same, with raw advantages",
+        "minigrid-predinet-spread-plain": "spread encoder, `predinet`",
+        "minigrid-predinet-lg-spread": "spread encoder, `predinet-lg`",
+    },
 }
 DIFFERENCES = {"minecraft-predinet-lg-all": "`predinet-lg`, spread encoder"}
 PRETRAINED = {f"minecraft-{net}": f"`{net}`, pretrained encoder" for net in PREDINETS}
@@ -77,6 +79,7 @@ class Player(NamedTuple):
 
     name: str
     runs: list[Run]
+    prefix: str = ""  # of a walker's keys
 
     def clean(self, split: str, size: int, **cell: str) -> pd.Series:
         """Clean success, in percent."""
@@ -95,7 +98,7 @@ class Player(NamedTuple):
         return [next(one for one in run["results"] if {key: one.get(key) for key in cell} == cell) for run in self.runs]
 
     def _series(self, measure: Measure, results: list[Result]) -> pd.Series:
-        key = measure.of(PREFIXES[self.name]) if self.name in PREFIXES else measure.key
+        key = measure.of(self.prefix) if self.prefix else measure.key
         return pd.Series([result[key] for result in results])
 
 
@@ -135,7 +138,7 @@ def variants(study: str, titles: dict[str, str]) -> list[Player]:
 
 def walkers(runs: list[Run]) -> list[Player]:
     """The two walkers, on the maps of these runs."""
-    return [Player("random walker", runs), Player("blind walker", runs)]
+    return [Player(name, runs, PREFIXES[name]) for name in ("random walker", "blind walker")]
 
 
 def walkers_in(world: str) -> list[Player]:
@@ -151,9 +154,9 @@ def table(header: Collection[str], rows: Iterable[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
-def true_and_swapped(agent: Player, split: str) -> str:
+def true_and_swapped(player: Player, split: str) -> str:
     """Clean success at the smallest size, with the true instruction and with its objects swapped."""
-    return means(agent.clean(split, SIZES[0], control=shown) for shown in ("true", "swapped"))
+    return means(player.clean(split, SIZES[0], control=shown) for shown in ("true", "swapped"))
 
 
 def spread(agent: Player) -> str:
@@ -177,9 +180,11 @@ def cells(agent: Player, published: tuple[float, ...]) -> list[str]:
 
 
 def network_rows(runs: list[Run]) -> Iterator[list[str]]:
+    """A row for each of the paper's networks that has runs, and for each walker."""
     for column, world in enumerate(WORLDS):
-        for net, published in PAPER.items():
-            yield [world * (net == "mlp"), f"`{net}`", *cells(network(runs, world, net), published[column])]
+        trained = {net: agent for net in PAPER if (agent := network(runs, world, net)).runs}
+        for index, (net, agent) in enumerate(trained.items()):
+            yield [world if index == 0 else "", agent.name, *cells(agent, PAPER[net][column])]
         at_random, blind = walkers_in(world)
         yield ["", at_random.name, "", "", *scores(at_random), " / ".join(map(str, PAPERS_WALKER[column]))]
         yield ["", blind.name, "", "", *scores(blind), ""]
@@ -211,13 +216,22 @@ def control_table(agents: Iterable[Player], blind: list[Player], controls: Colle
     return table(["Player", *map(str.capitalize, controls)], rows)
 
 
-def reading_table(agents: list[Player]) -> str:
-    """Whether each agent reads its instruction, and its clean success, at the smallest size."""
+def reading_table(players: list[Player]) -> str:
+    """Whether each player reads its instruction, and its clean success, at the smallest size."""
     rows = [
-        [agent.name, true_and_swapped(agent, "train"), means(agent.clean(split, SIZES[0]) for split in SPLITS[:2])]
-        for agent in agents
+        [player.name, true_and_swapped(player, "train"), means(player.clean(split, SIZES[0]) for split in SPLITS[:2])]
+        for player in players
     ]
-    return table(["Run", "True / swapped, `train`", "Clean, `train` / `validation`"], rows)
+    return table(["Player", "True / swapped, `train`", "Clean, `train` / `validation`"], rows)
+
+
+def regime_table() -> str:
+    players = []
+    for world, titles in REGIMES.items():
+        agents = variants("regimes", titles)
+        _, blind = walkers(agents[0].runs)
+        players += [player._replace(name=f"{world}, {player.name}") for player in (*agents, blind)]
+    return reading_table(players)
 
 
 def split_table(agents: Pair, blind: list[Player]) -> str:
@@ -255,6 +269,7 @@ def parts_table() -> str:
 def tables() -> list[str]:
     ours = kept("predinet", "match", "pairs/*")
     authors = Pair.of(kept("authors"), "Minecraft", "predinet")
+    with_spread = variants("differences", DIFFERENCES)
     controlled = [*Pair.of(ours, "Minecraft", "predinet"), *Pair.of(ours, "Minecraft", "match")]
     return [
         gain_table(),
@@ -262,8 +277,8 @@ def tables() -> list[str]:
         split_table(authors, walkers(authors.plain.runs)),
         control_table(authors, walkers(authors.plain.runs), CONTROLS),
         f"It leaves them a [spread](#what-makes-it-learn) of {spread(authors.latent)}.",
-        reading_table(variants("authors", PRETRAINED) + variants("differences", DIFFERENCES)),
-        reading_table(variants("regimes", REGIMES)),
+        reading_table(variants("authors", PRETRAINED) + with_spread + walkers(with_spread[0].runs)),
+        regime_table(),
         split_table(Pair.of(kept("protocol"), "Minecraft", "predinet"), walkers_in("Minecraft")),
         table(["World", "Network", *COLUMNS], network_rows(ours)),
         ablation_table(),
