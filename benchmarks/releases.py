@@ -80,7 +80,7 @@ def lake_labeller(env: Any, cell: int, info: Any) -> dict[str, bool]:
     return {"hole": cell in (5, 7, 11, 12), "corner": cell == 3, "goal": cell == 15}
 
 
-predinet_training = partial(training, net="predinet-lg", envs=256, rollout=4, steps=TURNS * 1024)
+predinet_training = partial(training, net="predinet-lg", steps=TURNS * 3072)
 lake_training = partial(training, env=lake, labeller=lake_labeller, steps=TURNS * 2048)
 JOBS: dict[str, Callable[[EndTurn], None]] = {
     "minecraft": partial(vector_world, "Minecraft", 1024),
@@ -103,7 +103,7 @@ JOBS: dict[str, Callable[[EndTurn], None]] = {
     "train-float32": partial(training, precision="float32", steps=TURNS * 3072),
     "train-predinet": predinet_training,
     "train-predinet-minigrid": partial(predinet_training, world="minigrid"),
-    "train-predinet-preset": partial(predinet_training, preset="predinet", spread=False),
+    "train-predinet-preset": partial(predinet_training, preset="predinet", spread=False, steps=TURNS * 1024),
     "train-grid-follower": partial(training, window=1, generated=0.3, curiosity=0.05, steps=TURNS * 3072),
     "train-letters": partial(training, world="letters", steps=TURNS * 2048),
     "train-flatworld": partial(training, world="flatworld", steps=TURNS * 2048),
