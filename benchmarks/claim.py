@@ -6,6 +6,7 @@ It reads what `experiments.py claim` kept, prints the tables and the verdict, an
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
+from statistics import median
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -35,6 +36,12 @@ WORLD = "MiniGrid"
 MODULES = ("predinet", "mlp")
 SEEDS = 5
 LEAST_GAP = 5  # points of clean success, between training and test objects
+
+
+def kept_pairs() -> dict[str, Pair]:
+    """The test's runs, by central module."""
+    runs = kept("claim")
+    return {module: Pair.of(runs, WORLD, module) for module in MODULES}
 
 
 def gap(agent: Player) -> float:
@@ -102,6 +109,13 @@ def clean_row(player: Player) -> list[str]:
     ]
 
 
+def seed_row(agent: Player) -> list[str]:
+    """Each run's clean success on follow tasks, from the worst to the best, and the median run's minutes."""
+    following = sorted(agent.clean_in_family("follow", "test", SIZES[0]))
+    seconds = median(run["seconds"] for run in agent.runs)
+    return [agent.name, ", ".join(f"{rate:.0f}" for rate in following), f"{seconds / 60:.0f}"]
+
+
 def swapped_row(player: Player) -> list[str]:
     return [player.name, *(true_and_swapped(player, split) for split in SPLITS)]
 
@@ -125,16 +139,16 @@ def anova_rows(pairs: dict[str, Pair]) -> Iterator[list[str]]:
             yield [f"`{split}`", str(unit), *(f"{effect.F:.1f} ({effect.p:.2g})" for effect in effects.itertuples())]
 
 
-def tables(runs: list[Run]) -> list[str]:
-    pairs = {module: Pair.of(runs, WORLD, module) for module in MODULES}
+def tables(pairs: dict[str, Pair]) -> list[str]:
     agents = [agent for pair in pairs.values() for agent in pair]
-    blind = walkers(runs)
+    blind = walkers(agents[0].runs)
     sizes = [f"Size {size}" for size in SIZES]
     splits = [f"`{split}`" for split in SPLITS]
     return [
         table(["Module", "Gain in", *sizes], gain_rows(pairs)),
         table(["Objects", "Player", *sizes], return_rows(agents, blind)),
         table(["Player", *splits, "Avoid, `test`", "Three tasks, `train` / `test`"], map(clean_row, agents + blind)),
+        table(["Network", "Follow, `test`, by seed", "Minutes of training"], map(seed_row, agents)),
         table(["Objects", "An observation is a", "Central module", "Latent goals", "Interaction"], anova_rows(pairs)),
         control_table(agents, blind, CONTROLS),
         table(["Player", *(f"{split}, true / swapped" for split in splits)], map(swapped_row, agents + blind)),
@@ -146,14 +160,17 @@ def curve(run: Run) -> list[dict[str, float]]:
     return [{"steps": steps, key: value} for key in CURVES for steps, value in run[f"{key}_in_training"]]
 
 
-def figure(runs: list[Run]) -> Figure:
-    agents = [agent for module in MODULES for agent in Pair.of(runs, WORLD, module)]
-    return learning_curves({agent.name.strip("`"): list(map(curve, agent.runs)) for agent in agents}, {})
+def figure(pairs: dict[str, Pair]) -> Figure:
+    curves = {}
+    for module, pair in pairs.items():
+        curves[module] = list(map(curve, pair.plain.runs))
+        curves[f"{module}-lg"] = list(map(curve, pair.latent.runs))
+    return learning_curves(curves, {})
 
 
 if __name__ == "__main__":
-    finished = kept("claim")
+    finished = kept_pairs()
     print(*tables(finished), sep="\n\n")
-    compared = Pair.of(finished, WORLD, "predinet")
+    compared = finished["predinet"]
     print(f"\nPlain PrediNet's gap is {gap(compared.plain):.1f} points. The claim is {verdict(compared)}.")
     figure(finished).savefig(PLOT, dpi=90)

@@ -16,7 +16,6 @@ RESULTS = Path(__file__).parent / "results"
 WORLDS = ("Minecraft", "MiniGrid")
 SIZES = (7, 14, 22)
 SPLITS = ("train", "validation", "test")
-PREDINETS = ("predinet", "predinet-lg")
 PAPER = {  # its Tables 1 and 2: scores on test objects at those sizes, in Minecraft and in MiniGrid
     "mlp": ((21.1, 32.0, 37.8), (14.1, 21.1, 21.6)),
     "mlp-lg": ((24.7, 35.4, 41.3), (21.6, 24.6, 22.5)),
@@ -49,7 +48,7 @@ REGIMES = {
     },
 }
 DIFFERENCES = {"minecraft-predinet-lg-all": "`predinet-lg`, spread encoder"}
-PRETRAINED = {f"minecraft-{net}": f"`{net}`, pretrained encoder" for net in PREDINETS}
+PRETRAINED = {f"minecraft-{net}": f"`{net}`, pretrained encoder" for net in ("predinet", "predinet-lg")}
 PARTS = {
     "minecraft-predinet-lg-preset": "`--preset predinet`",
     "minecraft-predinet-lg-not-gentle": "without `--gentle`",
@@ -87,7 +86,11 @@ class Player(NamedTuple):
 
     def avoiding(self, split: str, size: int) -> pd.Series:
         """Clean success on avoid tasks, in percent."""
-        return 100 * self._series(CLEAN_SUCCESS, [one["families"]["avoid"] for one in self.results(split, size)])
+        return self.clean_in_family("avoid", split, size)
+
+    def clean_in_family(self, family: str, split: str, size: int) -> pd.Series:
+        """Clean success on one family of tasks, in percent."""
+        return 100 * self._series(CLEAN_SUCCESS, [one["families"][family] for one in self.results(split, size)])
 
     def returns(self, split: str, size: int, **cell: str) -> pd.Series:
         return self._series(RETURN, self.results(split, size, **cell))
@@ -198,10 +201,10 @@ def gain_table() -> str:
         ("Ours", "mlp", "pairs/minecraft-mlp"),
         ("The default", "match", "match"),
     ]
-    rows = [
-        [recipe, f"`{module}`", *(str(Pair.of(kept(study), "Minecraft", module).gain(size)) for size in SIZES)]
-        for recipe, module, study in studies
-    ]
+    rows = []
+    for recipe, module, study in studies:
+        pair = Pair.of(kept(study), "Minecraft", module)
+        rows.append([recipe, f"`{module}`", *(str(pair.gain(size)) for size in SIZES)])
     return table(["Recipe", "Module", *(f"Size {size}" for size in SIZES)], rows)
 
 
@@ -255,14 +258,14 @@ def ablation_table() -> str:
     return table(["Variant", *COLUMNS], ([agent.name, *cells(agent, published)] for agent, published in ablated))
 
 
-def parts_table() -> str:
+def parts_table(blind: list[Player]) -> str:
     """Our recipe with parts of it taken out, on training objects at the smallest size."""
 
     def row(player: Player) -> list[str]:
         return [player.name, *(means([score("train", SIZES[0])]) for score in (player.clean, player.avoiding))]
 
     rows = [[*row(agent), spread(agent)] for agent in variants("recipe", PARTS)]
-    rows += [[*row(walker), ""] for walker in walkers_in("Minecraft")]
+    rows += [[*row(walker), ""] for walker in blind]
     return table(["Recipe", "Clean", "Avoid", "Objects' spread"], rows)
 
 
@@ -271,20 +274,27 @@ def tables() -> list[str]:
     authors = Pair.of(kept("authors"), "Minecraft", "predinet")
     with_spread = variants("differences", DIFFERENCES)
     controlled = [*Pair.of(ours, "Minecraft", "predinet"), *Pair.of(ours, "Minecraft", "match")]
+    on_our_maps = walkers_in("Minecraft")
+    on_the_authors_maps = walkers(authors.plain.runs)
     return [
         gain_table(),
-        control_table(controlled, walkers_in("Minecraft"), PAPERS_CONTROLS),
-        split_table(authors, walkers(authors.plain.runs)),
-        control_table(authors, walkers(authors.plain.runs), CONTROLS),
-        f"It leaves them a [spread](#what-makes-it-learn) of {spread(authors.latent)}.",
+        control_table(controlled, on_our_maps, PAPERS_CONTROLS),
+        split_table(authors, on_the_authors_maps),
+        control_table(authors, on_the_authors_maps, CONTROLS),
         reading_table(variants("authors", PRETRAINED) + with_spread + walkers(with_spread[0].runs)),
         regime_table(),
-        split_table(Pair.of(kept("protocol"), "Minecraft", "predinet"), walkers_in("Minecraft")),
+        split_table(Pair.of(kept("protocol"), "Minecraft", "predinet"), on_our_maps),
         table(["World", "Network", *COLUMNS], network_rows(ours)),
         ablation_table(),
-        parts_table(),
+        parts_table(on_our_maps),
     ]
+
+
+def authors_spread() -> str:
+    """The objects' spread in the encoder that all runs of the authors' recipe share."""
+    return spread(network(kept("authors"), "Minecraft", "predinet-lg"))
 
 
 if __name__ == "__main__":
     print(*tables(), sep="\n\n")
+    print(f"\nBy the authors' recipe, the objects' spread is {authors_spread()}.")

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.claim import WORLD, figure, gap, published_gain, tables, verdict
-from benchmarks.pairs import SIZES, Pair, Player, kept
+from benchmarks.claim import figure, gap, kept_pairs, published_gain, tables, verdict
+from benchmarks.pairs import SIZES, Pair, Player
 
 RESULTS = Path(__file__).parents[1] / "docs/results.md"
 NOISE = (-0.2, -0.1, 0, 0.1, 0.2)  # per seed
@@ -57,14 +57,14 @@ def test_the_gain_has_welchs_interval():
 
 
 def test_the_docs_have_the_tables_and_the_verdict_of_the_kept_runs():
-    runs = kept("claim")
-    predinets = Pair.of(runs, WORLD, "predinet")
-    reported = [*tables(runs), f"unseen objects, is **{verdict(predinets)}**", f"{gap(predinets.plain):.1f} points"]
+    pairs = kept_pairs()
+    predinets = pairs["predinet"]
+    reported = [*tables(pairs), f"unseen objects, is **{verdict(predinets)}**", f"{gap(predinets.plain):.1f} points"]
     assert [text for text in reported if text not in RESULTS.read_text()] == []
 
 
 def test_the_kept_runs_have_every_curve_of_every_network():
-    drawn = figure(kept("claim"))
+    drawn = figure(kept_pairs())
     assert [text.get_text() for text in drawn.legends[0].texts] == ["predinet", "predinet-lg", "mlp", "mlp-lg"]
     for axes in drawn.axes:
         assert {line.get_color() for line in axes.lines} == {"C0", "C1", "C2", "C3"}

@@ -236,8 +236,8 @@ def test_the_studies_that_are_still_to_be_run_can_be_planned(name):
 
 
 def test_the_tables_of_the_papers_networks_are_those_of_the_kept_results():
-    for table in pairs.tables():
-        assert table in (ROOT / "docs/results.md").read_text()
+    for text in [*pairs.tables(), f"[spread](#what-makes-it-learn) of {pairs.authors_spread()}."]:
+        assert text in (ROOT / "docs/results.md").read_text()
 
 
 def test_tables_5_to_7_reuse_the_runs_of_table_1():
