@@ -112,7 +112,7 @@ def test_precision_is_stored_and_its_emulation_is_warned_of(tmp_path, monkeypatc
     assert ("only emulates" in caplog.text) != built_in
 
 
-@pytest.mark.parametrize("sizes", [(1, 1, 1, 1), (33, 5, 3, 130), (64, 131, 129, 32), (3, 40, 2, 65), (70, 41, 3, 4)])
+@pytest.mark.parametrize("sizes", [(1, 1, 1, 1), (33, 5, 3, 130), (64, 131, 129, 32), (3, 40, 2, 65)])
 @pytest.mark.parametrize("transposed", [False, True])
 def test_attention_of_any_shape_and_layout(sizes, transposed):
     asked, offered, key, value = sizes

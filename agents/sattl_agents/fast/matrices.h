@@ -4,7 +4,6 @@
 #include "vectors.h"
 
 enum { LANES = 32, ROWS = 4, DEPTH = 128 }; /* ROWS x LANES results fit in registers, and DEPTH x LANES in the cache */
-enum { FEW = 4 }; /* for so few columns, dot products are faster than blocks whose lanes are mostly empty */
 
 typedef struct {
     float *data;
@@ -59,23 +58,8 @@ ALWAYS void multiply_copies(Matrix out, Matrix a, Matrix b, int add) {
     }
 }
 
-/* For an `a` whose rows and a `b` whose columns are contiguous: each result is one dot product. */
-ALWAYS void multiply_dots(Matrix out, Matrix a, Matrix b, int add) {
-    for (ptrdiff_t i = 0; i < out.rows; i++)
-        for (ptrdiff_t j = 0; j < out.columns; j++) {
-            const float *row = &AT(a, i, 0), *column = &AT(b, 0, j);
-            float sum = 0;
-            VECTORISED_SUM for (ptrdiff_t k = 0; k < a.columns; k++) sum += row[k] * column[k];
-            AT(out, i, j) = sum + (add ? AT(out, i, j) : 0);
-        }
-}
-
 /* out = a b, or with `add`, out += a b. It is fastest where a long axis of `out` is contiguous in its factor too. */
 WIDE static void multiply(Matrix out, Matrix a, Matrix b, int add) {
-    if (out.columns <= FEW && a.columns >= LANES && a.across == 1 && b.down == 1) {
-        multiply_dots(out, a, b, add);
-        return;
-    }
     if (out.down == 1 && a.down == 1 && out.rows >= LANES) {
         Matrix left = transposed(b);
         out = transposed(out), b = transposed(a), a = left;

@@ -18,12 +18,10 @@
 #ifdef __GNUC__
 #define PREFETCH(address) __builtin_prefetch(address)
 #define VECTORISED _Pragma("omp simd")
-#define VECTORISED_SUM _Pragma("omp simd reduction(+ : sum)") /* of a loop that adds to `sum` */
 #define UNROLLED _Pragma("GCC unroll 4")
 #else
 #define PREFETCH(address) (void)0
 #define VECTORISED
-#define VECTORISED_SUM
 #define UNROLLED
 #endif
 
