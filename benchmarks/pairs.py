@@ -47,7 +47,10 @@ REGIMES = {
         "minigrid-predinet-lg-spread": "spread encoder, `predinet-lg`",
     },
 }
-DIFFERENCES = {"minecraft-predinet-lg-all": "`predinet-lg`, spread encoder"}
+DIFFERENCES = {
+    "minecraft-predinet-lg-all": "`predinet-lg`, spread encoder",
+    "minecraft-predinet-lg-no-entropy": "the same, with the printed entropy term",
+}
 PRETRAINED = {f"minecraft-{net}": f"`{net}`, pretrained encoder" for net in ("predinet", "predinet-lg")}
 PARTS = {
     "minecraft-predinet-lg-preset": "`--preset predinet`",
