@@ -60,7 +60,8 @@ def test_the_docs_have_the_tables_and_the_verdict_of_the_kept_runs():
     pairs = kept_pairs()
     predinets = pairs["predinet"]
     reported = [*tables(pairs), f"unseen objects, is **{verdict(predinets)}**", f"{gap(predinets.plain):.1f} points"]
-    assert [text for text in reported if text not in RESULTS.read_text()] == []
+    page = RESULTS.read_text()
+    assert [text for text in reported if text not in page] == []
 
 
 def test_the_kept_runs_have_every_curve_of_every_network():

@@ -236,8 +236,9 @@ def test_the_studies_that_are_still_to_be_run_can_be_planned(name):
 
 
 def test_the_tables_of_the_papers_networks_are_those_of_the_kept_results():
+    page = (ROOT / "docs/results.md").read_text()
     for text in [*pairs.tables(), f"[spread](#what-makes-it-learn) of {pairs.authors_spread()}."]:
-        assert text in (ROOT / "docs/results.md").read_text()
+        assert text in page
 
 
 def test_tables_5_to_7_reuse_the_runs_of_table_1():
